@@ -1,0 +1,24 @@
+"""A graph compiler with the Python API of Huawei's Graph Engine, for ordinary CPUs."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ge.api import compile
+    from ge.executor.model import Model
+
+__all__ = ["Model", "compile"]
+
+_HOMES = {"compile": "ge.api", "Model": "ge.executor.model"}
+_PACKAGES = {"error", "es", "ge_global", "graph", "session"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `import ge` does not pay for the compiler."""
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    if name in _PACKAGES:
+        return importlib.import_module(f"ge.{name}")
+    raise AttributeError(f"module 'ge' has no attribute {name!r}")

@@ -1,0 +1,145 @@
+"""Python's operators and the math functions, for scalar values and whole tensors alike."""
+
+from __future__ import annotations
+
+from typing import Self, TypeVar
+
+from ge.loops.types import DType
+
+
+class Arithmetic:
+    """Anything that can apply a primitive. `==` stays identity: use `equal`."""
+
+    dtype: DType
+
+    @classmethod
+    def apply(cls, primitive: str, *operands: Self | float) -> Self:
+        """Apply a primitive. A Python number takes the type of the other operands."""
+        raise NotImplementedError
+
+    def __add__(self, other: Self | float) -> Self:
+        return self.apply("add", self, other)
+
+    def __radd__(self, other: float) -> Self:
+        return self.apply("add", other, self)
+
+    def __sub__(self, other: Self | float) -> Self:
+        return self.apply("subtract", self, other)
+
+    def __rsub__(self, other: float) -> Self:
+        return self.apply("subtract", other, self)
+
+    def __mul__(self, other: Self | float) -> Self:
+        return self.apply("multiply", self, other)
+
+    def __rmul__(self, other: float) -> Self:
+        return self.apply("multiply", other, self)
+
+    def __truediv__(self, other: Self | float) -> Self:
+        return self.apply("divide", self, other)
+
+    def __rtruediv__(self, other: float) -> Self:
+        return self.apply("divide", other, self)
+
+    def __pow__(self, other: Self | float) -> Self:
+        return self.apply("power", self, other)
+
+    def __neg__(self) -> Self:
+        return self.apply("negate", self)
+
+    def __abs__(self) -> Self:
+        return self.apply("abs", self)
+
+    def __lt__(self, other: Self | float) -> Self:
+        return self.apply("less", self, other)
+
+    def __le__(self, other: Self | float) -> Self:
+        return self.apply("less_equal", self, other)
+
+    def __gt__(self, other: Self | float) -> Self:
+        return self.apply("less", other, self)
+
+    def __ge__(self, other: Self | float) -> Self:
+        return self.apply("less_equal", other, self)
+
+    def __and__(self, other: Self | int) -> Self:
+        return self.apply("and", self, other)
+
+    def __or__(self, other: Self | int) -> Self:
+        return self.apply("or", self, other)
+
+    def __xor__(self, other: Self | int) -> Self:
+        return self.apply("xor", self, other)
+
+    def __invert__(self) -> Self:
+        return self.apply("not", self)
+
+    def __lshift__(self, other: Self | int) -> Self:
+        return self.apply("shift_left", self, other)
+
+    def __rshift__(self, other: Self | int) -> Self:
+        return self.apply("shift_right", self, other)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a value is not known while compiling: use `where`")
+
+    def equal(self, other: Self | float) -> Self:
+        return self.apply("equal", self, other)
+
+    def not_equal(self, other: Self | float) -> Self:
+        return self.apply("not_equal", self, other)
+
+    def maximum(self, other: Self | float) -> Self:
+        """The larger of the two; NaN if either is."""
+        return self.apply("maximum", self, other)
+
+    def minimum(self, other: Self | float) -> Self:
+        return self.apply("minimum", self, other)
+
+
+Operand = TypeVar("Operand", bound=Arithmetic)
+
+
+def where(condition: Operand, then: Operand | float, otherwise: Operand | float) -> Operand:
+    """Choose by value. Both sides are computed, and at least one must have a type."""
+    return condition.apply("where", condition, then, otherwise)
+
+
+def copysign(magnitude: Operand, sign: Operand) -> Operand:
+    return magnitude.apply("copysign", magnitude, sign)
+
+
+def sqrt(x: Operand) -> Operand:
+    return x.apply("sqrt", x)
+
+
+def floor(x: Operand) -> Operand:
+    return x.apply("floor", x)
+
+
+def ceil(x: Operand) -> Operand:
+    return x.apply("ceil", x)
+
+
+def exp(x: Operand) -> Operand:
+    return x.apply("exp", x)
+
+
+def expm1(x: Operand) -> Operand:
+    return x.apply("expm1", x)
+
+
+def log(x: Operand) -> Operand:
+    return x.apply("log", x)
+
+
+def log1p(x: Operand) -> Operand:
+    return x.apply("log1p", x)
+
+
+def tanh(x: Operand) -> Operand:
+    return x.apply("tanh", x)
+
+
+def erf(x: Operand) -> Operand:
+    return x.apply("erf", x)

@@ -1,0 +1,183 @@
+"""exp, log and their kin as formulas of simpler primitives, so that they inline and vectorise.
+
+`tools/fit_polynomials.py` gives the coefficients, lowest degree first.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ge.loops.arithmetic import copysign, floor, where
+from ge.loops.types import FLOAT32, FLOAT64, INT32, INT64, INTEGERS, DType, working_type
+from ge.loops.values import Value, literal
+
+
+class Precision(NamedTuple):
+    bits: DType  # the integer type of the same width
+    mantissa: int
+    log_2: tuple[float, float]  # a head whose small multiples are exact, and the rest
+    exp_range: tuple[float, float]  # below it exp is 0, above it infinite
+    erf_limit: float  # beyond it erf is 1
+    exponential: Sequence[float]  # exp(r) = 1 + r + r*r * p(r)
+    logarithm: Sequence[float]  # log((1 + s) / (1 - s)) = 2*s + s**3 * p(s*s)
+    error_function: Sequence[float]  # erf(x) = -expm1(x * p(x))
+
+
+# fmt: off
+_PRECISIONS = {
+    FLOAT32: Precision(
+        INT32, 23, (0.693359375, -2.12194440e-4), (-103.98, 89.0), 4.0,
+        (0.500000001, 0.166665769, 0.0416664647, 0.00836319738, 0.00139336762),
+        (0.666667784, 0.399773463, 0.298760949),
+        (-1.12837917, -0.636619442, -0.102777153, 0.0191502313, 0.000166063527, -0.00167302832,
+         0.000636269951, -0.00011863972, 9.37154726e-6),
+    ),
+    FLOAT64: Precision(
+        INT64, 52, (0.6931471803691238, 1.9082149292705877e-10), (-745.14, 710.0), 6.0,
+        (0.5, 0.16666666666666671, 0.041666666666666677, 0.0083333333333261193,
+         0.0013888888888879053, 0.00019841269874875661, 2.4801587336499026e-5,
+         2.7557255330683726e-6, 2.7557263218491368e-7, 2.5105245845597673e-8,
+         2.0918160101597147e-9),
+        (0.66666666666667363, 0.39999999999405074, 0.2857142874413889, 0.22222198419192386,
+         0.18183571384197318, 0.15313888042339555, 0.1479743510950102),
+        (-1.1283791670955122, -0.63661977236771426, -0.10277260329445949, 0.019128446843122176,
+         0.00020919657570723114, -0.0016962196724105757, 0.0005901878726696461,
+         -2.6084243305027541e-5, -6.3994803266756688e-5, 2.881782205199667e-5,
+         -2.1338618210098132e-6, -4.2364553810786306e-6, 2.9633339309411623e-6,
+         -1.18719538289563e-6, 3.3838851767545828e-7, -7.2013475506145301e-8,
+         1.1462784780816511e-8, -1.3307688755568728e-9, 1.0661334052818832e-10,
+         -5.2704405802340488e-12, 1.2108565585381477e-13),
+    ),
+}
+# fmt: on
+
+
+def _precision(x: Value) -> Precision:
+    return _PRECISIONS[working_type(x.dtype)]
+
+
+def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    total = literal(coefficients[-1], x.dtype)
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+def _shifter(x: Value) -> float:
+    """Adding it rounds to a whole number, and leaves that number in the low bits of the sum."""
+    return 1.5 * 2.0 ** _precision(x).mantissa
+
+
+def _power_of_two(shifted: Value) -> Value:
+    """2**n, from `n + _shifter`, for an n in the normal range."""
+    precision = _precision(shifted)
+    one = literal(1, shifted.dtype).bitcast(precision.bits)
+    return ((shifted.bitcast(precision.bits) << precision.mantissa) + one).bitcast(shifted.dtype)
+
+
+def _reduced(x: Value) -> tuple[Value, Value]:
+    """`n + _shifter` and q, such that exp(x) is 2**n * (1 + q)."""
+    head, rest = _precision(x).log_2
+    shifted = x * (1 / math.log(2)) + _shifter(x)
+    n = shifted - _shifter(x)
+    r = n * -rest + (n * -head + x)
+    return shifted, r * r * _polynomial(r, _precision(x).exponential) + r
+
+
+def _exp(x: Value) -> Value:
+    lowest, highest = _precision(x).exp_range
+    # Computing an underflow takes some CPUs a hundred cycles, and masked softmax is full of them.
+    vanishes = x < lowest
+    shifted, q = _reduced(where(vanishes, 0, x.minimum(highest)))
+    return where(vanishes, 0, Value.apply("scale", q + 1, shifted - _shifter(x)))
+
+
+def _moderate_expm1(x: Value) -> Value:
+    """exp(x) - 1 for an x of at most about 80 in size."""
+    shifted, q = _reduced(x)
+    scale = _power_of_two(shifted)
+    return scale * q + (scale - 1)
+
+
+def _expm1(x: Value) -> Value:
+    moderate = copysign(_moderate_expm1(x.maximum(-40).minimum(40)), x)
+    return where(x > 40, _exp(x), moderate)
+
+
+def _scale(x: Value, n: Value) -> Value:
+    """In two steps, since 2**n itself may overflow or underflow where the product does not."""
+    half = n * 0.5 + _shifter(x)
+    other_half = n - (half - _shifter(x)) + _shifter(x)
+    return x * _power_of_two(half) * _power_of_two(other_half)
+
+
+def _log(x: Value) -> Value:
+    precision = _precision(x)
+    subnormal = x < float(np.finfo(working_type(x.dtype)).smallest_normal)
+    bits = where(subnormal, x * 2.0**precision.mantissa, x).bitcast(precision.bits)
+    # x = 2**n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    whole = (bits - literal(math.sqrt(0.5), x.dtype).bitcast(precision.bits)) >> precision.mantissa
+    f = (bits - (whole << precision.mantissa)).bitcast(x.dtype) - 1
+    n = whole.astype(INT32).astype(x.dtype)
+    n = where(subnormal, n - precision.mantissa, n)
+    s = f / (f + 2)
+    correction = s * (s * s * _polynomial(s * s, precision.logarithm) - f)
+    head, rest = precision.log_2
+    result = n * head + (f + (n * rest + correction))
+    special = where(x.equal(0), -math.inf, where(x < 0, math.nan, x))
+    return where((x > 0) & (x < math.inf), result, special)
+
+
+def _log1p(x: Value) -> Value:
+    # log(u) / (u - 1) varies slowly, so the rounding of u = 1 + x cancels.
+    u = x + 1
+    return where(u.equal(1) | u.equal(math.inf), x, _log(u) * (x / (u - 1)))
+
+
+def _tanh(x: Value) -> Value:
+    grown = _moderate_expm1((abs(x) * 2).minimum(40))
+    return copysign(grown / (grown + 2), x)
+
+
+def _erf(x: Value) -> Value:
+    size = abs(x).minimum(_precision(x).erf_limit)
+    return copysign(_moderate_expm1(size * _polynomial(size, _precision(x).error_function)), x)
+
+
+def _power(base: Value, exponent: Value) -> Value:
+    if base.dtype in INTEGERS:
+        return _integer_power(base, exponent)
+    # exp multiplies the logarithm's error by its argument, so float32 is not enough.
+    size = abs(base)
+    result = _exp(exponent.astype(FLOAT64) * _log(size.astype(FLOAT64))).astype(base.dtype)
+    result = where(exponent.equal(0) | (size.equal(1) & exponent.equal(exponent)), 1, result)
+    whole = floor(exponent).equal(exponent)
+    odd = whole & floor(exponent * 0.5).not_equal(exponent * 0.5)
+    undefined = (base < 0) & (size < math.inf) & ~whole
+    signed = where(odd, copysign(result, base), result)
+    return where(base.equal(1), 1, where(undefined, math.nan, signed))
+
+
+def _integer_power(base: Value, exponent: Value) -> Value:
+    result, square = literal(1, base.dtype), base
+    for bit in range(8 * base.dtype.itemsize):
+        result = where(((exponent >> bit) & 1).not_equal(0), result * square, result)
+        square = square * square
+    return where((exponent < 0) & abs(base).not_equal(1), 0, result)
+
+
+EXPANSIONS: dict[str, Callable[..., Value]] = {
+    "exp": _exp,
+    "expm1": _expm1,
+    "log": _log,
+    "log1p": _log1p,
+    "tanh": _tanh,
+    "erf": _erf,
+    "power": _power,
+    "scale": _scale,
+}
+"""Formulas for operands of float32, float64 or, for `power`, an integer type."""

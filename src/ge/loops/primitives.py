@@ -1,0 +1,98 @@
+"""The scalar operations of the loop IR: what each means in NumPy, and roughly what it costs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ge.loops.types import FLOATS, INTEGERS, Array, DType, extremes, working_type
+
+
+class Primitive(NamedTuple):
+    evaluate: Callable[..., Any]
+    cost: int = 1
+
+
+def _divide(left: Array, right: Array) -> Any:
+    """Integers round toward zero, and give 0 for a divisor of 0."""
+    if left.dtype in FLOATS:
+        return left / right
+    return (left - np.fmod(left, right)) // right
+
+
+def _power(base: Array, exponent: Array) -> Any:
+    if base.dtype in FLOATS:
+        return np.power(base, exponent)
+    # A negative power of an integer is a fraction, so 0, unless the base is 1 or -1.
+    positive = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
+    return np.where((exponent < 0) & (np.abs(base) != 1), 0, positive)
+
+
+PRIMITIVES: dict[str, Primitive] = {
+    "add": Primitive(np.add),
+    "subtract": Primitive(np.subtract),
+    "multiply": Primitive(np.multiply),
+    "divide": Primitive(_divide, 8),
+    "negate": Primitive(np.negative),
+    "abs": Primitive(np.abs),
+    "minimum": Primitive(np.minimum),
+    "maximum": Primitive(np.maximum),
+    "sqrt": Primitive(np.sqrt, 8),
+    "floor": Primitive(np.floor),
+    "ceil": Primitive(np.ceil),
+    "equal": Primitive(np.equal),
+    "not_equal": Primitive(np.not_equal),
+    "less": Primitive(np.less),
+    "less_equal": Primitive(np.less_equal),
+    "and": Primitive(np.bitwise_and),
+    "or": Primitive(np.bitwise_or),
+    "xor": Primitive(np.bitwise_xor),
+    "not": Primitive(np.invert),
+    "shift_left": Primitive(np.left_shift),  # counts must be below the width
+    "shift_right": Primitive(np.right_shift),
+    "where": Primitive(np.where),
+    "copysign": Primitive(np.copysign),
+    # x * 2**n for a whole n held in a float, and at most twice the largest exponent.
+    "scale": Primitive(lambda x, n: np.ldexp(x, np.nan_to_num(n).astype(np.int32)), 2),
+    # The first operand, once the second has been evaluated: it keeps an index check alive.
+    "after": Primitive(lambda value, checked: value, 0),
+    # These two take the result's type, so `evaluate_primitive` handles them.
+    "cast": Primitive(np.asarray),
+    "bitcast": Primitive(np.asarray, 0),
+    # A back end that lacks these expands them with `ge.loops.functions`.
+    "exp": Primitive(np.exp, 14),
+    "expm1": Primitive(np.expm1, 18),
+    "log": Primitive(np.log, 30),
+    "log1p": Primitive(np.log1p, 40),
+    "tanh": Primitive(np.tanh, 26),
+    "erf": Primitive(np.vectorize(math.erf, otypes=[np.float64]), 28),
+    "power": Primitive(_power, 120),
+}
+COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal"})
+
+
+def evaluate_primitive(name: str, dtype: DType, *operands: Array) -> Array:
+    """Apply a primitive to arrays of working types, giving one of `dtype`'s working type."""
+    with np.errstate(all="ignore"):
+        if name == "cast":
+            result = convert(operands[0], dtype)
+        elif name == "bitcast":
+            result = np.array(operands[0]).view(dtype)
+        else:
+            result = PRIMITIVES[name].evaluate(*operands)
+        return np.asarray(result).astype(working_type(dtype), copy=False)
+
+
+def convert(array: Array, dtype: DType) -> Array:
+    """`astype`, with floats that do not fit an integer saturating, and NaN becoming 0."""
+    with np.errstate(all="ignore"):
+        if array.dtype not in FLOATS or dtype not in INTEGERS:
+            return array.astype(dtype)
+        lowest, highest = extremes(dtype)
+        wide = np.nan_to_num(array.astype(np.float64))
+        too_high = wide >= float(highest)
+        inside = np.where(too_high, 0, np.maximum(wide, float(lowest))).astype(dtype)
+        return np.where(too_high, np.array(highest, dtype), inside)

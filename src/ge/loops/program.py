@@ -1,0 +1,126 @@
+"""A program under construction: its stages, and what must hold of its sizes when it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from ge.error import ShapeError
+from ge.loops.folding import SMALL, fold
+from ge.loops.stages import Constant, Input, Measured, Reduction, Stage
+from ge.loops.types import Array, DType
+from ge.loops.values import Load, Source, Value
+from ge.symbolic import Shape, Size, equality, nonnegative
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """`margin >= 0`, checked at run time. `message` has a `{}` for each of `values`."""
+
+    margin: Size
+    message: str
+    values: Shape
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The graph node that is being lowered, as errors name it."""
+
+    name: str = ""
+    title: str = ""
+    place: str = ""
+
+    def template(self, problem: str) -> str:
+        """A run-time message. Only the `{}` of `problem` remain fields: names are just text."""
+        title, place = (t.replace("{", "{{").replace("}", "}}") for t in (self.title, self.place))
+        return f"{title}: {problem}" + (f"\n  {place}" if place else "")
+
+
+@dataclass
+class Program:
+    """Operator definitions add to the current program; the compiler takes it from there."""
+
+    inputs: list[Input] = field(default_factory=list)
+    outputs: list[Source] = field(default_factory=list)
+    requirements: dict[Size, Requirement] = field(default_factory=dict)
+    measured: list[Measured] = field(default_factory=list)
+    origin: Origin = Origin()
+    _sources: dict[Hashable, Source] = field(default_factory=dict)
+
+    @contextmanager
+    def lowering(self, origin: Origin) -> Iterator[None]:
+        """Make this the current program, with `origin` answering for what is added."""
+        self.origin, token = origin, _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def stage(self, shape: Shape, body: Value, reduction: Reduction | None = None) -> Source:
+        """A stage, folded if possible. Asking twice gives one stage: common subexpressions."""
+        key = (shape, body, reduction)
+        if key not in self._sources:
+            stage = Stage(shape, body, reduction)
+            stage.nodes = (self.origin.name,)
+            if _is_identity(stage):
+                return stage.loads[0].source
+            folded = fold(stage)
+            is_array = isinstance(folded, Constant)
+            self._sources[key] = self._shared(folded) if is_array else folded
+        return self._sources[key]
+
+    def constant(self, array: Array, dtype: DType) -> Source:
+        return self._shared(Constant(array, dtype))
+
+    def _shared(self, constant: Source) -> Source:
+        assert isinstance(constant, Constant)
+        if constant.array.size > SMALL:
+            return constant
+        key = (constant.shape, constant.dtype, constant.storage_type, constant.array.tobytes())
+        return self._sources.setdefault(key, constant)
+
+    def measure(self, source: Source, count: int) -> list[Size]:
+        """The elements of an int64 tensor as sizes, which a kernel defines at run time."""
+        if (stage := self._sources.get(("measured", source))) is None:
+            stage = self._sources["measured", source] = Stage.copy_of(source)
+            stage.nodes = stage.nodes or (self.origin.name,)
+            self.measured += [Measured(stage, position) for position in range(count)]
+        return [Measured(stage, position) for position in range(count)]
+
+
+def _is_identity(stage: Stage) -> bool:
+    body = stage.body
+    return (
+        stage.reduction is None
+        and isinstance(body, Load)
+        and (body.sizes, body.source.shape) == (stage.indices, stage.shape)
+    )
+
+
+_current: ContextVar[Program] = ContextVar("program")
+
+
+def current_program() -> Program:
+    return _current.get()
+
+
+def require(margin: Size, problem: str, *values: Size, hint: str = "") -> None:
+    """`margin >= 0` must hold: an error now if it cannot, a check at run time if it may not."""
+    if nonnegative(-1 - margin):
+        error = ShapeError(problem.format(*values))
+        if hint:
+            error.add_note(f"hint: {hint}")
+        raise error
+    if not nonnegative(margin):
+        program = current_program()
+        requirement = Requirement(margin, program.origin.template(problem), values)
+        program.requirements.setdefault(margin, requirement)
+
+
+def require_equal(left: Size, right: Size, problem: str, hint: str = "") -> Size:
+    """Two sizes must be equal. Gives the simpler one, to stand for both."""
+    if left != right:
+        require(equality(left, right), problem, left, right, hint=hint)
+    return right if isinstance(right, int) else left
