@@ -1,0 +1,1 @@
+"""Generates graph-building functions from operator prototypes."""

@@ -1,0 +1,183 @@
+"""A computation graph, and the edits that keep both ends of its edges in step."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable
+from enum import Enum
+from typing import Any
+
+from ge.error import GraphError
+from ge.graph.attributes import read_attribute, write_attribute
+from ge.graph.checks import Uncopyable, expect
+from ge.graph.node import Endpoint, Node
+
+INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
+OUTPUT_TYPE = "NetOutput"
+
+
+class DumpFormat(Enum):
+    """GE's three text forms of a graph."""
+
+    kOnnx = 0
+    kTxt = 1
+    kReadable = 2
+
+
+class Graph(Uncopyable):
+    """Nodes by name, in the order that they were added."""
+
+    def __init__(self, name: str = "graph") -> None:
+        self._name = expect(name, str, "name")
+        self.nodes: dict[str, Node] = {}
+        self.subgraphs: dict[str, Graph] = {}  # the root holds those of every depth
+        self.attributes: dict[str, Any] = {}
+        self.owner: Node | None = None  # the node that runs it, if it is a subgraph
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f'<Graph "{self.name}" of {len(self.nodes)} nodes>'
+
+    def get_attr(self, key: str) -> Any:
+        return read_attribute(self.attributes, key, f'graph "{self.name}"')
+
+    def set_attr(self, key: str, value: object) -> None:
+        write_attribute(self.attributes, key, value)
+
+    # Nodes
+
+    def get_direct_nodes(self) -> list[Node]:
+        return list(self.nodes.values())
+
+    def get_all_nodes(self) -> list[Node]:
+        graphs = [self, *self.subgraphs.values()]
+        return [node for graph in graphs for node in graph.nodes.values()]
+
+    def find_node_by_name(self, name: str) -> Node:
+        expect(name, str, "name")
+        for graph in [self, *self.subgraphs.values()]:
+            if name in graph.nodes:
+                return graph.nodes[name]
+        raise GraphError(f'graph "{self.name}" has no node "{name}"')
+
+    def add_node(self, node: Node) -> None:
+        if self.nodes.setdefault(node.name, node) is not node:
+            raise GraphError(f'graph "{self.name}" already has a node "{node.name}"')
+
+    def remove_node(self, node: Node) -> None:
+        """Remove a node, with every edge at it and the subgraphs that it runs."""
+        home = self._home(node)
+        for index, port in enumerate(node.inputs):
+            if port.source:
+                self.remove_edge(*port.source, node, index)
+        for index, output in enumerate(node.outputs):
+            for reader in list(output.readers):
+                self.remove_edge(node, index, *reader)
+        for earlier in list(node.runs_after):
+            self.remove_edge(earlier, -1, node, -1)
+        for later in list(node.runs_before):
+            self.remove_edge(node, -1, later, -1)
+        for name in [name for name, graph in self.subgraphs.items() if graph.owner is node]:
+            self.remove_subgraph(name)
+        del home.nodes[node.name]
+
+    def input_nodes(self) -> list[Node]:
+        """The graph's inputs, by their `index`."""
+        inputs = [node for node in self.nodes.values() if node.type in INPUT_TYPES]
+        inputs.sort(key=lambda node: node.attributes.get("index", 0))
+        indexes = [node.attributes.get("index", 0) for node in inputs]
+        if indexes != list(range(len(inputs))):
+            raise GraphError(f"input indexes must run from 0 without gaps, but are {indexes}")
+        return inputs
+
+    def output_node(self) -> Node | None:
+        """The node whose inputs are the graph's outputs."""
+        return next((n for n in reversed(self.nodes.values()) if n.type == OUTPUT_TYPE), None)
+
+    def _home(self, *nodes: Node) -> Graph:
+        """The graph, this one or a subgraph, that holds all of the nodes."""
+        for node in nodes:
+            expect(node, Node, "a node")
+        for graph in [self, *self.subgraphs.values()]:
+            if all(graph.nodes.get(node.name) is node for node in nodes):
+                return graph
+        raise GraphError(f'graph "{self.name}" does not hold {" with ".join(map(str, nodes))}')
+
+    # Edges
+
+    def add_data_edge(
+        self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
+    ) -> None:
+        self._home(src_node, dst_node)
+        output, port = src_node.output(src_port_index), dst_node.input(dst_port_index)
+        if port.source:
+            raise GraphError(f"input {dst_port_index} of {dst_node} is already connected")
+        port.source = Endpoint(src_node, src_port_index)
+        output.readers[Endpoint(dst_node, dst_port_index)] = None
+
+    def add_control_edge(self, src_node: Node, dst_node: Node) -> None:
+        self._home(src_node, dst_node)
+        dst_node.runs_after[src_node] = src_node.runs_before[dst_node] = None
+
+    def remove_edge(
+        self, src_node: Node, src_port_index: int, dst_node: Node, dst_port_index: int
+    ) -> None:
+        """Remove a data edge or, with -1 for both ports, a control edge."""
+        self._home(src_node, dst_node)
+        if (src_port_index, dst_port_index) == (-1, -1):
+            if src_node not in dst_node.runs_after:
+                raise GraphError(f"there is no control edge from {src_node} to {dst_node}")
+            del dst_node.runs_after[src_node], src_node.runs_before[dst_node]
+            return
+        output, port = src_node.output(src_port_index), dst_node.input(dst_port_index)
+        if port.source != (src_node, src_port_index):
+            raise GraphError(
+                f"output {src_port_index} of {src_node} does not feed "
+                f"input {dst_port_index} of {dst_node}"
+            )
+        port.source = None
+        del output.readers[Endpoint(dst_node, dst_port_index)]
+
+    # Subgraphs
+
+    def get_all_subgraphs(self) -> list[Graph]:
+        return list(self.subgraphs.values())
+
+    def get_subgraph(self, name: str) -> Graph | None:
+        return self.subgraphs.get(expect(name, str, "name"))
+
+    def add_subgraph(self, subgraph: Graph) -> None:
+        """Add a subgraph, and those nested in it, to this graph's list."""
+        added = [expect(subgraph, Graph, "subgraph"), *subgraph.subgraphs.values()]
+        names = [graph.name for graph in added]
+        for graph in added:
+            if graph is self or graph.name in self.subgraphs or names.count(graph.name) > 1:
+                raise GraphError(f'graph "{self.name}" already has a graph "{graph.name}"')
+        self.subgraphs.update(zip(names, added, strict=True))
+
+    def remove_subgraph(self, name: str) -> None:
+        if (removed := self.get_subgraph(name)) is None:
+            raise GraphError(f'graph "{self.name}" has no subgraph "{name}"')
+        for each in (name, *removed.subgraphs):
+            self.subgraphs.pop(each, None)
+
+
+def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:
+    """The nodes that `last` needs, and `last`, each after its predecessors. Skips what is `done`."""
+    ordered: dict[Node, None] = {}
+    open_nodes: set[Node] = set()
+    pending = [(node, False) for node in last][::-1]
+    while pending:
+        node, expanded = pending.pop()
+        if expanded:
+            open_nodes.remove(node)
+            ordered[node] = None
+        elif node in open_nodes:
+            raise GraphError(f"the graph has a cycle through {node}")
+        elif node not in ordered and node not in done:
+            open_nodes.add(node)
+            pending.append((node, True))
+            pending += [(earlier, False) for earlier in reversed(node.predecessors())]
+    return list(ordered)

@@ -1,0 +1,90 @@
+"""Tensors that are made from nothing, or from the shapes of others."""
+
+import numpy as np
+
+from ge import graph
+from ge.error import DataTypeError
+from ge.graph.types import numpy_type
+from ge.loops.arithmetic import ceil, floor
+from ge.loops.program import require
+from ge.loops.tensor import Tensor, compute, constant, full, vector_of
+from ge.loops.types import FLOAT64, INT32, INT64, INTEGERS, working_type
+from ge.loops.values import as_size, literal, size_value
+from ge.ops.definition import Number, Same, operator
+from ge.symbolic import Size as Extent
+from ge.symbolic import ceil_divide, maximum
+
+
+@operator()
+def Const(*, value: graph.Tensor | None = None) -> Tensor:
+    """The tensor `value`."""
+    return constant(np.empty(0, np.float32) if value is None else value.numpy())
+
+
+@operator()
+def Constant(*, value: graph.Tensor | None = None) -> Tensor:
+    """The tensor `value`, as Const."""
+    return Const(value=value)
+
+
+def _sizes_as(sizes: tuple[Extent, ...], data_type: int) -> Tensor:
+    if (dtype := numpy_type(data_type)) not in (INT32, INT64):
+        raise DataTypeError(f"dtype must be int32 or int64, not {dtype}")
+    for size in sizes if dtype == INT32 else ():
+        require(2**31 - 1 - size, "size {} does not fit int32", size)
+    return vector_of(sizes, dtype)
+
+
+@operator()
+def Shape(x: Tensor, *, dtype: int = 3) -> Tensor:
+    """The sizes of `x`, as a vector of the `DataType` `dtype`."""
+    return _sizes_as(x.shape, dtype)
+
+
+@operator()
+def Size(x: Tensor, *, dtype: int = 3) -> Tensor:
+    """The number of elements of `x`."""
+    return _sizes_as((x.size,), dtype).scalar()
+
+
+@operator()
+def Rank(x: Tensor) -> Tensor:
+    """The number of axes of `x`."""
+    return constant(np.array(x.rank, np.int32))
+
+
+@operator()
+def ZerosLike(x: Same) -> Same:
+    """Zeros in the shape and type of `x`."""
+    return full(x.shape, literal(0, x.dtype))
+
+
+@operator()
+def OnesLike(x: Same) -> Same:
+    """Ones in the shape and type of `x`."""
+    return full(x.shape, literal(1, x.dtype))
+
+
+@operator()
+def Fill(dims: Tensor, value: Same) -> Same:
+    """A tensor of shape `dims`, every element of which is `value`."""
+    return full(dims.extents(), value.scalar()[()])
+
+
+@operator()
+def Range(start: Number, limit: Number, delta: Number, *, is_closed: bool = False) -> Number:
+    """From `start` in steps of `delta`, up to `limit`, which only `is_closed` includes."""
+    start, limit, delta = start.scalar(), limit.scalar(), delta.scalar()
+    first, end, step = (as_size(x[()]) for x in (start, limit, delta))
+    if first is not None and end is not None and isinstance(step, int) and step:
+        count = ceil_divide((end - first) * (1 if step > 0 else -1) + is_closed, abs(step))
+        return compute([maximum(count, 0)], lambda i: size_value(first + i * step, start.dtype))
+    (moves,) = delta.not_equal(0).astype(INT64).sizes()
+    require(moves - 1, "delta is 0")
+    exact = FLOAT64 if start.dtype in INTEGERS else working_type(start.dtype)
+    steps = (limit.astype(exact) - start.astype(exact)) / delta.astype(exact)
+    (count,) = (floor(steps) + 1 if is_closed else ceil(steps)).astype(INT64).sizes()
+    positions = compute([maximum(count, 0)], lambda i: size_value(i, exact))
+    if start.dtype in INTEGERS:
+        return start + compute(positions.shape, lambda i: size_value(i, start.dtype)) * delta
+    return (start.astype(exact) + positions * delta.astype(exact)).astype(start.dtype)

@@ -1,0 +1,210 @@
+"""Arithmetic, element by element. Operands broadcast as in NumPy."""
+
+import math
+
+from ge.error import DataTypeError, GraphError, ShapeError
+from ge.graph.types import numpy_type
+from ge.loops import arithmetic
+from ge.loops.arithmetic import where
+from ge.loops.program import require_equal
+from ge.loops.tensor import Tensor
+from ge.loops.types import FLOATS, SUPPORTED
+from ge.ops.definition import Float, InputCount, Number, Same, operator
+
+
+@operator()
+def Add(x1: Number, x2: Number) -> Number:
+    """`x1 + x2`."""
+    return x1 + x2
+
+
+@operator()
+def AddV2(x1: Number, x2: Number) -> Number:
+    """`x1 + x2`, under TensorFlow's newer name."""
+    return x1 + x2
+
+
+@operator()
+def AddN(x: list[Number], *, N: InputCount) -> Number:
+    """The sum of a list of tensors."""
+    return sum(x[1:], x[0])
+
+
+@operator()
+def BiasAdd(x: Number, bias: Number, *, data_format: str = "NHWC") -> Number:
+    """Adds one value per channel: axis 1 if `data_format` starts with NC, else the last axis."""
+    channel = x.axis(1 if data_format.startswith("NC") else -1)
+    if bias.rank != 1:
+        raise ShapeError(f"bias must have rank 1, not {bias.rank}")
+    require_equal(x.shape[channel], bias.size, "x has {} channels but bias has {}")
+    return x + bias.reshape((x.shape[channel], *(1,) * (x.rank - channel - 1)))
+
+
+@operator()
+def Sub(x1: Number, x2: Number) -> Number:
+    """`x1 - x2`."""
+    return x1 - x2
+
+
+@operator()
+def Mul(x1: Number, x2: Number) -> Number:
+    """`x1 * x2`."""
+    return x1 * x2
+
+
+@operator()
+def Div(x1: Number, x2: Number) -> Number:
+    """`x1 / x2`. Integers round toward zero, and give 0 where `x2` is 0."""
+    return x1 / x2
+
+
+@operator()
+def RealDiv(x1: Float, x2: Float) -> Float:
+    """`x1 / x2` in floating point."""
+    return x1 / x2
+
+
+@operator()
+def Pow(x1: Number, x2: Number) -> Number:
+    """`x1` to the power `x2`."""
+    return x1**x2
+
+
+@operator()
+def Maximum(x1: Same, x2: Same) -> Same:
+    """The larger of the two, or NaN if either is."""
+    return x1.maximum(x2)
+
+
+@operator()
+def Minimum(x1: Same, x2: Same) -> Same:
+    """The smaller of the two, or NaN if either is."""
+    return x1.minimum(x2)
+
+
+@operator()
+def ClipByValue(x: Number, clip_value_min: Number, clip_value_max: Number) -> Number:
+    """`x` raised to the minimum, then lowered to the maximum."""
+    return x.maximum(clip_value_min).minimum(clip_value_max)
+
+
+@operator()
+def SquaredDifference(x1: Number, x2: Number) -> Number:
+    """`(x1 - x2) ** 2`."""
+    return (x1 - x2) ** 2
+
+
+@operator()
+def Abs(x: Number) -> Number:
+    """The absolute value."""
+    return abs(x)
+
+
+@operator()
+def Neg(x: Number) -> Number:
+    """`-x`."""
+    return -x
+
+
+@operator()
+def Sign(x: Number) -> Number:
+    """-1, 0 or 1. NaN stays NaN."""
+    if x.dtype in FLOATS:
+        return where(x > 0, 1, where(x < 0, -1, x))
+    return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+
+
+@operator()
+def Square(x: Number) -> Number:
+    """`x * x`."""
+    return x * x
+
+
+@operator()
+def Sqrt(x: Float) -> Float:
+    """The square root."""
+    return arithmetic.sqrt(x)
+
+
+@operator()
+def Rsqrt(x: Float) -> Float:
+    """`1 / sqrt(x)`."""
+    return 1 / arithmetic.sqrt(x)
+
+
+@operator()
+def Reciprocal(x: Float) -> Float:
+    """`1 / x`."""
+    return 1 / x
+
+
+@operator()
+def Exp(x: Float, *, base: float = -1.0, scale: float = 1.0, shift: float = 0.0) -> Float:
+    """`base ** (scale * x + shift)`. A base of -1 means e."""
+    return arithmetic.exp(_scaled(x, scale, shift) * _logarithm_of(base))
+
+
+@operator()
+def Expm1(x: Float) -> Float:
+    """`exp(x) - 1`, accurate near zero."""
+    return arithmetic.expm1(x)
+
+
+@operator()
+def Log(x: Float, *, base: float = -1.0, scale: float = 1.0, shift: float = 0.0) -> Float:
+    """The logarithm of `scale * x + shift`. A base of -1 means e."""
+    return arithmetic.log(_scaled(x, scale, shift)) / _logarithm_of(base)
+
+
+def _scaled(x: Tensor, scale: float, shift: float) -> Tensor:
+    return x * scale + shift if shift else x * scale
+
+
+def _logarithm_of(base: float) -> float:
+    if base != -1 and not base > 0:
+        raise GraphError(f"base must be positive or -1, not {base}")
+    return 1.0 if base == -1 else math.log(base)
+
+
+@operator()
+def Log1p(x: Float) -> Float:
+    """`log(1 + x)`, accurate near zero."""
+    return arithmetic.log1p(x)
+
+
+@operator()
+def Tanh(x: Float) -> Float:
+    """The hyperbolic tangent."""
+    return arithmetic.tanh(x)
+
+
+@operator()
+def Erf(x: Float) -> Float:
+    """The error function."""
+    return arithmetic.erf(x)
+
+
+@operator()
+def Floor(x: Number) -> Number:
+    """Rounds down."""
+    return arithmetic.floor(x) if x.dtype in FLOATS else x
+
+
+@operator()
+def Ceil(x: Number) -> Number:
+    """Rounds up."""
+    return arithmetic.ceil(x) if x.dtype in FLOATS else x
+
+
+@operator()
+def Cast(x: Tensor, *, dst_type: int) -> Tensor:
+    """Converts to the `DataType` `dst_type`. Floats become integers toward zero, saturating."""
+    if (dtype := numpy_type(dst_type)) not in SUPPORTED:
+        raise DataTypeError(f"data type {dtype} is not supported")
+    return x.astype(dtype)
+
+
+@operator(ours=True)
+def CastLike(x: Tensor, like: Tensor) -> Tensor:
+    """Converts to the type of `like`."""
+    return x if x.dtype == like.dtype else x.astype(like.dtype)

@@ -1,0 +1,90 @@
+"""Operators that put tensors side by side. Each element is a load under a guard."""
+
+from itertools import accumulate
+
+from ge.error import ShapeError
+from ge.loops.program import require_equal
+from ge.loops.tensor import Tensor, compute
+from ge.loops.values import Value, choose, guard, literal
+from ge.ops.definition import InputCount, Same, operator
+from ge.symbolic import Size
+
+
+def concatenate(pieces: list[Tensor], axis: int) -> Tensor:
+    axis = pieces[0].axis(axis)
+    shape = list(pieces[0].shape)
+    for piece in pieces[1:]:
+        if piece.rank != len(shape):
+            raise ShapeError(f"cannot join ranks {len(shape)} and {piece.rank}")
+        for other in set(range(piece.rank)) - {axis}:
+            problem = f"sizes {{}} and {{}} differ on axis {other}"
+            shape[other] = require_equal(shape[other], piece.shape[other], problem)
+    pieces = [piece for piece in pieces if piece.shape[axis] != 0] or pieces[:1]
+    *starts, shape[axis] = accumulate((piece.shape[axis] for piece in pieces), initial=0)
+
+    def element(*at: Size) -> Value:
+        choices = [
+            piece[(*at[:axis], at[axis] - start, *at[axis + 1 :])]
+            for piece, start in zip(pieces, starts, strict=True)
+        ]
+        return choose(at[axis], starts, choices)
+
+    return compute(shape, element)
+
+
+@operator()
+def Concat(concat_dim: Tensor, x: list[Same], *, N: InputCount = 1) -> Same:
+    """Joins the tensors of `x` along `concat_dim`."""
+    return concatenate(x, concat_dim.integer())
+
+
+@operator()
+def ConcatD(x: list[Same], *, concat_dim: int, N: InputCount = 1) -> Same:
+    """Concat with its axis as an attribute."""
+    return concatenate(x, concat_dim)
+
+
+@operator()
+def ConcatV2(x: list[Same], concat_dim: Tensor, *, N: InputCount = 1) -> Same:
+    """Concat with its axis last."""
+    return concatenate(x, concat_dim.integer())
+
+
+@operator()
+def ConcatV2D(x: list[Same], *, concat_dim: int, N: InputCount = 1) -> Same:
+    """ConcatV2 with its axis as an attribute."""
+    return concatenate(x, concat_dim)
+
+
+@operator()
+def Pack(x: list[Same], *, axis: int = 0, N: InputCount = 1) -> Same:
+    """Stacks tensors of one shape along a new `axis`."""
+    return concatenate([piece.unsqueeze([axis]) for piece in x], axis)
+
+
+def _padded(x: Tensor, paddings: Tensor, filler: Value) -> Tensor:
+    amounts = paddings.extents()
+    if len(amounts) != 2 * x.rank:
+        raise ShapeError(f"paddings has {len(amounts)} entries but rank {x.rank} needs two an axis")
+    sides = list(zip(amounts[::2], x.shape, amounts[1::2], strict=True))
+
+    def element(*at: Size) -> Value:
+        inner = [i - before for i, (before, _, _) in zip(at, sides, strict=True)]
+        value = x[inner]
+        for i, size in zip(inner[::-1], x.shape[::-1], strict=True):
+            value = guard(i, guard(size - 1 - i, value, filler), filler)
+        return value
+
+    return compute([sum(side) for side in sides], element)
+
+
+@operator()
+def Pad(x: Same, paddings: Tensor) -> Same:
+    """Adds zeros. `paddings` has a row (before, after) for each axis."""
+    return _padded(x, paddings, literal(0, x.dtype))
+
+
+@operator()
+def PadV2(x: Same, paddings: Tensor, constant_values: Same) -> Same:
+    """Pad with the scalar `constant_values` in place of zeros."""
+    return _padded(x, paddings, constant_values.scalar()[()])

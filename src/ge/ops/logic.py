@@ -1,0 +1,118 @@
+"""Comparisons, boolean and bitwise logic, and choosing between tensors."""
+
+import math
+
+from ge.loops.arithmetic import where
+from ge.loops.tensor import Tensor
+from ge.loops.types import BOOL
+from ge.ops.definition import Bits, Bool, Float, Same, operator
+
+
+@operator()
+def Equal(x1: Same, x2: Same) -> Tensor:
+    """`x1 == x2`."""
+    return x1.equal(x2)
+
+
+@operator()
+def NotEqual(x1: Same, x2: Same) -> Tensor:
+    """`x1 != x2`."""
+    return x1.not_equal(x2)
+
+
+@operator()
+def Less(x1: Same, x2: Same) -> Tensor:
+    """`x1 < x2`."""
+    return x1 < x2
+
+
+@operator()
+def LessEqual(x1: Same, x2: Same) -> Tensor:
+    """`x1 <= x2`."""
+    return x1 <= x2
+
+
+@operator()
+def Greater(x1: Same, x2: Same) -> Tensor:
+    """`x1 > x2`."""
+    return x1 > x2
+
+
+@operator()
+def GreaterEqual(x1: Same, x2: Same) -> Tensor:
+    """`x1 >= x2`."""
+    return x1 >= x2
+
+
+@operator()
+def IsNan(x: Float) -> Tensor:
+    """True at NaN."""
+    return x.not_equal(x)
+
+
+@operator()
+def IsInf(x: Float) -> Tensor:
+    """True at either infinity."""
+    return abs(x).equal(math.inf)
+
+
+@operator()
+def IsFinite(x: Float) -> Tensor:
+    """False at NaN and the infinities."""
+    return abs(x) < math.inf
+
+
+@operator()
+def LogicalAnd(x1: Bool, x2: Bool) -> Bool:
+    """True where both are."""
+    return x1 & x2
+
+
+@operator()
+def LogicalOr(x1: Bool, x2: Bool) -> Bool:
+    """True where either is."""
+    return x1 | x2
+
+
+@operator()
+def LogicalNot(x: Bool) -> Bool:
+    """True where `x` is not."""
+    return ~x
+
+
+@operator()
+def BitwiseAnd(x1: Bits, x2: Bits) -> Bits:
+    """`x1 & x2`."""
+    return x1 & x2
+
+
+@operator()
+def BitwiseOr(x1: Bits, x2: Bits) -> Bits:
+    """`x1 | x2`."""
+    return x1 | x2
+
+
+@operator()
+def BitwiseXor(x1: Bits, x2: Bits) -> Bits:
+    """`x1 ^ x2`."""
+    return x1 ^ x2
+
+
+@operator()
+def Select(condition: Tensor, x1: Same, x2: Same) -> Same:
+    """`x1` where `condition` holds, else `x2`. A vector condition chooses whole rows."""
+    if condition.rank == 1 and x1.rank > 1:
+        condition = condition.unsqueeze(range(1, x1.rank))
+    return SelectV2(condition, x1, x2)
+
+
+@operator(outputs="result")
+def SelectV2(condition: Tensor, then: Same, else_: Same) -> Same:
+    """`then` where `condition` holds, else `else`. All three broadcast."""
+    return where(condition.astype(BOOL), then, else_)
+
+
+@operator()
+def MaskedFill(x: Tensor, mask: Tensor, value: Tensor) -> Tensor:
+    """`value` where `mask` holds, else `x`. All three broadcast."""
+    return SelectV2(mask, value.astype(x.dtype), x)
