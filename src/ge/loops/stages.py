@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ge.loops.types import Array, DType, extremes
 from ge.loops.values import Load, Source, Value, literal, loads_in, rewrite
@@ -91,14 +91,31 @@ class Stage(Source):
     def copy_of(cls, source: Source) -> Stage:
         """A new stage with the same elements, for when a tensor needs memory of its own."""
         copy = cls(source.shape, source[indices_over(source.shape)])
-        copy.nodes = source.nodes if isinstance(source, Stage) else ()
-        return copy
+        return copy.named(source.nodes if isinstance(source, Stage) else ())
+
+    def named(self, nodes: Iterable[str]) -> Self:
+        self.nodes = tuple(dict.fromkeys(nodes))
+        return self
+
+    def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
+        """A new stage, with each load replaced by what `load` returns."""
+        return Stage(self.shape, rewrite(self.body, load=load), self.reduction).named(self.nodes)
 
     @cached_property
     def loads(self) -> list[Load]:
         return loads_in(self.body)
 
     @property
+    def producers(self) -> list[Stage]:
+        sources = dict.fromkeys(load.source for load in self.loads)
+        return [source for source in sources if isinstance(source, Stage)]
+
+    @property
+    def variables(self) -> list[Index]:
+        """The indices that the body is evaluated over: the stage's own, then the reduced."""
+        return [index for index in (*self.indices, *self.reduced) if isinstance(index, Index)]
+
+    @cached_property
     def volume(self) -> Size:
         """How many times the body is evaluated."""
         return product(self.shape) * (product(self.reduction.extents) if self.reduction else 1)

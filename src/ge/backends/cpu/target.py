@@ -1,0 +1,70 @@
+"""What the scheduler and the emitter know of a CPU. They hold no such numbers themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ge.backends.cpu.llvm import Processor, host_processor
+from ge.error import UnsupportedError
+from ge.loops.types import DType
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    processor: Processor
+    needs: frozenset[str]  # features that the host must have to run its code
+    vector_bytes: int
+    registers: int
+    level_1_bytes: int
+    level_2_bytes: int
+    converts_float16: bool = True
+    scales_by_exponent: bool = False  # x * 2**n is one instruction
+
+    @property
+    def architecture(self) -> str:
+        return _architecture(self.processor)
+
+    def lanes(self, dtype: DType) -> int:
+        """Narrow types get as many lanes as float32, since they mostly meet it."""
+        return self.vector_bytes // max(dtype.itemsize, 4)
+
+    def runs_here(self) -> bool:
+        host = host_processor()
+        present = {each[1:] for each in host.features.split(",") if each.startswith("+")}
+        return self.architecture == _architecture(host) and self.needs <= present
+
+
+def _architecture(processor: Processor) -> str:
+    return processor.triple.split("-")[0].replace("arm64", "aarch64")
+
+
+_X86, _ARM, _KB = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", 1024
+_AVX2 = frozenset({"avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"})
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
+
+# fmt: off
+TARGETS = {target.name: target for target in (  # the fastest of each architecture first
+    Target("avx512", Processor(_X86, "x86-64-v4"), _AVX512, 64, 32, 32 * _KB, 1024 * _KB,
+           scales_by_exponent=True),
+    Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 32 * _KB, 512 * _KB),
+    Target("x86-64", Processor(_X86, "x86-64-v2"), frozenset(), 16, 16, 32 * _KB, 256 * _KB,
+           converts_float16=False),
+    Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 64 * _KB, 1024 * _KB),
+)}
+# fmt: on
+
+
+@cache
+def find_target(name: str | None = None) -> Target:
+    """The named target, or the fastest that this machine runs."""
+    host = host_processor()
+    if name is None:
+        name = next((each.name for each in TARGETS.values() if each.runs_here()), host.triple)
+    if name not in TARGETS:
+        raise UnsupportedError(f'there is no target "{name}": choose from {", ".join(TARGETS)}')
+    target = TARGETS[name]
+    if target.architecture == _architecture(host):
+        return replace(target, processor=target.processor._replace(triple=host.triple))
+    return target

@@ -1,0 +1,132 @@
+"""The first half of fusion: which stages become part of the formulas that read them.
+
+Consumers are decided first, so a stage knows every *site* at which it would be evaluated: a stage
+with memory, and the indices there. It is inlined if that repeats no work worth saving.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ge.compiler.contractions import Operands, contraction_operands
+from ge.loops.kernels import Contraction, Plan
+from ge.loops.stages import Stage
+from ge.loops.types import FLOATS, working_type
+from ge.loops.values import Apply, Guard, Load, Source, Value, cost_of, loads_in, rewrite, walk
+from ge.symbolic import Shape, estimate, order_of, product, variables_of
+
+_REPEATABLE_COST = 2  # of a chain of stages that is computed at several sites
+_MOST_SITES = 4
+# These bound the size of one formula, and with it the time that compiling takes.
+_DEEPEST_CHAIN = 48
+_DEEPEST_INDEX = 12
+_LARGEST_COST = 400
+
+
+class Site(NamedTuple):
+    root: Stage
+    indices: Shape
+    guarded: bool  # evaluated for only a part of the root, such as one piece of a concatenation
+
+
+@dataclass
+class Demand:
+    """What the consumers of a stage ask of it."""
+
+    sites: dict[Site, None] = field(default_factory=dict)
+    depth: int = 0
+    repeated_cost: int = 0
+
+
+def inline_stages(plan: Plan) -> Plan:
+    operands = {stage: found for stage in plan.stages if (found := contraction_operands(stage))}
+    inlined = _choose_inlined(plan, operands)
+    successors: dict[Stage, Stage] = {}
+
+    def read(source: Source, indices: Shape) -> Value:
+        if not isinstance(source, Stage):
+            return source[indices]
+        successor = successors[source]
+        return successor.at(indices) if source in inlined else successor[indices]
+
+    for stage in plan.stages:
+        if stage in operands:
+            successor: Stage = _contraction(stage, *operands[stage], successors, read)
+        else:
+            successor = stage.rewritten(read)
+        absorbed = [successors[each].nodes for each in stage.producers if each in inlined]
+        successors[stage] = successor.named(sum(absorbed, ()) + stage.nodes)
+    return plan.replacing(successors)
+
+
+def _contraction(
+    stage: Stage, left: Load, right: Load, successors: dict[Stage, Stage], read: Callable[[Source, Shape], Value]
+) -> Contraction:
+    source = successors[left.source] if isinstance(left.source, Stage) else left.source
+    if source.storage_type != working_type(source.dtype):
+        source = Stage.copy_of(source)
+    assert stage.reduction
+    (depth,) = stage.reduction.extents
+    return Contraction(stage.shape, depth, Load(source, left.sizes), rewrite(right, load=read))
+
+
+def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
+    in_memory = plan.roots | {left.source for left, _ in operands.values()}
+    demands: dict[Source, Demand] = defaultdict(Demand)
+    costs: dict[Stage, int] = defaultdict(int)
+    inlined: set[Stage] = set()
+    for stage in reversed(plan.stages):
+        demand, cost = demands.pop(stage, Demand()), cost_of(stage.body)
+        if not demand.sites and stage not in in_memory:
+            continue
+        repeats = len(demand.sites) > 1 or any(_is_broadcast(stage, s) for s in demand.sites)
+        repeated_cost = demand.repeated_cost + cost if repeats else 0
+        if (
+            stage not in in_memory
+            and stage.reduction is None
+            and _stays_small(demand, cost, costs)
+            and (not repeats or cost == 0 or _is_repeatable(stage, demand, repeated_cost))
+        ):
+            inlined.add(stage)
+            sites, depth = list(demand.sites), demand.depth + 1
+        else:
+            sites, depth, repeated_cost = [Site(stage, stage.indices, False)], 0, 0
+        has_guard = any(isinstance(value, Guard) for value in walk(stage.body))
+        for root, indices, guarded in sites:
+            costs[root] += cost
+            for load in operands.get(stage) or loads_in(stage.at(indices)):
+                wanted = demands[load.source]
+                wanted.sites[Site(root, load.sizes, guarded or has_guard)] = None
+                wanted.depth = max(wanted.depth, depth)
+                wanted.repeated_cost = max(wanted.repeated_cost, repeated_cost)
+    return inlined
+
+
+def _is_broadcast(stage: Stage, site: Site) -> bool:
+    """Whether the site asks for the same element many times."""
+    if not variables_of(*site.indices).issuperset(site.root.variables):
+        return True
+    return not site.guarded and estimate(site.root.volume) > 2 * estimate(stage.volume)
+
+
+def _stays_small(demand: Demand, cost: int, costs: dict[Stage, int]) -> bool:
+    return demand.depth < _DEEPEST_CHAIN and all(
+        (cost == 0 or costs[site.root] + cost <= _LARGEST_COST)
+        and all(order_of(index)[0] <= _DEEPEST_INDEX for index in site.indices)
+        for site in demand.sites
+    )
+
+
+def _is_repeatable(stage: Stage, demand: Demand, repeated_cost: int) -> bool:
+    """Whether computing it again is no dearer than reading it back."""
+    body = stage.body
+    # A product would round at one site and fuse with an addition at another. Softmax relies on
+    # x - max(x) being exactly 0 somewhere.
+    if isinstance(body, Apply) and body.primitive == "multiply" and body.dtype in FLOATS:
+        return False
+    size = estimate(stage.volume)
+    large = [load for load in stage.loads if estimate(product(load.source.shape)) >= size]
+    return repeated_cost <= _REPEATABLE_COST and len(demand.sites) <= _MOST_SITES and len(large) < 2

@@ -1,0 +1,29 @@
+"""Where a plan starts: every output gets a stage of its own, and dead code is left behind."""
+
+from __future__ import annotations
+
+import math
+
+from ge.error import ShapeError
+from ge.loops.kernels import Plan, needed_stages
+from ge.loops.program import Program
+from ge.loops.stages import Stage
+from ge.symbolic import LARGEST_SIZE
+
+
+def plan_from_roots(program: Program) -> Plan:
+    outputs: dict[Stage, None] = {}
+    for source in program.outputs:
+        # A 16-bit output is rounded, which the stages that read the same tensor must not see.
+        if isinstance(source, Stage) and source not in outputs:
+            outputs[source if source.dtype == source.storage_type else Stage.copy_of(source)] = None
+        else:
+            outputs[Stage.copy_of(source)] = None
+    measured = {symbol: symbol.stage for symbol in program.measured}
+    stages = needed_stages([*outputs, *measured.values()])
+    for stage in stages:
+        if math.prod(size for size in stage.shape if isinstance(size, int)) > LARGEST_SIZE:
+            name = stage.nodes[-1] if stage.nodes else "an output"
+            raise ShapeError(f'"{name}" has shape {list(stage.shape)}: more than 2**48 elements')
+    requirements = list(program.requirements.values())
+    return Plan(program.inputs, stages, list(outputs), measured, requirements)

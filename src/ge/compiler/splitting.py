@@ -1,0 +1,72 @@
+"""A long reduction with few results is cut into chunks, so that threads can share it.
+
+The chunks depend on the shape alone. Neither timing nor the number of threads changes a result.
+"""
+
+from __future__ import annotations
+
+from ge.loops.kernels import Contraction, Plan
+from ge.loops.stages import Reduction, Stage, binding, indices_over
+from ge.loops.values import Source, Value, guard, rewrite
+from ge.symbolic import Shape, ceil_divide, estimate, flatten_index, product, stride_along
+
+_LEAST_VOLUME = 2**17
+_ENOUGH_PARTS = 16
+_CHUNK_VOLUME = 2**14
+_STRIP = 1024  # results that lie side by side in the operand are best left to one thread
+
+
+def split_reductions(plan: Plan) -> Plan:
+    if not any(map(_chunk_length, plan.stages)):
+        return plan
+    successors: dict[Stage, Stage] = {}
+
+    def read(source: Source, indices: Shape) -> Value:
+        return (successors[source] if isinstance(source, Stage) else source)[indices]
+
+    for stage in plan.stages:
+        successor, length = stage.rewritten(read), _chunk_length(stage)
+        successors[stage] = _split(successor, length) if length else successor
+    return plan.replacing(successors)
+
+
+def _chunk_length(stage: Stage) -> int:
+    """How much of the longest reduced axis a chunk takes, or 0 if the stage stays whole."""
+    volume = estimate(stage.volume)
+    if stage.reduction is None or isinstance(stage, Contraction) or volume < _LEAST_VOLUME:
+        return 0
+    results = estimate(product(stage.shape))
+    side_by_side = min(_STRIP, _adjacent_results(stage))
+    if results >= _ENOUGH_PARTS * side_by_side:
+        return 0
+    longest = max(map(estimate, stage.reduction.extents))
+    step_volume = volume // results // longest * side_by_side
+    length = max(_CHUNK_VOLUME // step_volume, 64 if side_by_side > 1 else 1)
+    return 0 if 2 * length > longest else 1 << (length.bit_length() - 1)
+
+
+def _adjacent_results(stage: Stage) -> int:
+    for load in stage.loads:
+        position = flatten_index(load.sizes, load.source.shape)
+        for index in stage.variables:
+            kept = index in stage.indices
+            if kept and load.variables & set(stage.reduced) and stride_along(position, index) == 1:
+                return estimate(index.extent)
+    return 1
+
+
+def _split(stage: Stage, length: int) -> Stage:
+    assert stage.reduction
+    combiner, extents = stage.reduction
+    cut = max(range(len(extents)), key=lambda axis: estimate(extents[axis]))
+    chunks = ceil_divide(extents[cut], length)
+    inner = (*extents[:cut], length, *extents[cut + 1 :])
+    chunk, *moved = indices_over((chunks, *stage.shape, *inner))
+    moved[len(stage.shape) + cut] += chunk * length
+    term = rewrite(stage.body, binding((*stage.indices, *stage.reduced), tuple(moved)))
+    margin = extents[cut] - 1 - moved[len(stage.shape) + cut]
+    term = guard(margin, term, stage.reduction.identity(stage.dtype))
+    partial = Stage((chunks, *stage.shape), term, Reduction(combiner, inner)).named(stage.nodes)
+    *kept, chunk = indices_over((*stage.shape, chunks))
+    total = Stage(stage.shape, partial[(chunk, *kept)], Reduction(combiner, (chunks,)))
+    return total.named(stage.nodes[-1:])

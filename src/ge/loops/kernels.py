@@ -1,0 +1,96 @@
+"""What the compiler hands to a back end: the stages that need memory, grouped into kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ge.loops.program import Requirement
+from ge.loops.stages import Input, Measured, Reduction, Stage
+from ge.loops.values import Load, Source, Value, rewrite
+from ge.symbolic import Index, Shape, Size, product
+
+
+class Contraction(Stage):
+    """A sum of `left * right` over one axis, which back ends schedule as a matrix product.
+
+    `left` is strided and the same for every column. Of the other axes, those that `right` does
+    not depend on are rows, and the rest are batch axes.
+    """
+
+    def __init__(self, shape: Shape, depth: Size, left: Load, right: Value) -> None:
+        super().__init__(shape, left * right, Reduction("add", (depth,)))
+        self.depth, self.left, self.right = depth, left, right
+        *others, self.column = (a for a, i in enumerate(self.indices) if isinstance(i, Index))
+        self.batch = [axis for axis in others if self.indices[axis] in right.variables]
+        self.rows = [axis for axis in others if axis not in self.batch]
+
+    @property
+    def right_bytes(self) -> Size:
+        """The size of one matrix of the right operand."""
+        return self.depth * self.shape[self.column] * self.storage_type.itemsize
+
+    def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
+        left, right = rewrite(self.left, load=load), rewrite(self.right, load=load)
+        assert isinstance(left, Load)
+        return Contraction(self.shape, self.depth, left, right).named(self.nodes)
+
+
+@dataclass(eq=False)
+class Kernel:
+    """Stages that are computed together, one tile of their shared axes at a time.
+
+    `axes` holds the stages in running order, each with its own positions of the shared axes. Its
+    other axes are private: a tile spans them. A stage that is not `stored` lives for one tile.
+    """
+
+    axes: dict[Stage, tuple[int, ...]]
+    stored: set[Stage] = field(default_factory=set)
+    refusal: str = ""  # why it is not part of the first kernel that reads it
+
+    @property
+    def shared(self) -> Shape:
+        stage, axes = next(iter(self.axes.items()))
+        return tuple(stage.shape[axis] for axis in axes)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for stage in self.axes for name in stage.nodes))
+
+    def private_size(self, stage: Stage) -> Size:
+        """How many elements a stage has for each point of the shared axes."""
+        return product(n for axis, n in enumerate(stage.shape) if axis not in self.axes[stage])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A program on its way through the compiler. `stages` lists producers before consumers."""
+
+    inputs: Sequence[Input]
+    stages: Sequence[Stage]
+    outputs: Sequence[Stage]
+    measured: Mapping[Measured, Stage]
+    requirements: Sequence[Requirement]
+    kernels: Sequence[Kernel] = ()
+
+    @property
+    def roots(self) -> set[Stage]:
+        """The stages that are read from outside the kernels."""
+        return {*self.outputs, *self.measured.values()}
+
+    def replacing(self, successors: Mapping[Stage, Stage]) -> Plan:
+        """The plan with other roots, and just the stages that those need."""
+        outputs = [successors.get(stage, stage) for stage in self.outputs]
+        measured = {symbol: successors.get(old, old) for symbol, old in self.measured.items()}
+        stages = needed_stages([*outputs, *measured.values()])
+        return replace(self, stages=stages, outputs=outputs, measured=measured)
+
+
+def needed_stages(roots: Sequence[Stage]) -> list[Stage]:
+    """The roots and every stage that they read, oldest first. What is left out is dead code."""
+    seen, pending = set(roots), list(roots)
+    while pending:
+        fresh = set(pending.pop().producers) - seen
+        seen |= fresh
+        pending += fresh
+    return sorted(seen, key=lambda stage: stage.serial)
