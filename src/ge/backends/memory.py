@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from ge.loops.types import Array
 from ge.symbolic import Size, estimate, maximum, nonnegative, round_up
 
 ALIGNMENT = 64
@@ -42,3 +45,9 @@ def plan_offsets(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, Size], Si
             live.setdefault(step, []).append(len(spans))
         spans.append((offset, offset + size))
     return offsets, maximum(0, *{end for _, end in spans})
+
+
+def aligned_zeros(size: int) -> Array:
+    """`size` bytes that start on a cache line."""
+    block = np.zeros(size + ALIGNMENT, np.uint8)
+    return block[-block.ctypes.data % ALIGNMENT :][:size]

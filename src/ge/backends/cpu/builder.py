@@ -120,7 +120,7 @@ class Function:
     def call(self, callee: Function | Pointer | str, *arguments: Argument) -> None:
         self.emit(self.call_text("void", callee, arguments))
 
-    def call_for(self, dtype: DType, callee: str, *arguments: Argument, lanes: int = 1) -> Register:
+    def call_for(self, dtype: DType, callee: Pointer | str, *arguments: Argument, lanes: int = 1) -> Register:
         return self.assign(self.call_text(type_name(dtype, lanes), callee, arguments), dtype, lanes)
 
     def call_text(
@@ -144,9 +144,10 @@ class Function:
         self._begin(label)
 
     @contextmanager
-    def when(self, condition: Register) -> Iterator[None]:
+    def when(self, condition: Register, likely: bool = True) -> Iterator[None]:
         inside, after = self._fresh(), self._fresh()
-        self.emit(f"br {condition}, label {inside}, label {after}")
+        weights = "" if likely else ', !prof !{!"branch_weights", i32 1, i32 2000}'
+        self.emit(f"br {condition}, label {inside}, label {after}{weights}")
         self._begin(inside)
         yield
         self._fall_into(after)

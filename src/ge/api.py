@@ -1,0 +1,79 @@
+"""`ge.compile`: from any source to a model."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ge.backends.cpu.emit.pool import MOST_THREADS
+from ge.backends.cpu.target import find_target
+from ge.compiler.variants import compile_or_defer
+from ge.error import InputError, ShapeError, UnsupportedError
+from ge.executor.model import Model
+from ge.executor.signature import TensorInfo
+from ge.executor.threads import default_threads
+from ge.frontends import read_graph
+from ge.graph import Graph, Node
+from ge.graph.checks import expect_integer
+from ge.graph.tensor_desc import UNKNOWN_DIM, Dimensions, dimensions_of
+
+if TYPE_CHECKING:
+    import onnx
+
+Source: TypeAlias = "Graph | onnx.ModelProto | str | os.PathLike[str]"
+
+OPTIONS = ("target",)
+
+
+def compile(
+    source: Source,
+    input_shapes: Mapping[str, Dimensions] | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    options: Mapping[str, Any] | None = None,
+) -> Model:
+    """Compile a graph, an ONNX model or the path of one.
+
+    `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
+    name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
+    use. The one option is "target": "avx512", "avx2", "x86-64" or "neon".
+    """
+    if device != "cpu":
+        raise UnsupportedError(f'there is no device "{device}": the only one is "cpu"')
+    for key in options or {}:
+        if key not in OPTIONS:
+            raise UnsupportedError(f'there is no option "{key}": choose from {", ".join(OPTIONS)}')
+    threads = default_threads() if threads is None else expect_integer(threads, "threads")
+    if not 1 <= threads <= MOST_THREADS:
+        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
+    target, graph = find_target((options or {}).get("target")), read_graph(source)
+    inputs = describe_inputs(graph, input_shapes or {})
+    return Model(compile_or_defer(graph, inputs, target), threads)
+
+
+def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
+    nodes = graph.input_nodes()
+    names = [node.name for node in nodes]
+    for name in shapes:
+        if name not in names:
+            hint = "".join(f' (is it "{x}"?)' for x in difflib.get_close_matches(str(name), names, 1))
+            raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
+    return [_describe_input(node, shapes.get(node.name)) for node in nodes]
+
+
+def _describe_input(node: Node, given: Dimensions | None) -> TensorInfo:
+    description = node.outputs[0].description
+    shape = declared = description.declared_shape
+    if given is not None:
+        try:
+            shape = dimensions_of(given, f'the shape of "{node.name}"')
+        except (TypeError, ValueError) as problem:
+            raise ShapeError(str(problem)) from None
+        if declared is not None and len(declared) == len(shape):
+            pairs = zip(shape, declared, strict=True)
+            shape = [old if new == UNKNOWN_DIM and isinstance(old, str) else new for new, old in pairs]
+    if shape is not None:
+        shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
+    return TensorInfo(node.name, description.data_type.dtype, None if shape is None else (*shape,))

@@ -1,0 +1,223 @@
+"""Code for the formulas of the loop IR, at one element or at one vector of them."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+from functools import cache
+
+from ge.backends.cpu import builder
+from ge.backends.cpu.context import Failure
+from ge.backends.cpu.conversions import cast
+from ge.backends.cpu.emit.routines import CONTEXT, Routine, fail
+from ge.backends.cpu.emit.sizes import Sizes
+from ge.backends.cpu.pointers import Pointer
+from ge.backends.cpu.registers import Register
+from ge.backends.cpu.schedule.steps import Loop, lane_stride
+from ge.backends.cpu.schedule.vectors import is_adjacent
+from ge.error import InputError
+from ge.loops.arithmetic import where
+from ge.loops.functions import EXPANSIONS
+from ge.loops.types import INT32, INT64, DType, working_type
+from ge.loops.values import Apply, Guard, Literal, Load, Lookup, Value
+from ge.symbolic import Size, Variable
+
+
+class Point:
+    """A place in a nest: the values of its indices, and which lanes are in use.
+
+    At least one lane is always in use, so what is the same for all lanes may be read freely.
+    """
+
+    def __init__(self, routine: Routine) -> None:
+        self.routine = routine
+        self.vector: Loop | None = None
+        self.lanes = 1
+        self.mask: Register | None = None
+        self._bind(ChainMap(), ChainMap(), ChainMap())
+
+    def _bind(
+        self,
+        first: ChainMap[Size, Register],
+        every: ChainMap[Size, Register],
+        values: ChainMap[Value, Register],
+    ) -> None:
+        self._first, self._every, self._values = first, every, values
+        self.size = Sizes(self.routine, self._variable, first)  # at the first lane
+        self._in_lanes = Sizes(self.routine, self._lane_variable, every)
+
+    def inside(self, indices: Mapping[Variable, Register] | None = None) -> Point:
+        """A point in a nested block. What is computed there is forgotten after it."""
+        inner = copy(self)
+        first = self._first.new_child(dict((indices or {}).items()))
+        inner._bind(first, self._every.new_child(), self._values.new_child())
+        return inner
+
+    def along(self, loop: Loop, first: Register, lanes: int, mask: Register | None) -> Point:
+        inner = self.inside({loop.index: first})
+        inner.vector, inner.lanes, inner.mask = loop if lanes > 1 else None, lanes, mask
+        return inner
+
+    @contextmanager
+    def loops(self, loops: Sequence[Loop]) -> Iterator[Point]:
+        if not loops:
+            yield self
+            return
+        start = self.size(loops[0].start)
+        with (
+            self.routine.loop(start, start + self.size(loops[0].count)) as index,
+            self.inside({loops[0].index: index}).loops(loops[1:]) as point,
+        ):
+            yield point
+
+    # Indices
+
+    def _variable(self, variable: Variable) -> Register:
+        if isinstance(variable, Lookup):
+            return self._lookup(variable)
+        return self.routine.number(variable)
+
+    def _lane_variable(self, variable: Variable) -> Register:
+        if self.vector and variable is self.vector.index:
+            return self.size(variable) + self.routine.vector(range(self.lanes), INT64)
+        return self.size(variable)
+
+    def _stride(self, size: Size) -> Size | None:
+        if self.vector is None:
+            return 0
+        return lane_stride(size, self.vector.index, self.vector.start, self.lanes)
+
+    def _size_in_lanes(self, size: Size) -> Register:
+        return self.size(size) if self._stride(size) == 0 else self._in_lanes(size)
+
+    def lanes_below(self, count: Register, lanes: int) -> Register:
+        bounded = cast(count.maximum(0).minimum(lanes), INT32)
+        return self.routine.vector(range(lanes), INT32) < bounded
+
+    def _lookup(self, lookup: Lookup) -> Register:
+        given, extent = self.value(lookup.value), self.size(lookup.extent)
+        index = cast(given, INT64)
+        wraps = lookup.wraps and given.dtype.kind == "i"
+        wrapped = where(index < 0, index + extent, index) if wraps else index
+        stray = (wrapped < 0) | (wrapped >= extent)
+        stray = stray & self.mask if self.mask is not None and stray.lanes > 1 else stray
+        with self.routine.when(stray.any(), likely=False):
+            culprit = where(stray, index, -(2**63)).folded("maximum")
+            fail(self.routine.buffer(CONTEXT), Failure(InputError, lookup.culprit), culprit, extent)
+        return wrapped
+
+    # Memory
+
+    def address(self, load: Load) -> Pointer:
+        """Of the first lane."""
+        return self.routine.buffer(load.source) + self.size(load.sizes[0])
+
+    def _addresses(self, load: Load) -> Pointer:
+        offsets = self._in_lanes(load.sizes[0]).splat(self.lanes)
+        return self.routine.buffer(load.source) + offsets
+
+    def _load(self, load: Load) -> Register:
+        stride = self._stride(load.sizes[0])
+        if stride is None or not is_adjacent(stride):
+            return self._addresses(load).load(self.lanes, self.mask)
+        address = self.address(load)
+        if isinstance(stride, int):
+            return address.load(self.lanes, self.mask) if stride else address.load()
+        # Whether this operand is broadcast is known only at run time.
+        result = self._variable_for(load)
+        with self.routine.when(moves := self.size(stride).equal(1)):
+            result.value = address.load(self.lanes, self.mask)
+        with self.routine.when(~moves):
+            result.value = address.load()
+        return result.value
+
+    def store(self, target: Load, value: Register) -> None:
+        is_contiguous = self.lanes == 1 or self._stride(target.sizes[0]) == 1
+        address = self.address(target) if is_contiguous else self._addresses(target)
+        address.store(value.splat(self.lanes), self.mask)
+
+    # Values
+
+    def value(self, root: Value) -> Register:
+        """A scalar if it is the same in all lanes."""
+        pending = [root]
+        while pending:
+            value = pending[-1]
+            operands = value.operands if isinstance(value, Apply) else ()
+            if missing := [each for each in operands if each not in self._values]:
+                pending += reversed(missing)
+            elif pending.pop() not in self._values:
+                self._values[value] = self._compute(value)
+        return self._values[root]
+
+    def _compute(self, value: Value) -> Register:
+        if isinstance(value, Literal):
+            return self.routine.constant(value.number, working_type(value.dtype))
+        if isinstance(value, Apply):
+            return self._apply(value, [self._values[operand] for operand in value.operands])
+        if isinstance(value, Load):
+            return self._load(value)
+        if isinstance(value, Guard):
+            return self._guard(value)
+        return cast(self._size_in_lanes(value.sizes[0]), value.dtype)
+
+    def _apply(self, value: Apply, operands: list[Register]) -> Register:
+        name, first = value.primitive, operands[0]
+        if name == "cast":
+            return cast(first, value.dtype)
+        if name == "bitcast":
+            return first.bitcast(value.dtype)
+        if name == "after":
+            return first
+        target = self.routine.module.target
+        has_instruction = name == "scale" and target.scales_by_exponent
+        if name not in EXPANSIONS or (has_instruction and first.lanes >= target.lanes(first.dtype)):
+            return Register.apply(name, *operands)
+        formula = Point(self.routine)
+        formula._values.update({_Operand(n, first.dtype): x for n, x in enumerate(operands)})
+        return formula.value(_expansion(name, first.dtype, len(operands)))
+
+    def _variable_for(self, value: Value) -> builder.Variable:
+        varies = self.vector is not None and self.vector.index in value.variables
+        zero = self.routine.constant(0, working_type(value.dtype))
+        return self.routine.variable(zero.splat(self.lanes if varies else 1))
+
+    def _guard(self, value: Guard) -> Register:
+        holds = self._is_nonnegative(value.sizes[0])
+        results = []
+        for taken, side in zip((holds, ~holds), value.operands, strict=True):
+            if isinstance(side, Literal):
+                results.append(self.value(side))
+                continue
+            result, branch = self._variable_for(side), self.inside()
+            if taken.lanes > 1:
+                taken = branch.mask = taken if self.mask is None else taken & self.mask
+            with self.routine.when(taken.any()):
+                result.value = branch.value(side)
+            results.append(result.value)
+        return where(holds, *results)
+
+    def _is_nonnegative(self, margin: Size) -> Register:
+        stride = self._stride(margin)
+        # A boundary that falls between two vectors needs no mask.
+        if stride == 0 or self._stride(margin // self.lanes) == 0:
+            return self.size(margin) >= 0
+        if stride == 1:
+            return ~self.lanes_below(-self.size(margin), self.lanes)
+        if stride == -1:
+            return self.lanes_below(self.size(margin) + 1, self.lanes)
+        return self._in_lanes(margin) >= 0
+
+
+class _Operand(Value):
+    """Stands for an operand in the formula of a math function."""
+
+    def __init__(self, position: int, dtype: DType) -> None:
+        self._link(dtype)
+
+
+@cache
+def _expansion(name: str, dtype: DType, count: int) -> Value:
+    return EXPANSIONS[name](*(_Operand(position, dtype) for position in range(count)))

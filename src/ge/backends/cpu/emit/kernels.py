@@ -1,0 +1,113 @@
+"""Code for a whole kernel: every thread calls it once, and claims tiles until none are left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import NamedTuple
+
+from ge.backends.cpu.builder import Argument, Function, Module
+from ge.backends.cpu.context import Slot, slot_word
+from ge.backends.cpu.emit.formulas import Point
+from ge.backends.cpu.emit.nests import emit_nest
+from ge.backends.cpu.emit.products import emit_product
+from ge.backends.cpu.emit.routines import CONTEXT, Need, Routine
+from ge.backends.cpu.emit.transposition import emit_transposition
+from ge.backends.cpu.pointers import Pointer
+from ge.backends.cpu.registers import Register
+from ge.backends.cpu.schedule.steps import TILE, Buffer, Local, Nest, Product, Schedule, Step
+from ge.loops.arithmetic import where
+from ge.loops.types import INT64, UINT8
+from ge.loops.values import Source
+from ge.symbolic import Size
+
+COUNTER_BYTES = 128
+"""A thread's scratch begins with the count of its tiles that are claimed, in a line to itself."""
+
+_SCRATCH = Buffer(-2, UINT8, UINT8)
+_THREAD, _THREADS, _SCRATCH_STRIDE = Local("thread"), Local("threads"), Local("scratch stride")
+
+
+class Job(IntEnum):
+    """The words that describe one launch."""
+
+    CONTEXT = 0
+    THREADS = 1
+    SCRATCH_STRIDE = 2
+    ARGUMENTS = 3
+
+
+class CompiledKernel(NamedTuple):
+    function: Function  # of a job and a thread's number
+    arguments: list[Need]
+
+
+def emit_kernel(module: Module, schedule: Schedule) -> CompiledKernel:
+    tiles = _emit_tiles(module, schedule)
+    function = Function(module, "kernel")
+    job, thread = function.pointer_parameter(INT64), function.parameter()
+    context = function.pointer(job[Job.CONTEXT], INT64)
+    fixed: dict[Need, Argument] = {
+        CONTEXT: context,
+        _SCRATCH: function.pointer(context[slot_word(Slot.SCRATCH)], UINT8),
+        _THREAD: thread,
+        _THREADS: job[Job.THREADS],
+        _SCRATCH_STRIDE: job[Job.SCRATCH_STRIDE],
+    }
+    arguments = [need for need in tiles.needs if need not in fixed]
+    for position, need in enumerate(arguments, Job.ARGUMENTS):
+        word = job[position]
+        fixed[need] = function.pointer(word, UINT8) if isinstance(need, Source) else word
+    tiles.call_from(function, fixed.__getitem__)
+    return CompiledKernel(function, arguments)
+
+
+def _emit_tiles(module: Module, schedule: Schedule) -> Routine:
+    routine = Routine(module, "tiles")
+    outside = Point(routine)
+    own = routine.buffer(_SCRATCH) + outside.size(_THREAD * _SCRATCH_STRIDE + COUNTER_BYTES)
+    scratch: dict[Need, Pointer] = {x: own + outside.size(offset) for x, offset in schedule.scratch}
+    keyed = [task for task in schedule.tasks if task.key is not None]
+    last_keys = {task: routine.variable(routine.constant(-1)) for task in keyed}
+    with _claimed_tiles(routine, outside, schedule.tiles) as tile:
+        point = outside.inside({TILE: tile})
+        for local, definition in schedule.locals:
+            point.size.known[local] = point.size(definition)
+
+        def supply(need: Need) -> Argument:
+            if isinstance(need, Source):
+                return scratch[need] if need in scratch else routine.buffer(need)
+            return point.inside().size(need)
+
+        for task in schedule.tasks:
+            steps = [_step_routine(module, step) for step in task.steps]
+            is_due = routine.constant(1).equal(1)
+            if task.key is not None:
+                is_due = last_keys[task].value.not_equal(point.size(task.key))
+                last_keys[task].value = point.size(task.key)
+            with routine.when(is_due):
+                for step in steps:
+                    step.call_from(routine, supply)
+    return routine
+
+
+def _step_routine(module: Module, step: Step) -> Routine:
+    if isinstance(step, Nest):
+        return module.once(emit_nest, step)
+    if isinstance(step, Product):
+        return module.once(emit_product, step)
+    return module.once(emit_transposition, step)
+
+
+@contextmanager
+def _claimed_tiles(routine: Routine, point: Point, count: Size) -> Iterator[Register]:
+    """A thread starts on its own run of tiles, which it finds in its cache, then helps the rest."""
+    tiles, thread, threads = map(point.size, (count, _THREAD, _THREADS))
+    with routine.loop(thread, thread + threads) as turn:
+        owner = where(turn < threads, turn, turn - threads)
+        counter = (routine.buffer(_SCRATCH) + owner * routine.number(_SCRATCH_STRIDE)).to(INT64)
+        first, end = owner * tiles // threads, (owner + 1) * tiles // threads
+        with routine.forever() as leave_if:
+            leave_if((tile := first + counter.atomic("add", 1)) >= end)
+            yield tile

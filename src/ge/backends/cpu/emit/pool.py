@@ -1,0 +1,122 @@
+"""The thread pool's code: `dispatch` for the caller, and `work` for each other thread.
+
+One word says everything about the current job: its serial number, how many threads may join it,
+and how many are in it. The caller opens the job, works on it, closes it, and waits only for those
+that did join. So a worker that is asleep or descheduled delays nobody.
+"""
+
+from __future__ import annotations
+
+import time
+from enum import IntEnum
+
+from ge.backends.cpu.builder import Function, Module
+from ge.backends.cpu.pointers import Pointer
+from ge.backends.cpu.registers import Register
+from ge.loops.types import INT32, INT64
+
+MOST_THREADS = 1024
+_FIELD = 16  # bits, for the threads that are in the job, and then for those that may be
+_FIELD_MASK = 2**_FIELD - 1
+_SPINS = 128  # between two looks at the clock
+_PATIENCE_NANOSECONDS = 1_000_000
+
+
+class Pool(IntEnum):
+    """Words. Those that different threads write are in different cache lines."""
+
+    STATE = 0
+    FUNCTION = 1
+    JOB = 2
+    BUSY = 16
+    WORKERS = 32
+
+
+class Worker(IntEnum):
+    POOL = 0
+    NUMBER = 1
+    ASLEEP = 2
+    MUTEX = 8
+    CONDITION = 16
+    WORDS = 32
+
+
+def emit_pool(module: Module) -> None:
+    _emit_dispatch(Function(module, "dispatch", exported=True))
+    _emit_work(Function(module, "work", exported=True))
+
+
+def _emit_dispatch(function: Function) -> None:
+    pool, kernel, job = (function.pointer_parameter(INT64) for _ in range(3))
+    threads, state = function.parameter(), pool + Pool.STATE
+    # While another model has the pool, this one's caller does all the work.
+    with function.when(~(pool + Pool.BUSY).compare_and_swap(0, 1)):
+        function.call(kernel, job, 0)
+        function.leave()
+    pool[Pool.FUNCTION], pool[Pool.JOB] = kernel, job
+    state.atomic("add", (threads << _FIELD) + (1 << 2 * _FIELD))
+    with function.loop(1, threads) as number:
+        worker = pool + (number * Worker.WORDS + Pool.WORKERS)
+        asleep = worker + Worker.ASLEEP
+        with function.when(asleep.atomic_load().not_equal(0)):
+            function.call("pthread_mutex_lock", worker + Worker.MUTEX)
+            asleep.atomic("xchg", 0)
+            function.call("pthread_cond_signal", worker + Worker.CONDITION)
+            function.call("pthread_mutex_unlock", worker + Worker.MUTEX)
+    function.call(kernel, job, 0)
+    state.atomic("and", ~(_FIELD_MASK << _FIELD))
+    spins = function.variable(function.constant(0))
+    with function.forever() as leave_if:
+        leave_if((state.atomic_load() & _FIELD_MASK).equal(0))
+        _pause(function)
+        spins.value += 1
+        with function.when((spins.value % (16 * _SPINS)).equal(0)):
+            function.call("sched_yield")
+    (pool + Pool.BUSY).atomic("xchg", 0)
+
+
+def _emit_work(function: Function) -> None:
+    worker = function.pointer_parameter(INT64)
+    pool, number = function.pointer(worker[Worker.POOL], INT64), worker[Worker.NUMBER]
+    state, clock = pool + Pool.STATE, function.array(INT64, 2)
+    done, spins, idle_since = (function.variable(function.constant(0)) for _ in range(3))
+
+    def invites(word: Register) -> Register:
+        is_new = (word >> 2 * _FIELD).not_equal(done.value)
+        return is_new & (number < ((word >> _FIELD) & _FIELD_MASK))
+
+    with function.forever():
+        word = state.atomic_load()
+        with function.when(invites(word)), function.when(state.compare_and_swap(word, word + 1)):
+            kernel = function.pointer(pool[Pool.FUNCTION], INT64)
+            function.call(kernel, pool[Pool.JOB], number)
+            state.atomic("add", -1)
+            done.value, spins.value = word >> 2 * _FIELD, function.constant(0)
+        _pause(function)
+        spins.value += 1
+        with function.when((spins.value % _SPINS).equal(0)):
+            now = _now(function, clock)
+            with function.when(spins.value.equal(_SPINS)):
+                idle_since.value = now
+            with function.when((spins.value % (16 * _SPINS)).equal(0)):
+                function.call("sched_yield")
+            with function.when(now - idle_since.value > _PATIENCE_NANOSECONDS):
+                function.call("pthread_mutex_lock", worker + Worker.MUTEX)
+                (worker + Worker.ASLEEP).atomic("xchg", 1)
+                with function.when(~invites(state.atomic_load())):
+                    function.call("pthread_cond_wait", worker + Worker.CONDITION, worker + Worker.MUTEX)
+                (worker + Worker.ASLEEP).atomic("xchg", 0)
+                function.call("pthread_mutex_unlock", worker + Worker.MUTEX)
+                spins.value = function.constant(0)
+
+
+def _now(function: Function, clock: Pointer) -> Register:
+    function.call("clock_gettime", function.constant(time.CLOCK_MONOTONIC, INT32), clock)
+    return clock[0] * 1_000_000_000 + clock[1]
+
+
+def _pause(function: Function) -> None:
+    if function.module.target.architecture == "x86_64":
+        function.call("llvm.x86.sse2.pause")
+    else:
+        function.call("llvm.aarch64.hint", function.constant(1, INT32))

@@ -1,0 +1,64 @@
+"""Code for integer expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, MutableMapping
+from functools import reduce
+
+from ge import symbolic
+from ge.backends.cpu.builder import Function
+from ge.backends.cpu.registers import Register
+from ge.loops.arithmetic import where
+from ge.symbolic import Size, Variable, nonnegative
+
+
+class Sizes:
+    """Emits each expression once. What it remembers must dominate wherever it is asked next."""
+
+    def __init__(
+        self,
+        function: Function,
+        variable: Callable[[Variable], Register],
+        known: MutableMapping[Size, Register] | None = None,
+    ) -> None:
+        self.function, self.variable = function, variable
+        self.known = {} if known is None else known
+
+    def __call__(self, size: Size) -> Register:
+        if isinstance(size, int):
+            return self.function.constant(size)
+        if size not in self.known:
+            self.known[size] = self._compute(size)
+        return self.known[size]
+
+    def multiply(self, left: Register, right: Register) -> Register:
+        return left * right
+
+    def _compute(self, size: symbolic.Expression) -> Register:
+        if isinstance(size, Variable):
+            return self.variable(size)
+        if isinstance(size, symbolic.Quotient):
+            return self._quotient(*size.operands)
+        if isinstance(size, symbolic.Function):
+            return reduce(_FUNCTIONS[type(size)], map(self, size.operands))
+        terms = [
+            reduce(self.multiply, map(self, (*atoms, scale) if scale != 1 or not atoms else atoms))
+            for atoms, scale in size.terms
+        ]
+        # Scalars first: fewer additions are then done in vectors.
+        return reduce(Register.__add__, sorted(terms, key=lambda term: term.lanes))
+
+    def _quotient(self, dividend: Size, divisor: Size) -> Register:
+        above, below = self(dividend), self(divisor)
+        below = below if isinstance(divisor, int) else below.maximum(1)
+        if nonnegative(dividend):
+            return above // below
+        sign = above >> 63
+        return ((above ^ sign) // below) ^ sign
+
+
+_FUNCTIONS: dict[type, Callable[[Register, Register], Register]] = {
+    symbolic.Min: Register.minimum,
+    symbolic.Max: Register.maximum,
+    symbolic.Broadcast: lambda first, second: where(first.equal(1), second, first),
+}

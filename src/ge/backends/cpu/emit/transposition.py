@@ -1,0 +1,63 @@
+"""Code that transposes square blocks in registers."""
+
+from __future__ import annotations
+
+from ge.backends.cpu.builder import Function, Module
+from ge.backends.cpu.conversions import cast
+from ge.backends.cpu.emit.formulas import Point
+from ge.backends.cpu.emit.routines import Routine
+from ge.backends.cpu.registers import Register
+from ge.backends.cpu.schedule.steps import Transposition
+from ge.loops.types import FLOAT32, INT32
+from ge.symbolic import stride_along
+
+
+def emit_transposition(module: Module, step: Transposition) -> Routine:
+    routine, side = Routine(module, "transposition"), module.target.lanes(FLOAT32)
+    read, written = step.read, step.written
+    source_stride = stride_along(step.source.sizes[0], written.index)
+    target_stride = stride_along(step.target.sizes[0], read.index)
+    assert source_stride is not None and target_stride is not None
+    with Point(routine).loops(step.outer) as point:
+        rows_end, columns_end = (point.size(x.start + x.count) for x in (written, read))
+        with (
+            routine.loop(point.size(written.start), rows_end, side) as row,
+            routine.loop(point.inside().size(read.start), columns_end, side) as column,
+        ):
+            at = point.inside({written.index: row, read.index: column})
+            source = at.address(step.source), at.size(source_stride)
+            target = at.address(step.target), at.size(target_stride)
+            routine.call(module.once(_block), *source, *target, rows_end - row, columns_end - column)
+    return routine
+
+
+def _block(module: Module) -> Function:
+    """Reads at most `rows` by `columns` elements, and writes a whole block."""
+    function, side = Function(module, "transpose_block"), module.target.lanes(FLOAT32)
+    source, source_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
+    target, target_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
+    rows, columns = function.parameter(), function.parameter()
+
+    def finish(vectors: list[Register]) -> None:
+        for row, vector in enumerate(_transposed(vectors)):
+            (target + target_stride * row).store(vector)
+
+    with function.when((rows >= side) & (columns >= side)):
+        finish([(source + source_stride * row).load(side) for row in range(side)])
+        function.leave()
+    mask = function.vector(range(side), INT32) < cast(columns.minimum(side), INT32)
+    starts = (source + source_stride * (rows - 1).minimum(row) for row in range(side))
+    finish([start.load(side, mask) for start in starts])
+    return function
+
+
+def _transposed(rows: list[Register]) -> list[Register]:
+    """Swap the off-diagonal quarters of ever smaller squares."""
+    side = len(rows)
+    for half in (side >> shift for shift in range(1, side.bit_length())):
+        upper = [side + lane - half if lane & half else lane for lane in range(side)]
+        lower = [pick + half for pick in upper]
+        for row in (row for row in range(side) if not row & half):
+            first, second = rows[row], rows[row + half]
+            rows[row], rows[row + half] = first.shuffle(upper, second), first.shuffle(lower, second)
+    return rows

@@ -1,0 +1,91 @@
+"""Where each of a kernel's tensors lies: in memory that it is given, or in a thread's scratch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from ge.backends.cpu.schedule.drafts import shared_axes
+from ge.backends.cpu.schedule.products import Panels, register_tile
+from ge.backends.cpu.schedule.steps import Buffer, Loop
+from ge.backends.cpu.schedule.tiles import Tiling
+from ge.backends.cpu.target import Target
+from ge.backends.memory import ALIGNMENT
+from ge.loops.kernels import Contraction, Kernel
+from ge.loops.stages import Stage
+from ge.loops.types import DType, working_type
+from ge.loops.values import Load, Source
+from ge.symbolic import Index, Shape, Size, flatten_index, product, round_up
+
+_CACHE_SET_PERIOD = 1024  # rows that are a multiple of this many bytes apart evict each other
+
+
+class Placement:
+    def __init__(
+        self, kernel: Kernel, tiling: Tiling, outputs: Collection[Stage], target: Target
+    ) -> None:
+        self.kernel, self.tiling, self.outputs, self.target = kernel, tiling, outputs, target
+        self.given: dict[Source, Buffer] = {}
+        self.scratch_bytes: dict[Buffer, Size] = {}
+        self.row_strides: dict[Stage, Size] = {}
+        self._layouts: dict[Source, Callable[[Shape], Load]] = {}
+        for stage in kernel.axes:
+            if stage not in kernel.stored or isinstance(stage, Contraction):
+                self._keep_in_scratch(stage)
+
+    def locate(self, source: Source, indices: Shape) -> Load:
+        if source in self._layouts:
+            return self._layouts[source](indices)
+        return self.locate_given(source, indices)
+
+    def locate_given(self, source: Source, indices: Shape) -> Load:
+        if source not in self.given:
+            storage = source.dtype if source in self.outputs else source.storage_type
+            self.given[source] = self._buffer(source.dtype, storage)
+        shape = source.shape
+        if isinstance(source, Panels):
+            indices, shape = source.packed_indices(indices), source.packed(shape)
+        return self.given[source].at(flatten_index(indices, shape))
+
+    def allocate(self, dtype: DType, elements: Size) -> Buffer:
+        buffer = self._buffer(dtype, working_type(dtype))
+        self.scratch_bytes[buffer] = self.tiling.at_most(elements) * buffer.storage_type.itemsize
+        return buffer
+
+    def _buffer(self, dtype: DType, storage: DType) -> Buffer:
+        return Buffer(len(self.given) + len(self.scratch_bytes), dtype, storage)
+
+    def loops(self, stage: Stage, axes: list[int]) -> tuple[Loop, ...]:
+        """The part of a stage's axes that one tile covers."""
+        shared, indices = shared_axes(self.kernel, stage), (stage.indices[a] for a in axes)
+        return tuple(self.tiling.loop(i, shared) for i in indices if isinstance(i, Index))
+
+    def _keep_in_scratch(self, stage: Stage) -> None:
+        axes = [axis for axis, size in enumerate(stage.shape) if size != 1]
+        width, spare_rows = 1, 0
+        if isinstance(stage, Contraction):
+            tile = register_tile(stage, self.target)
+            axes, width = [*stage.batch, *stage.rows, stage.column], tile.columns
+            spare_rows = tile.rows - 1
+        loops = self.loops(stage, axes)
+        *outer, row = [loop.count for loop in loops] or [1]
+        row, itemsize = round_up(row, width), stage.storage_type.itemsize
+        if isinstance(row, int) and row * itemsize % _CACHE_SET_PERIOD == 0:
+            row += ALIGNMENT // itemsize
+        buffer = self.allocate(stage.dtype, (product(outer) + spare_rows) * row)
+
+        def layout(indices: Shape) -> Load:
+            within = [indices[axis] - loop.start for axis, loop in zip(axes, loops, strict=True)]
+            return buffer.at(flatten_index(within or [0], [*outer, row]))
+
+        self._layouts[stage], self.row_strides[stage] = layout, row
+
+    def keep_panels(self, key: Source, panels: Panels, loops: list[Loop]) -> None:
+        """Make `key` stand for the part of an operand that `loops` cover, packed in scratch."""
+        shape = panels.packed(tuple(loop.count for loop in loops))
+        buffer = self.allocate(panels.dtype, product(shape))
+
+        def layout(indices: Shape) -> Load:
+            within = tuple(i - loop.start for i, loop in zip(indices, loops, strict=True))
+            return buffer.at(flatten_index(panels.packed_indices(within), shape))
+
+        self._layouts[key] = layout

@@ -1,0 +1,170 @@
+"""A kernel's schedule. It names buffers by number, so equal kernels are equal values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
+
+from ge.loops.types import DType
+from ge.loops.values import Load, Source, Value
+from ge.symbolic import (
+    LARGEST_SIZE,
+    Index,
+    Interned,
+    Size,
+    Symbol,
+    replace,
+    stride_along,
+    variables_of,
+)
+
+
+class Buffer(Source, metaclass=Interned):
+    """Flat memory that a kernel reads or writes."""
+
+    def __init__(self, number: int, dtype: DType, storage: DType) -> None:
+        super().__init__((LARGEST_SIZE,), dtype)
+        self.number, self._storage = number, storage
+
+    @property
+    def storage_type(self) -> DType:
+        return self._storage
+
+    def at(self, position: Size) -> Load:
+        return Load(self, (position,))
+
+
+class Local(Symbol):
+    """A number that is fixed for one tile, such as where it starts. No user's name can be one."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.order = (0, name, -1)
+
+
+TILE = Local("tile")
+
+
+@dataclass(frozen=True)
+class Loop:
+    """`index` runs through `count` numbers from `start`."""
+
+    index: Index
+    start: Size
+    count: Size
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`target = value`; with a `combiner`, the values of all the reduced loops are combined."""
+
+    target: Load
+    value: Value
+    combiner: str | None = None
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Loops around assignments. `vector` is one of the loops, and runs `lanes` at a time."""
+
+    kept: tuple[Loop, ...]
+    reduced: tuple[Loop, ...]
+    assignments: tuple[Assignment, ...]
+    vector: Loop | None = None
+    lanes: int = 1
+    wide_lanes: int = 1  # several vectors at once, for as long as that many elements remain
+
+    @property
+    def formulas(self) -> list[Value]:
+        return [each for one in self.assignments for each in (one.target, one.value)]
+
+
+@dataclass(frozen=True)
+class Transposition:
+    """A copy of 32-bit elements that lie along `read` in `source` and along `written` in `target`.
+
+    The target has room for whole square blocks.
+    """
+
+    outer: tuple[Loop, ...]
+    read: Loop
+    written: Loop
+    source: Load
+    target: Load
+
+    @property
+    def formulas(self) -> list[Value]:
+        return [self.source, self.target]
+
+
+@dataclass(frozen=True)
+class RegisterTile:
+    """The part of a matrix product that is held in registers."""
+
+    dtype: DType
+    rows: int
+    vectors: int
+    lanes: int
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+
+@dataclass(frozen=True)
+class Product:
+    """`result = left @ right`. The right operand is packed in panels of `tile.columns` columns.
+
+    `right` and `result` are their first elements. The result is `panels` wide, with rows
+    `row_stride` apart, and has room for whole register tiles.
+    """
+
+    batch: tuple[Loop, ...]
+    rows: tuple[Loop, ...]
+    depth: Loop
+    panels: Size
+    left: Load
+    right: Load
+    result: Load
+    row_stride: Size
+    tile: RegisterTile
+    depth_block: int
+
+    @property
+    def formulas(self) -> list[Value]:
+        return [self.left, self.right, self.result]
+
+
+Step: TypeAlias = Nest | Transposition | Product
+
+
+@dataclass(frozen=True)
+class Task:
+    """Steps that run for each tile, or if there is a `key`, whenever that changes."""
+
+    steps: tuple[Step, ...]
+    key: Size | None = None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    tiles: Size
+    locals: tuple[tuple[Local, Size], ...]  # each in terms of `TILE` and of the earlier ones
+    tasks: tuple[Task, ...]
+    scratch: tuple[tuple[Buffer, Size], ...]  # offsets in a thread's own memory
+    scratch_bytes: Size
+    cycles: Size  # a rough figure for the whole kernel
+
+
+@lru_cache(4096)
+def lane_stride(size: Size, index: Index, start: Size, lanes: int) -> Size | None:
+    """How much `size` grows from lane to lane, when vectors along `index` begin at `start`.
+
+    `index % 32` has no stride, yet within an aligned vector of 16 it has one.
+    """
+    if (stride := stride_along(size, index)) is not None:
+        return stride
+    lane = Index(-1, lanes)
+    split = replace(size, {index: start + lanes * Local("vector") + lane})
+    return None if index in variables_of(split) else stride_along(split, lane)

@@ -1,0 +1,176 @@
+"""How a kernel's shared axes are cut into tiles: the units that threads claim."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ge.backends.cpu.schedule.drafts import Draft
+from ge.backends.cpu.schedule.products import register_tile
+from ge.backends.cpu.schedule.steps import TILE, Local, Loop
+from ge.backends.cpu.schedule.vectors import VectorAxis
+from ge.backends.cpu.target import Target
+from ge.loops.kernels import Contraction, Kernel
+from ge.symbolic import (
+    Index,
+    Size,
+    Variable,
+    ceil_divide,
+    clamp,
+    estimate,
+    flatten_index,
+    maximum,
+    minimum,
+    nonnegative,
+    product,
+    replace,
+)
+
+_TILE_ELEMENTS = 4096  # of the largest stage, so that a few such stages fit the first cache
+_ENOUGH_TILES = 8
+_LONGEST_STRIP = 1024
+_MOST_ROWS = 256
+
+
+class Cut(NamedTuple):
+    """Tiles of `granule * granules` elements along one axis."""
+
+    granule: int
+    granules: Size
+
+    @property
+    def size(self) -> Size:
+        return self.granule * self.granules
+
+
+class Tiling:
+    """The range that the tile numbered `TILE` has on each shared axis."""
+
+    def __init__(self, kernel: Kernel, vectors: Mapping[Draft, VectorAxis], target: Target) -> None:
+        self.count: Size = 1
+        self.locals: dict[Local, Size] = {}
+        self._ranges: dict[int, tuple[Size, Size]] = {}
+        self._numbers: dict[int, tuple[Size, Size]] = {}  # which tile, of how many
+        self._largest: dict[Variable, Size] = {}
+        remaining: Size = TILE
+        for axis, cut in reversed(_choose_cuts(kernel, vectors, target).items()):
+            remaining = self._cut(axis, kernel.shared[axis], cut, remaining)
+
+    def _cut(self, axis: int, extent: Size, cut: Cut, remaining: Size) -> Size:
+        if nonnegative(cut.size - extent):
+            self._ranges[axis] = 0, extent
+            return remaining
+        tiles = ceil_divide(extent, cut.size)
+        number = self._local(f"number{axis}", remaining % tiles)
+        start = cut.granule * self._local(f"start{axis}", number * cut.granules)
+        count = cut.size
+        if not (isinstance(count, int) and extent % count == 0):
+            count = self._local(f"count{axis}", minimum(cut.size, extent - start))
+            self._largest[count] = minimum(cut.size, extent)
+        self.count *= tiles
+        self._ranges[axis], self._numbers[axis] = (start, count), (number, tiles)
+        return self._local(f"remaining{axis}", remaining // tiles)
+
+    def _local(self, name: str, definition: Size) -> Local:
+        self.locals[local := Local(name)] = definition
+        return local
+
+    def loop(self, index: Index, shared: Mapping[Index, int]) -> Loop:
+        return Loop(index, *(self._ranges[shared[index]] if index in shared else (0, index.extent)))
+
+    def at_most(self, size: Size) -> Size:
+        """A bound, over all tiles, of a size that grows with the tile's counts."""
+        return replace(size, self._largest)
+
+    def key(self, axes: list[int]) -> Size:
+        """A number that two tiles share if they have the same ranges on these axes."""
+        cut = [self._numbers[axis] for axis in axes if axis in self._numbers]
+        return flatten_index([number for number, _ in cut], [tiles for _, tiles in cut])
+
+
+def _choose_cuts(
+    kernel: Kernel, vectors: Mapping[Draft, VectorAxis], target: Target
+) -> dict[int, Cut]:
+    """The cut of each shared axis. Consecutive tiles differ first in the last axis listed."""
+    products = [stage for stage in kernel.axes if isinstance(stage, Contraction)]
+    if products:
+        cuts, settled = _product_cuts(kernel, products, target)
+    else:
+        cuts, settled = _vector_cuts(kernel, vectors, target), []
+    # Grow the tile from its innermost axis outward, until it is worth claiming.
+    elements = maximum(1, *(_private_volume(draft) for draft in vectors))
+    elements = maximum(elements, *(kernel.private_size(stage) for stage in products))
+    taken = product(minimum(cut.size, kernel.shared[axis]) for axis, cut in cuts.items())
+    factor = maximum(_TILE_ELEMENTS // (elements * taken), 1)
+    for axis in reversed(cuts):
+        if axis not in settled:
+            cuts[axis] = _even_cut(kernel.shared[axis], cuts[axis].granule, factor)
+            factor = maximum(factor // cuts[axis].granules, 1)
+    return cuts
+
+
+def _private_volume(draft: Draft) -> Size:
+    return product(index.extent for index in draft.variables if index not in draft.shared)
+
+
+def _even_cut(extent: Size, granule: int, most_granules: Size) -> Cut:
+    """The fewest tiles of up to `most_granules`, all about as large."""
+    granules = ceil_divide(extent, granule)
+    if most_granules == 1:
+        return Cut(granule, 1)
+    tiles = maximum(ceil_divide(granules, most_granules), 1)
+    return Cut(granule, maximum(ceil_divide(granules, tiles), 1))
+
+
+def _vector_cuts(
+    kernel: Kernel, vectors: Mapping[Draft, VectorAxis], target: Target
+) -> dict[int, Cut]:
+    """Room for whole vectors in the nests that do most of the work."""
+    granules = dict.fromkeys(range(len(kernel.shared)), 1)
+    largest = max(estimate(draft.volume) for draft in vectors)
+    points = estimate(product(kernel.shared))
+    point_bytes = 4 * max(estimate(kernel.private_size(stage)) for stage in kernel.axes)
+    for draft, vector in vectors.items():
+        if 4 * estimate(draft.volume) < largest:
+            continue
+        # Summing along an outer axis reads a strip of each row, and long strips prefetch well.
+        granule = _LONGEST_STRIP if draft.reduced and vector.across is None else 4 * vector.lanes
+        while granule > vector.lanes and (
+            granule * point_bytes > target.level_2_bytes // 4
+            or (granule * _ENOUGH_TILES > points and largest > _ENOUGH_TILES * _TILE_ELEMENTS)
+        ):
+            granule //= 2
+        for index in (vector.index, vector.across):
+            if index in draft.shared:
+                granules[draft.shared[index]] = max(granules[draft.shared[index]], granule)
+    return {axis: Cut(granule, 1) for axis, granule in granules.items()}
+
+
+def _product_cuts(
+    kernel: Kernel, products: list[Contraction], target: Target
+) -> tuple[dict[int, Cut], list[int]]:
+    """Whole panels, and as many rows as stay in the cache. Also gives the axes that are rows."""
+    granules = dict.fromkeys(range(len(kernel.shared)), 1)
+    for stage in products:
+        if stage.column in (own := kernel.axes[stage]):
+            axis, width = own.index(stage.column), register_tile(stage, target).columns
+            granules[axis] = math.lcm(granules[axis], width)
+    heaviest = max(products, key=lambda stage: estimate(stage.volume))
+    own, tile_rows = kernel.axes[heaviest], register_tile(heaviest, target).rows
+    # Neighbouring tiles share a batch, and then rows, so what they read stays in the cache.
+    order = [own.index(a) for a in (*heaviest.batch, *heaviest.rows, heaviest.column) if a in own]
+    rows = [own.index(axis) for axis in heaviest.rows if axis in own]
+    cuts = {axis: Cut(granules[axis], 1) for axis in order}
+
+    row_bytes = heaviest.storage_type.itemsize * maximum(
+        heaviest.depth, *(4 * kernel.private_size(stage) for stage in kernel.axes)
+    )
+    points = product(ceil_divide(kernel.shared[axis], granules[axis]) for axis in order)
+    most = minimum(target.level_2_bytes // 2 // row_bytes, points // _ENOUGH_TILES)
+    most = clamp(most, tile_rows, _MOST_ROWS)
+    for axis in reversed(rows):
+        granule = math.lcm(granules[axis], tile_rows if axis == rows[-1] else 1)
+        cuts[axis] = _even_cut(kernel.shared[axis], granule, maximum(most // granule, 1))
+        most = maximum(most // minimum(cuts[axis].size, kernel.shared[axis]), 1)
+    return cuts, rows

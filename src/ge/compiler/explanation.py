@@ -1,0 +1,40 @@
+"""The text of `Model.explain`."""
+
+from __future__ import annotations
+
+from ge.executor.signature import KernelInfo
+from ge.loops.kernels import Contraction, Kernel, Plan
+from ge.loops.stages import Stage
+
+_REDUCTIONS = {"add": "sum", "multiply": "product", "maximum": "max", "minimum": "min"}
+
+
+def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
+    return tuple(
+        KernelInfo(_name(number, kernel), kernel.nodes, engine)
+        for number, kernel in enumerate(plan.kernels)
+    )
+
+
+def explain(plan: Plan) -> str:
+    lines = []
+    for number, kernel in enumerate(plan.kernels):
+        lines.append(f"{_name(number, kernel)}, in tiles of {list(kernel.shared)}")
+        for stage in kernel.axes:
+            place = "stored" if stage in kernel.stored else "per tile"
+            nodes = ", ".join(stage.nodes) or "a copy"
+            lines.append(f"  {_kind(stage)} {stage.dtype}{list(stage.shape)}, {place}: {nodes}")
+        if kernel.refusal:
+            lines.append(f"  not fused with its reader: {kernel.refusal}")
+    return "\n".join(lines)
+
+
+def _name(number: int, kernel: Kernel) -> str:
+    kinds = [kind for kind in map(_kind, kernel.axes) if kind != "map"] or ["map"]
+    return "_".join([*dict.fromkeys(kinds), str(number)])
+
+
+def _kind(stage: Stage) -> str:
+    if isinstance(stage, Contraction):
+        return "matmul"
+    return _REDUCTIONS[stage.reduction.combiner] if stage.reduction else "map"

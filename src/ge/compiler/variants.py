@@ -1,0 +1,70 @@
+"""Compiling now if the graph says enough, and otherwise when a call shows the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from ge.backends.cpu.target import Target
+from ge.compiler.pipeline import compile_graph, graph_outputs, output_names
+from ge.executor.executable import Compiled
+from ge.executor.model import Deferred
+from ge.executor.signature import TensorInfo, bind_symbols
+from ge.graph import Graph
+from ge.graph.graph import in_dependency_order
+from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.loops.tensor import NotConstantError
+from ge.loops.types import Array
+from ge.ops.lowering import refuse_unsupported
+
+
+def compile_or_defer(
+    graph: Graph, inputs: Sequence[TensorInfo], target: Target
+) -> Compiled | Deferred:
+    if all(info.shape is not None for info in inputs):
+        try:
+            return compile_graph(graph, inputs, {}, target)
+        except NotConstantError:
+            if not inputs:
+                raise
+    refuse_unsupported(in_dependency_order(node for node, _ in graph_outputs(graph)))
+    variants = _Variants(graph, inputs, target)
+    outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
+    return Deferred(tuple(inputs), outputs, variants.signature, variants.compile)
+
+
+class _Variants:
+    """Takes as little from a call as will do: ranks, then some inputs' values, then all sizes."""
+
+    def __init__(self, graph: Graph, inputs: Sequence[TensorInfo], target: Target) -> None:
+        self.graph, self.inputs, self.target = graph, inputs, target
+        self.fixed: set[str] = set()
+        self.is_static = False
+
+    def signature(self, arrays: Sequence[Array]) -> Hashable:
+        return tuple(
+            (self._shape(info, array), array.tobytes() if info.name in self.fixed else None)
+            for info, array in zip(self.inputs, arrays, strict=True)
+        )
+
+    def _shape(self, info: TensorInfo, array: Array) -> tuple[int | str, ...]:
+        if self.is_static or info.name in self.fixed:
+            return array.shape
+        return (UNKNOWN_DIM,) * array.ndim if info.shape is None else info.shape
+
+    def compile(self, arrays: Sequence[Array]) -> Compiled:
+        fed = list(zip(self.inputs, arrays, strict=True))
+        declared = [(info, array.shape) for info, array in fed if info.shape is not None]
+        bind_symbols([info for info, _ in declared], [shape for _, shape in declared], {})
+        while True:
+            inputs = [replace(info, shape=self._shape(info, array)) for info, array in fed]
+            fixed = {info.name: array.copy() for info, array in fed if info.name in self.fixed}
+            try:
+                return compile_graph(self.graph, inputs, fixed, self.target)
+            except NotConstantError as error:
+                if wanted := {source.name for source in error.inputs} - self.fixed:
+                    self.fixed |= wanted
+                elif self.is_static:
+                    raise
+                else:
+                    self.is_static = True

@@ -1,0 +1,1 @@
+"""Running compiled models. Nothing here needs a front end or the compiler."""

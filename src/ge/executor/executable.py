@@ -1,0 +1,156 @@
+"""One compiled form of a model, loaded into this process."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ge.backends.cpu.binary import Binary
+from ge.backends.cpu.context import FAILURE_VALUES, Word, slot_word
+from ge.backends.cpu.llvm import Library
+from ge.backends.cpu.target import find_target
+from ge.error import InputError, UnsupportedError
+from ge.executor.outputs import new_output
+from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols
+from ge.executor.threads import POOL, libc
+from ge.loops.types import Array
+
+_MOST_REMEMBERED_SHAPES = 256
+_Measure = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+_Run = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What the compiler gives."""
+
+    binary: Binary
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    kernels: tuple[KernelInfo, ...]
+    explanation: str
+
+
+class _Measurement(NamedTuple):
+    symbols: list[int]
+    shapes: list[tuple[int, ...]]
+    arena_bytes: int
+
+
+class _Context:
+    """The memory of one call. Calls that overlap each have their own."""
+
+    def __init__(self, compiled: Compiled, size_words: int) -> None:
+        self.slots = [slot_word(slot) for slot in range(compiled.binary.slot_count)]
+        self.words = (ctypes.c_int64 * slot_word(len(self.slots)))()
+        self.sizes = (ctypes.c_int64 * size_words)()
+        self.tensors = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs)))()
+        self.words[Word.WEIGHTS], self.words[Word.POOL] = compiled.binary.weights.ctypes.data, POOL.address
+        for word, function in ((Word.ALLOCATE, libc.aligned_alloc), (Word.RELEASE, libc.free)):
+            self.words[word] = ctypes.cast(function, ctypes.c_void_p).value
+        self._release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.words[Word.RELEASE])
+
+    def __del__(self) -> None:
+        for word in self.slots:
+            self._release(self.words[word])
+
+
+class Executable:
+    def __init__(self, compiled: Compiled, threads: int) -> None:
+        self.compiled, self.threads = compiled, threads
+        binary = compiled.binary
+        if not find_target(binary.target).runs_here():
+            raise UnsupportedError(f"this CPU cannot run code for the {binary.target} target")
+        self._library = Library(binary.code, ["measure", "run"])
+        self._measure = _Measure(self._library.address("measure"))
+        self._run = _Run(self._library.address("run"))
+        ranks = [len(each.shape or ()) for each in compiled.outputs]
+        self._starts = list(itertools.accumulate(ranks, initial=len(binary.symbols)))
+        self._idle: list[_Context] = []
+        self._measurements: dict[Any, _Measurement] = {}
+        self._latest: _Measurement | None = None
+
+    @cached_property
+    def _dispatch(self) -> int:
+        return POOL.dispatch if self.threads > 1 else 0
+
+    @property
+    def arena_bytes(self) -> int | None:
+        if self._latest is None and not self.compiled.binary.symbols:
+            shapes = [tuple(map(int, each.shape or ())) for each in self.compiled.inputs]
+            self._latest = self._measured(self._new_context(), shapes, {})
+        return None if self._latest is None else self._latest.arena_bytes
+
+    def run(self, arrays: Sequence[Array], sizes: Mapping[str, int]) -> list[Array]:
+        """The arrays must be dense and of the inputs' types."""
+        if POOL.size < self.threads:
+            POOL.grow(self.threads)
+        try:
+            context = self._idle.pop()
+        except IndexError:
+            context = self._new_context()
+        try:
+            return self._run_in(context, arrays, sizes)
+        finally:
+            self._idle.append(context)
+
+    def _new_context(self) -> _Context:
+        context = _Context(self.compiled, self._starts[-1] + 1)
+        context.words[Word.THREADS], context.words[Word.DISPATCH] = self.threads, self._dispatch
+        return context
+
+    def _run_in(
+        self, context: _Context, arrays: Sequence[Array], sizes: Mapping[str, int]
+    ) -> list[Array]:
+        shapes = [array.shape for array in arrays]
+        key = (*shapes, *sizes.items())
+        if (measurement := self._measurements.get(key)) is None:
+            if len(self._measurements) >= _MOST_REMEMBERED_SHAPES:
+                self._measurements.clear()
+            measurement = self._measurements[key] = self._measured(context, shapes, sizes)
+        self._latest = measurement
+        results = [self._allocate(n, shape) for n, shape in enumerate(measurement.shapes)]
+        context.sizes[: len(measurement.symbols)] = measurement.symbols
+        context.tensors[:] = [x.ctypes.data for x in arrays] + [address for _, address in results]
+        context.words[Word.FAILURE] = 0
+        self._run(context.words, context.sizes, context.tensors)
+        self._raise_failure(context)
+        for position in self.compiled.binary.late_outputs:
+            results[position] = array, address = self._allocate(position, self._shape(context, position))
+            ctypes.memmove(address, context.tensors[len(arrays) + position], array.nbytes)
+        return [array for array, _ in results]
+
+    def _allocate(self, position: int, shape: tuple[int, ...]) -> tuple[Array, int]:
+        dtype = self.compiled.outputs[position].dtype
+        assert dtype is not None
+        return new_output(shape, dtype)
+
+    def _measured(
+        self, context: _Context, shapes: Sequence[tuple[int, ...]], sizes: Mapping[str, int]
+    ) -> _Measurement:
+        binary = self.compiled.binary
+        if unknown := [name for name in sizes if name not in binary.symbols]:
+            known = ", ".join(binary.symbols) or "none"
+            raise InputError(f'there is no size "{unknown[0]}": the model has {known}')
+        values = bind_symbols(self.compiled.inputs, shapes, sizes)
+        context.sizes[: len(binary.symbols)] = symbols = [int(values[x]) for x in binary.symbols]
+        context.words[Word.FAILURE] = 0
+        self._measure(context.words, context.sizes)
+        self._raise_failure(context)
+        results = [
+            (0,) if position in binary.late_outputs else self._shape(context, position)
+            for position in range(len(self.compiled.outputs))
+        ]
+        return _Measurement(symbols, results, context.sizes[self._starts[-1]])
+
+    def _shape(self, context: _Context, position: int) -> tuple[int, ...]:
+        return tuple(context.sizes[self._starts[position] : self._starts[position + 1]])
+
+    def _raise_failure(self, context: _Context) -> None:
+        if code := context.words[Word.FAILURE]:
+            kind, message = self.compiled.binary.failures[code - 1]
+            raise kind(message.format(*context.words[Word.FAILURE + 1 :][:FAILURE_VALUES]))

@@ -1,0 +1,96 @@
+"""`Model`: what `ge.compile` gives."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ge.error import GeError, InputError
+from ge.executor.executable import Compiled, Executable
+from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
+from ge.loops.types import Array
+
+_MOST_VARIANTS = 32
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A model that cannot be compiled before a call shows a rank, or the value of an axis."""
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    signature: Callable[[Sequence[Array]], Hashable]  # calls with equal ones can share code
+    compile: Callable[[Sequence[Array]], Compiled]
+
+
+class Model:
+    """A compiled graph. Any number of threads may run it at once."""
+
+    def __init__(self, code: Compiled | Deferred, threads: int) -> None:
+        self.threads = threads
+        self._code, self._lock = code, threading.Lock()
+        self._variants: dict[Hashable, Executable] = {}
+        self._latest = Executable(code, threads) if isinstance(code, Compiled) else None
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return list(self._code.inputs)
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return list((self._latest.compiled if self._latest else self._code).outputs)
+
+    @property
+    def kernels(self) -> list[KernelInfo]:
+        """What one run launches, in order."""
+        return list(self._compiled().kernels)
+
+    @property
+    def arena_bytes(self) -> int | None:
+        """The memory planned for intermediate tensors. If sizes are symbolic it is that of the
+        latest run, and None before the first."""
+        return self._latest.arena_bytes if self._latest else None
+
+    def explain(self) -> str:
+        """What each kernel computes, and why it was not fused with the next."""
+        return self._compiled().explanation
+
+    def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
+        """The outputs, as new arrays, for inputs given by name or in order."""
+        code = self._code
+        arrays = list(map(as_array, in_order(inputs, code.inputs), code.inputs))
+        executable = self._variant(code, arrays) if isinstance(code, Deferred) else self._latest
+        assert executable
+        return executable.run(arrays, sizes or {})
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
+        feeds: Feeds = inputs
+        if named:
+            leading = {info.name: x for info, x in zip(self._code.inputs, inputs, strict=False)}
+            if twice := leading.keys() & named.keys():
+                raise InputError(f'input "{min(twice)}" is given twice')
+            feeds = leading | named
+        outputs = self.run(feeds)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
+        return f"<Model ({inputs}) -> ({outputs})>"
+
+    def _compiled(self) -> Compiled:
+        if self._latest is None:
+            raise GeError("this model compiles at its first run, which shows what it must know")
+        return self._latest.compiled
+
+    def _variant(self, code: Deferred, arrays: Sequence[Array]) -> Executable:
+        with self._lock:
+            variant = self._variants.pop(code.signature(arrays), None)
+            variant = variant or Executable(code.compile(arrays), self.threads)
+            # Compiling may have shown that more of the call matters, so ask again.
+            self._latest = self._variants[code.signature(arrays)] = variant
+            if len(self._variants) > _MOST_VARIANTS:
+                del self._variants[next(iter(self._variants))]
+            return variant

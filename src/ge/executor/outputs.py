@@ -1,0 +1,64 @@
+"""Memory for outputs. Fresh pages cost more than most kernels do, so large blocks are reused."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ge.backends.memory import aligned_zeros
+from ge.error import GeError
+from ge.loops.types import Array, DType
+
+_SMALLEST_POOLED = 2**16
+_MOST_BLOCKS = 32
+_MOST_BYTES = 2**29
+
+# Only single operations touch it, since a block may come back on any thread, at any moment.
+_idle: deque[tuple[Array, int]] = deque(maxlen=_MOST_BLOCKS)
+
+
+class _Lease:
+    """The base of an output and of all its views. When the last of them dies, so does this."""
+
+    def __init__(self, block: Array, address: int, size: int) -> None:
+        self._block, self._idle = (block, address), _idle
+        self.__array_interface__ = {
+            "data": (address, False),
+            "shape": (size,),
+            "typestr": "|u1",
+            "version": 3,
+        }
+
+    def __del__(self) -> None:
+        self._idle.append(self._block)
+        while sum(block.size for block, _ in self._idle.copy()) > _MOST_BYTES:
+            self._idle.popleft()
+
+
+def new_output(shape: tuple[int, ...], dtype: DType) -> tuple[Array, int]:
+    """An array with unspecified contents, and its address."""
+    size = math.prod(shape) * dtype.itemsize
+    try:
+        if size < _SMALLEST_POOLED:
+            array = np.empty(shape, dtype)
+            return array, array.ctypes.data
+        block, address = _block_of(size)
+    except (MemoryError, ValueError):
+        raise GeError(f"there is not enough memory for an output of shape {list(shape)}") from None
+    return np.asarray(_Lease(block, address, size)).view(dtype).reshape(shape), address
+
+
+def _block_of(size: int) -> tuple[Array, int]:
+    # The newest first: it may still be in the cache.
+    for _ in range(len(_idle)):
+        try:
+            block, address = _idle.pop()
+        except IndexError:
+            break
+        if size <= block.size <= 2 * size:
+            return block, address
+        _idle.appendleft((block, address))
+    block = aligned_zeros(size)
+    return block, block.ctypes.data

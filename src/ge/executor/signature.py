@@ -1,0 +1,118 @@
+"""What a model takes and gives, and checking a call against that."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ge.error import DataTypeError, InputError, ShapeError
+from ge.loops.types import Array, DType, category
+from ge.symbolic import LARGEST_SIZE
+
+Feeds: TypeAlias = Mapping[str, Any] | Sequence[Any]
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or an output. A size is a number, or a symbol's name, or a formula of those.
+
+    `shape` and `dtype` are None while they depend on a call that has not been made yet.
+    """
+
+    name: str
+    dtype: DType | None
+    shape: tuple[int | str, ...] | None
+
+    def __str__(self) -> str:
+        sizes = "..." if self.shape is None else ", ".join(map(str, self.shape))
+        return f"{self.name}: {'?' if self.dtype is None else self.dtype}[{sizes}]"
+
+
+@dataclass(frozen=True)
+class KernelInfo:
+    """One launch. `nodes` names the graph nodes that it computes."""
+
+    name: str
+    nodes: tuple[str, ...]
+    engine: str
+
+
+def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:
+    """The value for each input, from a mapping by name or from a list."""
+    if isinstance(feeds, Mapping):
+        if len(feeds) == len(inputs) and all(each.name in feeds for each in inputs):
+            return [feeds[each.name] for each in inputs]
+        raise InputError(_naming_problem(list(feeds), inputs))
+    if not isinstance(feeds, list | tuple):
+        raise InputError(f"inputs must be a dict or a list, not {type(feeds).__name__}")
+    if len(feeds) != len(inputs):
+        raise InputError(f"expected {len(inputs)} inputs but got {len(feeds)}{_listing(inputs)}")
+    return feeds
+
+
+def _naming_problem(given: list[str], inputs: Sequence[TensorInfo]) -> str:
+    names = [each.name for each in inputs]
+    missing = [name for name in names if name not in given]
+    problems = [f'input "{name}" is missing' for name in missing]
+    for name in (name for name in given if name not in names):
+        close = difflib.get_close_matches(str(name), missing, 1)
+        problems.append(f'there is no input "{name}"' + "".join(f' (is it "{x}"?)' for x in close))
+    return "; ".join(problems) + _listing(inputs)
+
+
+def _listing(inputs: Sequence[TensorInfo]) -> str:
+    return "".join(f"\n  takes {each}" for each in inputs)
+
+
+def as_array(value: Any, info: TensorInfo) -> Array:
+    """The value as generated code reads it: dense, aligned, and in this machine's byte order.
+
+    Python numbers are converted if they fit. An array of another type is refused, not rounded.
+    """
+    assert info.dtype is not None
+    try:
+        if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
+            natural = np.asarray(value)
+            fits = natural.dtype.kind in "biuf" and category(natural.dtype) <= category(info.dtype)
+            array = np.asarray(value, info.dtype) if fits or not natural.size else natural
+        elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            array = np.from_dlpack(value)
+        else:
+            array = np.asarray(value)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as problem:
+        raise InputError(f'input "{info.name}" cannot be read as {info.dtype}: {problem}') from None
+    if array.dtype != info.dtype and array.dtype.newbyteorder("=") != info.dtype:
+        raise DataTypeError(
+            f'input "{info.name}" must be {info.dtype}, not {array.dtype}'
+            + f'\n  hint: convert it with .astype("{info.dtype}")' * (array.dtype.kind in "biuf")
+        )
+    return np.require(array, info.dtype, "CA")
+
+
+def bind_symbols(
+    inputs: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]], sizes: Mapping[str, int]
+) -> dict[str, int]:
+    """The value of each symbol, from the shapes that were fed and the sizes that were stated."""
+    values, witnesses = dict(sizes), dict.fromkeys(sizes, "sizes")
+    for name, size in sizes.items():
+        if not isinstance(size, int | np.integer) or not 0 <= size <= LARGEST_SIZE:
+            raise InputError(f'size "{name}" must be a whole number up to 2**48, not {size!r}')
+    for info, shape in zip(inputs, shapes, strict=True):
+        assert info.shape is not None
+        wanted = ", ".join(map(str, info.shape))
+        problem = f'input "{info.name}" has shape {list(shape)} where [{wanted}] is expected'
+        if len(shape) != len(info.shape) or max(shape, default=0) > LARGEST_SIZE:
+            raise ShapeError(problem)
+        for declared, size in zip(info.shape, shape, strict=True):
+            if isinstance(declared, int):
+                if declared != size:
+                    raise ShapeError(problem)
+            elif values.setdefault(declared, size) != size:
+                raise ShapeError(f"{problem}: {declared} is {values[declared]} in {witnesses[declared]}")
+            else:
+                witnesses.setdefault(declared, f'input "{info.name}"')
+    return values
