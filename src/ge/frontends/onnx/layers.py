@@ -1,0 +1,70 @@
+"""ONNX's matrix products, reductions and normalisations."""
+
+from __future__ import annotations
+
+from ge.es import all as ops
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts
+from ge.frontends.onnx.protos import data_type
+
+
+@converts("MatMul")
+def matmul(a: Holder, b: Holder) -> Holder:
+    return a @ b
+
+
+@converts("Gemm", since=7)
+def gemm(
+    a: Holder,
+    b: Holder,
+    c: Holder | None = None,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+) -> Holder:
+    y = ops.MatMul(a, b, transpose_x1=bool(transA), transpose_x2=bool(transB))
+    y = y if alpha == 1 else y * alpha
+    if c is not None and beta != 0:
+        y += c if beta == 1 else c * beta
+    return ops.CastLike(y, a)
+
+
+@converts("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceLogSumExp")
+def reduction(
+    x: Holder,
+    listed: Holder | None = None,
+    *,
+    axes: Ints = (),
+    keepdims: int = 1,
+    noop_with_empty_axes: int = 0,
+    site: Site,
+) -> list[Holder]:
+    """The axes were an attribute before they became an input."""
+    attributes = {"keep_dims": bool(keepdims), "noop_with_empty_axes": bool(noop_with_empty_axes)}
+    return site.builder.apply(site.op_type, [x, axes if listed is None else listed], attributes)
+
+
+@converts("Softmax", "LogSoftmax")
+def flattened_softmax(x: Holder, *, axis: int = 1, site: Site) -> Holder:
+    return ops.SoftmaxFromAxis(x, axis=axis, logarithm=site.op_type == "LogSoftmax")
+
+
+@converts("Softmax", "LogSoftmax", since=13)
+def softmax(x: Holder, *, axis: int = -1, site: Site) -> list[Holder]:
+    return site.builder.apply(f"{site.op_type}V2", [x], {"axes": [axis]})
+
+
+@converts("LayerNormalization")
+def layer_normalization(
+    x: Holder,
+    scale: Holder,
+    bias: Holder | None = None,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+    stash_type: int = 1,
+) -> list[Holder]:
+    shift = -0.0 if bias is None else bias
+    y, *statistics = ops.LayerNormV3(x, scale, shift, begin_norm_axis=axis, epsilon=epsilon)
+    return [y, *(ops.Cast(each, dst_type=data_type(stash_type)) for each in statistics)]

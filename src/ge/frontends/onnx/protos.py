@@ -1,0 +1,59 @@
+"""ONNX's types, tensors and attributes as Python values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import onnx
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
+
+from ge.error import DataTypeError, GraphError, UnsupportedError
+from ge.graph import DataType
+from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.graph.types import data_type_of
+from ge.loops.types import Array
+
+
+def data_type(element_type: int) -> DataType:
+    try:
+        return data_type_of(helper.tensor_dtype_to_np_dtype(element_type))
+    except (KeyError, DataTypeError):
+        names = {number: name for name, number in TensorProto.DataType.items()}
+        name = names.get(element_type, element_type)
+        raise DataTypeError(f"data type {name} is not supported") from None
+
+
+def array_of(tensor: TensorProto) -> Array:
+    data_type(tensor.data_type)
+    if tensor.data_location == TensorProto.EXTERNAL:
+        raise GraphError("its data is in another file: give the model's path, or load the data")
+    try:
+        return numpy_helper.to_array(tensor)
+    except (ValueError, TypeError) as problem:
+        raise GraphError(f"its data does not fill shape {list(tensor.dims)}: {problem}") from None
+
+
+def declaration(value: onnx.ValueInfoProto) -> tuple[DataType, list[int | str] | None]:
+    """The type and, if the rank is declared, the shape of a graph's input."""
+    if (kind := value.type.WhichOneof("value")) != "tensor_type":
+        raise UnsupportedError(f"it is a {str(kind).removesuffix('_type')}, not a tensor")
+    tensor = value.type.tensor_type
+    shape: list[int | str] = [
+        max(each.dim_value, UNKNOWN_DIM) if each.HasField("dim_value") else _symbol(each.dim_param)
+        for each in tensor.shape.dim
+    ]
+    return data_type(tensor.elem_type), shape if tensor.HasField("shape") else None
+
+
+def _symbol(name: str) -> int | str:
+    # Some exporters give every unknown size the same placeholder.
+    return UNKNOWN_DIM if name in ("", "?", "None", "-1") else name
+
+
+def attribute_value(attribute: AttributeProto) -> Any:
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == AttributeProto.STRING:
+        return value.decode(errors="replace")
+    if attribute.type == AttributeProto.STRINGS:
+        return [each.decode(errors="replace") for each in value]
+    return array_of(value) if attribute.type == AttributeProto.TENSOR else value

@@ -1,0 +1,130 @@
+"""ONNX operators that make constants, read shapes or move elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ge.error import GraphError
+from ge.es import all as ops
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts
+from ge.graph import DataType, Tensor
+from ge.loops.types import Array
+
+
+@converts("Constant")
+def constant(
+    *,
+    value: Array | None = None,
+    value_float: float | None = None,
+    value_floats: Sequence[float] | None = None,
+    value_int: int | None = None,
+    value_ints: Ints | None = None,
+    site: Site,
+) -> Holder:
+    floats = [np.array(x, np.float32) for x in (value_float, value_floats) if x is not None]
+    integers = [np.array(x, np.int64) for x in (value_int, value_ints) if x is not None]
+    if len(given := [x for x in (value, *floats, *integers) if x is not None]) != 1:
+        raise GraphError(f"it has {len(given)} values instead of one")
+    return site.builder.create_const(Tensor(given[0]))
+
+
+@converts("ConstantOfShape")
+def constant_of_shape(shape: Holder, *, value: Array | None = None) -> Holder:
+    return ops.Fill(shape, np.float32(0) if value is None else value)
+
+
+@converts("Range")
+def range_(start: Holder, limit: Holder, delta: Holder, *, stash_type: int = 1) -> Holder:
+    return ops.Range(start, limit, delta)
+
+
+@converts("Shape")
+def shape(x: Holder, *, start: int = 0, end: int | None = None) -> Holder:
+    sizes = ops.Shape(x, dtype=DataType.DT_INT64)
+    return sizes if (start, end) == (0, None) else sizes[start:end]
+
+
+@converts("Size")
+def size(x: Holder) -> Holder:
+    return ops.Size(x, dtype=DataType.DT_INT64)
+
+
+@converts("Reshape", since=5)
+def reshape(x: Holder, shape: Holder, *, allowzero: int = 0) -> Holder:
+    return ops.Reshape(x, shape) if allowzero else ops.ReshapeCopyingZeros(x, shape)
+
+
+@converts("Flatten")
+def flatten(x: Holder, *, axis: int = 1) -> Holder:
+    return ops.Flatten(x, axis=axis)
+
+
+@converts("Squeeze")
+def squeeze(x: Holder, listed: Holder | None = None, *, axes: Ints = ()) -> Holder:
+    return ops.Squeeze(x, axis=axes) if listed is None else ops.SqueezeV3(x, listed)
+
+
+@converts("Unsqueeze")
+def unsqueeze(x: Holder, listed: Holder | None = None, *, axes: Ints = ()) -> Holder:
+    return ops.Unsqueeze(x, axes=axes) if listed is None else ops.UnsqueezeV3(x, listed)
+
+
+@converts("Transpose")
+def transpose(x: Holder, *, perm: Ints | None = None) -> Holder:
+    return ops.ReverseAxes(x) if perm is None else ops.TransposeD(x, perm=perm)
+
+
+@converts("Expand")
+def expand(x: Holder, shape: Holder) -> Holder:
+    return ops.Expand(x, shape)
+
+
+@converts("Tile", since=6)
+def tile(x: Holder, repeats: Holder) -> Holder:
+    return ops.Tile(x, repeats)
+
+
+@converts("Concat", since=4)
+def concat(*pieces: Holder, axis: int) -> Holder:
+    return ops.ConcatD(pieces, concat_dim=axis)
+
+
+@converts("Split", since=2)
+def split(
+    x: Holder,
+    sizes: Holder | None = None,
+    *,
+    axis: int = 0,
+    split: Ints | None = None,
+    num_outputs: int | None = None,
+    site: Site,
+) -> list[Holder]:
+    if (lengths := split if sizes is None else sizes) is not None:
+        return ops.SplitV(x, lengths, axis, num_split=site.output_count)
+    if num_outputs is None:
+        return ops.SplitD(x, split_dim=axis, num_split=site.output_count)
+    return ops.Chunk(x, axis=axis, count=num_outputs)
+
+
+@converts("Slice")
+def slice_by_attributes(x: Holder, *, starts: Ints, ends: Ints, axes: Ints | None = None) -> Holder:
+    return ops.StridedSliceV2(x, starts, ends, axes)
+
+
+@converts("Slice", since=10)
+def slice_(
+    x: Holder, starts: Holder, ends: Holder, axes: Holder | None = None, steps: Holder | None = None
+) -> Holder:
+    return ops.StridedSliceV2(x, starts, ends, axes, steps)
+
+
+@converts("Gather")
+def gather(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
+    return ops.GatherV2(x, indices, axis, negative_index_support=True)
+
+
+@converts("GatherElements")
+def gather_elements(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
+    return ops.GatherElements(x, indices, dim=axis)
