@@ -11,6 +11,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
+from ge.compiler.splitting import Partial
 from ge.loops.kernels import Contraction, Kernel, Plan
 from ge.loops.stages import Stage
 from ge.loops.values import Source
@@ -78,6 +79,8 @@ class _Fusion:
 
     def _with_producer(self, kernel: Kernel, stage: Stage) -> Kernel | Refusal:
         """The kernel with the stage in it, sharing only the axes that it is read along."""
+        if isinstance(stage, Partial):
+            return Refusal("threads share its chunks, which must all be done before they are added")
         reads = [
             (load.sizes, [reader.indices[axis] for axis in kernel.axes[reader]])
             for reader in self.readers[stage]

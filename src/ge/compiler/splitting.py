@@ -16,6 +16,10 @@ _CHUNK_VOLUME = 2**14
 _STRIP = 1024  # results that lie side by side in the operand are best left to one thread
 
 
+class Partial(Stage):
+    """One result for each chunk of a reduction."""
+
+
 def split_reductions(plan: Plan) -> Plan:
     if not any(map(_chunk_length, plan.stages)):
         return plan
@@ -66,7 +70,7 @@ def _split(stage: Stage, length: int) -> Stage:
     term = rewrite(stage.body, binding((*stage.indices, *stage.reduced), tuple(moved)))
     margin = extents[cut] - 1 - moved[len(stage.shape) + cut]
     term = guard(margin, term, stage.reduction.identity(stage.dtype))
-    partial = Stage((chunks, *stage.shape), term, Reduction(combiner, inner)).named(stage.nodes)
+    partial = Partial((chunks, *stage.shape), term, Reduction(combiner, inner)).named(stage.nodes)
     *kept, chunk = indices_over((*stage.shape, chunks))
     total = Stage(stage.shape, partial[(chunk, *kept)], Reduction(combiner, (chunks,)))
     return total.named(stage.nodes[-1:])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, cast
@@ -172,7 +173,7 @@ def _primitive(name: str, *operands: Register) -> Register:
 def _extreme(name: str, x: Register, y: Register) -> Register:
     # A comparison with NaN is false, which picks y. The test of x folds away if it is a literal.
     chosen = where(x > y if name == "maximum" else x < y, x, y)
-    return where(x.not_equal(x), x, chosen) if x.dtype.kind == "f" else chosen
+    return where(x.not_equal(x), math.nan, chosen) if x.dtype.kind == "f" else chosen
 
 
 def _integer_divide(x: Register, y: Register) -> Register:

@@ -176,7 +176,7 @@ def _identity(point: Point, assignment: Assignment) -> Register:
 
 
 def _combine(assignment: Assignment, total: Register, term: Register) -> Register:
-    return Register.apply(str(assignment.combiner), total, term)
+    return Register.apply(str(assignment.combiner), term, total)
 
 
 def _is_multiple(size: Size, factor: int) -> bool:

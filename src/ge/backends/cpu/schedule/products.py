@@ -27,8 +27,9 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
         return RegisterTile(dtype, rows, vectors, lanes)
 
     def cost(tile: RegisterTile) -> float:
-        loads = (tile.rows + tile.vectors) / (tile.rows * tile.vectors)
-        return estimate(round_up(columns, tile.columns)) * (1 + loads / 2)
+        # A vector of the right comes from further away than one number of the left.
+        loads = (tile.rows + 3 * tile.vectors) / (tile.rows * tile.vectors)
+        return estimate(round_up(columns, tile.columns)) * (1 + loads / 3)
 
     return min(map(tile, range(1, _MOST_VECTORS + 1)), key=cost)
 

@@ -30,7 +30,7 @@ from ge.symbolic import (
 _TILE_ELEMENTS = 4096  # of the largest stage, so that a few such stages fit the first cache
 _ENOUGH_TILES = 8
 _LONGEST_STRIP = 1024
-_MOST_ROWS = 256
+_FEWEST_ROWS, _MOST_ROWS = 48, 256
 
 
 class Cut(NamedTuple):
@@ -167,7 +167,9 @@ def _product_cuts(
         heaviest.depth, *(4 * kernel.private_size(stage) for stage in kernel.axes)
     )
     points = product(ceil_divide(kernel.shared[axis], granules[axis]) for axis in order)
-    most = minimum(target.level_2_bytes // 2 // row_bytes, points // _ENOUGH_TILES)
+    # Each cut of the rows reads the right operand once more, so columns are cut first.
+    fewest = _FEWEST_ROWS if heaviest.column in own else tile_rows
+    most = minimum(target.level_2_bytes // 2 // row_bytes, maximum(points // _ENOUGH_TILES, fewest))
     most = clamp(most, tile_rows, _MOST_ROWS)
     for axis in reversed(rows):
         granule = math.lcm(granules[axis], tile_rows if axis == rows[-1] else 1)
