@@ -58,7 +58,9 @@ def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[Tens
     names = [node.name for node in nodes]
     for name in shapes:
         if name not in names:
-            hint = "".join(f' (is it "{x}"?)' for x in difflib.get_close_matches(str(name), names, 1))
+            hint = "".join(
+                f' (is it "{x}"?)' for x in difflib.get_close_matches(str(name), names, 1)
+            )
             raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
     return [_describe_input(node, shapes.get(node.name)) for node in nodes]
 
@@ -73,7 +75,9 @@ def _describe_input(node: Node, given: Dimensions | None) -> TensorInfo:
             raise ShapeError(str(problem)) from None
         if declared is not None and len(declared) == len(shape):
             pairs = zip(shape, declared, strict=True)
-            shape = [old if new == UNKNOWN_DIM and isinstance(old, str) else new for new, old in pairs]
+            shape = [
+                old if new == UNKNOWN_DIM and isinstance(old, str) else new for new, old in pairs
+            ]
     if shape is not None:
         shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
     return TensorInfo(node.name, description.data_type.dtype, None if shape is None else (*shape,))

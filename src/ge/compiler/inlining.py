@@ -63,7 +63,11 @@ def inline_stages(plan: Plan) -> Plan:
 
 
 def _contraction(
-    stage: Stage, left: Load, right: Load, successors: dict[Stage, Stage], read: Callable[[Source, Shape], Value]
+    stage: Stage,
+    left: Load,
+    right: Load,
+    successors: dict[Stage, Stage],
+    read: Callable[[Source, Shape], Value],
 ) -> Contraction:
     source = successors[left.source] if isinstance(left.source, Stage) else left.source
     if source.storage_type != working_type(source.dtype):

@@ -49,7 +49,10 @@ class _Context:
         self.words = (ctypes.c_int64 * slot_word(len(self.slots)))()
         self.sizes = (ctypes.c_int64 * size_words)()
         self.tensors = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs)))()
-        self.words[Word.WEIGHTS], self.words[Word.POOL] = compiled.binary.weights.ctypes.data, POOL.address
+        self.words[Word.WEIGHTS], self.words[Word.POOL] = (
+            compiled.binary.weights.ctypes.data,
+            POOL.address,
+        )
         for word, function in ((Word.ALLOCATE, libc.aligned_alloc), (Word.RELEASE, libc.free)):
             self.words[word] = ctypes.cast(function, ctypes.c_void_p).value
         self._release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.words[Word.RELEASE])
@@ -120,7 +123,9 @@ class Executable:
         self._run(context.words, context.sizes, context.tensors)
         self._raise_failure(context)
         for position in self.compiled.binary.late_outputs:
-            results[position] = array, address = self._allocate(position, self._shape(context, position))
+            results[position] = array, address = self._allocate(
+                position, self._shape(context, position)
+            )
             ctypes.memmove(address, context.tensors[len(arrays) + position], array.nbytes)
         return [array for array, _ in results]
 

@@ -112,7 +112,9 @@ def bind_symbols(
                 if declared != size:
                     raise ShapeError(problem)
             elif values.setdefault(declared, size) != size:
-                raise ShapeError(f"{problem}: {declared} is {values[declared]} in {witnesses[declared]}")
+                raise ShapeError(
+                    f"{problem}: {declared} is {values[declared]} in {witnesses[declared]}"
+                )
             else:
                 witnesses.setdefault(declared, f'input "{info.name}"')
     return values

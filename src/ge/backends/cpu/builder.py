@@ -120,7 +120,9 @@ class Function:
     def call(self, callee: Function | Pointer | str, *arguments: Argument) -> None:
         self.emit(self.call_text("void", callee, arguments))
 
-    def call_for(self, dtype: DType, callee: Pointer | str, *arguments: Argument, lanes: int = 1) -> Register:
+    def call_for(
+        self, dtype: DType, callee: Pointer | str, *arguments: Argument, lanes: int = 1
+    ) -> Register:
         return self.assign(self.call_text(type_name(dtype, lanes), callee, arguments), dtype, lanes)
 
     def call_text(

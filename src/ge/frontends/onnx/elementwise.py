@@ -87,7 +87,9 @@ def elu(x: Holder, *, alpha: float = 1.0) -> Holder:
 
 
 @converts("Selu")
-def selu(x: Holder, *, alpha: float = 1.6732632423543772, gamma: float = 1.05070098735548) -> Holder:
+def selu(
+    x: Holder, *, alpha: float = 1.6732632423543772, gamma: float = 1.05070098735548
+) -> Holder:
     return ops.Elu(x, alpha=alpha, scale=gamma)
 
 

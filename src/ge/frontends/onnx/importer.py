@@ -37,9 +37,13 @@ class _Importer:
         examples: dict[str, str] = {}
         for node in self.graph.node:
             if self._converter(node) is None:
-                examples.setdefault(".".join(filter(None, (node.domain, node.op_type))), _name(node))
+                examples.setdefault(
+                    ".".join(filter(None, (node.domain, node.op_type))), _name(node)
+                )
         if examples:
-            lines = "".join(f'\n  {op_type}, first at "{name}"' for op_type, name in examples.items())
+            lines = "".join(
+                f'\n  {op_type}, first at "{name}"' for op_type, name in examples.items()
+            )
             raise UnsupportedError(
                 f"unsupported ONNX operators (opset {self.opset}): {', '.join(examples)}{lines}"
             )

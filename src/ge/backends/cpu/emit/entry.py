@@ -87,7 +87,9 @@ class _Entry:
         waiting = []
         for requirement in self.unchecked:
             variables = variables_of(requirement.margin, *requirement.values)
-            if any(isinstance(each, Measured) and each not in self.size.known for each in variables):
+            if any(
+                isinstance(each, Measured) and each not in self.size.known for each in variables
+            ):
                 waiting.append(requirement)
                 continue
             margin, *values = map(self.size, (requirement.margin, *requirement.values))
@@ -127,7 +129,9 @@ class _Run(_Entry):
                     self._reserve(self.storage.slots[stage], stored_bytes(stage))
             for word, need in enumerate(compiled.arguments, Job.ARGUMENTS):
                 job[word] = self._argument(need, buffers)
-            sizes = [self.size(x) for x in (schedule.tiles, schedule.cycles, schedule.scratch_bytes)]
+            sizes = [
+                self.size(x) for x in (schedule.tiles, schedule.cycles, schedule.scratch_bytes)
+            ]
             self.check_overflow()
             address = function.pointer_to(compiled.function)
             function.call(module.once(emit_launch), self.context, address, job, *sizes)

@@ -18,7 +18,11 @@ _OUT_OF_MEMORY = Failure(GeError, "there is not enough memory for a block of {} 
 def emit_reserve(module: Module) -> Function:
     """Grows a slot to a size. Its contents are not kept."""
     function = Function(module, "reserve")
-    context, word, size = function.pointer_parameter(INT64), function.parameter(), function.parameter()
+    context, word, size = (
+        function.pointer_parameter(INT64),
+        function.parameter(),
+        function.parameter(),
+    )
     slot = context + word
     with function.when(size > slot[1]):
         rounded = (size + (ALIGNMENT - 1)) & -ALIGNMENT

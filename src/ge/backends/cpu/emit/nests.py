@@ -117,7 +117,9 @@ class _Emitter:
                 ]
 
             self._vectors(row.inside(), inner, span, lambda at: self.body(at, sums), narrow)
-            for each, total, running, dtype in zip(self.reductions, totals, sums, types, strict=True):
+            for each, total, running, dtype in zip(
+                self.reductions, totals, sums, types, strict=True
+            ):
                 total.value = _combine(each, total.value, cast(running.value, dtype))
         for each, total in zip(self.reductions, totals, strict=True):
             result = total.value.folded(str(each.combiner))

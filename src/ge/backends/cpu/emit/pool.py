@@ -104,7 +104,9 @@ def _emit_work(function: Function) -> None:
                 function.call("pthread_mutex_lock", worker + Worker.MUTEX)
                 (worker + Worker.ASLEEP).atomic("xchg", 1)
                 with function.when(~invites(state.atomic_load())):
-                    function.call("pthread_cond_wait", worker + Worker.CONDITION, worker + Worker.MUTEX)
+                    function.call(
+                        "pthread_cond_wait", worker + Worker.CONDITION, worker + Worker.MUTEX
+                    )
                 (worker + Worker.ASLEEP).atomic("xchg", 0)
                 function.call("pthread_mutex_unlock", worker + Worker.MUTEX)
                 spins.value = function.constant(0)

@@ -36,9 +36,14 @@ def emit_product(module: Module, step: Product) -> Routine:
             block = right + (panel * depth + start) * tile.columns
             # Each register tile fetches its share of the next block, which may be far off in memory.
             share = length * tile.columns // row_blocks
-            fetch_stride = routine.constant(_prefetched_bytes(tile) // _prefetches(tile)) // row_blocks
+            fetch_stride = (
+                routine.constant(_prefetched_bytes(tile) // _prefetches(tile)) // row_blocks
+            )
             with routine.loop(0, row_blocks) as row_block:
-                row, ahead = row_block * tile.rows, block + (length * tile.columns + row_block * share)
+                row, ahead = (
+                    row_block * tile.rows,
+                    block + (length * tile.columns + row_block * share),
+                )
                 corner = result + (row * strides[1] + panel * tile.columns)
                 arguments = block, corner, ahead, fetch_stride, length, start, *strides
                 for fewer, height in _heights(tile, row_count):

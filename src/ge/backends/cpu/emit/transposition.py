@@ -11,6 +11,8 @@ from ge.backends.cpu.schedule.steps import Transposition
 from ge.loops.types import FLOAT32, INT32
 from ge.symbolic import stride_along
 
+_BLOCKS_AHEAD = 2
+
 
 def emit_transposition(module: Module, step: Transposition) -> Routine:
     routine, side = Routine(module, "transposition"), module.target.lanes(FLOAT32)
@@ -27,7 +29,9 @@ def emit_transposition(module: Module, step: Transposition) -> Routine:
             at = point.inside({written.index: row, read.index: column})
             source = at.address(step.source), at.size(source_stride)
             target = at.address(step.target), at.size(target_stride)
-            routine.call(module.once(_block), *source, *target, rows_end - row, columns_end - column)
+            routine.call(
+                module.once(_block), *source, *target, rows_end - row, columns_end - column
+            )
     return routine
 
 
@@ -43,10 +47,14 @@ def _block(module: Module) -> Function:
             (target + target_stride * row).store(vector)
 
     with function.when((rows >= side) & (columns >= side)):
-        finish([(source + source_stride * row).load(side) for row in range(side)])
+        starts = [source + source_stride * row for row in range(side)]
+        # There are too many rows for the hardware to follow each.
+        for start in starts:
+            (start + _BLOCKS_AHEAD * side).prefetch(1)
+        finish([start.load(side) for start in starts])
         function.leave()
     mask = function.vector(range(side), INT32) < cast(columns.minimum(side), INT32)
-    starts = (source + source_stride * (rows - 1).minimum(row) for row in range(side))
+    starts = [source + source_stride * (rows - 1).minimum(row) for row in range(side)]
     finish([start.load(side, mask) for start in starts])
     return function
 

@@ -122,7 +122,10 @@ class _Scheduler:
         assert nest.vector
         side, copies = self.target.lanes(FLOAT32), {}
         for load in plain_loads([each.value for each in nest.assignments]):
-            if transposed_along(load.sizes[0], nest.vector.index, [across.index], self.target) is None:
+            if (
+                transposed_along(load.sizes[0], nest.vector.index, [across.index], self.target)
+                is None
+            ):
                 continue
             others = (loop for loop in (*nest.kept, *nest.reduced) if loop.index in load.variables)
             outer = tuple(loop for loop in others if loop not in (across, nest.vector))
@@ -192,7 +195,10 @@ class _Scheduler:
             last = maximum(ceil_divide(column.count, tile.columns) - 1, 0) * tile.columns
             at = (*variables[:-1], column.start + last + lane.index)
             clear = Assignment(self.placement.locate(packed, at), literal(0, tile.dtype))
-            steps = (Nest((once, *batch, depth, lane), (), (clear,), lane, tile.lanes, tile.lanes), *steps)
+            steps = (
+                Nest((once, *batch, depth, lane), (), (clear,), lane, tile.lanes, tile.lanes),
+                *steps,
+            )
         # An operand that this kernel computes may differ from tile to tile in any way.
         is_fresh = any(load.source in self.kernel.axes for load in loads_in(stage.right))
         return Task(steps, None if is_fresh else self.tiling.key(list(shared.values())))

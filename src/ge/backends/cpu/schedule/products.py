@@ -80,7 +80,9 @@ class Panels(Source, metaclass=Interned):
     def pack_into(self, zeros: Array) -> None:
         matrices = evaluate(Stage(self.shape, self.element))
         whole, rest = divmod(matrices.shape[-1], self.width)
-        panels = matrices[..., : whole * self.width].reshape(*matrices.shape[:-1], whole, self.width)
+        panels = matrices[..., : whole * self.width].reshape(
+            *matrices.shape[:-1], whole, self.width
+        )
         zeros[..., :whole, :, :] = panels.swapaxes(-2, -3)
         if rest:
             zeros[..., whole, :, :rest] = matrices[..., -rest:]

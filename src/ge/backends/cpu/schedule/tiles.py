@@ -134,16 +134,17 @@ def _vector_cuts(
     for draft, vector in vectors.items():
         if 4 * estimate(draft.volume) < largest:
             continue
-        # Summing along an outer axis reads a strip of each row, and long strips prefetch well.
-        granule = _LONGEST_STRIP if draft.reduced and vector.across is None else 4 * vector.lanes
+        # A tile that takes a strip of many rows needs long strips for the hardware to prefetch.
+        has_strips = draft.reduced or vector.across is not None
+        granule = _LONGEST_STRIP if has_strips else 4 * vector.lanes
         while granule > vector.lanes and (
             granule * point_bytes > target.level_2_bytes // 4
             or (granule * _ENOUGH_TILES > points and largest > _ENOUGH_TILES * _TILE_ELEMENTS)
         ):
             granule //= 2
-        for index in (vector.index, vector.across):
+        for index, size in ((vector.index, granule), (vector.across, 2 * vector.lanes)):
             if index in draft.shared:
-                granules[draft.shared[index]] = max(granules[draft.shared[index]], granule)
+                granules[draft.shared[index]] = max(granules[draft.shared[index]], size)
     return {axis: Cut(granule, 1) for axis, granule in granules.items()}
 
 

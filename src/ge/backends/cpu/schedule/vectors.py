@@ -57,7 +57,9 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
                 cost += _SCATTERED_LANE_COST * lanes
         extent = max(1, estimate(index.extent))
         cycles = cost * estimate(ceil_divide(extent, lanes)) / extent
-        return VectorAxis(index, lanes, cycles + _FOLDING_COST * (index in draft.reduced) / terms, across)
+        return VectorAxis(
+            index, lanes, cycles + _FOLDING_COST * (index in draft.reduced) / terms, across
+        )
 
     widths = [lanes for lanes in (widest // 4, widest // 2, widest) if lanes > 1]
     candidates = [candidate(index, lanes) for index in draft.variables[::-1] for lanes in widths]

@@ -1,0 +1,120 @@
+"""The `ge` command."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from ge.error import GeError, UnsupportedError
+
+# The commands import the engine themselves, so that --help is quick.
+app = typer.Typer(
+    help="Compile ONNX models to machine code, run them and time them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ModelName: TypeAlias = Annotated[
+    str, typer.Argument(metavar="MODEL", help="An ONNX file, or hf://owner/repo/file.")
+]
+Inputs: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--input",
+        "-i",
+        help="An .npz of named arrays, or name=file.npy. Without any, the inputs are random.",
+    ),
+]
+Shapes: TypeAlias = Annotated[
+    list[str] | None, typer.Option("--shape", help="The shape of a random input: name=1,128.")
+]
+Threads: TypeAlias = Annotated[int | None, typer.Option(help="Default: one for each usable core.")]
+Seed: TypeAlias = Annotated[int, typer.Option(min=0, help="For the random inputs.")]
+Output: TypeAlias = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write the outputs to this .npz file.")
+]
+Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+
+
+@app.command()
+def run(
+    model: ModelName,
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    output: Output = None,
+    as_json: Json = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Also list the kernels.")] = False,
+) -> None:
+    """Run a model once, and summarise its outputs."""
+    from ge.cli import job, reports
+
+    with _progress() as progress:
+        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress)
+    if output:
+        reports.save_outputs(started, output)
+    explanation = {"explanation": started.model.explain()} if explain else {}
+    _print(reports.run_report(started) | explanation, as_json)
+
+
+@app.command()
+def bench(
+    model: ModelName,
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    output: Output = None,
+    as_json: Json = False,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to time each engine.")] = 2,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Also time the installed peers, and check answers.")
+    ] = False,
+) -> None:
+    """Time a model. With --compare, the exit status is 1 if a peer's answer differs."""
+    from ge.cli import job, peers, reports
+
+    rivals = peers.installed_peers() if compare else []
+    if compare and not rivals:
+        raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
+    with _progress() as progress:
+        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress)
+        engines = reports.race_report(started, rivals, seconds, progress)
+    if output:
+        reports.save_outputs(started, output)
+    _print(reports.run_report(started) | {"engines": engines}, as_json)
+    if not all(engine.get("agrees", True) for engine in engines.values()):
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """Shows what is going on, if standard error is a terminal."""
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda text: status.update(Text(text))
+
+
+def _print(report: dict[str, Any], as_json: bool) -> None:
+    from ge.cli.reports import as_text
+
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        print("\n".join(filter(None, [report.get("explanation"), as_text(report)])))
+
+
+def main() -> None:
+    try:
+        app(prog_name="ge")
+    except GeError as error:
+        sys.exit(f"{type(error).__name__}: {error}")

@@ -1,0 +1,109 @@
+"""What a command is pointed at: the model's file, the shapes, and the input arrays."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ge.error import FileError, InputError, UnsupportedError
+from ge.executor.signature import TensorInfo, bind_symbols
+from ge.loops.types import FLOATS, Array
+
+_HUB = "hf://"
+
+
+def model_path(model: str) -> Path:
+    """A local path as it is; `hf://owner/repo/file` is downloaded from the Hugging Face hub."""
+    if not model.startswith(_HUB):
+        return Path(model)
+    parts = model.removeprefix(_HUB).split("/", 2)
+    if len(parts) < 3 or not all(parts):
+        raise InputError(f'"{model}" is not of the form {_HUB}owner/repo/file')
+    try:
+        from huggingface_hub import hf_hub_download
+    except ImportError:
+        raise UnsupportedError(f'{_HUB} needs an extra: pip install "anyge[hub]"') from None
+    try:
+        return Path(hf_hub_download("/".join(parts[:2]), parts[2]))
+    except Exception as problem:  # the client's errors have no common base
+        raise FileError(f"cannot download {model}: {' '.join(str(problem).split())}") from None
+
+
+def parse_shapes(texts: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """Each text is like `name=1,128`. Brackets, spaces and `x` between sizes are fine."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for text in texts:
+        name, _, listed = (part.strip() for part in text.rpartition("="))
+        listed = listed.strip("()[] ").removesuffix(",")
+        sizes = [size.strip() for size in re.split("[,x]", listed)] if listed else []
+        if not name or not all(size.isdecimal() and len(size) < 16 for size in sizes):
+            raise InputError(f'--shape takes a name and sizes, such as ids=1,128, not "{text}"')
+        if name in shapes:
+            raise InputError(f'--shape names "{name}" twice')
+        shapes[name] = tuple(map(int, sizes))
+    return shapes
+
+
+def read_inputs(texts: Sequence[str], names: Sequence[str]) -> dict[str, Array]:
+    """Each text is `name=file.npy`, an .npz of named arrays, or an .npy named after its input."""
+    arrays: dict[str, Array] = {}
+    for text in texts:
+        is_named = "=" in text and not Path(text).exists()
+        name, _, file = text.partition("=") if is_named else ("", "", text)
+        loaded = _load(path := Path(file).expanduser())
+        if not isinstance(loaded, dict):
+            loaded = {name or (names[0] if len(names) == 1 else path.stem): loaded}
+        elif name:
+            raise InputError(f"{path} names its own arrays, so give it without {name}=")
+        for key, array in loaded.items():
+            if key in arrays:
+                raise InputError(f'input "{key}" is given twice')
+            if key not in names:
+                hint = "".join(f' (is it "{x}"?)' for x in difflib.get_close_matches(key, names, 1))
+                problem = f'there is no input "{key}"{hint}: the model has {", ".join(names)}'
+                raise InputError(f"{path}: {problem}")
+            arrays[key] = array
+    return arrays
+
+
+def _load(path: Path) -> Array | dict[str, Array]:
+    try:
+        with path.open("rb") as file:
+            loaded = np.load(file)
+            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+    except OSError as problem:
+        raise FileError(f"cannot read {path}: {problem.strerror or problem}") from None
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
+        raise FileError(f"{path} is not a whole .npy or .npz file of numbers") from None
+
+
+def settle_shapes(
+    inputs: Sequence[TensorInfo], known: Mapping[str, tuple[int, ...]]
+) -> dict[str, tuple[int, ...]]:
+    """Every input's shape. A symbol that one known shape fixes holds for the other inputs too."""
+    declared = [each for each in inputs if each.name in known and each.shape is not None]
+    symbols = bind_symbols(declared, [known[each.name] for each in declared], {})
+    shapes = dict(known)
+    for each in (each for each in inputs if each.name not in known):
+        sizes = [symbols.get(n) if isinstance(n, str) else n for n in each.shape or ()]
+        if each.shape is None or None in sizes:
+            raise InputError(f"the shape of {each} is open: give it as --shape {each.name}=SIZES")
+        shapes[each.name] = tuple(size for size in sizes if size is not None)
+    return shapes
+
+
+def random_input(info: TensorInfo, shape: tuple[int, ...], random: np.random.Generator) -> Array:
+    """Normal floats. Integers are 0 or 1, which suits indices, masks and segment numbers alike."""
+    try:
+        numbers = (
+            random.normal(size=shape) if info.dtype in FLOATS else random.integers(0, 2, shape)
+        )
+    except (MemoryError, ValueError):
+        raise InputError(f'there is not enough memory for input "{info.name}"') from None
+    return np.asarray(numbers).astype(info.dtype)

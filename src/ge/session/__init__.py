@@ -1,0 +1,5 @@
+"""GE's way to run graphs: add them to a session under numbers, and feed them tensors."""
+
+from ge.session.session import Session
+
+__all__ = ["Session"]

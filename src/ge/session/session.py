@@ -1,0 +1,74 @@
+"""`Session`. As in GE, a graph compiles at its first run, for the tensors that it is fed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+
+from numpy.typing import ArrayLike
+
+from ge.backends.cpu.target import find_target
+from ge.compiler.variants import compile_or_defer
+from ge.error import api_error
+from ge.executor.model import Model
+from ge.executor.signature import TensorInfo
+from ge.executor.threads import default_threads
+from ge.ge_global import GeApi
+from ge.graph import Graph, Tensor
+from ge.graph.checks import Uncopyable, expect, expect_integer, expect_list
+
+_MOST_MODELS = 16  # for one graph, each compiled for other shapes or types
+
+
+class Session(Uncopyable):
+    def __init__(self, options: Mapping[str, str] | None = None) -> None:
+        self.options = _checked_options(options)
+        self._graphs: dict[int, tuple[Graph, Callable[..., Model]]] = {}
+
+    def add_graph(
+        self, graph_id: int, add_graph: Graph, options: Mapping[str, str] | None = None
+    ) -> int:
+        graph = expect(add_graph, Graph, "add_graph")
+        _checked_options(options)
+        _check_ready("add_graph", graph_id)
+        if graph_id in self._graphs:
+            raise api_error("add_graph", "that id is in use", graph_id=graph_id)
+        self._graphs[graph_id] = graph, lru_cache(_MOST_MODELS)(partial(_compile, graph))
+        return 0
+
+    def remove_graph(self, graph_id: int) -> None:
+        self._find("remove_graph", graph_id)
+        del self._graphs[graph_id]
+
+    def run_graph(self, graph_id: int, inputs: Sequence[Tensor | ArrayLike]) -> list[Tensor]:
+        """The outputs in order. The shapes and types of `inputs` replace the declared ones."""
+        given = expect_list(inputs, "inputs")
+        arrays = [(each if isinstance(each, Tensor) else Tensor(each)).numpy() for each in given]
+        _check_ready("run_graph", graph_id)
+        graph, model_for = self._find("run_graph", graph_id)
+        if len(nodes := graph.input_nodes()) != len(arrays):
+            problem = f'graph "{graph.name}" takes {len(nodes)} inputs but got {len(arrays)}'
+            raise api_error("run_graph", problem, graph_id=graph_id)
+        fed = (TensorInfo(n.name, x.dtype, x.shape) for n, x in zip(nodes, arrays, strict=True))
+        return [Tensor(output) for output in model_for(*fed).run(arrays)]
+
+    def _find(self, api_name: str, graph_id: int) -> tuple[Graph, Callable[..., Model]]:
+        if expect_integer(graph_id, "graph_id") not in self._graphs:
+            raise api_error(api_name, "no graph has that id", graph_id=graph_id)
+        return self._graphs[graph_id]
+
+
+def _compile(graph: Graph, *inputs: TensorInfo) -> Model:
+    return Model(compile_or_defer(graph, inputs, find_target()), default_threads())
+
+
+def _checked_options(options: Mapping[str, str] | None) -> dict[str, str]:
+    if options is not None and not isinstance(options, Mapping):
+        raise TypeError(f"options must be a dict, not {type(options).__name__}")
+    return dict(options or {})
+
+
+def _check_ready(api_name: str, graph_id: int) -> None:
+    expect_integer(graph_id, "graph_id")
+    if GeApi.options is None:
+        raise api_error(api_name, "call GeApi.ge_initialize first", graph_id=graph_id)
