@@ -39,8 +39,8 @@ def run_report(job: Job) -> Report:
 def _summary(name: str, array: Array) -> Report:
     summary: Report = {"name": name, "dtype": array.dtype.name, "shape": list(array.shape)}
     finite = array[np.isfinite(array)].astype(np.float64)
-    statistics = {"min": np.min, "mean": np.mean, "max": np.max}
-    summary |= {key: float(of(finite)) if finite.size else None for key, of in statistics.items()}
+    for statistic in ("min", "mean", "max"):
+        summary[statistic] = float(getattr(finite, statistic)()) if finite.size else None
     return summary | {"not_finite": array.size - finite.size}
 
 

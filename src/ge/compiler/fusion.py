@@ -53,8 +53,8 @@ class _Fusion:
         self.readers: dict[Source, list[Stage]] = defaultdict(list)  # those placed so far
         self.upstream: dict[Stage, int] = {}  # the volume that a small stage summarises
         for stage in plan.stages:
-            smaller = [each for each in stage.producers if _size(each) <= _size(stage)]
-            self.upstream[stage] = max([estimate(stage.volume), *map(self.upstream.get, smaller)])
+            volumes = [self.upstream[x] for x in stage.producers if _size(x) <= _size(stage)]
+            self.upstream[stage] = max([estimate(stage.volume), *volumes])
 
     def place(self, stage: Stage, alone: bool) -> None:
         consumers = [self.homes[reader] for reader in self.readers[stage]]

@@ -49,7 +49,7 @@ class _Variants:
 
     def _shape(self, info: TensorInfo, array: Array) -> tuple[int | str, ...]:
         if self.is_static or info.name in self.fixed:
-            return array.shape
+            return tuple(array.shape)
         return (UNKNOWN_DIM,) * array.ndim if info.shape is None else info.shape
 
     def compile(self, arrays: Sequence[Array]) -> Compiled:

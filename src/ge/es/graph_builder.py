@@ -92,13 +92,13 @@ class GraphBuilder(NodeFactory):
         node.update_output_desc(0, tensor.get_tensor_desc().set_origin_format(tensor.format))
         return TensorHolder.of(self, node, 0)
 
-    def _typed_const(self, value: object, shape: Dimensions | None, dtype: str) -> TensorHolder:
+    def _typed_const(self, value: Any, shape: Dimensions | None, dtype: str) -> TensorHolder:
         is_list = isinstance(value, Sequence | np.ndarray) and np.ndim(value) > 0
         numbers = np.asarray(value, object).ravel().tolist() if is_list else [np.asarray(value)[()]]
         for number in numbers:
             if dtype != "float32" or not isinstance(number, float | np.floating):
                 expect_integer(number, f"each {dtype} value")
-        sizes = list(np.shape(value)) if shape is None else Shape(shape)  # type: ignore[arg-type]
+        sizes = list(np.shape(value)) if shape is None else Shape(shape)
         if math.prod(sizes) != len(numbers) or min(sizes, default=0) < 0:
             raise ValueError(f"{len(numbers)} values do not fill shape {sizes}")
         try:

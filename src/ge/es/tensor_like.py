@@ -42,7 +42,8 @@ def convert_to_tensor_holder(
 
 
 def _literal_array(value: object) -> np.ndarray[Any, Any]:
-    level, shape = [value], []
+    level = [value]
+    shape: list[int] = []
     while level and any(isinstance(item, list | tuple) for item in level):
         lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
         if 0 in lengths and shape:

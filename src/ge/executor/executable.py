@@ -46,15 +46,15 @@ class _Context:
 
     def __init__(self, compiled: Compiled, size_words: int) -> None:
         self.slots = [slot_word(slot) for slot in range(compiled.binary.slot_count)]
-        self.words = (ctypes.c_int64 * slot_word(len(self.slots)))()
-        self.sizes = (ctypes.c_int64 * size_words)()
-        self.tensors = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs)))()
+        self.words: Any = (ctypes.c_int64 * slot_word(len(self.slots)))()
+        self.sizes: Any = (ctypes.c_int64 * size_words)()
+        self.tensors: Any = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs)))()
         self.words[Word.WEIGHTS], self.words[Word.POOL] = (
             compiled.binary.weights.ctypes.data,
             POOL.address,
         )
         for word, function in ((Word.ALLOCATE, libc.aligned_alloc), (Word.RELEASE, libc.free)):
-            self.words[word] = ctypes.cast(function, ctypes.c_void_p).value
+            self.words[word] = ctypes.cast(function, ctypes.c_void_p).value or 0
         self._release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.words[Word.RELEASE])
 
     def __del__(self) -> None:

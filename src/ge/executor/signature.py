@@ -90,7 +90,7 @@ def as_array(value: Any, info: TensorInfo) -> Array:
             f'input "{info.name}" must be {info.dtype}, not {array.dtype}'
             + f'\n  hint: convert it with .astype("{info.dtype}")' * (array.dtype.kind in "biuf")
         )
-    return np.require(array, info.dtype, "CA")
+    return np.require(array, info.dtype, ("C", "A"))
 
 
 def bind_symbols(

@@ -165,7 +165,7 @@ class Graph(Uncopyable):
 
 
 def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:
-    """The nodes that `last` needs, and `last`, each after its predecessors. Skips what is `done`."""
+    """The nodes that `last` needs, and `last`, each after its predecessors, but none `done`."""
     ordered: dict[Node, None] = {}
     open_nodes: set[Node] = set()
     pending = [(node, False) for node in last][::-1]

@@ -19,7 +19,7 @@ class Contraction(Stage):
     """
 
     def __init__(self, shape: Shape, depth: Size, left: Load, right: Value) -> None:
-        super().__init__(shape, left * right, Reduction("add", (depth,)))
+        super().__init__(shape, Value.apply("multiply", left, right), Reduction("add", (depth,)))
         self.depth, self.left, self.right = depth, left, right
         *others, self.column = (a for a, i in enumerate(self.indices) if isinstance(i, Index))
         self.batch = [axis for axis in others if self.indices[axis] in right.variables]

@@ -87,6 +87,7 @@ class Program:
             stage = self._sources["measured", source] = Stage.copy_of(source)
             stage.nodes = stage.nodes or (self.origin.name,)
             self.measured += [Measured(stage, position) for position in range(count)]
+        assert isinstance(stage, Stage)
         return [Measured(stage, position) for position in range(count)]
 
 

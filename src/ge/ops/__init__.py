@@ -1,33 +1,11 @@
 """One definition per operator, a file per family. Importing the package defines them all."""
 
-from ge.ops import (
-    activations,
-    constants,
-    control,
-    elementwise,
-    gathering,
-    joining,
-    logic,
-    matmul,
-    normalisation,
-    reductions,
-    slicing,
-    views,
-)
+import importlib
+import pkgutil
+
 from ge.ops.definition import DEFINITIONS
 
-__all__ = [
-    "DEFINITIONS",
-    "activations",
-    "constants",
-    "control",
-    "elementwise",
-    "gathering",
-    "joining",
-    "logic",
-    "matmul",
-    "normalisation",
-    "reductions",
-    "slicing",
-    "views",
-]
+__all__ = ["DEFINITIONS"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

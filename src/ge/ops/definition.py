@@ -78,7 +78,7 @@ def operator(outputs: str = "y", ours: bool = False) -> Callable[[Lowering], Low
             inputs.append(Slot(name, arity))
             if rule:
                 rules[name] = rule
-        (rule,) = set(rules.values()) or {None}
+        (rule,) = set(rules.values()) if rules else (None,)
         documentation = inspect.getdoc(function) or ""
         prototype = Prototype(
             function.__name__,

@@ -1,4 +1,4 @@
-"""Running operator definitions over a graph's nodes: it infers, inserts casts and lowers at once."""
+"""Running operator definitions over a graph: it infers, inserts casts and lowers at once."""
 
 from __future__ import annotations
 
@@ -88,9 +88,9 @@ class Lowering:
                 groups[port.group].append(self.results[port.source.node][port.source.port])
         for slot in definition.prototype.inputs:
             count = len(groups[slot.name])
-            if count < sum(port.group == slot.name for port in node.inputs) or not count:
-                if slot.arity is not Arity.OPTIONAL:
-                    raise GraphError(f"input {slot.name} is not connected")
+            ports = sum(port.group == slot.name for port in node.inputs)
+            if slot.arity is not Arity.OPTIONAL and count < max(ports, 1):
+                raise GraphError(f"input {slot.name} is not connected")
         if definition.rule and (mixed := [x for name in definition.promoted for x in groups[name]]):
             dtype = common_type(mixed, definition.rule) if dtype is None else dtype
             for name in definition.promoted:

@@ -2,8 +2,8 @@
 
 from onnx import ModelProto
 
-from ge.frontends.onnx import elementwise, layers, shapes
+from ge.frontends.onnx import operators
 from ge.frontends.onnx.files import import_file
 from ge.frontends.onnx.importer import import_model
 
-__all__ = ["ModelProto", "elementwise", "import_file", "import_model", "layers", "shapes"]
+__all__ = ["ModelProto", "import_file", "import_model", "operators"]

@@ -114,7 +114,8 @@ def _emit_work(function: Function) -> None:
 
 def _now(function: Function, clock: Pointer) -> Register:
     function.call("clock_gettime", function.constant(time.CLOCK_MONOTONIC, INT32), clock)
-    return clock[0] * 1_000_000_000 + clock[1]
+    nanoseconds: Register = clock[0] * 1_000_000_000 + clock[1]
+    return nanoseconds
 
 
 def _pause(function: Function) -> None:

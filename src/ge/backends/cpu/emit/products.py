@@ -34,7 +34,7 @@ def emit_product(module: Module, step: Product) -> Routine:
         ):
             length = (depth - start).minimum(step.depth_block)
             block = right + (panel * depth + start) * tile.columns
-            # Each register tile fetches its share of the next block, which may be far off in memory.
+            # Each register tile fetches its share of the next block, which may be out of cache.
             share = length * tile.columns // row_blocks
             fetch_stride = (
                 routine.constant(_prefetched_bytes(tile) // _prefetches(tile)) // row_blocks

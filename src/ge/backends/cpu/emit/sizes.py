@@ -9,7 +9,7 @@ from ge import symbolic
 from ge.backends.cpu.builder import Function
 from ge.backends.cpu.registers import Register
 from ge.loops.arithmetic import where
-from ge.symbolic import Size, Variable, nonnegative
+from ge.symbolic import Shape, Size, Variable, nonnegative
 
 
 class Sizes:
@@ -41,10 +41,10 @@ class Sizes:
             return self._quotient(*size.operands)
         if isinstance(size, symbolic.Function):
             return reduce(_FUNCTIONS[type(size)], map(self, size.operands))
-        terms = [
-            reduce(self.multiply, map(self, (*atoms, scale) if scale != 1 or not atoms else atoms))
-            for atoms, scale in size.terms
-        ]
+        terms = []
+        for atoms, scale in size.terms:
+            factors: Shape = (*atoms, scale) if scale != 1 or not atoms else atoms
+            terms.append(reduce(self.multiply, map(self, factors)))
         # Scalars first: fewer additions are then done in vectors.
         return reduce(Register.__add__, sorted(terms, key=lambda term: term.lanes))
 

@@ -1,1 +1,1 @@
-"""From a kernel to its loops: nests, vector axes, tiles and scratch memory. No code is made here."""
+"""From a kernel to its loops: nests, vector axes, tiles and scratch memory. It makes no code."""
