@@ -2,13 +2,12 @@
 
 import math
 
-from ge.error import DataTypeError, GraphError, ShapeError
-from ge.graph.types import numpy_type
+from ge.error import GraphError, ShapeError
 from ge.loops import arithmetic
 from ge.loops.arithmetic import where
 from ge.loops.program import require_equal
 from ge.loops.tensor import Tensor
-from ge.loops.types import FLOATS, SUPPORTED
+from ge.loops.types import FLOATS
 from ge.ops.definition import Float, InputCount, Number, Same, operator
 
 
@@ -194,17 +193,3 @@ def Floor(x: Number) -> Number:
 def Ceil(x: Number) -> Number:
     """Rounds up."""
     return arithmetic.ceil(x) if x.dtype in FLOATS else x
-
-
-@operator()
-def Cast(x: Tensor, *, dst_type: int) -> Tensor:
-    """Converts to the `DataType` `dst_type`. Floats become integers toward zero, saturating."""
-    if (dtype := numpy_type(dst_type)) not in SUPPORTED:
-        raise DataTypeError(f"data type {dtype} is not supported")
-    return x.astype(dtype)
-
-
-@operator(ours=True)
-def CastLike(x: Tensor, like: Tensor) -> Tensor:
-    """Converts to the type of `like`."""
-    return x if x.dtype == like.dtype else x.astype(like.dtype)

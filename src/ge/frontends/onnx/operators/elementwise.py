@@ -6,7 +6,6 @@ from functools import reduce
 
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Site, converts
-from ge.frontends.onnx.protos import data_type
 
 # fmt: off
 _UNARY = {
@@ -51,17 +50,6 @@ def power(x: Holder, y: Holder) -> Holder:
 @converts("Where")
 def where(condition: Holder, x: Holder, y: Holder) -> Holder:
     return ops.SelectV2(condition, x, y)
-
-
-@converts("Cast", since=6)
-def cast(x: Holder, *, to: int, saturate: int = 1, round_mode: str = "up") -> Holder:
-    """The last two attributes concern only 8-bit floats."""
-    return ops.Cast(x, dst_type=data_type(to))
-
-
-@converts("CastLike")
-def cast_like(x: Holder, like: Holder, *, saturate: int = 1, round_mode: str = "up") -> Holder:
-    return ops.CastLike(x, like)
 
 
 @converts("Clip", since=6)
