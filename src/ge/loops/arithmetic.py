@@ -121,6 +121,11 @@ def ceil(x: Operand) -> Operand:
     return x.apply("ceil", x)
 
 
+def round_to_even(x: Operand) -> Operand:
+    """The nearest whole number, and the even one of two that are as near."""
+    return x.apply("round", x)
+
+
 def exp(x: Operand) -> Operand:
     return x.apply("exp", x)
 

@@ -43,6 +43,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "sqrt": Primitive(np.sqrt, 8),
     "floor": Primitive(np.floor),
     "ceil": Primitive(np.ceil),
+    "round": Primitive(np.rint),  # half to even
     "equal": Primitive(np.equal),
     "not_equal": Primitive(np.not_equal),
     "less": Primitive(np.less),

@@ -165,6 +165,8 @@ def _primitive(name: str, *operands: Register) -> Register:
             return _extreme(name, *((y, x) if y.literal else (x, y)))
         case "divide":
             return Register.apply("unchecked_divide", x, y) if is_float else _integer_divide(x, y)
+        case "round":
+            return x.intrinsic("roundeven")
         case "scale":
             return _scale(x, y)
     return x.intrinsic(name, *operands[1:])
