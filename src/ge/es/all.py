@@ -39,6 +39,11 @@ __all__ = [
     "ConcatV2D",
     "Const",
     "Constant",
+    "Conv2D",
+    "Conv2DV2",
+    "Conv3D",
+    "Convolution",
+    "DepthwiseConv2D",
     "Div",
     "Elu",
     "Equal",
@@ -87,6 +92,7 @@ __all__ = [
     "MatMulV2",
     "Maximum",
     "Minimum",
+    "MirrorPad",
     "Mish",
     "Mul",
     "Neg",
@@ -95,7 +101,9 @@ __all__ = [
     "OnesLike",
     "Pack",
     "Pad",
+    "PadAxes",
     "PadV2",
+    "PadV3",
     "Pow",
     "Range",
     "Rank",
@@ -148,6 +156,7 @@ __all__ = [
     "Tanh",
     "TensorMove",
     "Tile",
+    "TransData",
     "Transpose",
     "TransposeD",
     "Unpack",
@@ -355,6 +364,154 @@ def Constant(
     attributes = {"value": value}
     builder = resolve_builder(owner_graph_builder)
     results = builder.apply("Constant", [], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Conv2D(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    pads: Sequence[int] | np.ndarray[Any, Any],
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NHWC',
+    offset_x: int = 0,
+) -> TensorHolder:
+    """A convolution over images. `pads` is top, bottom, left, right. int8 operands give int32.
+
+    A format set on `x` overrides `data_format`. The filter's format is HWCN, NCHW or NHWC, where N
+    counts output channels; if none is set, it is HWCN for an NHWC `x` and NCHW otherwise.
+    """
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+        "offset_x": offset_x,
+    }
+    builder = resolve_builder(x, filter, bias, offset_w)
+    results = builder.apply("Conv2D", [x, filter, bias, offset_w], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Conv2DV2(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    pads: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NCHW',
+    offset_x: int = 0,
+    pad_mode: str = 'SPECIFIC',
+    enable_hf32: bool = False,
+) -> TensorHolder:
+    """Conv2D with a `pad_mode`: SPECIFIC (use `pads`), VALID, SAME, SAME_UPPER or SAME_LOWER."""
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+        "offset_x": offset_x,
+        "pad_mode": pad_mode,
+        "enable_hf32": enable_hf32,
+    }
+    builder = resolve_builder(x, filter, bias, offset_w)
+    results = builder.apply("Conv2DV2", [x, filter, bias, offset_w], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Conv3D(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    pads: Sequence[int] | np.ndarray[Any, Any],
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NDHWC',
+    offset_x: int = 0,
+) -> TensorHolder:
+    """Conv2D with a depth axis, whose pair of pads comes first. The filter is DHWCN or NCDHW."""
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+        "offset_x": offset_x,
+    }
+    builder = resolve_builder(x, filter, bias, offset_w)
+    results = builder.apply("Conv3D", [x, filter, bias, offset_w], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Convolution(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    groups: int = 1,
+    auto_pad: str = 'NOTSET',
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+) -> TensorHolder:
+    """ONNX's Conv, of any rank: `x` is [N, C, *spatial] and `filter` [out, C / groups, *kernel].
+
+    `pads` has every start, then every end. `auto_pad` may be VALID, SAME_UPPER or SAME_LOWER.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "auto_pad": auto_pad,
+        "kernel_shape": kernel_shape,
+    }
+    builder = resolve_builder(x, filter, bias)
+    results = builder.apply("Convolution", [x, filter, bias], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def DepthwiseConv2D(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    pads: Sequence[int] | np.ndarray[Any, Any],
+    data_format: str = 'NHWC',
+    offset_x: int = 0,
+) -> TensorHolder:
+    """Conv2D of each channel alone. The filter is [H, W, C, multiplier] unless it has a format.
+
+    Its axis C may also have size 1, with C * multiplier filters on its axis N.
+    """
+    attributes = {
+        "strides": strides,
+        "dilations": dilations,
+        "pads": pads,
+        "data_format": data_format,
+        "offset_x": offset_x,
+    }
+    builder = resolve_builder(x, filter, bias, offset_w)
+    results = builder.apply("DepthwiseConv2D", [x, filter, bias, offset_w], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -822,6 +979,14 @@ def Minimum(x1: Operand, x2: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def MirrorPad(x: Operand, paddings: Operand, *, mode: str) -> TensorHolder:
+    """Pads with a mirror image, which repeats the edge in `mode` SYMMETRIC and not in REFLECT."""
+    attributes = {"mode": mode}
+    builder = resolve_builder(x, paddings)
+    results = builder.apply("MirrorPad", [x, paddings], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Mish(x: TensorHolder) -> TensorHolder:
     """`x * tanh(softplus(x))`."""
     builder = resolve_builder(x)
@@ -879,10 +1044,46 @@ def Pad(x: Operand, paddings: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def PadAxes(
+    x: Operand,
+    paddings: Operand,
+    constant_values: Operand | None,
+    axes: Operand,
+    *,
+    mode: str = 'constant',
+) -> TensorHolder:
+    """PadV3 on the listed `axes`. `paddings` has all starts, then all ends.
+
+    This operator is not part of GE.
+    """
+    attributes = {"mode": mode}
+    builder = resolve_builder(x, paddings, constant_values, axes)
+    results = builder.apply("PadAxes", [x, paddings, constant_values, axes], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def PadV2(x: Operand, paddings: Operand, constant_values: Operand) -> TensorHolder:
     """Pad with the scalar `constant_values` in place of zeros."""
     builder = resolve_builder(x, paddings, constant_values)
     results = builder.apply("PadV2", [x, paddings, constant_values], {})
+    return cast(TensorHolder, results[0])
+
+
+def PadV3(
+    x: Operand,
+    paddings: Operand,
+    constant_values: Operand | None = None,
+    *,
+    mode: str = 'constant',
+    paddings_contiguous: bool = True,
+) -> TensorHolder:
+    """Pads in `mode` constant, reflect, edge, symmetric or circular. Negative amounts crop.
+
+    `paddings` has a pair for each axis if `paddings_contiguous`; else all starts, then all ends.
+    """
+    attributes = {"mode": mode, "paddings_contiguous": paddings_contiguous}
+    builder = resolve_builder(x, paddings, constant_values)
+    results = builder.apply("PadV3", [x, paddings, constant_values], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1413,6 +1614,28 @@ def Tile(x: Operand, multiples: Operand) -> TensorHolder:
     """Repeats `x` along each axis."""
     builder = resolve_builder(x, multiples)
     results = builder.apply("Tile", [x, multiples], {})
+    return cast(TensorHolder, results[0])
+
+
+def TransData(
+    src: TensorHolder,
+    *,
+    src_format: str,
+    dst_format: str,
+    src_subformat: int = 0,
+    dst_subformat: int = 0,
+    groups: int = 1,
+) -> TensorHolder:
+    """Reorders named axes, as from NCHW to NHWC. Blocked formats such as NC1HWC0 are refused."""
+    attributes = {
+        "src_format": src_format,
+        "dst_format": dst_format,
+        "src_subformat": src_subformat,
+        "dst_subformat": dst_subformat,
+        "groups": groups,
+    }
+    builder = resolve_builder(src)
+    results = builder.apply("TransData", [src], attributes)
     return cast(TensorHolder, results[0])
 
 

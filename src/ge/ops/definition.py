@@ -10,12 +10,13 @@ from __future__ import annotations
 
 import inspect
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from ge import graph
+from ge.error import UnsupportedError
 from ge.loops import types
 from ge.loops.tensor import Tensor
 from ge.loops.types import DType
@@ -94,6 +95,12 @@ def operator(outputs: str = "y", ours: bool = False) -> Callable[[Lowering], Low
         return function
 
     return define
+
+
+def expect_one_of(name: str, value: object, known: Collection[object]) -> None:
+    """Refuse a value of the attribute `name` that is not implemented."""
+    if value not in known:
+        raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(map(repr, known))}")
 
 
 def register(definition: Definition) -> None:

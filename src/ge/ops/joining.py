@@ -5,7 +5,7 @@ from itertools import accumulate
 from ge.error import ShapeError
 from ge.loops.program import require_equal
 from ge.loops.tensor import Tensor, compute
-from ge.loops.values import Value, choose, guard, literal
+from ge.loops.values import Value, choose
 from ge.ops.definition import InputCount, Same, operator
 from ge.symbolic import Size
 
@@ -60,31 +60,3 @@ def ConcatV2D(x: list[Same], *, concat_dim: int, N: InputCount = 1) -> Same:
 def Pack(x: list[Same], *, axis: int = 0, N: InputCount = 1) -> Same:
     """Stacks tensors of one shape along a new `axis`."""
     return concatenate([piece.unsqueeze([axis]) for piece in x], axis)
-
-
-def _padded(x: Tensor, paddings: Tensor, filler: Value) -> Tensor:
-    amounts = paddings.extents()
-    if len(amounts) != 2 * x.rank:
-        raise ShapeError(f"paddings has {len(amounts)} entries but rank {x.rank} needs two an axis")
-    sides = list(zip(amounts[::2], x.shape, amounts[1::2], strict=True))
-
-    def element(*at: Size) -> Value:
-        inner = [i - before for i, (before, _, _) in zip(at, sides, strict=True)]
-        value = x[inner]
-        for i, size in zip(inner[::-1], x.shape[::-1], strict=True):
-            value = guard(i, guard(size - 1 - i, value, filler), filler)
-        return value
-
-    return compute([sum(side) for side in sides], element)
-
-
-@operator()
-def Pad(x: Same, paddings: Tensor) -> Same:
-    """Adds zeros. `paddings` has a row (before, after) for each axis."""
-    return _padded(x, paddings, literal(0, x.dtype))
-
-
-@operator()
-def PadV2(x: Same, paddings: Tensor, constant_values: Same) -> Same:
-    """Pad with the scalar `constant_values` in place of zeros."""
-    return _padded(x, paddings, constant_values.scalar()[()])

@@ -8,7 +8,7 @@ from typing import Any
 from ge import graph
 from ge.error import DataTypeError, GeError, GraphError, ShapeError, UnsupportedError
 from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
-from ge.graph.node import Endpoint, Node
+from ge.graph.node import Endpoint, InputPort, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
 from ge.graph.types import numpy_type
 from ge.loops.program import Origin, Program
@@ -85,7 +85,8 @@ class Lowering:
         groups: dict[str, list[Tensor]] = {slot.name: [] for slot in definition.prototype.inputs}
         for port in node.inputs:
             if port.source:
-                groups[port.group].append(self.results[port.source.node][port.source.port])
+                x = self.results[port.source.node][port.source.port]
+                groups[port.group].append(Tensor(x.source, x.exact, _format_at(port)))
         for slot in definition.prototype.inputs:
             count = len(groups[slot.name])
             ports = sum(port.group == slot.name for port in node.inputs)
@@ -94,7 +95,7 @@ class Lowering:
         if definition.rule and (mixed := [x for name in definition.promoted for x in groups[name]]):
             dtype = common_type(mixed, definition.rule) if dtype is None else dtype
             for name in definition.promoted:
-                groups[name] = [x if x.dtype == dtype else x.astype(dtype) for x in groups[name]]
+                groups[name] = [_promoted(x, dtype) for x in groups[name]]
         inputs = [
             group if slot.arity is Arity.DYNAMIC else group[0] if group else None
             for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
@@ -135,6 +136,18 @@ def refuse_unsupported(nodes: Iterable[Node]) -> None:
 def _check_type(dtype: DType, what: str) -> None:
     if dtype not in SUPPORTED:
         raise DataTypeError(f"{what} has type {dtype}, which is not supported")
+
+
+def _format_at(port: InputPort) -> str:
+    """The label of an operand: the port's own, or else that of the output which feeds it."""
+    label = port.description.format
+    if label is graph.Format.FORMAT_ND and port.source:
+        label = port.source.node.output(port.source.port).description.format
+    return label.name.removeprefix("FORMAT_")
+
+
+def _promoted(x: Tensor, dtype: DType) -> Tensor:
+    return x if x.dtype == dtype else Tensor(x.astype(dtype).source, format=x.format)
 
 
 def _as_literal(result: Tensor, node: Node) -> Tensor:
