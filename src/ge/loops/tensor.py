@@ -215,7 +215,9 @@ def reduce_over(
         raise ShapeError(f"rank {len(shape)} is above the limit of {LARGEST_RANK}")
     body = term(*indices_over([*shape, *extents]))
     reduction = Reduction(combiner, tuple(extents)) if any(n != 1 for n in extents) else None
-    if reduction and 0 in extents:
+    if 0 in shape:  # nothing is computed, so nothing that it reads is needed
+        body, reduction = literal(0, body.dtype), None
+    elif reduction and 0 in extents:
         body, reduction = reduction.identity(body.dtype), None
     return Tensor(current_program().stage(tuple(shape), body, reduction))
 

@@ -102,7 +102,7 @@ def _choose_cuts(
     elements = maximum(1, *(_private_volume(draft) for draft in vectors))
     elements = maximum(elements, *(kernel.private_size(stage) for stage in products))
     taken = product(minimum(cut.size, kernel.shared[axis]) for axis, cut in cuts.items())
-    factor = maximum(_TILE_ELEMENTS // (elements * taken), 1)
+    factor = maximum(_TILE_ELEMENTS // maximum(elements * taken, 1), 1)
     for axis in reversed(cuts):
         if axis not in settled:
             cuts[axis] = _even_cut(kernel.shared[axis], cuts[axis].granule, factor)
