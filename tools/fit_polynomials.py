@@ -26,6 +26,26 @@ def error_function(x):
     return mp.log(mp.erfc(x)) / x, x * mp.erfc(x) / mp.erf(x)
 
 
+def sine(z):
+    """sin(r) = r + r*z * this, where z = r*r."""
+    return (mp.sinc(mp.sqrt(z)) - 1) / z, z
+
+
+def cosine(z):
+    """cos(r) = 1 + z * this, where z = r*r."""
+    return (mp.cos(mp.sqrt(z)) - 1) / z, z
+
+
+def arcsine(z):
+    """asin(t) = t + t*z * this, where z = t*t."""
+    return (mp.asin(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, z
+
+
+def arctangent(z):
+    """atan(t) = t + t*z * this, where z = t*t."""
+    return (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, z
+
+
 def show(function, low, high, count, digits):
     angles = [mp.pi * (node + mp.mpf(0.5)) / NODES for node in range(NODES)]
     points = [low + (high - low) * (1 + mp.cos(angle)) / 2 for angle in angles]
@@ -38,7 +58,30 @@ def show(function, low, high, count, digits):
     print(f"# {function.__name__}, {count} terms, error {error}\n{textwrap.fill(text, 88)}")
 
 
-for digits, counts, saturated in ((9, (5, 3, 9), 4), (17, (11, 7, 21), 6)):
-    show(exponential, -0.3467, 0.3467, counts[0], digits)
-    show(logarithm, 0, (3 - 2 * mp.sqrt(2)) ** 2, counts[1], digits)
-    show(error_function, 0, saturated, counts[2], digits)
+def show_quarter_turn(*widths):
+    """pi/2 as a sum of positive parts with so many significant bits."""
+    rest, parts = mp.pi / 2, []
+    for width in widths:
+        unit = mp.ldexp(1, mp.frexp(rest)[1] - width)
+        parts.append(mp.floor(rest / unit) * unit)
+        rest -= parts[-1]
+    print(f"# pi/2 in parts of {widths} bits\n{tuple(map(float, parts))}")
+
+
+# The function, its range, and the number of terms in float32 and in float64.
+for function, low, high, counts in (
+    (exponential, -0.3467, 0.3467, (5, 11)),
+    (logarithm, 0, (3 - 2 * mp.sqrt(2)) ** 2, (3, 7)),
+    (sine, 0, 0.62, (3, 6)),
+    (cosine, 0, 0.62, (4, 7)),
+    (arcsine, 0, 0.25, (5, 12)),
+    (arctangent, 0, 1, (8, 20)),
+):
+    show(function, low, high, counts[0], 9)
+    show(function, low, high, counts[1], 17)
+show(error_function, 0, 4, 9, 9)
+show(error_function, 0, 6, 21, 17)
+show_quarter_turn(28, 53)
+show_quarter_turn(33, 33, 33, 53)
+with mp.workprec(1400):
+    print(f"# 2/pi, to 1216 binary places\n{int(mp.ldexp(2 / mp.pi, 1216)):x}")

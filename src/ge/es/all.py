@@ -18,13 +18,22 @@ from ge.graph.types import DataTypeLike
 
 __all__ = [
     "Abs",
+    "Acos",
+    "Acosh",
     "Add",
     "AddN",
     "AddV2",
+    "Asin",
+    "Asinh",
+    "Atan",
+    "Atan2",
+    "Atanh",
     "BatchMatMul",
     "BatchMatMulV2",
     "BiasAdd",
+    "BitShift",
     "BitwiseAnd",
+    "BitwiseNot",
     "BitwiseOr",
     "BitwiseXor",
     "BroadcastTo",
@@ -43,6 +52,8 @@ __all__ = [
     "Conv2DV2",
     "Conv3D",
     "Convolution",
+    "Cos",
+    "Cosh",
     "DepthwiseConv2D",
     "Div",
     "Elu",
@@ -52,10 +63,13 @@ __all__ = [
     "Expand",
     "ExpandDims",
     "Expm1",
+    "EyeLike",
     "FastGelu",
     "Fill",
     "Flatten",
     "Floor",
+    "FloorDiv",
+    "FloorMod",
     "GEMM",
     "Gather",
     "GatherElements",
@@ -94,10 +108,12 @@ __all__ = [
     "Minimum",
     "MirrorPad",
     "Mish",
+    "Mod",
     "Mul",
     "Neg",
     "NoOp",
     "NotEqual",
+    "OneHot",
     "OnesLike",
     "Pack",
     "Pad",
@@ -125,6 +141,7 @@ __all__ = [
     "ReverseAxes",
     "RmsNorm",
     "RmsNormOutput",
+    "Round",
     "Rsqrt",
     "Select",
     "SelectV2",
@@ -132,6 +149,8 @@ __all__ = [
     "Shape",
     "Sigmoid",
     "Sign",
+    "Sin",
+    "Sinh",
     "Size",
     "Slice",
     "SliceD",
@@ -153,12 +172,16 @@ __all__ = [
     "StridedSliceV2",
     "Sub",
     "Swish",
+    "Tan",
     "Tanh",
     "TensorMove",
     "Tile",
     "TransData",
     "Transpose",
     "TransposeD",
+    "Tril",
+    "Trilu",
+    "Triu",
     "Unpack",
     "Unsqueeze",
     "UnsqueezeV3",
@@ -170,6 +193,23 @@ def Abs(x: TensorHolder) -> TensorHolder:
     """The absolute value."""
     builder = resolve_builder(x)
     results = builder.apply("Abs", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Acos(x: TensorHolder) -> TensorHolder:
+    """The arccosine, from 0 to pi."""
+    builder = resolve_builder(x)
+    results = builder.apply("Acos", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Acosh(x: TensorHolder) -> TensorHolder:
+    """The inverse hyperbolic cosine.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x)
+    results = builder.apply("Acosh", [x], {})
     return cast(TensorHolder, results[0])
 
 
@@ -192,6 +232,47 @@ def AddV2(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 + x2`, under TensorFlow's newer name."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("AddV2", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def Asin(x: TensorHolder) -> TensorHolder:
+    """The arcsine, from -pi/2 to pi/2."""
+    builder = resolve_builder(x)
+    results = builder.apply("Asin", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Asinh(x: TensorHolder) -> TensorHolder:
+    """The inverse hyperbolic sine.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x)
+    results = builder.apply("Asinh", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Atan(x: TensorHolder) -> TensorHolder:
+    """The arctangent, from -pi/2 to pi/2."""
+    builder = resolve_builder(x)
+    results = builder.apply("Atan", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Atan2(x1: Operand, x2: Operand) -> TensorHolder:
+    """The angle of the point (`x2`, `x1`), from -pi to pi."""
+    builder = resolve_builder(x1, x2)
+    results = builder.apply("Atan2", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def Atanh(x: TensorHolder) -> TensorHolder:
+    """The inverse hyperbolic tangent.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x)
+    results = builder.apply("Atanh", [x], {})
     return cast(TensorHolder, results[0])
 
 
@@ -234,10 +315,31 @@ def BiasAdd(x: Operand, bias: Operand, *, data_format: str = 'NHWC') -> TensorHo
     return cast(TensorHolder, results[0])
 
 
+def BitShift(x: Operand, count: Operand, *, left: bool) -> TensorHolder:
+    """`x << count` or `x >> count`. A negative count, or one above the width, shifts all out.
+
+    This operator is not part of GE.
+    """
+    attributes = {"left": left}
+    builder = resolve_builder(x, count)
+    results = builder.apply("BitShift", [x, count], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def BitwiseAnd(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 & x2`."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("BitwiseAnd", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def BitwiseNot(x: TensorHolder) -> TensorHolder:
+    """`~x`.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x)
+    results = builder.apply("BitwiseNot", [x], {})
     return cast(TensorHolder, results[0])
 
 
@@ -487,6 +589,20 @@ def Convolution(
     return cast(TensorHolder, results[0])
 
 
+def Cos(x: TensorHolder) -> TensorHolder:
+    """The cosine of an angle in radians."""
+    builder = resolve_builder(x)
+    results = builder.apply("Cos", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Cosh(x: TensorHolder) -> TensorHolder:
+    """The hyperbolic cosine."""
+    builder = resolve_builder(x)
+    results = builder.apply("Cosh", [x], {})
+    return cast(TensorHolder, results[0])
+
+
 def DepthwiseConv2D(
     x: Operand,
     filter: Operand,
@@ -585,6 +701,17 @@ def Expm1(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def EyeLike(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
+    """A matrix of the shape and type of `x`, with ones on `diagonal` and zeros elsewhere.
+
+    This operator is not part of GE.
+    """
+    attributes = {"diagonal": diagonal}
+    builder = resolve_builder(x)
+    results = builder.apply("EyeLike", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def FastGelu(x: TensorHolder) -> TensorHolder:
     """`x * sigmoid(1.702 * x)`."""
     builder = resolve_builder(x)
@@ -611,6 +738,20 @@ def Floor(x: TensorHolder) -> TensorHolder:
     """Rounds down."""
     builder = resolve_builder(x)
     results = builder.apply("Floor", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def FloorDiv(x1: Operand, x2: Operand) -> TensorHolder:
+    """Python's `x1 // x2`, which rounds down. Integers give 0 where `x2` is 0."""
+    builder = resolve_builder(x1, x2)
+    results = builder.apply("FloorDiv", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def FloorMod(x1: Operand, x2: Operand) -> TensorHolder:
+    """What FloorDiv leaves, which has the sign of `x2`. Integers give 0 where `x2` is 0."""
+    builder = resolve_builder(x1, x2)
+    results = builder.apply("FloorMod", [x1, x2], {})
     return cast(TensorHolder, results[0])
 
 
@@ -994,6 +1135,13 @@ def Mish(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Mod(x1: Operand, x2: Operand) -> TensorHolder:
+    """C's `fmod`, which has the sign of `x1`. Integers give 0 where `x2` is 0."""
+    builder = resolve_builder(x1, x2)
+    results = builder.apply("Mod", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
 def Mul(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 * x2`."""
     builder = resolve_builder(x1, x2)
@@ -1019,6 +1167,24 @@ def NotEqual(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 != x2`."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("NotEqual", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def OneHot(
+    x: Operand,
+    depth: Operand,
+    on_value: Operand,
+    off_value: Operand,
+    *,
+    axis: int = -1,
+) -> TensorHolder:
+    """A new `axis` of size `depth`, which holds `on_value` at index `x` and `off_value` elsewhere.
+
+    An index that is negative or too large gives `off_value` throughout.
+    """
+    attributes = {"axis": axis}
+    builder = resolve_builder(x, depth, on_value, off_value)
+    results = builder.apply("OneHot", [x, depth, on_value, off_value], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1300,6 +1466,14 @@ def RmsNorm(x: Operand, gamma: Operand, *, epsilon: float = 1e-06) -> RmsNormOut
     return RmsNormOutput(*results)
 
 
+def Round(x: TensorHolder, *, decimals: int = 0) -> TensorHolder:
+    """Rounds half to even, at `decimals` places after the point, or before it if negative."""
+    attributes = {"decimals": decimals}
+    builder = resolve_builder(x)
+    results = builder.apply("Round", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Rsqrt(x: TensorHolder) -> TensorHolder:
     """`1 / sqrt(x)`."""
     builder = resolve_builder(x)
@@ -1347,6 +1521,20 @@ def Sign(x: TensorHolder) -> TensorHolder:
     """-1, 0 or 1. NaN stays NaN."""
     builder = resolve_builder(x)
     results = builder.apply("Sign", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Sin(x: TensorHolder) -> TensorHolder:
+    """The sine of an angle in radians."""
+    builder = resolve_builder(x)
+    results = builder.apply("Sin", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Sinh(x: TensorHolder) -> TensorHolder:
+    """The hyperbolic sine."""
+    builder = resolve_builder(x)
+    results = builder.apply("Sinh", [x], {})
     return cast(TensorHolder, results[0])
 
 
@@ -1596,6 +1784,13 @@ def Swish(x: TensorHolder, *, scale: float = 1.0) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Tan(x: TensorHolder) -> TensorHolder:
+    """The tangent of an angle in radians."""
+    builder = resolve_builder(x)
+    results = builder.apply("Tan", [x], {})
+    return cast(TensorHolder, results[0])
+
+
 def Tanh(x: TensorHolder) -> TensorHolder:
     """The hyperbolic tangent."""
     builder = resolve_builder(x)
@@ -1651,6 +1846,33 @@ def TransposeD(x: TensorHolder, *, perm: Sequence[int] | np.ndarray[Any, Any]) -
     attributes = {"perm": perm}
     builder = resolve_builder(x)
     results = builder.apply("TransposeD", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Tril(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
+    """Zeros above `diagonal` of the last two axes. 0 is the main one, and 1 lies above it."""
+    attributes = {"diagonal": diagonal}
+    builder = resolve_builder(x)
+    results = builder.apply("Tril", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Trilu(x: Operand, diagonal: Operand, *, upper: bool = True) -> TensorHolder:
+    """Triu or Tril, with the diagonal as an input.
+
+    This operator is not part of GE.
+    """
+    attributes = {"upper": upper}
+    builder = resolve_builder(x, diagonal)
+    results = builder.apply("Trilu", [x, diagonal], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Triu(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
+    """Zeros below `diagonal` of the last two axes. 0 is the main one, and 1 lies above it."""
+    attributes = {"diagonal": diagonal}
+    builder = resolve_builder(x)
+    results = builder.apply("Triu", [x], attributes)
     return cast(TensorHolder, results[0])
 
 

@@ -148,3 +148,65 @@ def tanh(x: Operand) -> Operand:
 
 def erf(x: Operand) -> Operand:
     return x.apply("erf", x)
+
+
+def sinh(x: Operand) -> Operand:
+    return x.apply("sinh", x)
+
+
+def cosh(x: Operand) -> Operand:
+    return x.apply("cosh", x)
+
+
+def asinh(x: Operand) -> Operand:
+    return x.apply("asinh", x)
+
+
+def acosh(x: Operand) -> Operand:
+    return x.apply("acosh", x)
+
+
+def atanh(x: Operand) -> Operand:
+    return x.apply("atanh", x)
+
+
+def sin(x: Operand) -> Operand:
+    return x.apply("sin", x)
+
+
+def cos(x: Operand) -> Operand:
+    return x.apply("cos", x)
+
+
+def tan(x: Operand) -> Operand:
+    return x.apply("tan", x)
+
+
+def asin(x: Operand) -> Operand:
+    return x.apply("asin", x)
+
+
+def acos(x: Operand) -> Operand:
+    return x.apply("acos", x)
+
+
+def atan(x: Operand) -> Operand:
+    return x.apply("atan", x)
+
+
+def atan2(y: Operand, x: Operand) -> Operand:
+    return y.apply("atan2", y, x)
+
+
+def remainder(x: Operand, y: Operand | float) -> Operand:
+    """Of a division that rounds toward zero, as C's `fmod` and `%`. It is exact."""
+    return x.apply("remainder", x, y)
+
+
+def floor_remainder(x: Operand, y: Operand | float) -> Operand:
+    """Of a division that rounds down, as Python's `%`."""
+    return x.apply("floor_remainder", x, y)
+
+
+def floor_divide(x: Operand, y: Operand | float) -> Operand:
+    return x.apply("floor_divide", x, y)

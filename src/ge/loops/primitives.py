@@ -71,6 +71,22 @@ PRIMITIVES: dict[str, Primitive] = {
     "tanh": Primitive(np.tanh, 26),
     "erf": Primitive(np.vectorize(math.erf, otypes=[np.float64]), 28),
     "power": Primitive(_power, 120),
+    "sinh": Primitive(np.sinh, 34),
+    "cosh": Primitive(np.cosh, 24),
+    "asinh": Primitive(np.arcsinh, 64),
+    "acosh": Primitive(np.arccosh, 56),
+    "atanh": Primitive(np.arctanh, 52),
+    "sin": Primitive(np.sin, 32),
+    "cos": Primitive(np.cos, 32),
+    "tan": Primitive(np.tan, 40),
+    "asin": Primitive(np.arcsin, 24),
+    "acos": Primitive(np.arccos, 26),
+    "atan": Primitive(np.arctan, 24),
+    "atan2": Primitive(np.arctan2, 32),
+    # Like "divide", these give 0 for an integer divisor of 0.
+    "remainder": Primitive(np.fmod, 40),  # it has the sign of the dividend
+    "floor_remainder": Primitive(np.remainder, 46),  # it has the sign of the divisor
+    "floor_divide": Primitive(np.floor_divide, 64),
 }
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal"})
 

@@ -228,6 +228,12 @@ _SIZE_ARITHMETIC: dict[str, Callable[..., Size]] = {
     "maximum": symbolic.maximum,
     "cast": lambda size: size,
 }
+_SIZE_DIVISIONS: dict[str, Callable[[Size, Size], Size]] = {
+    "divide": operator.floordiv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "floor_remainder": operator.mod,
+}
 _SIZE_MARGINS: dict[str, Callable[[Size, Size], Size]] = {
     "less": lambda left, right: right - left - 1,
     "less_equal": lambda left, right: right - left,
@@ -279,8 +285,11 @@ def _on_sizes(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value 
     if primitive in _SIZE_MARGINS:
         margin = _SIZE_MARGINS[primitive](*sizes)
         return guard(margin, literal(True, BOOL), literal(False, BOOL))
-    if primitive == "divide" and nonnegative(sizes[0]) and nonnegative(sizes[1] - 1):
-        return size_value(sizes[0] // sizes[1], dtype)
+    # Rounding toward zero is rounding down only where nothing is negative.
+    rounds_down = primitive.startswith("floor") or nonnegative(sizes[0])
+    if primitive in _SIZE_DIVISIONS and rounds_down and nonnegative(sizes[1]):
+        divides = symbolic.minimum(sizes[1], 1)  # a divisor of 0 gives 0
+        return size_value(_SIZE_DIVISIONS[primitive](*sizes) * divides, dtype)
     if primitive in _SIZE_ARITHMETIC and dtype in (INT32, INT64):
         result = _SIZE_ARITHMETIC[primitive](*sizes)
         # Sizes do not wrap. Numbers this large are hashes, not shapes, and must.

@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
+
 from ge.error import GraphError, ShapeError
 from ge.loops import arithmetic
 from ge.loops.arithmetic import where
 from ge.loops.program import require_equal
 from ge.loops.tensor import Tensor
-from ge.loops.types import FLOATS
+from ge.loops.types import FLOATS, extremes, working_type
 from ge.ops.definition import Float, InputCount, Number, Same, operator
 
 
@@ -61,6 +63,24 @@ def Div(x1: Number, x2: Number) -> Number:
 def RealDiv(x1: Float, x2: Float) -> Float:
     """`x1 / x2` in floating point."""
     return x1 / x2
+
+
+@operator()
+def FloorDiv(x1: Number, x2: Number) -> Number:
+    """Python's `x1 // x2`, which rounds down. Integers give 0 where `x2` is 0."""
+    return arithmetic.floor_divide(x1, x2)
+
+
+@operator()
+def FloorMod(x1: Number, x2: Number) -> Number:
+    """What FloorDiv leaves, which has the sign of `x2`. Integers give 0 where `x2` is 0."""
+    return arithmetic.floor_remainder(x1, x2)
+
+
+@operator()
+def Mod(x1: Number, x2: Number) -> Number:
+    """C's `fmod`, which has the sign of `x1`. Integers give 0 where `x2` is 0."""
+    return arithmetic.remainder(x1, x2)
 
 
 @operator()
@@ -172,12 +192,6 @@ def Log1p(x: Float) -> Float:
 
 
 @operator()
-def Tanh(x: Float) -> Float:
-    """The hyperbolic tangent."""
-    return arithmetic.tanh(x)
-
-
-@operator()
 def Erf(x: Float) -> Float:
     """The error function."""
     return arithmetic.erf(x)
@@ -193,3 +207,26 @@ def Floor(x: Number) -> Number:
 def Ceil(x: Number) -> Number:
     """Rounds up."""
     return arithmetic.ceil(x) if x.dtype in FLOATS else x
+
+
+@operator()
+def Round(x: Number, *, decimals: int = 0) -> Number:
+    """Rounds half to even, at `decimals` places after the point, or before it if negative."""
+    if x.dtype not in FLOATS:
+        return x if decimals >= 0 else _round_integers(x, 10 ** min(-decimals, 20))
+    if decimals == 0:
+        return arithmetic.round_to_even(x)
+    if abs(decimals) > (limit := np.finfo(working_type(x.dtype)).maxexp * 3 // 10):
+        raise GraphError(f"decimals must be between -{limit} and {limit}, not {decimals}")
+    unit = 10.0 ** abs(decimals)
+    if decimals < 0:
+        return arithmetic.round_to_even(x / unit) * unit
+    # A number that overflows when it is scaled has no such places.
+    return where(abs(x * unit) < math.inf, arithmetic.round_to_even(x * unit) / unit, x)
+
+
+def _round_integers(x: Tensor, unit: int) -> Tensor:
+    if unit > extremes(x.dtype)[1]:
+        raise GraphError(f"{x.dtype} cannot be rounded to multiples of {unit}")
+    whole, rest = arithmetic.floor_divide(x, unit), arithmetic.floor_remainder(x, unit)
+    return (whole + (rest + (whole & 1) > unit // 2).astype(x.dtype)) * unit

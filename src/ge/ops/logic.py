@@ -2,6 +2,7 @@
 
 import math
 
+from ge.error import DataTypeError
 from ge.loops.arithmetic import where
 from ge.loops.tensor import Tensor
 from ge.loops.types import BOOL
@@ -96,6 +97,25 @@ def BitwiseOr(x1: Bits, x2: Bits) -> Bits:
 def BitwiseXor(x1: Bits, x2: Bits) -> Bits:
     """`x1 ^ x2`."""
     return x1 ^ x2
+
+
+@operator(ours=True)
+def BitwiseNot(x: Bits) -> Bits:
+    """`~x`."""
+    return ~x
+
+
+@operator(ours=True)
+def BitShift(x: Bits, count: Bits, *, left: bool) -> Bits:
+    """`x << count` or `x >> count`. A negative count, or one above the width, shifts all out."""
+    if x.dtype == BOOL:
+        raise DataTypeError("it takes integers, not bool")
+    last = 8 * x.dtype.itemsize - 1
+    fits = (count & last).equal(count)
+    count = where(fits, count, last)
+    if left:
+        return where(fits, x << count, 0)
+    return x >> count if x.dtype.kind == "i" else where(fits, x >> count, 0)
 
 
 @operator()

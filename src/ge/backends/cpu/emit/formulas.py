@@ -19,7 +19,7 @@ from ge.backends.cpu.schedule.steps import Loop, lane_stride
 from ge.backends.cpu.schedule.vectors import is_adjacent
 from ge.error import InputError
 from ge.loops.arithmetic import where
-from ge.loops.functions import EXPANSIONS
+from ge.loops.functions import DETOURS, EXPANSIONS, Formula
 from ge.loops.types import INT32, INT64, DType, working_type
 from ge.loops.values import Apply, Guard, Literal, Load, Lookup, Value
 from ge.symbolic import Size, Variable
@@ -175,9 +175,21 @@ class Point:
         has_instruction = name == "scale" and target.scales_by_exponent
         if name not in EXPANSIONS or (has_instruction and first.lanes >= target.lanes(first.dtype)):
             return Register.apply(name, *operands)
-        formula = Point(self.routine)
-        formula._values.update({_Operand(n, first.dtype): x for n, x in enumerate(operands)})
-        return formula.value(_expansion(name, first.dtype, len(operands)))
+        usual = _expanded(self.routine, EXPANSIONS[name], operands)
+        has_detour = name in DETOURS and first.dtype.kind == "f"
+        return self._with_detour(name, operands, usual) if has_detour else usual
+
+    def _with_detour(self, name: str, operands: list[Register], usual: Register) -> Register:
+        routine, dtype, lanes = self.routine, usual.dtype, usual.lanes
+        needed = _expanded(routine, DETOURS[name].is_needed, operands)
+        result = routine.variable(usual)
+        with routine.when(needed.any(), likely=False):
+            arrays = [routine.array(dtype, lanes) for _ in operands]
+            for array, operand in zip(arrays, operands, strict=True):
+                array.store(operand.splat(lanes))
+            routine.call(routine.module.once(_detour, name, dtype, len(arrays)), *arrays, lanes)
+            result.value = where(needed, arrays[0].load(lanes), usual)
+        return result.value
 
     def _variable_for(self, value: Value) -> builder.Variable:
         varies = self.vector is not None and self.vector.index in value.variables
@@ -219,5 +231,20 @@ class _Operand(Value):
 
 
 @cache
-def _expansion(name: str, dtype: DType, count: int) -> Value:
-    return EXPANSIONS[name](*(_Operand(position, dtype) for position in range(count)))
+def _expansion(formula: Formula, dtype: DType, count: int) -> Value:
+    return formula(*(_Operand(position, dtype) for position in range(count)))
+
+
+def _expanded(routine: Routine, formula: Formula, operands: Sequence[Register]) -> Register:
+    point, dtype = Point(routine), operands[0].dtype
+    point._values.update({_Operand(n, dtype): x for n, x in enumerate(operands)})
+    return point.value(_expansion(formula, dtype, len(operands)))
+
+
+def _detour(module: builder.Module, name: str, dtype: DType, count: int) -> Routine:
+    """A primitive's long formula, lane by lane. The results replace the first operands."""
+    routine = Routine(module, f"long_{name}")
+    arrays = [routine.pointer_parameter(dtype) for _ in range(count)]
+    with routine.loop(0, routine.parameter()) as lane:
+        arrays[0][lane] = _expanded(routine, DETOURS[name].formula, [x[lane] for x in arrays])
+    return routine

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from functools import reduce
 
+from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Site, converts
 
@@ -11,8 +13,10 @@ from ge.frontends.onnx.converters import Holder, Site, converts
 _UNARY = {
     "IsNaN": "IsNan", "Not": "LogicalNot",
     **{name: name for name in (
-        "Abs", "Ceil", "Erf", "Exp", "Floor", "HardSwish", "Identity", "Log", "Mish", "Neg",
-        "Reciprocal", "Relu", "Sigmoid", "Sign", "Softplus", "Softsign", "Sqrt", "Tanh",
+        "Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Ceil", "Cos",
+        "Cosh", "Erf", "Exp", "Expm1", "Floor", "HardSwish", "Identity", "Log", "Log1p", "Mish",
+        "Neg", "Reciprocal", "Relu", "Round", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus",
+        "Softsign", "Sqrt", "Tan", "Tanh",
     )},
 }
 _BINARY = {
@@ -40,6 +44,31 @@ def binary(a: Holder, b: Holder, *, site: Site) -> list[Holder]:
 @converts(*_FOLDS)
 def fold(first: Holder, *others: Holder, site: Site) -> Holder:
     return reduce(_FOLDS[site.op_type], others, first)
+
+
+@converts("Mean")
+def mean(first: Holder, *others: Holder) -> Holder:
+    return reduce(ops.Add, others, first) / (1 + len(others))
+
+
+@converts("Mod")
+def modulo(a: Holder, b: Holder, *, fmod: int = 0) -> Holder:
+    return ops.Mod(a, b) if fmod else ops.FloorMod(a, b)
+
+
+@converts("BitShift")
+def bit_shift(x: Holder, count: Holder, *, direction: str) -> Holder:
+    if direction not in ("LEFT", "RIGHT"):
+        raise GraphError(f'direction must be "LEFT" or "RIGHT", not "{direction}"')
+    return ops.BitShift(x, count, left=direction == "LEFT")
+
+
+@converts("IsInf")
+def is_infinite(x: Holder, *, detect_negative: int = 1, detect_positive: int = 1) -> Holder:
+    if detect_negative and detect_positive:
+        return ops.IsInf(x)
+    # Nothing equals NaN.
+    return ops.Equal(x, -math.inf if detect_negative else math.inf if detect_positive else math.nan)
 
 
 @converts("Pow", since=7)
@@ -72,6 +101,28 @@ def leaky_relu(x: Holder, *, alpha: float = 0.01) -> Holder:
 @converts("Elu")
 def elu(x: Holder, *, alpha: float = 1.0) -> Holder:
     return ops.Elu(x, alpha=alpha)
+
+
+@converts("Celu")
+def celu(x: Holder, *, alpha: float = 1.0) -> Holder:
+    if alpha == 0:
+        raise GraphError("alpha is 0")
+    return ops.Elu(x, alpha=alpha, input_scale=1 / alpha)
+
+
+@converts("ThresholdedRelu")
+def thresholded_relu(x: Holder, *, alpha: float = 1.0) -> Holder:
+    return ops.SelectV2(x > alpha, x, 0)
+
+
+@converts("Shrink")
+def shrink(x: Holder, *, bias: float = 0.0, lambd: float = 0.5) -> Holder:
+    return ops.CastLike(ops.SelectV2(x < -lambd, x + bias, ops.SelectV2(x > lambd, x - bias, 0)), x)
+
+
+@converts("Swish")
+def swish(x: Holder, *, alpha: float = 1.0) -> Holder:
+    return ops.Swish(x, scale=alpha)
 
 
 @converts("Selu")

@@ -128,3 +128,8 @@ def gather(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
 @converts("GatherElements")
 def gather_elements(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
     return ops.GatherElements(x, indices, dim=axis)
+
+
+@converts("Trilu")
+def triangle(x: Holder, diagonal: Holder | None = None, *, upper: int = 1) -> Holder:
+    return ops.Trilu(x, 0 if diagonal is None else diagonal, upper=bool(upper))

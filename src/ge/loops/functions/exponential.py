@@ -1,17 +1,15 @@
-"""exp, log and their kin as formulas of simpler primitives, so that they inline and vectorise.
-
-`tools/fit_polynomials.py` gives the coefficients, lowest degree first.
-"""
+"""exp and log, and what is built on them: powers, erf and the hyperbolic functions."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ge.loops.arithmetic import copysign, floor, where
+from ge.loops.arithmetic import copysign, floor, sqrt, where
+from ge.loops.functions.formula import Formula, polynomial
 from ge.loops.types import FLOAT32, FLOAT64, INT32, INT64, INTEGERS, DType, working_type
 from ge.loops.values import Value, literal
 
@@ -60,13 +58,6 @@ def _precision(x: Value) -> Precision:
     return _PRECISIONS[working_type(x.dtype)]
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    total = literal(coefficients[-1], x.dtype)
-    for coefficient in reversed(coefficients[:-1]):
-        total = total * x + coefficient
-    return total
-
-
 def _shifter(x: Value) -> float:
     """Adding it rounds to a whole number, and leaves that number in the low bits of the sum."""
     return 1.5 * 2.0 ** _precision(x).mantissa
@@ -85,7 +76,7 @@ def _reduced(x: Value) -> tuple[Value, Value]:
     shifted = x * (1 / math.log(2)) + _shifter(x)
     n = shifted - _shifter(x)
     r = n * -rest + (n * -head + x)
-    return shifted, r * r * _polynomial(r, _precision(x).exponential) + r
+    return shifted, r * r * polynomial(r, _precision(x).exponential) + r
 
 
 def _exp(x: Value) -> Value:
@@ -125,7 +116,7 @@ def _log(x: Value) -> Value:
     n = whole.astype(INT32).astype(x.dtype)
     n = where(subnormal, n - precision.mantissa, n)
     s = f / (f + 2)
-    correction = s * (s * s * _polynomial(s * s, precision.logarithm) - f)
+    correction = s * (s * s * polynomial(s * s, precision.logarithm) - f)
     head, rest = precision.log_2
     result = n * head + (f + (n * rest + correction))
     special = where(x.equal(0), -math.inf, where(x < 0, math.nan, x))
@@ -133,9 +124,30 @@ def _log(x: Value) -> Value:
 
 
 def _log1p(x: Value) -> Value:
-    # log(u) / (u - 1) varies slowly, so the rounding of u = 1 + x cancels.
     u = x + 1
-    return where(u.equal(1) | u.equal(math.inf), x, _log(u) * (x / (u - 1)))
+    lost = x - (u - 1)  # when the sum was rounded
+    return copysign(_log(u) + where((u > 0) & (u < math.inf), lost / u, 0), x)
+
+
+def _below_overflow(x: Value) -> Value:
+    """`abs(x)`, cut off where exp(x) / 2 is infinite."""
+    return abs(x).minimum(_precision(x).exp_range[1] + 1)
+
+
+def _half_exp(size: Value) -> Value:
+    shifted, q = _reduced(size)
+    return Value.apply("scale", q + 1, shifted - (_shifter(size) + 1))
+
+
+def _sinh(x: Value) -> Value:
+    size = _below_overflow(x)
+    grown = _moderate_expm1(size)
+    return copysign(where(size > 40, _half_exp(size), (grown + grown / (grown + 1)) * 0.5), x)
+
+
+def _cosh(x: Value) -> Value:
+    half = _half_exp(_below_overflow(x))
+    return half + 0.25 / half
 
 
 def _tanh(x: Value) -> Value:
@@ -143,9 +155,28 @@ def _tanh(x: Value) -> Value:
     return copysign(grown / (grown + 2), x)
 
 
+def _log_of_sum(size: Value, excess: Value) -> Value:
+    """log(1 + excess), which is log(2 * size) where the square of `size` might overflow."""
+    large = size > 2.0**30
+    return _log1p(where(large, size - 1, excess)) + large.astype(size.dtype) * math.log(2)
+
+
+def _asinh(x: Value) -> Value:
+    return copysign(_log_of_sum(abs(x), abs(x) + x * x / (1 + sqrt(x * x + 1))), x)
+
+
+def _acosh(x: Value) -> Value:
+    above = x - 1
+    return where(x < 1, math.nan, _log_of_sum(x, above + sqrt(above * above + above * 2)))
+
+
+def _atanh(x: Value) -> Value:
+    return copysign(_log1p(abs(x) * 2 / (1 - abs(x))) * 0.5, x)
+
+
 def _erf(x: Value) -> Value:
     size = abs(x).minimum(_precision(x).erf_limit)
-    return copysign(_moderate_expm1(size * _polynomial(size, _precision(x).error_function)), x)
+    return copysign(_moderate_expm1(size * polynomial(size, _precision(x).error_function)), x)
 
 
 def _power(base: Value, exponent: Value) -> Value:
@@ -170,14 +201,18 @@ def _integer_power(base: Value, exponent: Value) -> Value:
     return where((exponent < 0) & abs(base).not_equal(1), 0, result)
 
 
-EXPANSIONS: dict[str, Callable[..., Value]] = {
+EXPANSIONS: dict[str, Formula] = {
     "exp": _exp,
     "expm1": _expm1,
     "log": _log,
     "log1p": _log1p,
+    "sinh": _sinh,
+    "cosh": _cosh,
     "tanh": _tanh,
+    "asinh": _asinh,
+    "acosh": _acosh,
+    "atanh": _atanh,
     "erf": _erf,
     "power": _power,
     "scale": _scale,
 }
-"""Formulas for operands of float32, float64 or, for `power`, an integer type."""

@@ -1,0 +1,15 @@
+"""exp, sin and their kin as formulas of simpler primitives, so that they inline and vectorise.
+
+`tools/fit_polynomials.py` gives the coefficients, lowest degree first.
+"""
+
+from ge.loops.functions import division, exponential, trigonometric
+from ge.loops.functions.formula import Detour, Formula
+
+__all__ = ["DETOURS", "EXPANSIONS", "Detour", "Formula"]
+
+EXPANSIONS = exponential.EXPANSIONS | trigonometric.EXPANSIONS | division.EXPANSIONS
+"""Formulas for operands of float32, float64 or, for powers and division, an integer type."""
+
+DETOURS = trigonometric.DETOURS | division.DETOURS
+"""For the floats on which an expansion is not exact enough, such as huge angles."""

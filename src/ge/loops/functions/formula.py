@@ -1,0 +1,37 @@
+"""What the families of formulas share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from ge.loops.types import FLOAT64, UINT64
+from ge.loops.values import Value, literal
+
+Formula: TypeAlias = Callable[..., Value]
+
+
+class Detour(NamedTuple):
+    """A long formula that replaces the usual one for rare operands, so it is not inlined."""
+
+    is_needed: Formula
+    formula: Formula
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    total = literal(coefficients[-1], x.dtype)
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+def digits_and_exponent(x: Value) -> tuple[Value, Value]:
+    """Integers m and e such that `abs(x)` is `m * 2**(e - 1075)`, as float64 stores it."""
+    bits = abs(x).astype(FLOAT64).bitcast(UINT64)
+    exponent = (bits >> 52).maximum(1)
+    return bits - ((exponent - 1) << 52), exponent
+
+
+def head_of(x: Value) -> Value:
+    """The first 26 bits of a float64. Its product with a number of 27 bits is exact."""
+    return (x.bitcast(UINT64) >> 27 << 27).bitcast(FLOAT64)
