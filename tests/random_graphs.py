@@ -32,6 +32,13 @@ TYPES = ["float32"] * 10 + [*WHOLE_UP_TO, "int64", "int32", "int32", "int16", "i
 SMALL_SIZES = [1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9]
 VECTOR_SIZES = [12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 128]
 LARGE_SIZES = [130, 192, 256, 257, 384, 513, 600, 1024, 1100, 4100, 20000]
+MIXES_OF_SIZES = [
+    [SMALL_SIZES, VECTOR_SIZES],
+    [SMALL_SIZES, VECTOR_SIZES, [0, 1, 1, 2, 17]],
+    [SMALL_SIZES, VECTOR_SIZES, LARGE_SIZES],
+    [VECTOR_SIZES, LARGE_SIZES[:7]],
+    [VECTOR_SIZES, VECTOR_SIZES, LARGE_SIZES, LARGE_SIZES, [0, 1, 2, 3]],
+]
 MOST_ELEMENTS = 600_000
 ROUNDING = 2e-6
 HOST_TARGETS = [name for name, target in TARGETS.items() if target.runs_here()]
@@ -106,8 +113,7 @@ class RandomGraph(random.Random):
         self.numbers = np.random.default_rng(seed)
         self.calls = self.choice([1, 3])
         self.dtype, self.target = self.choice(TYPES), self.choice(HOST_TARGETS)
-        self.pools = [SMALL_SIZES, SMALL_SIZES, VECTOR_SIZES, VECTOR_SIZES]
-        self.pools += self.choice([[], [], [[0, 1]], [LARGE_SIZES], [LARGE_SIZES, VECTOR_SIZES]])
+        self.pools = self.choice(MIXES_OF_SIZES)
         self.builder, self.lines = GraphBuilder(), [f"# {self.target}"]
         self.inputs, self.tensors, self.unread = [], [], {}
         self.axes = [self.new_axis() for _ in range(4)]
@@ -115,7 +121,7 @@ class RandomGraph(random.Random):
         while most_elements(first) > MOST_ELEMENTS:
             first.pop()
         self.tensors.append(self.leaf(first, self.dtype, constant=False))
-        favourites = self.sample(STEPS, 4) * 4 + STEPS
+        favourites = self.choice([self.sample(STEPS, 4), NETWORK_STEPS]) * 6 + STEPS
         wanted = self.randint(2, 14)
         while len(self.tensors) <= wanted:
             try:
@@ -423,6 +429,7 @@ STEPS = [
     reshape, reshape_like, unsqueeze, tile, strided_slice, strided_slice, concat, pad, gather,
     reduce, reduce, softmax, matmul, matmul,
 ]  # fmt: skip
+NETWORK_STEPS = [binary, binary, smooth, reduce, softmax, matmul, matmul, transpose]
 
 
 def fenced(array, at_end):

@@ -55,11 +55,13 @@ def get_ge_error_msg() -> str:
     return str(getattr(_latest, "message", ""))
 
 
-def api_error(api_name: str, message: str, **context: object) -> GeError:
+def api_error(
+    api_name: str, message: str, kind: type[GeError] = GeError, /, **context: object
+) -> GeError:
     """An error in GE's form: the call that failed, its context, then the cause."""
     pairs = ", ".join(f"{key}={value}" for key, value in context.items())
     text = "; ".join(part for part in (f"{api_name} failed", pairs, message) if part)
-    return GeError(text, message, api_name, context)
+    return kind(text, message, api_name, context)
 
 
 def raise_ge_error(api_name: str, status: int | None = None, **context: object) -> NoReturn:

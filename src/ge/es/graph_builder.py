@@ -203,9 +203,9 @@ class GraphBuilder(NodeFactory):
     def build_and_reset(self, outputs: Sequence[TensorHolder] | None = None) -> Graph:
         """The finished graph, with `outputs` as outputs 0 to n-1. The builder cannot be reused."""
         graph = self._open_graph()
+        graph.input_nodes()
         for index, tensor in enumerate([] if outputs is None else expect_list(outputs, "outputs")):
             self.set_graph_output(tensor, index)
-        graph.input_nodes()
         if (indexes := sorted(self._outputs)) != list(range(len(indexes))):
             raise GraphError(f"output indexes must run from 0 without gaps, but are {indexes}")
         graph.subgraphs.clear()

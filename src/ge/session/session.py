@@ -2,55 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from numpy.typing import ArrayLike
 
 from ge.backends.cpu.target import find_target
 from ge.compiler.variants import compile_or_defer
-from ge.error import api_error
+from ge.error import GeError, api_error
 from ge.executor.model import Model
 from ge.executor.signature import TensorInfo
 from ge.executor.threads import default_threads
 from ge.ge_global import GeApi
 from ge.graph import Graph, Tensor
-from ge.graph.checks import Uncopyable, expect, expect_integer, expect_list
+from ge.graph.checks import Uncopyable, expect, expect_integer, expect_options
 
 _MOST_MODELS = 16  # for one graph, each compiled for other shapes or types
 
 
 class Session(Uncopyable):
-    def __init__(self, options: Mapping[str, str] | None = None) -> None:
-        self.options = _checked_options(options)
+    def __init__(self, options: dict[str, str] | None = None) -> None:
+        self.options = expect_options(options, "options")
         self._graphs: dict[int, tuple[Graph, Callable[..., Model]]] = {}
 
     def add_graph(
-        self, graph_id: int, add_graph: Graph, options: Mapping[str, str] | None = None
+        self, graph_id: int, add_graph: Graph, options: dict[str, str] | None = None
     ) -> int:
         graph = expect(add_graph, Graph, "add_graph")
-        _checked_options(options)
-        _check_ready("add_graph", graph_id)
+        expect_options(options, "options")
+        _check_ready("AddGraph", graph_id)
         if graph_id in self._graphs:
-            raise api_error("add_graph", "that id is in use", graph_id=graph_id)
+            raise api_error("AddGraph", "that id is in use", graph_id=graph_id)
         self._graphs[graph_id] = graph, lru_cache(_MOST_MODELS)(partial(_compile, graph))
         return 0
 
     def remove_graph(self, graph_id: int) -> None:
-        self._find("remove_graph", graph_id)
+        self._find("RemoveGraph", graph_id)
         del self._graphs[graph_id]
 
     def run_graph(self, graph_id: int, inputs: Sequence[Tensor | ArrayLike]) -> list[Tensor]:
         """The outputs in order. The shapes and types of `inputs` replace the declared ones."""
-        given = expect_list(inputs, "inputs")
+        # A bare array would otherwise be taken for a list of its rows.
+        given = inputs if isinstance(inputs, tuple) else expect(inputs, list, "inputs")
         arrays = [(each if isinstance(each, Tensor) else Tensor(each)).numpy() for each in given]
-        _check_ready("run_graph", graph_id)
-        graph, model_for = self._find("run_graph", graph_id)
+        _check_ready("RunGraph", graph_id)
+        graph, model_for = self._find("RunGraph", graph_id)
         if len(nodes := graph.input_nodes()) != len(arrays):
-            problem = f'graph "{graph.name}" takes {len(nodes)} inputs but got {len(arrays)}'
-            raise api_error("run_graph", problem, graph_id=graph_id)
+            problem = (
+                f'E13025: graph "{graph.name}" takes {len(nodes)} inputs but got {len(arrays)}'
+            )
+            raise api_error("RunGraph", problem, graph_id=graph_id)
         fed = (TensorInfo(n.name, x.dtype, x.shape) for n, x in zip(nodes, arrays, strict=True))
-        return [Tensor(output) for output in model_for(*fed).run(arrays)]
+        try:
+            return [Tensor(output) for output in model_for(*fed).run(arrays)]
+        except GeError as cause:
+            raise api_error("RunGraph", str(cause), type(cause), graph_id=graph_id) from None
 
     def _find(self, api_name: str, graph_id: int) -> tuple[Graph, Callable[..., Model]]:
         if expect_integer(graph_id, "graph_id") not in self._graphs:
@@ -60,12 +66,6 @@ class Session(Uncopyable):
 
 def _compile(graph: Graph, *inputs: TensorInfo) -> Model:
     return Model(compile_or_defer(graph, inputs, find_target()), default_threads())
-
-
-def _checked_options(options: Mapping[str, str] | None) -> dict[str, str]:
-    if options is not None and not isinstance(options, Mapping):
-        raise TypeError(f"options must be a dict, not {type(options).__name__}")
-    return dict(options or {})
 
 
 def _check_ready(api_name: str, graph_id: int) -> None:
