@@ -15,7 +15,7 @@ from ge.cli.job import Job
 from ge.cli.peers import PEERS
 from ge.cli.timing import difference, time_in_turns, tolerance
 from ge.error import FileError
-from ge.loops.types import BFLOAT16, Array
+from ge.loops.types import BFLOAT16, SMALL_TYPES, Array, working_type
 
 Report: TypeAlias = dict[str, Any]
 
@@ -107,8 +107,11 @@ def save_outputs(job: Job, path: Path) -> None:
         with zipfile.ZipFile(unfinished, "w") as archive:
             for name, array in named.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    # The format has no bfloat16, and float32 holds each value exactly.
-                    np.save(member, array.astype("f4") if array.dtype == BFLOAT16 else array)
+                    # The format lacks these types, and a wider one holds each value exactly.
+                    is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
+                    np.save(
+                        member, array.astype(working_type(array.dtype)) if is_foreign else array
+                    )
         unfinished.replace(path)
     except OSError as problem:
         if unfinished.is_file():

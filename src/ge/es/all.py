@@ -31,6 +31,7 @@ __all__ = [
     "BatchMatMul",
     "BatchMatMulV2",
     "BiasAdd",
+    "BitCast",
     "BitShift",
     "BitwiseAnd",
     "BitwiseNot",
@@ -315,6 +316,19 @@ def BiasAdd(x: Operand, bias: Operand, *, data_format: str = 'NHWC') -> TensorHo
     return cast(TensorHolder, results[0])
 
 
+def BitCast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
+    """The same bits as the `DataType` `dst_type`, which must have the same width.
+
+    A NaN in a float of fewer than 32 bits keeps its sign but not its other bits.
+
+    This operator is not part of GE.
+    """
+    attributes = {"dst_type": dst_type}
+    builder = resolve_builder(x)
+    results = builder.apply("BitCast", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def BitShift(x: Operand, count: Operand, *, left: bool) -> TensorHolder:
     """`x << count` or `x >> count`. A negative count, or one above the width, shifts all out.
 
@@ -365,20 +379,33 @@ def BroadcastTo(x: Operand, shape: Operand) -> TensorHolder:
 
 
 def Cast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
-    """Converts to the `DataType` `dst_type`. Floats become integers toward zero, saturating."""
+    """Converts to the `DataType` `dst_type`.
+
+    Floats become integers toward zero, saturating; one that does not fit a 2-bit or 4-bit integer
+    becomes 0. Integers wrap. An 8-bit float overflows to infinity, or to NaN if it has none.
+    """
     attributes = {"dst_type": dst_type}
     builder = resolve_builder(x)
     results = builder.apply("Cast", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
-def CastLike(x: Operand, like: Operand) -> TensorHolder:
-    """Converts to the type of `like`.
+def CastLike(
+    x: Operand,
+    like: Operand,
+    *,
+    saturate: bool = False,
+    round_mode: str = 'nearest',
+) -> TensorHolder:
+    """Converts to the type of `like`. With `saturate`, 8-bit floats stop at their largest number.
+
+    `round_mode` (up, down or nearest) is for float8_e8m0, which takes the magnitude of `x`.
 
     This operator is not part of GE.
     """
+    attributes = {"saturate": saturate, "round_mode": round_mode}
     builder = resolve_builder(x, like)
-    results = builder.apply("CastLike", [x, like], {})
+    results = builder.apply("CastLike", [x, like], attributes)
     return cast(TensorHolder, results[0])
 
 

@@ -12,7 +12,7 @@ from ge.error import DataTypeError
 
 
 class DataType(IntEnum):
-    """An element type."""
+    """An element type. One of fewer than 8 bits takes a whole byte, as in ml_dtypes."""
 
     DT_FLOAT = 0
     DT_FLOAT16 = 1
@@ -57,6 +57,10 @@ class DataType(IntEnum):
     DT_FLOAT4_E1M2 = 41
     DT_HIFLOAT4 = 42
     DT_MAX = 43
+    # Ours: ONNX has these and GE does not.
+    DT_FLOAT8_E4M3FNUZ = 200
+    DT_FLOAT8_E5M2FNUZ = 201
+    DT_UINT4 = 202
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -165,6 +169,15 @@ _NUMPY_TYPES: dict[DataType, np.dtype[Any]] = {
     DataType.DT_FLOAT: np.dtype(np.float32),
     DataType.DT_DOUBLE: np.dtype(np.float64),
     DataType.DT_BF16: np.dtype(ml_dtypes.bfloat16),
+    DataType.DT_FLOAT8_E8M0: np.dtype(ml_dtypes.float8_e8m0fnu),
+    DataType.DT_FLOAT6_E3M2: np.dtype(ml_dtypes.float6_e3m2fn),
+    DataType.DT_FLOAT6_E2M3: np.dtype(ml_dtypes.float6_e2m3fn),
+    DataType.DT_FLOAT4_E2M1: np.dtype(ml_dtypes.float4_e2m1fn),
+    **{
+        DataType[f"DT_{name.upper()}"]: np.dtype(getattr(ml_dtypes, name))
+        for name in ["int4", "uint4", "int2", "uint2"]
+        + [f"float8_{form}" for form in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz")]
+    },
     **{
         DataType[f"DT_{name.upper()}"]: np.dtype(name)
         for name in ["bool", "float16", "complex64", "complex128"]

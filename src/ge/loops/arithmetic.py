@@ -96,6 +96,10 @@ class Arithmetic:
     def minimum(self, other: Self | float) -> Self:
         return self.apply("minimum", self, other)
 
+    def bitcast(self, dtype: DType) -> Self:
+        """The same bits as another working type of the same width."""
+        raise NotImplementedError
+
 
 Operand = TypeVar("Operand", bound=Arithmetic)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ge.loops.evaluate import evaluate
 from ge.loops.stages import Constant, Stage, binding
-from ge.loops.types import FLOATS, working_type
+from ge.loops.types import FLOATS, SMALL_TYPES, working_type
 from ge.loops.values import Literal, Source, Value, rewrite, walk
 from ge.symbolic import Symbol
 
@@ -31,7 +31,10 @@ def fold(stage: Stage) -> Source:
         held = sum(source.array.size for source in sources if isinstance(source, Constant))
         # A broadcast or a fill is cheaper to compute in a kernel than to keep in memory.
         if volume <= (_LARGEST_REDUCTION if stage.reduction else max(held, SMALL)):
-            return Constant(evaluate(stage), stage.dtype)
+            array = evaluate(stage)
+            # Nothing computes in a small type, so its elements lose nothing by staying small.
+            is_small = stage.dtype in SMALL_TYPES
+            return Constant(array.astype(stage.dtype) if is_small else array, stage.dtype)
     if volume <= SMALL and stage.dtype not in FLOATS and all(map(_is_known, sources)):
         elements = _elements(stage)
         if all(isinstance(element, Literal) for element in elements):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ge.loops.types import FLOATS, INTEGERS, Array, DType, extremes, working_type
+from ge.loops.types import FLOATS, INTEGERS, SMALL_INTEGERS, Array, DType, extremes, working_type
 
 
 class Primitive(NamedTuple):
@@ -104,8 +104,15 @@ def evaluate_primitive(name: str, dtype: DType, *operands: Array) -> Array:
 
 
 def convert(array: Array, dtype: DType) -> Array:
-    """`astype`, with floats that do not fit an integer saturating, and NaN becoming 0."""
+    """`astype`, with floats that do not fit an integer saturating, and NaN becoming 0.
+
+    A float that does not fit a small integer becomes 0 too, as in ml_dtypes.
+    """
     with np.errstate(all="ignore"):
+        if array.dtype in FLOATS and dtype in SMALL_INTEGERS:
+            lowest, highest = extremes(dtype)
+            fits = (array > lowest - 1) & (array < highest + 1)
+            array = np.where(fits, array, 0).astype(working_type(dtype))
         if array.dtype not in FLOATS or dtype not in INTEGERS:
             return array.astype(dtype)
         lowest, highest = extremes(dtype)

@@ -17,7 +17,6 @@ from ge.loops.types import (
     FLOATS,
     INT32,
     INT64,
-    NARROW_FLOATS,
     Array,
     DType,
     working_type,
@@ -80,16 +79,12 @@ class Value(Arithmetic, metaclass=Interned):
         )
 
     def astype(self, dtype: DType) -> Value:
-        """Convert. Only here does a 16-bit float round to its own precision."""
-        value = self
-        if self.dtype in NARROW_FLOATS and not (
-            isinstance(self, Apply) and self.primitive == "cast"
-        ):
-            value = _simplified("cast", self.dtype, [self])
+        """Convert. Only here does a value leave its working type's precision for its own."""
+        value = self if _is_rounded(self) else _simplified("cast", self.dtype, [self])
         return value if dtype == value.dtype else _simplified("cast", dtype, [value])
 
-    def bitcast(self, dtype: DType) -> Value:
-        return _simplified("bitcast", dtype, [self])
+    def bitcast(self, dtype: DType) -> Self:
+        return cast(Self, _simplified("bitcast", dtype, [self]))
 
 
 class Literal(Value):
@@ -252,6 +247,15 @@ _FLOAT_POWERS: dict[float, Callable[[Value], Value]] = {
 }
 
 
+def _is_rounded(value: Value) -> bool:
+    """Whether the value is surely one that its type can hold."""
+    return (
+        value.dtype == working_type(value.dtype)
+        or (isinstance(value, Apply) and value.primitive == "cast")
+        or (isinstance(value, Load) and value.source.storage_type == value.dtype)
+    )
+
+
 def _simplified(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value:
     """Only rules that hold for NaN, infinities and -0 too: `x * 0` and `x + 0.0` stay."""
     first, last = operands[0], operands[-1]
@@ -269,6 +273,8 @@ def _simplified(primitive: str, dtype: DType, operands: Sequence[Value]) -> Valu
             shortcuts = _SMALL_POWERS | _FLOAT_POWERS if dtype in FLOATS else _SMALL_POWERS
             if last.number in shortcuts:
                 return shortcuts[last.number](first)
+    if primitive == "cast" and first.dtype == dtype and _is_rounded(first):
+        return first
     if primitive == "after" and isinstance(last, Literal | SizeValue) and not last.lookups:
         return first
     folded = _on_sizes(primitive, dtype, operands)

@@ -5,9 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
+import numpy as np
+
 from ge.error import DataTypeError
 from ge.loops.tensor import Tensor
-from ge.loops.types import INT64, INTEGERS, DType, category, extremes, promote
+from ge.loops.types import (
+    INT64,
+    INTEGERS,
+    SMALL_TYPES,
+    DType,
+    category,
+    extremes,
+    promote,
+    working_type,
+)
 from ge.ops.definition import TypeRule
 
 
@@ -19,6 +30,11 @@ def common_type(operands: Sequence[Tensor], rule: TypeRule) -> DType:
     scalars = [x for x in operands if x.exact is None and x.rank == 0]
     groups = [[x.dtype for x in group] for group in (tensors, scalars, literals) if group]
     dtype = max((reduce(promote, group) for group in groups), key=category)
+    # A small type is too coarse for other operands to be rounded to it.
+    if dtype in SMALL_TYPES and not (
+        dtype in rule.allowed and all(_holds(dtype, x) for x in operands)
+    ):
+        dtype = working_type(dtype)
     if dtype in INTEGERS and not all(_fits(x, dtype) for x in literals):
         dtype = INT64
     if dtype in rule.allowed:
@@ -26,6 +42,13 @@ def common_type(operands: Sequence[Tensor], rule: TypeRule) -> DType:
     if rule.fallback is None:
         raise DataTypeError(f"it takes {rule.description}, not {dtype}")
     return rule.fallback
+
+
+def _holds(dtype: DType, operand: Tensor) -> bool:
+    if operand.exact is None:
+        return operand.dtype == dtype
+    with np.errstate(all="ignore"):
+        return np.array_equal(operand.exact.astype(dtype).astype(float), operand.exact)
 
 
 def _fits(literal: Tensor, dtype: DType) -> bool:
