@@ -20,16 +20,28 @@ __all__ = [
     "Abs",
     "Acos",
     "Acosh",
+    "AdaptiveAvgPool2d",
     "Add",
     "AddN",
+    "AddRmsNorm",
+    "AddRmsNormOutput",
     "AddV2",
     "Asin",
     "Asinh",
     "Atan",
     "Atan2",
     "Atanh",
+    "AveragePooling",
+    "AvgPool",
+    "AvgPoolV2",
+    "BNInference",
     "BatchMatMul",
     "BatchMatMulV2",
+    "BatchNorm",
+    "BatchNormOutput",
+    "BatchNormTraining",
+    "BatchNormTrainingOutput",
+    "BatchToSpaceND",
     "BiasAdd",
     "BitCast",
     "BitShift",
@@ -43,6 +55,7 @@ __all__ = [
     "Ceil",
     "Chunk",
     "ClipByValue",
+    "ColumnsToImage",
     "Concat",
     "ConcatD",
     "ConcatV2",
@@ -50,11 +63,15 @@ __all__ = [
     "Const",
     "Constant",
     "Conv2D",
+    "Conv2DBackpropInput",
+    "Conv2DTranspose",
     "Conv2DV2",
     "Conv3D",
     "Convolution",
     "Cos",
     "Cosh",
+    "DeformableConvolution",
+    "DepthToSpace",
     "DepthwiseConv2D",
     "Div",
     "Elu",
@@ -77,16 +94,24 @@ __all__ = [
     "GatherV2",
     "Gelu",
     "GeluV2",
+    "GlobalAveragePool",
     "Greater",
     "GreaterEqual",
+    "GridSampler",
+    "GridSampler2D",
+    "GroupNorm",
+    "GroupNormOutput",
     "HardSigmoid",
     "HardSwish",
     "Identity",
     "IdentityN",
     "If",
+    "InstanceNorm",
+    "InstanceNormOutput",
     "IsFinite",
     "IsInf",
     "IsNan",
+    "LRN",
     "LayerNorm",
     "LayerNormOutput",
     "LayerNormV3",
@@ -96,15 +121,21 @@ __all__ = [
     "LeakyRelu",
     "Less",
     "LessEqual",
+    "LocalResponseNorm",
     "Log",
     "Log1p",
     "LogSoftmaxV2",
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
+    "LpPooling",
     "MaskedFill",
     "MatMul",
     "MatMulV2",
+    "MaxPool",
+    "MaxPoolV3",
+    "MaxPooling",
+    "MaxPoolingOutput",
     "Maximum",
     "Minimum",
     "MirrorPad",
@@ -116,6 +147,7 @@ __all__ = [
     "NotEqual",
     "OneHot",
     "OnesLike",
+    "PRelu",
     "Pack",
     "Pad",
     "PadAxes",
@@ -135,13 +167,21 @@ __all__ = [
     "ReduceProd",
     "ReduceSum",
     "ReduceSumD",
+    "RegionAlign",
+    "RegionMaxPool",
     "Relu",
     "Relu6",
     "Reshape",
     "ReshapeCopyingZeros",
+    "Resize",
+    "ResizeAxes",
+    "ResizeBilinearV2",
+    "ResizeNearestNeighborV2",
     "ReverseAxes",
     "RmsNorm",
     "RmsNormOutput",
+    "RmsNormFromAxis",
+    "RmsNormFromAxisOutput",
     "Round",
     "Rsqrt",
     "Select",
@@ -159,6 +199,9 @@ __all__ = [
     "SoftmaxV2",
     "Softplus",
     "Softsign",
+    "SpaceToBatchND",
+    "SpaceToDepth",
+    "SpaceToDepthV2",
     "Split",
     "SplitD",
     "SplitV",
@@ -180,6 +223,7 @@ __all__ = [
     "TransData",
     "Transpose",
     "TransposeD",
+    "TransposedConvolution",
     "Tril",
     "Trilu",
     "Triu",
@@ -214,6 +258,21 @@ def Acosh(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def AdaptiveAvgPool2d(
+    x: TensorHolder,
+    *,
+    output_size: Sequence[int] | np.ndarray[Any, Any],
+) -> TensorHolder:
+    """The means of `output_size` windows that cover the image, as in PyTorch.
+
+    `x` is NCHW unless it has a format. It may lack the axis N.
+    """
+    attributes = {"output_size": output_size}
+    builder = resolve_builder(x)
+    results = builder.apply("AdaptiveAvgPool2d", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Add(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 + x2`."""
     builder = resolve_builder(x1, x2)
@@ -227,6 +286,26 @@ def AddN(x: Sequence[Operand], *, N: int | None = None) -> TensorHolder:
     builder = resolve_builder(x)
     results = builder.apply("AddN", [x], attributes)
     return cast(TensorHolder, results[0])
+
+
+class AddRmsNormOutput(NamedTuple):
+    y: TensorHolder
+    rstd: TensorHolder
+    x: TensorHolder
+
+
+def AddRmsNorm(
+    x1: Operand,
+    x2: Operand,
+    gamma: Operand,
+    *,
+    epsilon: float = 1e-06,
+) -> AddRmsNormOutput:
+    """RmsNorm of `x = x1 + x2`, and that sum."""
+    attributes = {"epsilon": epsilon}
+    builder = resolve_builder(x1, x2, gamma)
+    results = builder.apply("AddRmsNorm", [x1, x2, gamma], attributes)
+    return AddRmsNormOutput(*results)
 
 
 def AddV2(x1: Operand, x2: Operand) -> TensorHolder:
@@ -277,6 +356,110 @@ def Atanh(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def AveragePooling(
+    x: TensorHolder,
+    *,
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    auto_pad: str = 'NOTSET',
+    ceil_mode: bool = False,
+    count_include_pad: bool = False,
+) -> TensorHolder:
+    """ONNX's AveragePool, with the windows of MaxPooling.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "kernel_shape": kernel_shape,
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "auto_pad": auto_pad,
+        "ceil_mode": ceil_mode,
+        "count_include_pad": count_include_pad,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("AveragePooling", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AvgPool(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[Any, Any],
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    padding: str,
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """The mean of each window, in which padding does not count. `padding` is SAME or VALID."""
+    attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "padding": padding,
+        "data_format": data_format,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("AvgPool", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AvgPoolV2(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[Any, Any],
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    padding_mode: str = 'CALCULATED',
+    pads: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    data_format: str = 'NCHW',
+    global_pooling: bool = False,
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    divisor_override: int = 0,
+) -> TensorHolder:
+    """The mean of each window of MaxPoolV3. Padding counts unless `exclusive`.
+
+    A `divisor_override` other than 0 replaces the count.
+    """
+    attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "padding_mode": padding_mode,
+        "pads": pads,
+        "data_format": data_format,
+        "global_pooling": global_pooling,
+        "ceil_mode": ceil_mode,
+        "exclusive": exclusive,
+        "divisor_override": divisor_override,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("AvgPoolV2", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def BNInference(
+    x: Operand,
+    mean: Operand,
+    variance: Operand,
+    momentum: Operand,
+    scale: Operand | None = None,
+    offset: Operand | None = None,
+    *,
+    epsilon: float = 1e-05,
+    use_global_stats: bool = True,
+    mode: int = 1,
+) -> TensorHolder:
+    """Caffe's batch norm: `mean` and `variance` are divided by `momentum`, or are 0 if it is.
+
+    Without `use_global_stats` it uses the batch's own. Without a format, channels are axis 1.
+    """
+    attributes = {"epsilon": epsilon, "use_global_stats": use_global_stats, "mode": mode}
+    builder = resolve_builder(x, mean, variance, momentum, scale, offset)
+    results = builder.apply("BNInference", [x, mean, variance, momentum, scale, offset], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def BatchMatMul(
     x1: Operand,
     x2: Operand,
@@ -305,6 +488,78 @@ def BatchMatMulV2(
     attributes = {"adj_x1": adj_x1, "adj_x2": adj_x2, "offset_x": offset_x}
     builder = resolve_builder(x1, x2, bias, offset_w)
     results = builder.apply("BatchMatMulV2", [x1, x2, bias, offset_w], attributes)
+    return cast(TensorHolder, results[0])
+
+
+class BatchNormOutput(NamedTuple):
+    y: TensorHolder
+    batch_mean: TensorHolder
+    batch_variance: TensorHolder
+    reserve_space_1: TensorHolder
+    reserve_space_2: TensorHolder
+    reserve_space_3: TensorHolder
+
+
+def BatchNorm(
+    x: Operand,
+    scale: Operand,
+    offset: Operand,
+    mean: Operand | None = None,
+    variance: Operand | None = None,
+    *,
+    epsilon: float = 0.0001,
+    data_format: str = 'NHWC',
+    is_training: bool = True,
+    exponential_avg_factor: float = 1.0,
+) -> BatchNormOutput:
+    """TensorFlow's FusedBatchNormV3. Unless `is_training`, it uses `mean` and `variance`.
+
+    In training, `batch_variance` is unbiased, and both statistics are blended into the given ones
+    by `exponential_avg_factor`. The reserves are the mean and variance that `y` used, and a zero.
+    """
+    attributes = {
+        "epsilon": epsilon,
+        "data_format": data_format,
+        "is_training": is_training,
+        "exponential_avg_factor": exponential_avg_factor,
+    }
+    builder = resolve_builder(x, scale, offset, mean, variance)
+    results = builder.apply("BatchNorm", [x, scale, offset, mean, variance], attributes)
+    return BatchNormOutput(*results)
+
+
+class BatchNormTrainingOutput(NamedTuple):
+    y: TensorHolder
+    running_mean: TensorHolder
+    running_variance: TensorHolder
+    batch_mean: TensorHolder
+    batch_variance: TensorHolder
+
+
+def BatchNormTraining(
+    x: Operand,
+    scale: Operand,
+    offset: Operand,
+    mean: Operand,
+    variance: Operand,
+    *,
+    epsilon: float = 1e-05,
+    momentum: float = 0.9,
+) -> BatchNormTrainingOutput:
+    """ONNX's BatchNormalization in training mode. Channels are axis 1, and variances biased.
+
+    This operator is not part of GE.
+    """
+    attributes = {"epsilon": epsilon, "momentum": momentum}
+    builder = resolve_builder(x, scale, offset, mean, variance)
+    results = builder.apply("BatchNormTraining", [x, scale, offset, mean, variance], attributes)
+    return BatchNormTrainingOutput(*results)
+
+
+def BatchToSpaceND(x: Operand, block_shape: Operand, crops: Operand) -> TensorHolder:
+    """The inverse of SpaceToBatchND: `crops` removes what its `paddings` added."""
+    builder = resolve_builder(x, block_shape, crops)
+    results = builder.apply("BatchToSpaceND", [x, block_shape, crops], {})
     return cast(TensorHolder, results[0])
 
 
@@ -440,6 +695,25 @@ def ClipByValue(x: Operand, clip_value_min: Operand, clip_value_max: Operand) ->
     return cast(TensorHolder, results[0])
 
 
+def ColumnsToImage(
+    x: Operand,
+    image_shape: Operand,
+    block_shape: Operand,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+) -> TensorHolder:
+    """ONNX's Col2Im: adds up the windows in `x`, which is [N, C * taps, windows].
+
+    This operator is not part of GE.
+    """
+    attributes = {"strides": strides, "pads": pads, "dilations": dilations}
+    builder = resolve_builder(x, image_shape, block_shape)
+    results = builder.apply("ColumnsToImage", [x, image_shape, block_shape], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Concat(concat_dim: Operand, x: Sequence[Operand], *, N: int | None = None) -> TensorHolder:
     """Joins the tensors of `x` along `concat_dim`."""
     attributes = {"N": N}
@@ -524,6 +798,63 @@ def Conv2D(
     }
     builder = resolve_builder(x, filter, bias, offset_w)
     results = builder.apply("Conv2D", [x, filter, bias, offset_w], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Conv2DBackpropInput(
+    input_size: Operand,
+    filter: Operand,
+    out_backprop: Operand,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    pads: Sequence[int] | np.ndarray[Any, Any],
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """The gradient of Conv2D with respect to its input: Conv2DTranspose of `out_backprop`."""
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+    }
+    builder = resolve_builder(input_size, filter, out_backprop)
+    results = builder.apply("Conv2DBackpropInput", [input_size, filter, out_backprop], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Conv2DTranspose(
+    input_size: Operand,
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    pads: Sequence[int] | np.ndarray[Any, Any],
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NHWC',
+    output_padding: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    offset_x: int = 0,
+) -> TensorHolder:
+    """The transpose of the Conv2D that takes shape `input_size` to the shape of `x`.
+
+    The filter and the attributes are that Conv2D's.
+    """
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+        "output_padding": output_padding,
+        "offset_x": offset_x,
+    }
+    builder = resolve_builder(input_size, x, filter, bias, offset_w)
+    results = builder.apply("Conv2DTranspose", [input_size, x, filter, bias, offset_w], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -627,6 +958,51 @@ def Cosh(x: TensorHolder) -> TensorHolder:
     """The hyperbolic cosine."""
     builder = resolve_builder(x)
     results = builder.apply("Cosh", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def DeformableConvolution(
+    x: Operand,
+    filter: Operand,
+    offset: Operand,
+    bias: Operand | None = None,
+    mask: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    groups: int = 1,
+    offset_groups: int = 1,
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+) -> TensorHolder:
+    """ONNX's DeformConv: Convolution with each tap moved by `offset` and scaled by `mask`.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "offset_groups": offset_groups,
+        "kernel_shape": kernel_shape,
+    }
+    builder = resolve_builder(x, filter, offset, bias, mask)
+    results = builder.apply("DeformableConvolution", [x, filter, offset, bias, mask], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def DepthToSpace(
+    x: TensorHolder,
+    *,
+    block_size: int,
+    mode: str = 'DCR',
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """Spreads channels over square blocks. The new channel varies fastest in DCR, least in CRD."""
+    attributes = {"block_size": block_size, "mode": mode, "data_format": data_format}
+    builder = resolve_builder(x)
+    results = builder.apply("DepthToSpace", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -863,6 +1239,13 @@ def GeluV2(x: TensorHolder, *, approximate: str = 'none') -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def GlobalAveragePool(x: TensorHolder) -> TensorHolder:
+    """The mean over the spatial axes, which stay with size 1. Without a format, C is axis 1."""
+    builder = resolve_builder(x)
+    results = builder.apply("GlobalAveragePool", [x], {})
+    return cast(TensorHolder, results[0])
+
+
 def Greater(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 > x2`."""
     builder = resolve_builder(x1, x2)
@@ -875,6 +1258,76 @@ def GreaterEqual(x1: Operand, x2: Operand) -> TensorHolder:
     builder = resolve_builder(x1, x2)
     results = builder.apply("GreaterEqual", [x1, x2], {})
     return cast(TensorHolder, results[0])
+
+
+def GridSampler(
+    x: Operand,
+    grid: Operand,
+    *,
+    mode: str = 'linear',
+    padding_mode: str = 'zeros',
+    align_corners: bool = False,
+) -> TensorHolder:
+    """ONNX's GridSample, of any rank: `x` is [N, C, *spatial] and `grid` [N, *points, axes].
+
+    Coordinates run from -1 to 1, and are listed from the last axis to the first.
+
+    This operator is not part of GE.
+    """
+    attributes = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
+    builder = resolve_builder(x, grid)
+    results = builder.apply("GridSampler", [x, grid], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def GridSampler2D(
+    x: Operand,
+    grid: Operand,
+    *,
+    interpolation_mode: str = 'bilinear',
+    padding_mode: str = 'zeros',
+    align_corners: bool = False,
+) -> TensorHolder:
+    """PyTorch's `grid_sample`: `grid` is [N, H, W, 2], with (x, y) from -1 to 1.
+
+    `x` is NCHW unless it has a format. The modes are bilinear, nearest and bicubic.
+    """
+    attributes = {
+        "interpolation_mode": interpolation_mode,
+        "padding_mode": padding_mode,
+        "align_corners": align_corners,
+    }
+    builder = resolve_builder(x, grid)
+    results = builder.apply("GridSampler2D", [x, grid], attributes)
+    return cast(TensorHolder, results[0])
+
+
+class GroupNormOutput(NamedTuple):
+    y: TensorHolder
+    mean: TensorHolder
+    variance: TensorHolder
+
+
+def GroupNorm(
+    x: Operand,
+    gamma: Operand,
+    beta: Operand,
+    *,
+    num_groups: int,
+    data_format: str = 'NCHW',
+    eps: float = 0.0001,
+    is_training: bool = True,
+) -> GroupNormOutput:
+    """Standardises each group of channels of each sample. The statistics are [N, num_groups]."""
+    attributes = {
+        "num_groups": num_groups,
+        "data_format": data_format,
+        "eps": eps,
+        "is_training": is_training,
+    }
+    builder = resolve_builder(x, gamma, beta)
+    results = builder.apply("GroupNorm", [x, gamma, beta], attributes)
+    return GroupNormOutput(*results)
 
 
 def HardSigmoid(
@@ -924,6 +1377,27 @@ def If(
     return cast(list[TensorHolder], results[0])
 
 
+class InstanceNormOutput(NamedTuple):
+    y: TensorHolder
+    mean: TensorHolder
+    variance: TensorHolder
+
+
+def InstanceNorm(
+    x: Operand,
+    gamma: Operand,
+    beta: Operand,
+    *,
+    data_format: str = 'NDHWC',
+    epsilon: float = 1e-06,
+) -> InstanceNormOutput:
+    """Standardises each channel of each sample. The statistics keep the rank of `x`."""
+    attributes = {"data_format": data_format, "epsilon": epsilon}
+    builder = resolve_builder(x, gamma, beta)
+    results = builder.apply("InstanceNorm", [x, gamma, beta], attributes)
+    return InstanceNormOutput(*results)
+
+
 def IsFinite(x: TensorHolder) -> TensorHolder:
     """False at NaN and the infinities."""
     builder = resolve_builder(x)
@@ -942,6 +1416,31 @@ def IsNan(x: TensorHolder) -> TensorHolder:
     """True at NaN."""
     builder = resolve_builder(x)
     results = builder.apply("IsNan", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def LRN(
+    x: TensorHolder,
+    *,
+    depth_radius: int = 5,
+    bias: float = 1.0,
+    alpha: float = 1.0,
+    beta: float = 0.5,
+    norm_region: str = 'ACROSS_CHANNELS',
+) -> TensorHolder:
+    """`x / (bias + alpha * sum(x * x)) ** beta` over the channels within `depth_radius`.
+
+    As in TensorFlow, `x` is NHWC unless it has a format.
+    """
+    attributes = {
+        "depth_radius": depth_radius,
+        "bias": bias,
+        "alpha": alpha,
+        "beta": beta,
+        "norm_region": norm_region,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("LRN", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1040,6 +1539,24 @@ def LessEqual(x1: Operand, x2: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def LocalResponseNorm(
+    x: TensorHolder,
+    *,
+    size: int,
+    bias: float = 1.0,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+) -> TensorHolder:
+    """ONNX's LRN: `x / (bias + alpha * mean(x * x)) ** beta` over `size` channels on axis 1.
+
+    This operator is not part of GE.
+    """
+    attributes = {"size": size, "bias": bias, "alpha": alpha, "beta": beta}
+    builder = resolve_builder(x)
+    results = builder.apply("LocalResponseNorm", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Log(
     x: TensorHolder,
     *,
@@ -1094,6 +1611,35 @@ def LogicalOr(x1: Operand, x2: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def LpPooling(
+    x: TensorHolder,
+    *,
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    auto_pad: str = 'NOTSET',
+    ceil_mode: bool = False,
+    p: float = 2.0,
+) -> TensorHolder:
+    """ONNX's LpPool: the `p`-norm of each window of MaxPooling.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "kernel_shape": kernel_shape,
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "auto_pad": auto_pad,
+        "ceil_mode": ceil_mode,
+        "p": p,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("LpPooling", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def MaskedFill(x: Operand, mask: Operand, value: Operand) -> TensorHolder:
     """`value` where `mask` holds, else `x`. All three broadcast."""
     builder = resolve_builder(x, mask, value)
@@ -1131,6 +1677,86 @@ def MatMulV2(
     builder = resolve_builder(x1, x2, bias, offset_w)
     results = builder.apply("MatMulV2", [x1, x2, bias, offset_w], attributes)
     return cast(TensorHolder, results[0])
+
+
+def MaxPool(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[Any, Any],
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    padding: str,
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """The maximum of each window. `padding` is SAME or VALID, as in TensorFlow."""
+    attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "padding": padding,
+        "data_format": data_format,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("MaxPool", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def MaxPoolV3(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[Any, Any],
+    strides: Sequence[int] | np.ndarray[Any, Any],
+    padding_mode: str = 'CALCULATED',
+    pads: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    data_format: str = 'NCHW',
+    global_pooling: bool = False,
+    ceil_mode: bool = False,
+) -> TensorHolder:
+    """MaxPool whose mode CALCULATED takes `ceil_mode` and `pads`: top, bottom, left, right."""
+    attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "padding_mode": padding_mode,
+        "pads": pads,
+        "data_format": data_format,
+        "global_pooling": global_pooling,
+        "ceil_mode": ceil_mode,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("MaxPoolV3", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+class MaxPoolingOutput(NamedTuple):
+    y: TensorHolder
+    indices: TensorHolder
+
+
+def MaxPooling(
+    x: TensorHolder,
+    *,
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    auto_pad: str = 'NOTSET',
+    ceil_mode: bool = False,
+    column_major: bool = False,
+) -> MaxPoolingOutput:
+    """ONNX's MaxPool over [N, C, *spatial]. With no `kernel_shape`, the window is everything.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "kernel_shape": kernel_shape,
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "auto_pad": auto_pad,
+        "ceil_mode": ceil_mode,
+        "column_major": column_major,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("MaxPooling", [x], attributes)
+    return MaxPoolingOutput(*results)
 
 
 def Maximum(x1: Operand, x2: Operand) -> TensorHolder:
@@ -1219,6 +1845,17 @@ def OnesLike(x: TensorHolder) -> TensorHolder:
     """Ones in the shape and type of `x`."""
     builder = resolve_builder(x)
     results = builder.apply("OnesLike", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def PRelu(x: Operand, weight: Operand) -> TensorHolder:
+    """`x * weight` where `x` is negative, else `x`.
+
+    A vector has one slope, or one for each channel: axis 1, unless the format of `x` ends with C.
+    Any other `weight` broadcasts.
+    """
+    builder = resolve_builder(x, weight)
+    results = builder.apply("PRelu", [x, weight], {})
     return cast(TensorHolder, results[0])
 
 
@@ -1435,6 +2072,52 @@ def ReduceSumD(
     return cast(TensorHolder, results[0])
 
 
+def RegionAlign(
+    x: Operand,
+    rois: Operand,
+    batch_indices: Operand,
+    *,
+    output_size: Sequence[int] | np.ndarray[Any, Any] = (1, 1),
+    mode: str = 'avg',
+    sampling_ratio: int = 0,
+    spatial_scale: float = 1.0,
+    half_pixel: bool = True,
+) -> TensorHolder:
+    """ONNX's RoiAlign: pools bilinear samples in each bin of each region (x1, y1, x2, y2).
+
+    A `sampling_ratio` of 0 takes about one sample a pixel.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "output_size": output_size,
+        "mode": mode,
+        "sampling_ratio": sampling_ratio,
+        "spatial_scale": spatial_scale,
+        "half_pixel": half_pixel,
+    }
+    builder = resolve_builder(x, rois, batch_indices)
+    results = builder.apply("RegionAlign", [x, rois, batch_indices], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def RegionMaxPool(
+    x: Operand,
+    rois: Operand,
+    *,
+    output_size: Sequence[int] | np.ndarray[Any, Any],
+    spatial_scale: float = 1.0,
+) -> TensorHolder:
+    """ONNX's MaxRoiPool, over regions (image, x1, y1, x2, y2). An empty bin gives 0.
+
+    This operator is not part of GE.
+    """
+    attributes = {"output_size": output_size, "spatial_scale": spatial_scale}
+    builder = resolve_builder(x, rois)
+    results = builder.apply("RegionMaxPool", [x, rois], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Relu(x: TensorHolder) -> TensorHolder:
     """`max(x, 0)`."""
     builder = resolve_builder(x)
@@ -1470,6 +2153,111 @@ def ReshapeCopyingZeros(x: Operand, shape: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Resize(
+    x: Operand,
+    roi: Operand | None = None,
+    scales: Operand | None = None,
+    sizes: Operand | None = None,
+    *,
+    coordinate_transformation_mode: str = 'half_pixel',
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: int = 0,
+    extrapolation_value: float = 0.0,
+    mode: str = 'nearest',
+    nearest_mode: str = 'round_prefer_floor',
+) -> TensorHolder:
+    """ONNX's Resize in opset 13. `scales` or `sizes` has an entry for every axis."""
+    attributes = {
+        "coordinate_transformation_mode": coordinate_transformation_mode,
+        "cubic_coeff_a": cubic_coeff_a,
+        "exclude_outside": exclude_outside,
+        "extrapolation_value": extrapolation_value,
+        "mode": mode,
+        "nearest_mode": nearest_mode,
+    }
+    builder = resolve_builder(x, roi, scales, sizes)
+    results = builder.apply("Resize", [x, roi, scales, sizes], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ResizeAxes(
+    x: Operand,
+    roi: Operand | None = None,
+    scales: Operand | None = None,
+    sizes: Operand | None = None,
+    *,
+    coordinate_transformation_mode: str = 'half_pixel',
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: bool = False,
+    extrapolation_value: float = 0.0,
+    mode: str = 'nearest',
+    nearest_mode: str = 'round_prefer_floor',
+    antialias: bool = False,
+    axes: Sequence[int] | np.ndarray[Any, Any] = (),
+    keep_aspect_ratio_policy: str = 'stretch',
+) -> TensorHolder:
+    """ONNX's Resize, on `axes` or on all. Interpolated integers are rounded, and saturate.
+
+    `nearest_mode` may also be ceil_if_shrinking, which is how opsets before 11 round.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "coordinate_transformation_mode": coordinate_transformation_mode,
+        "cubic_coeff_a": cubic_coeff_a,
+        "exclude_outside": exclude_outside,
+        "extrapolation_value": extrapolation_value,
+        "mode": mode,
+        "nearest_mode": nearest_mode,
+        "antialias": antialias,
+        "axes": axes,
+        "keep_aspect_ratio_policy": keep_aspect_ratio_policy,
+    }
+    builder = resolve_builder(x, roi, scales, sizes)
+    results = builder.apply("ResizeAxes", [x, roi, scales, sizes], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ResizeBilinearV2(
+    x: Operand,
+    size: Operand,
+    *,
+    align_corners: bool = False,
+    half_pixel_centers: bool = False,
+    dtype: DataTypeLike = DataType.DT_FLOAT,
+    scales: Sequence[float] | np.ndarray[Any, Any] = (0.0, 0.0),
+) -> TensorHolder:
+    """TensorFlow's ResizeBilinear to `size`, in `dtype`. `x` is NHWC unless it has a format."""
+    attributes = {
+        "align_corners": align_corners,
+        "half_pixel_centers": half_pixel_centers,
+        "dtype": dtype,
+        "scales": scales,
+    }
+    builder = resolve_builder(x, size)
+    results = builder.apply("ResizeBilinearV2", [x, size], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ResizeNearestNeighborV2(
+    x: Operand,
+    size: Operand,
+    *,
+    align_corners: bool = False,
+    half_pixel_centers: bool = False,
+    scales: Sequence[float] | np.ndarray[Any, Any] = (0.0, 0.0),
+) -> TensorHolder:
+    """TensorFlow's ResizeNearestNeighbor to `size`. `x` is NHWC unless it has a format."""
+    attributes = {
+        "align_corners": align_corners,
+        "half_pixel_centers": half_pixel_centers,
+        "scales": scales,
+    }
+    builder = resolve_builder(x, size)
+    results = builder.apply("ResizeNearestNeighborV2", [x, size], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def ReverseAxes(x: TensorHolder) -> TensorHolder:
     """Transpose that reverses the order of the axes, whatever the rank.
 
@@ -1491,6 +2279,28 @@ def RmsNorm(x: Operand, gamma: Operand, *, epsilon: float = 1e-06) -> RmsNormOut
     builder = resolve_builder(x, gamma)
     results = builder.apply("RmsNorm", [x, gamma], attributes)
     return RmsNormOutput(*results)
+
+
+class RmsNormFromAxisOutput(NamedTuple):
+    y: TensorHolder
+    rstd: TensorHolder
+
+
+def RmsNormFromAxis(
+    x: Operand,
+    gamma: Operand,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-05,
+) -> RmsNormFromAxisOutput:
+    """RmsNorm over `axis` and all later axes, against which `gamma` broadcasts.
+
+    This operator is not part of GE.
+    """
+    attributes = {"axis": axis, "epsilon": epsilon}
+    builder = resolve_builder(x, gamma)
+    results = builder.apply("RmsNormFromAxis", [x, gamma], attributes)
+    return RmsNormFromAxisOutput(*results)
 
 
 def Round(x: TensorHolder, *, decimals: int = 0) -> TensorHolder:
@@ -1628,6 +2438,41 @@ def Softsign(x: TensorHolder) -> TensorHolder:
     """`x / (1 + abs(x))`."""
     builder = resolve_builder(x)
     results = builder.apply("Softsign", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def SpaceToBatchND(x: Operand, block_shape: Operand, paddings: Operand) -> TensorHolder:
+    """Pads with zeros, then makes a batch of each position in a block, as in TensorFlow.
+
+    The blocks cover the axes after N, or after C if the format of `x` starts with NC.
+    """
+    builder = resolve_builder(x, block_shape, paddings)
+    results = builder.apply("SpaceToBatchND", [x, block_shape, paddings], {})
+    return cast(TensorHolder, results[0])
+
+
+def SpaceToDepth(x: TensorHolder, *, block_size: int, data_format: str = 'NHWC') -> TensorHolder:
+    """Moves each square block into the channels: the inverse of DepthToSpace in mode DCR."""
+    attributes = {"block_size": block_size, "data_format": data_format}
+    builder = resolve_builder(x)
+    results = builder.apply("SpaceToDepth", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def SpaceToDepthV2(
+    x: TensorHolder,
+    *,
+    block_size: int,
+    mode: str = 'DCR',
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """The inverse of DepthToSpace, in either `mode`.
+
+    This operator is not part of GE.
+    """
+    attributes = {"block_size": block_size, "mode": mode, "data_format": data_format}
+    builder = resolve_builder(x)
+    results = builder.apply("SpaceToDepthV2", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1873,6 +2718,39 @@ def TransposeD(x: TensorHolder, *, perm: Sequence[int] | np.ndarray[Any, Any]) -
     attributes = {"perm": perm}
     builder = resolve_builder(x)
     results = builder.apply("TransposeD", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def TransposedConvolution(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    groups: int = 1,
+    auto_pad: str = 'NOTSET',
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    output_padding: Sequence[int] | np.ndarray[Any, Any] = (),
+    output_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+) -> TensorHolder:
+    """ONNX's ConvTranspose: `x` is [N, C, *spatial] and `filter` [C, out / groups, *kernel].
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "auto_pad": auto_pad,
+        "kernel_shape": kernel_shape,
+        "output_padding": output_padding,
+        "output_shape": output_shape,
+    }
+    builder = resolve_builder(x, filter, bias)
+    results = builder.apply("TransposedConvolution", [x, filter, bias], attributes)
     return cast(TensorHolder, results[0])
 
 

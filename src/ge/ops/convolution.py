@@ -45,7 +45,7 @@ def convolve(x: Tensor, filter: Tensor, sliding: Sliding, groups: Size) -> Tenso
     require_equal(channels, depth * groups, "x has {} channels but the filter's groups take {}")
     slides = sliding.over(sizes, kernel)
     padded, rank = with_margins(x, slides, literal(0, x.dtype)), len(slides)
-    outer = [batch, *(slide.count for slide in slides)]
+    outer = [batch, *(slide.windows for slide in slides)]
 
     def term(n: Size, *at: Size) -> Value:
         window, (*grouped, feature), (*tap, c) = at[:rank], at[rank : -rank - 1], at[-rank - 1 :]

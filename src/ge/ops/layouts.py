@@ -8,6 +8,7 @@ from ge.ops.definition import Same, expect_one_of, operator
 
 IMAGE_LAYOUTS = ("NCHW", "NHWC")
 VOLUME_LAYOUTS = ("NCDHW", "NDHWC")
+CHANNEL_LAYOUTS = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS, "NCL", "ND")
 _PLAIN_LAYOUTS = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS, "HWCN", "CHWN", "DHWCN", "DHWNC", "NC", "CN")
 
 
@@ -28,20 +29,26 @@ def layout_of(x: Tensor, known: Collection[str], default: str, name: str = "x") 
     return layout
 
 
+def channel_axis(x: Tensor, layout: str) -> int:
+    """The last axis or axis 1, whatever the rank. Format ND counts as NCHW."""
+    expect_one_of("format", layout, CHANNEL_LAYOUTS)
+    expect_channels(x)
+    return x.rank - 1 if layout.endswith("C") else 1
+
+
 def rearranged(x: Tensor, layout: str, wanted: str, name: str = "x") -> Tensor:
     expect_rank(x, len(layout), name)
     return x.transpose([layout.index(letter) for letter in wanted])
 
 
-def channels_last(x: Tensor, layout: str = "NC") -> Tensor:
-    """`x` as [N, *spatial, C], from a `layout` that ends with C or starts with NC."""
-    expect_channels(x)
-    return x.transpose([0, *range(2, x.rank), 1]) if layout.startswith("NC") else x
+def channels_last(x: Tensor, layout: str = "ND") -> Tensor:
+    """`x` as [N, *spatial, C]."""
+    return x.transpose([0, *range(2, x.rank), 1]) if channel_axis(x, layout) == 1 else x
 
 
-def channels_back(x: Tensor, layout: str = "NC") -> Tensor:
+def channels_back(x: Tensor, layout: str = "ND") -> Tensor:
     """The inverse of `channels_last`."""
-    return x.transpose([0, -1, *range(1, x.rank - 1)]) if layout.startswith("NC") else x
+    return x.transpose([0, -1, *range(1, x.rank - 1)]) if channel_axis(x, layout) == 1 else x
 
 
 def image(x: Tensor, data_format: str) -> Tensor:

@@ -31,12 +31,16 @@ def SoftmaxFromAxis(x: Float, *, axis: int = 1, logarithm: bool = False) -> Floa
     return (LogSoftmaxV2 if logarithm else SoftmaxV2)(x, axes=range(x.axis(axis), x.rank))
 
 
-def _standardised(x: Tensor, first_axis: int, epsilon: float) -> tuple[Tensor, ...]:
-    """`x` at mean 0 and variance 1, then its mean, variance and reciprocal deviation."""
-    axes = range(x.axis(first_axis), x.rank)
+def moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
+    """The mean and the variance over `axes`, which stay with size 1."""
     mean = x.mean(axes, keepdims=True)
     # Two passes, because E[x*x] - E[x]*E[x] cancels when the mean is large.
-    variance = ((x - mean) ** 2).mean(axes, keepdims=True)
+    return mean, ((x - mean) ** 2).mean(axes, keepdims=True)
+
+
+def _standardised(x: Tensor, first_axis: int, epsilon: float) -> tuple[Tensor, ...]:
+    """`x` at mean 0 and variance 1, then its mean, variance and reciprocal deviation."""
+    mean, variance = moments(x, range(x.axis(first_axis), x.rank))
     reciprocal = 1 / sqrt(variance + epsilon)
     return (x - mean) * reciprocal, mean, variance, reciprocal
 
@@ -91,8 +95,31 @@ def LayerNormV4(
     return y if beta is None else y + beta, mean, reciprocal
 
 
+def _by_root_mean_square(
+    x: Tensor, gamma: Tensor, axes: Ints, epsilon: float
+) -> tuple[Tensor, Tensor]:
+    reciprocal = 1 / sqrt((x * x).mean(axes, keepdims=True) + epsilon)
+    return x * reciprocal * gamma, reciprocal
+
+
+@operator(outputs="y rstd", ours=True)
+def RmsNormFromAxis(
+    x: Float, gamma: Float, *, axis: int = -1, epsilon: float = 1e-05
+) -> tuple[Float, Float]:
+    """RmsNorm over `axis` and all later axes, against which `gamma` broadcasts."""
+    return _by_root_mean_square(x, gamma, range(x.axis(axis), x.rank), epsilon)
+
+
 @operator(outputs="y rstd")
 def RmsNorm(x: Float, gamma: Float, *, epsilon: float = 1e-06) -> tuple[Float, Float]:
     """`x * rstd * gamma`, with `rstd = 1 / sqrt(mean(x * x) + epsilon)` over `gamma`'s axes."""
-    reciprocal = 1 / sqrt((x * x).mean(range(-gamma.rank, 0), keepdims=True) + epsilon)
-    return x * reciprocal * gamma, reciprocal
+    return _by_root_mean_square(x, gamma, range(-gamma.rank, 0), epsilon)
+
+
+@operator(outputs="y rstd x")
+def AddRmsNorm(
+    x1: Float, x2: Float, gamma: Float, *, epsilon: float = 1e-06
+) -> tuple[Float, Float, Float]:
+    """RmsNorm of `x = x1 + x2`, and that sum."""
+    x = x1 + x2
+    return *RmsNorm(x, gamma, epsilon=epsilon), x

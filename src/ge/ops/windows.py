@@ -16,7 +16,7 @@ AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
 
 class Slide(NamedTuple):
-    """`count` windows of `taps` elements each, along one axis of `size` elements."""
+    """`windows` windows of `taps` elements each, along one axis of `size` elements."""
 
     size: Size
     taps: Size
@@ -24,7 +24,12 @@ class Slide(NamedTuple):
     dilation: int
     before: Size
     after: Size
-    count: Size
+    windows: Size = 0
+    overhang: Size = 0  # how far the last window runs past the padding
+
+    @property
+    def span(self) -> Size:
+        return (self.taps - 1) * self.dilation + 1
 
     def offset(self, window: Size, tap: Size) -> Size:
         """Where a tap lies, counted from the start of the padding."""
@@ -41,11 +46,11 @@ class Sliding(NamedTuple):
     ceil_mode: bool = False
 
     def over(self, sizes: Sequence[Size], kernel: Sequence[Size]) -> list[Slide]:
-        expect_one_of("auto_pad", self.auto_pad, AUTO_PADS)
         return [self._placed(slide) for slide in self.unplaced(sizes, kernel)]
 
     def unplaced(self, sizes: Sequence[Size], kernel: Sequence[Size]) -> list[Slide]:
         """The checked attributes by axis, with the pads as given and no windows yet."""
+        expect_one_of("auto_pad", self.auto_pad, AUTO_PADS)
         rank = len(sizes)
         if len(kernel) != rank or rank == 0:
             raise ShapeError(f"the kernel has {len(kernel)} axes but x has {rank} spatial axes")
@@ -53,27 +58,26 @@ class Sliding(NamedTuple):
             require(taps - 1, "the kernel has size {}", taps)
         strides = per_axis("strides", self.strides, rank)
         dilations = per_axis("dilations", self.dilations, rank)
-        pads = per_axis("pads", self.pads, 2 * rank, least=0)
-        columns = sizes, kernel, strides, dilations, pads[:rank], pads[rank:], [0] * rank
-        return [Slide._make(row) for row in zip(*columns, strict=True)]
+        pads = per_axis("pads", self.pads if self.auto_pad == "NOTSET" else (), 2 * rank, least=0)
+        columns = sizes, kernel, strides, dilations, pads[:rank], pads[rank:]
+        return [Slide(*row) for row in zip(*columns, strict=True)]
 
     def _placed(self, slide: Slide) -> Slide:
-        size, stride, span = slide.size, slide.stride, slide.offset(0, slide.taps - 1) + 1
+        size, stride, span = slide.size, slide.stride, slide.span
         if self.auto_pad.startswith("SAME"):
             count = ceil_divide(size, stride)
             total = maximum((count - 1) * stride + span - size, 0)
             before = first_half(total, self.auto_pad)
-            return slide._replace(before=before, after=total - before, count=count)
-        if self.auto_pad == "VALID":
-            slide = slide._replace(before=0, after=0)
+            return slide._replace(before=before, after=total - before, windows=count)
         length = size + slide.before + slide.after
         count = (length - span) // stride + 1
         if self.ceil_mode:
             # One more window may hang over the end, unless it would start in the padding.
             starts = ceil_divide(size + slide.before, stride)
             count = minimum(ceil_divide(length - span, stride) + 1, maximum(starts, count))
+            slide = slide._replace(overhang=maximum((count - 1) * stride + span - length, 0))
         require(count, "a window of {} does not fit a padded size of {}", span, length)
-        return slide._replace(count=maximum(count, 0))
+        return slide._replace(windows=maximum(count, 0))
 
 
 def first_half(total: Size, auto_pad: str) -> Size:
@@ -89,11 +93,11 @@ def per_axis(name: str, values: Ints, count: int, least: int = 1) -> Ints:
     return values or [least] * count
 
 
-def spatial_entries(name: str, values: Ints, layout: str) -> Ints:
-    """GE lists strides and their like for all axes of `layout`, with 1 for N and C."""
-    entries = dict(zip(layout, per_axis(name, values, len(layout)), strict=True))
-    if (entries.pop("N"), entries.pop("C")) != (1, 1):
-        raise ShapeError(f"{name} {list(values)} must be 1 on the axes N and C of {layout}")
+def spatial_entries(name: str, values: Ints, layout: str, least: int = 1) -> Ints:
+    """GE lists strides and their like for all axes of `layout`, with `least` for N and C."""
+    entries = dict(zip(layout, per_axis(name, values, len(layout), least), strict=True))
+    if (entries.pop("N"), entries.pop("C")) != (least, least):
+        raise ShapeError(f"{name} {list(values)} must be {least} on the axes N and C of {layout}")
     return list(entries.values())
 
 
@@ -109,10 +113,9 @@ def sliding_in(layout: str, strides: Ints, pads: Ints, dilations: Ints = ()) -> 
 
 def expect_kernel(kernel_shape: Ints, kernel: Sequence[Size]) -> None:
     """ONNX may repeat the sizes of a filter in an attribute."""
-    for given, size in zip(
-        per_axis("kernel_shape", kernel_shape, len(kernel)), kernel, strict=True
-    ):
-        if kernel_shape:
+    if kernel_shape:
+        per_axis("kernel_shape", kernel_shape, len(kernel))
+        for given, size in zip(kernel_shape, kernel, strict=True):
             require_equal(given, size, "kernel_shape has {} where the filter has {}")
 
 
@@ -122,7 +125,8 @@ def offsets(slides: Sequence[Slide], windows: Sequence[Size], taps: Sequence[Siz
 
 def with_margins(x: Tensor, slides: Sequence[Slide], filler: Value) -> Tensor:
     """`x` padded so that `offsets` may index it without a guard."""
-    return padded(x, {axis: (s.before, s.after) for axis, s in enumerate(slides, 1)}, filler)
+    sides = [(slide.before, slide.after + slide.overhang) for slide in slides]
+    return padded(x, dict(enumerate(sides, 1)), filler)
 
 
 def overlap_add(
@@ -136,7 +140,7 @@ def overlap_add(
     `element(n, window, tap, channel)` is what one tap of one window holds.
     """
     rank = len(slides)
-    counts, kernel = [slide.count for slide in slides], [slide.taps for slide in slides]
+    counts, kernel = [slide.windows for slide in slides], [slide.taps for slide in slides]
 
     def term(n: Size, *at: Size) -> Value:
         found = list(map(_covering, slides, at[:rank], at[-rank:]))
