@@ -26,15 +26,26 @@ __all__ = [
     "AddRmsNorm",
     "AddRmsNormOutput",
     "AddV2",
+    "ApplyRotaryPosEmb",
+    "ApplyRotaryPosEmbOutput",
+    "ArgExtreme",
+    "ArgExtremeOutput",
+    "ArgMaxV2",
+    "ArgMaxWithValue",
+    "ArgMaxWithValueOutput",
+    "ArgMin",
     "Asin",
     "Asinh",
     "Atan",
     "Atan2",
     "Atanh",
+    "Attention",
+    "AttentionOutput",
     "AveragePooling",
     "AvgPool",
     "AvgPoolV2",
     "BNInference",
+    "BatchGatherNd",
     "BatchMatMul",
     "BatchMatMulV2",
     "BatchNorm",
@@ -70,10 +81,13 @@ __all__ = [
     "Convolution",
     "Cos",
     "Cosh",
+    "CountNgrams",
+    "DFT",
     "DeformableConvolution",
     "DepthToSpace",
     "DepthwiseConv2D",
     "Div",
+    "Einsum",
     "Elu",
     "Equal",
     "Erf",
@@ -84,6 +98,8 @@ __all__ = [
     "EyeLike",
     "FastGelu",
     "Fill",
+    "FlashAttentionScore",
+    "FlashAttentionScoreOutput",
     "Flatten",
     "Floor",
     "FloorDiv",
@@ -91,6 +107,7 @@ __all__ = [
     "GEMM",
     "Gather",
     "GatherElements",
+    "GatherNd",
     "GatherV2",
     "Gelu",
     "GeluV2",
@@ -103,9 +120,11 @@ __all__ = [
     "GroupNormOutput",
     "HardSigmoid",
     "HardSwish",
+    "Hardmax",
     "Identity",
     "IdentityN",
     "If",
+    "IncreFlashAttention",
     "InstanceNorm",
     "InstanceNormOutput",
     "IsFinite",
@@ -132,11 +151,13 @@ __all__ = [
     "MaskedFill",
     "MatMul",
     "MatMulV2",
+    "MatMulV3",
     "MaxPool",
     "MaxPoolV3",
     "MaxPooling",
     "MaxPoolingOutput",
     "Maximum",
+    "MelWeightMatrix",
     "Minimum",
     "MirrorPad",
     "Mish",
@@ -154,6 +175,7 @@ __all__ = [
     "PadV2",
     "PadV3",
     "Pow",
+    "PromptFlashAttention",
     "Range",
     "Rank",
     "RealDiv",
@@ -178,16 +200,22 @@ __all__ = [
     "ResizeBilinearV2",
     "ResizeNearestNeighborV2",
     "ReverseAxes",
+    "ReverseSequence",
+    "ReverseV2",
     "RmsNorm",
     "RmsNormOutput",
     "RmsNormFromAxis",
     "RmsNormFromAxisOutput",
+    "RotaryEmbedding",
+    "RotaryPositionEmbedding",
     "Round",
     "Rsqrt",
+    "STFT",
     "Select",
     "SelectV2",
     "Selu",
     "Shape",
+    "ShapeN",
     "Sigmoid",
     "Sign",
     "Sin",
@@ -215,6 +243,7 @@ __all__ = [
     "StridedSliceD",
     "StridedSliceV2",
     "Sub",
+    "SwiGlu",
     "Swish",
     "Tan",
     "Tanh",
@@ -315,6 +344,105 @@ def AddV2(x1: Operand, x2: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+class ApplyRotaryPosEmbOutput(NamedTuple):
+    ref_query: TensorHolder
+    ref_key: TensorHolder
+
+
+def ApplyRotaryPosEmb(
+    query: Operand,
+    key: Operand,
+    cos: Operand,
+    sin: Operand,
+    *,
+    layout: int = 1,
+    rotary_mode: str = 'half',
+) -> ApplyRotaryPosEmbOutput:
+    """RotaryPositionEmbedding of `query` and `key`, for "half", "interleave" or "quarter".
+
+    `cos` and `sin` have the same `layout` as the other two, with one head.
+    """
+    attributes = {"layout": layout, "rotary_mode": rotary_mode}
+    builder = resolve_builder(query, key, cos, sin)
+    results = builder.apply("ApplyRotaryPosEmb", [query, key, cos, sin], attributes)
+    return ApplyRotaryPosEmbOutput(*results)
+
+
+class ArgExtremeOutput(NamedTuple):
+    indices: TensorHolder
+    values: TensorHolder
+
+
+def ArgExtreme(
+    x: TensorHolder,
+    *,
+    axis: int,
+    smallest: bool = False,
+    last: bool = False,
+    keep_dims: bool = False,
+    dtype: DataTypeLike = DataType.DT_INT64,
+) -> ArgExtremeOutput:
+    """The first or `last` index of the largest or `smallest` element, and that element.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "axis": axis,
+        "smallest": smallest,
+        "last": last,
+        "keep_dims": keep_dims,
+        "dtype": dtype,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("ArgExtreme", [x], attributes)
+    return ArgExtremeOutput(*results)
+
+
+def ArgMaxV2(
+    x: Operand,
+    dimension: Operand,
+    *,
+    dtype: DataTypeLike = DataType.DT_INT64,
+) -> TensorHolder:
+    """The first index of the largest element along `dimension`, or of a NaN."""
+    attributes = {"dtype": dtype}
+    builder = resolve_builder(x, dimension)
+    results = builder.apply("ArgMaxV2", [x, dimension], attributes)
+    return cast(TensorHolder, results[0])
+
+
+class ArgMaxWithValueOutput(NamedTuple):
+    indice: TensorHolder
+    values: TensorHolder
+
+
+def ArgMaxWithValue(
+    x: TensorHolder,
+    *,
+    dimension: int,
+    keep_dims: bool = False,
+    indice_dtype: DataTypeLike = DataType.DT_INT32,
+) -> ArgMaxWithValueOutput:
+    """ArgMaxV2, and the element that it finds."""
+    attributes = {"dimension": dimension, "keep_dims": keep_dims, "indice_dtype": indice_dtype}
+    builder = resolve_builder(x)
+    results = builder.apply("ArgMaxWithValue", [x], attributes)
+    return ArgMaxWithValueOutput(*results)
+
+
+def ArgMin(
+    x: Operand,
+    dimension: Operand,
+    *,
+    dtype: DataTypeLike = DataType.DT_INT64,
+) -> TensorHolder:
+    """The first index of the smallest element along `dimension`, or of a NaN."""
+    attributes = {"dtype": dtype}
+    builder = resolve_builder(x, dimension)
+    results = builder.apply("ArgMin", [x, dimension], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Asin(x: TensorHolder) -> TensorHolder:
     """The arcsine, from -pi/2 to pi/2."""
     builder = resolve_builder(x)
@@ -354,6 +482,58 @@ def Atanh(x: TensorHolder) -> TensorHolder:
     builder = resolve_builder(x)
     results = builder.apply("Atanh", [x], {})
     return cast(TensorHolder, results[0])
+
+
+class AttentionOutput(NamedTuple):
+    y: TensorHolder
+    present_key: TensorHolder
+    present_value: TensorHolder
+    scores: TensorHolder
+
+
+def Attention(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    mask: Operand | None = None,
+    past_key: Operand | None = None,
+    past_value: Operand | None = None,
+    key_lengths: Operand | None = None,
+    scale: Operand | None = None,
+    *,
+    query_heads: int = 0,
+    key_heads: int = 0,
+    before: int = -1,
+    after: int = -1,
+    softcap: float = 0.0,
+    pads_mask: bool = False,
+    scores_stage: int = 0,
+) -> AttentionOutput:
+    """ONNX's attention, in the layout BNSD or, given the numbers of heads, BSH.
+
+    A boolean `mask` is true at the keys that are seen; any other is added to the scores. With
+    `pads_mask`, keys beyond its end are hidden. A query sees `before` keys before its own place
+    and `after` after it, or all for -1. `scores` are taken after the scale, the soft cap, the
+    masks or the softmax, for a `scores_stage` of 0 to 3. `scale` defaults to `1 / sqrt(D)`.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "query_heads": query_heads,
+        "key_heads": key_heads,
+        "before": before,
+        "after": after,
+        "softcap": softcap,
+        "pads_mask": pads_mask,
+        "scores_stage": scores_stage,
+    }
+    builder = resolve_builder(query, key, value, mask, past_key, past_value, key_lengths, scale)
+    results = builder.apply(
+        "Attention",
+        [query, key, value, mask, past_key, past_value, key_lengths, scale],
+        attributes,
+    )
+    return AttentionOutput(*results)
 
 
 def AveragePooling(
@@ -457,6 +637,23 @@ def BNInference(
     attributes = {"epsilon": epsilon, "use_global_stats": use_global_stats, "mode": mode}
     builder = resolve_builder(x, mean, variance, momentum, scale, offset)
     results = builder.apply("BNInference", [x, mean, variance, momentum, scale, offset], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def BatchGatherNd(
+    x: Operand,
+    indices: Operand,
+    *,
+    batch_dims: int = 0,
+    wraps: bool = True,
+) -> TensorHolder:
+    """GatherNd within each entry of the first `batch_dims` axes, which the two operands share.
+
+    This operator is not part of GE.
+    """
+    attributes = {"batch_dims": batch_dims, "wraps": wraps}
+    builder = resolve_builder(x, indices)
+    results = builder.apply("BatchGatherNd", [x, indices], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -961,6 +1158,40 @@ def Cosh(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def CountNgrams(x: Operand, ngrams: Operand, *, skips: int = 0) -> TensorHolder:
+    """How often each row of `ngrams` occurs along the last axis of `x`, as float32.
+
+    The tokens of an occurrence lie evenly apart, with up to `skips` others between each two.
+
+    This operator is not part of GE.
+    """
+    attributes = {"skips": skips}
+    builder = resolve_builder(x, ngrams)
+    results = builder.apply("CountNgrams", [x, ngrams], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def DFT(
+    x: Operand,
+    length: Operand | None,
+    axis: Operand,
+    *,
+    inverse: bool = False,
+    onesided: bool = False,
+) -> TensorHolder:
+    """The discrete Fourier transform along `axis`, of a signal that is cut or padded to `length`.
+
+    The last axis is 1 for real and 2 for complex numbers. With `onesided`, the spectrum is only its
+    first half, and its inverse is real. A prime or symbolic length takes quadratic time and memory.
+
+    This operator is not part of GE.
+    """
+    attributes = {"inverse": inverse, "onesided": onesided}
+    builder = resolve_builder(x, length, axis)
+    results = builder.apply("DFT", [x, length, axis], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def DeformableConvolution(
     x: Operand,
     filter: Operand,
@@ -1038,6 +1269,14 @@ def Div(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 / x2`. Integers round toward zero, and give 0 where `x2` is 0."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("Div", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def Einsum(x: Sequence[Operand], *, equation: str, N: int | None = None) -> TensorHolder:
+    """NumPy's `einsum`. Operands are multiplied in pairs, the smallest product first."""
+    attributes = {"equation": equation, "N": N}
+    builder = resolve_builder(x)
+    results = builder.apply("Einsum", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1129,6 +1368,76 @@ def Fill(dims: Operand, value: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+class FlashAttentionScoreOutput(NamedTuple):
+    softmax_max: TensorHolder
+    softmax_sum: TensorHolder
+    softmax_out: TensorHolder
+    attention_out: TensorHolder
+
+
+def FlashAttentionScore(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    real_shift: Operand | None = None,
+    drop_mask: Operand | None = None,
+    padding_mask: Operand | None = None,
+    atten_mask: Operand | None = None,
+    prefix: Operand | None = None,
+    actual_seq_qlen: Operand | None = None,
+    actual_seq_kvlen: Operand | None = None,
+    q_start_idx: Operand | None = None,
+    kv_start_idx: Operand | None = None,
+    *,
+    scale_value: float = 1.0,
+    keep_prob: float = 1.0,
+    pre_tockens: int = 2147483647,
+    next_tockens: int = 2147483647,
+    head_num: int,
+    input_layout: str,
+    inner_precise: int = 0,
+    sparse_mode: int = 0,
+    pse_type: int | DataTypeLike = 1,
+) -> FlashAttentionScoreOutput:
+    """Attention with the statistics of its softmax, and masks as in PromptFlashAttention.
+
+    `real_shift` is added before the scale if `pse_type` is 1, and after it if 0. `softmax_max` and
+    `softmax_sum` are float32 of shape (batch, head, query, 8), with each number eight times.
+    `softmax_out` is empty. Dropout and the remaining inputs are not supported.
+    """
+    attributes = {
+        "scale_value": scale_value,
+        "keep_prob": keep_prob,
+        "pre_tockens": pre_tockens,
+        "next_tockens": next_tockens,
+        "head_num": head_num,
+        "input_layout": input_layout,
+        "inner_precise": inner_precise,
+        "sparse_mode": sparse_mode,
+        "pse_type": pse_type,
+    }
+    builder = resolve_builder(
+        query,
+        key,
+        value,
+        real_shift,
+        drop_mask,
+        padding_mask,
+        atten_mask,
+        prefix,
+        actual_seq_qlen,
+        actual_seq_kvlen,
+        q_start_idx,
+        kv_start_idx,
+    )
+    results = builder.apply(
+        "FlashAttentionScore",
+        [query, key, value, real_shift, drop_mask, padding_mask, atten_mask, prefix, actual_seq_qlen, actual_seq_kvlen, q_start_idx, kv_start_idx],
+        attributes,
+    )
+    return FlashAttentionScoreOutput(*results)
+
+
 def Flatten(x: TensorHolder, *, axis: int = 1) -> TensorHolder:
     """A matrix whose rows are the axes before `axis`."""
     attributes = {"axis": axis}
@@ -1201,6 +1510,14 @@ def GatherElements(x: Operand, index: Operand, *, dim: int = 0) -> TensorHolder:
     attributes = {"dim": dim}
     builder = resolve_builder(x, index)
     results = builder.apply("GatherElements", [x, index], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def GatherNd(x: Operand, indices: Operand, *, negative_index_support: bool = False) -> TensorHolder:
+    """The slices of `x` whose leading indices lie along the last axis of `indices`."""
+    attributes = {"negative_index_support": negative_index_support}
+    builder = resolve_builder(x, indices)
+    results = builder.apply("GatherNd", [x, indices], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1350,6 +1667,17 @@ def HardSwish(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Hardmax(x: TensorHolder, *, axis: int = -1) -> TensorHolder:
+    """1 at the first largest element along `axis`, and 0 elsewhere.
+
+    This operator is not part of GE.
+    """
+    attributes = {"axis": axis}
+    builder = resolve_builder(x)
+    results = builder.apply("Hardmax", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Identity(x: TensorHolder) -> TensorHolder:
     """`x` itself."""
     builder = resolve_builder(x)
@@ -1375,6 +1703,69 @@ def If(
     builder = resolve_builder(cond, input)
     results = builder.apply("If", [cond, input], {}, [output_num], [then_branch, else_branch])
     return cast(list[TensorHolder], results[0])
+
+
+def IncreFlashAttention(
+    query: Operand,
+    key: Sequence[Operand],
+    value: Sequence[Operand],
+    pse_shift: Operand | None = None,
+    atten_mask: Operand | None = None,
+    actual_seq_lengths: Operand | None = None,
+    dequant_scale1: Operand | None = None,
+    quant_scale1: Operand | None = None,
+    dequant_scale2: Operand | None = None,
+    quant_scale2: Operand | None = None,
+    quant_offset2: Operand | None = None,
+    antiquant_scale: Operand | None = None,
+    antiquant_offset: Operand | None = None,
+    block_table: Operand | None = None,
+    kv_padding_size: Operand | None = None,
+    *,
+    num_heads: int,
+    scale_value: float = 1.0,
+    input_layout: str = 'BSH',
+    num_key_value_heads: int = 1,
+    block_size: int = 0,
+    inner_precise: int = 1,
+) -> TensorHolder:
+    """PromptFlashAttention for one step of decoding.
+
+    `key` and `value` each hold the whole batch, or parts of it that have one length.
+    `actual_seq_lengths` counts keys, and a mask of rank 2 is (batch, key). The inputs for
+    quantisation, paging and padding must be left out.
+    """
+    attributes = {
+        "num_heads": num_heads,
+        "scale_value": scale_value,
+        "input_layout": input_layout,
+        "num_key_value_heads": num_key_value_heads,
+        "block_size": block_size,
+        "inner_precise": inner_precise,
+    }
+    builder = resolve_builder(
+        query,
+        key,
+        value,
+        pse_shift,
+        atten_mask,
+        actual_seq_lengths,
+        dequant_scale1,
+        quant_scale1,
+        dequant_scale2,
+        quant_scale2,
+        quant_offset2,
+        antiquant_scale,
+        antiquant_offset,
+        block_table,
+        kv_padding_size,
+    )
+    results = builder.apply(
+        "IncreFlashAttention",
+        [query, key, value, pse_shift, atten_mask, actual_seq_lengths, dequant_scale1, quant_scale1, dequant_scale2, quant_scale2, quant_offset2, antiquant_scale, antiquant_offset, block_table, kv_padding_size],
+        attributes,
+    )
+    return cast(TensorHolder, results[0])
 
 
 class InstanceNormOutput(NamedTuple):
@@ -1679,6 +2070,29 @@ def MatMulV2(
     return cast(TensorHolder, results[0])
 
 
+def MatMulV3(
+    x1: Operand,
+    x2: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    transpose_x1: bool = False,
+    transpose_x2: bool = False,
+    offset_x: int = 0,
+    opImplMode: int = 1,
+) -> TensorHolder:
+    """MatMulV2 with a hint for GE's hardware, which is ignored."""
+    attributes = {
+        "transpose_x1": transpose_x1,
+        "transpose_x2": transpose_x2,
+        "offset_x": offset_x,
+        "opImplMode": opImplMode,
+    }
+    builder = resolve_builder(x1, x2, bias, offset_w)
+    results = builder.apply("MatMulV3", [x1, x2, bias, offset_w], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def MaxPool(
     x: TensorHolder,
     *,
@@ -1763,6 +2177,31 @@ def Maximum(x1: Operand, x2: Operand) -> TensorHolder:
     """The larger of the two, or NaN if either is."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("Maximum", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def MelWeightMatrix(
+    bands: Operand,
+    length: Operand,
+    sample_rate: Operand,
+    lowest: Operand,
+    highest: Operand,
+    *,
+    dtype: DataTypeLike = DataType.DT_FLOAT,
+) -> TensorHolder:
+    """Triangular filters that are evenly spaced in mels, from `lowest` to `highest` hertz.
+
+    It has a row for each frequency of a one-sided DFT of `length`, and a column for each band.
+
+    This operator is not part of GE.
+    """
+    attributes = {"dtype": dtype}
+    builder = resolve_builder(bands, length, sample_rate, lowest, highest)
+    results = builder.apply(
+        "MelWeightMatrix",
+        [bands, length, sample_rate, lowest, highest],
+        attributes,
+    )
     return cast(TensorHolder, results[0])
 
 
@@ -1921,6 +2360,70 @@ def Pow(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1` to the power `x2`."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("Pow", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def PromptFlashAttention(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    pse_shift: Operand | None = None,
+    atten_mask: Operand | None = None,
+    actual_seq_lengths: Operand | None = None,
+    actual_seq_lengths_kv: Operand | None = None,
+    deq_scale1: Operand | None = None,
+    quant_scale1: Operand | None = None,
+    deq_scale2: Operand | None = None,
+    quant_scale2: Operand | None = None,
+    quant_offset2: Operand | None = None,
+    *,
+    num_heads: int,
+    scale_value: float = 1.0,
+    pre_tokens: int = 214748647,
+    next_tokens: int = 0,
+    input_layout: str = 'BSH',
+    num_key_value_heads: int = 0,
+    sparse_mode: int = 0,
+    inner_precise: int = 1,
+) -> TensorHolder:
+    """`softmax(scale_value * query @ key.T + pse_shift) @ value`, for each head.
+
+    A true entry of `atten_mask` hides a key. The mask is (query, key), (batch, query, key) or
+    (batch, head, query, key). A query that sees no key, or lies past its length, gives zeros.
+
+    In `sparse_mode` 0 and 1 the mask alone decides. The other modes do not read it: 2 is causal
+    from the first key, 3 is causal from the last key, and 4 is a band of `pre_tokens` and
+    `next_tokens` around the diagonal of 3. The inputs for quantisation must be left out.
+    """
+    attributes = {
+        "num_heads": num_heads,
+        "scale_value": scale_value,
+        "pre_tokens": pre_tokens,
+        "next_tokens": next_tokens,
+        "input_layout": input_layout,
+        "num_key_value_heads": num_key_value_heads,
+        "sparse_mode": sparse_mode,
+        "inner_precise": inner_precise,
+    }
+    builder = resolve_builder(
+        query,
+        key,
+        value,
+        pse_shift,
+        atten_mask,
+        actual_seq_lengths,
+        actual_seq_lengths_kv,
+        deq_scale1,
+        quant_scale1,
+        deq_scale2,
+        quant_scale2,
+        quant_offset2,
+    )
+    results = builder.apply(
+        "PromptFlashAttention",
+        [query, key, value, pse_shift, atten_mask, actual_seq_lengths, actual_seq_lengths_kv, deq_scale1, quant_scale1, deq_scale2, quant_scale2, quant_offset2],
+        attributes,
+    )
     return cast(TensorHolder, results[0])
 
 
@@ -2268,6 +2771,30 @@ def ReverseAxes(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def ReverseSequence(
+    x: Operand,
+    seq_lengths: Operand,
+    *,
+    seq_dim: int,
+    batch_dim: int = 0,
+) -> TensorHolder:
+    """Reverses the first `seq_lengths[b]` elements along `seq_dim`, for each b of `batch_dim`.
+
+    This operator is not part of GE.
+    """
+    attributes = {"seq_dim": seq_dim, "batch_dim": batch_dim}
+    builder = resolve_builder(x, seq_lengths)
+    results = builder.apply("ReverseSequence", [x, seq_lengths], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ReverseV2(x: Operand, axis: Operand) -> TensorHolder:
+    """Reverses the order of the elements along each axis that `axis` lists."""
+    builder = resolve_builder(x, axis)
+    results = builder.apply("ReverseV2", [x, axis], {})
+    return cast(TensorHolder, results[0])
+
+
 class RmsNormOutput(NamedTuple):
     y: TensorHolder
     rstd: TensorHolder
@@ -2303,6 +2830,47 @@ def RmsNormFromAxis(
     return RmsNormFromAxisOutput(*results)
 
 
+def RotaryEmbedding(
+    x: Operand,
+    cos: Operand,
+    sin: Operand,
+    positions: Operand | None = None,
+    *,
+    heads: int = 0,
+    interleaved: bool = False,
+    features: int = 0,
+) -> TensorHolder:
+    """ONNX's rotary embedding of the first `features` of each head, or of all for 0.
+
+    `x` is BNSD or, given `heads`, BSH. `cos` and `sin` hold one angle for each pair. They are
+    (batch, sequence, pair), or tables whose rows `positions` picks.
+
+    This operator is not part of GE.
+    """
+    attributes = {"heads": heads, "interleaved": interleaved, "features": features}
+    builder = resolve_builder(x, cos, sin, positions)
+    results = builder.apply("RotaryEmbedding", [x, cos, sin, positions], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def RotaryPositionEmbedding(
+    x: Operand,
+    cos: Operand,
+    sin: Operand,
+    *,
+    mode: int = 0,
+) -> TensorHolder:
+    """`x * cos + turned(x) * sin`, where `turned` makes each pair (a, b) of the last axis (-b, a).
+
+    `mode` 0 pairs the two halves, 1 neighbours, and 2 neighbouring quarters. 3 is 0 after the even
+    features have been moved to the first half. `cos` and `sin` broadcast to `x`.
+    """
+    attributes = {"mode": mode}
+    builder = resolve_builder(x, cos, sin)
+    results = builder.apply("RotaryPositionEmbedding", [x, cos, sin], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Round(x: TensorHolder, *, decimals: int = 0) -> TensorHolder:
     """Rounds half to even, at `decimals` places after the point, or before it if negative."""
     attributes = {"decimals": decimals}
@@ -2315,6 +2883,26 @@ def Rsqrt(x: TensorHolder) -> TensorHolder:
     """`1 / sqrt(x)`."""
     builder = resolve_builder(x)
     results = builder.apply("Rsqrt", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def STFT(
+    x: Operand,
+    step: Operand,
+    window: Operand | None = None,
+    length: Operand | None = None,
+    *,
+    onesided: bool = True,
+) -> TensorHolder:
+    """The DFT of each frame of `length` samples times `window`, with one frame every `step`.
+
+    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2).
+
+    This operator is not part of GE.
+    """
+    attributes = {"onesided": onesided}
+    builder = resolve_builder(x, step, window, length)
+    results = builder.apply("STFT", [x, step, window, length], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -2345,6 +2933,19 @@ def Shape(x: TensorHolder, *, dtype: int | DataTypeLike = 3) -> TensorHolder:
     builder = resolve_builder(x)
     results = builder.apply("Shape", [x], attributes)
     return cast(TensorHolder, results[0])
+
+
+def ShapeN(
+    x: Sequence[Operand],
+    y_num: int,
+    *,
+    dtype: int | DataTypeLike = 3,
+) -> list[TensorHolder]:
+    """The Shape of each tensor of `x`."""
+    attributes = {"dtype": dtype}
+    builder = resolve_builder(x)
+    results = builder.apply("ShapeN", [x], attributes, [y_num])
+    return cast(list[TensorHolder], results[0])
 
 
 def Sigmoid(x: TensorHolder) -> TensorHolder:
@@ -2645,6 +3246,14 @@ def Sub(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 - x2`."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("Sub", [x1, x2], {})
+    return cast(TensorHolder, results[0])
+
+
+def SwiGlu(x: TensorHolder, *, dim: int = -1) -> TensorHolder:
+    """`swish(a) * b`, where `a` is the first half of `x` along `dim` and `b` the second."""
+    attributes = {"dim": dim}
+    builder = resolve_builder(x)
+    results = builder.apply("SwiGlu", [x], attributes)
     return cast(TensorHolder, results[0])
 
 

@@ -5,6 +5,7 @@ import math
 from ge.error import GraphError
 from ge.loops.arithmetic import erf, exp, expm1, log1p, tanh, where
 from ge.ops.definition import Float, Number, operator
+from ge.ops.slicing import SplitD
 
 
 @operator()
@@ -59,6 +60,13 @@ def HardSwish(x: Float) -> Float:
 def Swish(x: Float, *, scale: float = 1.0) -> Float:
     """`x * sigmoid(scale * x)`."""
     return x / (1 + exp(x * -scale))
+
+
+@operator()
+def SwiGlu(x: Float, *, dim: int = -1) -> Float:
+    """`swish(a) * b`, where `a` is the first half of `x` along `dim` and `b` the second."""
+    gate, value = SplitD(x, split_dim=dim, num_split=2)
+    return Swish(gate) * value
 
 
 @operator()

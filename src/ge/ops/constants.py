@@ -41,6 +41,12 @@ def Shape(x: Tensor, *, dtype: int = 3) -> Tensor:
     return _sizes_as(x.shape, dtype)
 
 
+@operator(outputs="*y")
+def ShapeN(x: list[Tensor], *, dtype: int = 3) -> list[Tensor]:
+    """The Shape of each tensor of `x`."""
+    return [Shape(each, dtype=dtype) for each in x]
+
+
 @operator()
 def Size(x: Tensor, *, dtype: int = 3) -> Tensor:
     """The number of elements of `x`."""

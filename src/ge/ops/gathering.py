@@ -1,10 +1,11 @@
 """Operators that read at indices held in another tensor. Every index is checked."""
 
 from ge.error import DataTypeError, ShapeError
+from ge.loops.arithmetic import where
 from ge.loops.program import require, require_equal
-from ge.loops.tensor import Tensor, compute, gathered
-from ge.loops.types import INTEGERS
-from ge.loops.values import Value
+from ge.loops.tensor import Tensor, compute, gathered, vector_of
+from ge.loops.types import INT64, INTEGERS
+from ge.loops.values import Value, size_value
 from ge.ops.definition import Same, operator
 from ge.symbolic import Size
 
@@ -76,3 +77,51 @@ def GatherElements(x: Same, index: Tensor, *, dim: int = 0) -> Same:
         )
 
     return compute(index.shape, element)
+
+
+@operator(ours=True)
+def BatchGatherNd(x: Same, indices: Tensor, *, batch_dims: int = 0, wraps: bool = True) -> Same:
+    """GatherNd within each entry of the first `batch_dims` axes, which the two operands share."""
+    _check_indices(indices)
+    count = vector_of([indices.shape[indices.axis(-1)]]).integer()
+    if not 0 <= batch_dims < indices.rank or batch_dims + count > x.rank:
+        raise ShapeError(f"{batch_dims} batch axes and {count} indices do not fit the operands")
+    for ours, theirs in zip(x.shape[:batch_dims], indices.shape, strict=False):
+        require_equal(ours, theirs, "x has batch size {} but indices has {}")
+
+    def element(*at: Size) -> Value:
+        outer, inner = at[: indices.rank - 1], at[indices.rank - 1 :]
+
+        def within(*found: Size) -> Value:
+            if len(found) == count:
+                return x[(*at[:batch_dims], *found, *inner)]
+            index, extent = indices[(*outer, len(found))], x.shape[batch_dims + len(found)]
+            return gathered(index, extent, wraps, lambda i: within(*found, i))
+
+        return within()
+
+    return compute([*indices.shape[:-1], *x.shape[batch_dims + count :]], element)
+
+
+@operator()
+def GatherNd(x: Same, indices: Tensor, *, negative_index_support: bool = False) -> Same:
+    """The slices of `x` whose leading indices lie along the last axis of `indices`."""
+    return BatchGatherNd(x, indices, wraps=negative_index_support)
+
+
+@operator(ours=True)
+def ReverseSequence(x: Same, seq_lengths: Tensor, *, seq_dim: int, batch_dim: int = 0) -> Same:
+    """Reverses the first `seq_lengths[b]` elements along `seq_dim`, for each b of `batch_dim`."""
+    _check_indices(seq_lengths)
+    time, batch = x.axes([seq_dim, batch_dim])
+    if seq_lengths.rank != 1:
+        raise ShapeError(f"seq_lengths must have rank 1, not {seq_lengths.rank}")
+    require_equal(x.shape[batch], seq_lengths.size, "x has batch size {} but there are {} lengths")
+
+    def element(*at: Size) -> Value:
+        length, step = seq_lengths[at[batch]].astype(INT64), size_value(at[time])
+        # A negative length gives a negative index, which is reported.
+        index = where((step < length) | (length < 0), length - 1 - step, step)
+        return gathered(index, x.shape[time], False, lambda i: x[(*at[:time], i, *at[time + 1 :])])
+
+    return compute(x.shape, element)

@@ -73,6 +73,23 @@ def MatMulV2(
 
 
 @operator()
+def MatMulV3(
+    x1: Number,
+    x2: Number,
+    bias: Number | None,
+    offset_w: Tensor | None,
+    *,
+    transpose_x1: bool = False,
+    transpose_x2: bool = False,
+    offset_x: int = 0,
+    opImplMode: int = 1,
+) -> Number:
+    """MatMulV2 with a hint for GE's hardware, which is ignored."""
+    _refuse_offsets(offset_w, offset_x)
+    return MatMul(x1, x2, bias, transpose_x1=transpose_x1, transpose_x2=transpose_x2)
+
+
+@operator()
 def BatchMatMul(x1: Number, x2: Number, *, adj_x1: bool = False, adj_x2: bool = False) -> Number:
     """`x1 @ x2` over the last two axes. The others broadcast."""
     return product(x1, x2, {"adj_x1": adj_x1, "adj_x2": adj_x2})

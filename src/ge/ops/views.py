@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ge.error import ShapeError
-from ge.loops.program import require, require_equal
+from ge.loops.broadcasting import broadcast_index
+from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute
 from ge.ops.definition import Ints, Same, operator
 from ge.symbolic import Size, equality, is_negative, low_of, maximum, product
@@ -112,6 +113,15 @@ def ReverseAxes(x: Same) -> Same:
 
 
 @operator()
+def ReverseV2(x: Same, axis: Tensor) -> Same:
+    """Reverses the order of the elements along each axis that `axis` lists."""
+    axes = x.axes(axis.integers())
+    return compute(
+        x.shape, lambda *at: x[[x.shape[a] - 1 - i if a in axes else i for a, i in enumerate(at)]]
+    )
+
+
+@operator()
 def Expand(x: Same, shape: Tensor) -> Same:
     """Broadcasts `x` and `shape` against each other."""
     return x.broadcast(shape.extents())
@@ -120,13 +130,16 @@ def Expand(x: Same, shape: Tensor) -> Same:
 @operator()
 def BroadcastTo(x: Same, shape: Tensor) -> Same:
     """Broadcasts `x` to exactly `shape`."""
-    sizes = shape.extents()
+    return broadcast_to(x, shape.extents())
+
+
+def broadcast_to(x: Tensor, sizes: Sequence[Size]) -> Tensor:
     if len(sizes) < x.rank:
         raise ShapeError(f"cannot broadcast rank {x.rank} to rank {len(sizes)}")
-    result = x.broadcast(sizes)
-    for size, wanted in zip(result.shape, sizes, strict=True):
-        require_equal(size, wanted, "cannot broadcast size {} to {}")
-    return result
+    for size, wanted in zip(x.shape[::-1], sizes[::-1], strict=False):
+        fits = maximum(equality(size, wanted), equality(size, 1))
+        require(fits, "cannot broadcast size {} to {}", size, wanted)
+    return compute(sizes, lambda *at: x[broadcast_index(at, tuple(sizes), x.shape)])
 
 
 @operator()

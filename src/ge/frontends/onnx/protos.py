@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
@@ -31,6 +32,20 @@ def array_of(tensor: TensorProto) -> Array:
         return numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as problem:
         raise GraphError(f"its data does not fill shape {list(tensor.dims)}: {problem}") from None
+
+
+def dense_array_of(sparse: onnx.SparseTensorProto) -> Array:
+    """Its indices are positions in row-major order, or one row of coordinates for each value."""
+    values, indices = array_of(sparse.values), array_of(sparse.indices)
+    dense = np.zeros(list(sparse.dims), values.dtype)
+    target = dense.reshape(-1) if indices.ndim == 1 else dense
+    rows = indices[:, None] if indices.ndim == 1 else indices
+    if rows.dtype.kind != "i" or rows.shape != (*values.shape, target.ndim) or values.ndim != 1:
+        raise GraphError(f"its indices do not give a place to each of {values.size} values")
+    if ((rows < 0) | (rows >= target.shape)).any():
+        raise GraphError(f"an index lies outside shape {list(sparse.dims)}")
+    target[tuple(rows.T)] = values
+    return dense
 
 
 def declaration(value: onnx.ValueInfoProto) -> tuple[DataType, list[int | str] | None]:

@@ -1,9 +1,9 @@
-"""ONNX's matrix products, reductions and normalisations."""
+"""ONNX's matrix products and normalisations."""
 
 from __future__ import annotations
 
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Ints, Site, converts
+from ge.frontends.onnx.converters import Holder, Site, converts
 from ge.frontends.onnx.protos import data_type
 
 
@@ -30,19 +30,9 @@ def gemm(
     return ops.CastLike(y, a)
 
 
-@converts("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceLogSumExp")
-def reduction(
-    x: Holder,
-    listed: Holder | None = None,
-    *,
-    axes: Ints = (),
-    keepdims: int = 1,
-    noop_with_empty_axes: int = 0,
-    site: Site,
-) -> list[Holder]:
-    """The axes were an attribute before they became an input."""
-    attributes = {"keep_dims": bool(keepdims), "noop_with_empty_axes": bool(noop_with_empty_axes)}
-    return site.builder.apply(site.op_type, [x, axes if listed is None else listed], attributes)
+@converts("Einsum")
+def einsum(*operands: Holder, equation: str) -> Holder:
+    return ops.Einsum(operands, equation=equation)
 
 
 @converts("Softmax", "LogSoftmax")

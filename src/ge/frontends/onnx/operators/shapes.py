@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from onnx import SparseTensorProto
 
 from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
+from ge.frontends.onnx.protos import data_type, dense_array_of
 from ge.graph import DataType, Tensor
 from ge.loops.types import Array
 
@@ -17,6 +19,7 @@ from ge.loops.types import Array
 def constant(
     *,
     value: Array | None = None,
+    sparse_value: SparseTensorProto | None = None,
     value_float: float | None = None,
     value_floats: Sequence[float] | None = None,
     value_int: int | None = None,
@@ -25,7 +28,8 @@ def constant(
 ) -> Holder:
     floats = [np.array(x, np.float32) for x in (value_float, value_floats) if x is not None]
     integers = [np.array(x, np.int64) for x in (value_int, value_ints) if x is not None]
-    if len(given := [x for x in (value, *floats, *integers) if x is not None]) != 1:
+    dense = None if sparse_value is None else dense_array_of(sparse_value)
+    if len(given := [x for x in (value, dense, *floats, *integers) if x is not None]) != 1:
         raise GraphError(f"it has {len(given)} values instead of one")
     return site.builder.create_const(Tensor(given[0]))
 
@@ -133,3 +137,31 @@ def gather_elements(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
 @converts("Trilu")
 def triangle(x: Holder, diagonal: Holder | None = None, *, upper: int = 1) -> Holder:
     return ops.Trilu(x, 0 if diagonal is None else diagonal, upper=bool(upper))
+
+
+@converts("EyeLike")
+def eye_like(x: Holder, *, dtype: int | None = None, k: int = 0) -> Holder:
+    eye = ops.EyeLike(x, diagonal=k)
+    return eye if dtype is None else ops.Cast(eye, dst_type=data_type(dtype))
+
+
+@converts("OneHot")
+def one_hot(x: Holder, depth: Holder, values: Holder, *, axis: int = -1, site: Site) -> Holder:
+    x, depth = (ops.Cast(each, dst_type=DataType.DT_INT64) for each in (x, depth))
+    depth = ops.Reshape(depth, [])
+    if site.opset >= 11:
+        x = ops.SelectV2(x < 0, x + depth, x)
+    off, on = ops.Unpack(values, num=2)
+    return ops.OneHot(x, depth, on, off, axis=axis)
+
+
+@converts("GatherND")
+def gather_nd(x: Holder, indices: Holder, *, batch_dims: int = 0) -> Holder:
+    return ops.BatchGatherNd(x, indices, batch_dims=batch_dims)
+
+
+@converts("ReverseSequence")
+def reverse_sequence(
+    x: Holder, lengths: Holder, *, batch_axis: int = 1, time_axis: int = 0
+) -> Holder:
+    return ops.ReverseSequence(x, lengths, seq_dim=time_axis, batch_dim=batch_axis)
