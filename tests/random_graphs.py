@@ -7,9 +7,8 @@ are not, a tensor carries a bound on its error, and nothing discontinuous is app
 To add an operator, write a function of a `RandomGraph` and list it in `STEPS`.
 """
 
-import ctypes
+import itertools
 import math
-import mmap
 import os
 import random
 import sys
@@ -18,10 +17,10 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
+from fences import HOST_TARGETS, run_fenced
 from scipy import special
 
 import ge
-from ge.backends.cpu.target import TARGETS
 from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as es
 from ge.graph.types import data_type_of
@@ -41,7 +40,6 @@ MIXES_OF_SIZES = [
 ]
 MOST_ELEMENTS = 600_000
 ROUNDING = 2e-6
-HOST_TARGETS = [name for name, target in TARGETS.items() if target.runs_here()]
 
 
 class Unsuitable(Exception):
@@ -432,37 +430,19 @@ STEPS = [
 NETWORK_STEPS = [binary, binary, smooth, reduce, softmax, matmul, matmul, transpose]
 
 
-def fenced(array, at_end):
-    """A copy that ends, or starts, at a page that cannot be read. Straying there is a crash."""
-    page = mmap.PAGESIZE
-    room = -(-array.nbytes // page) * page
-    block = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
-    for offset in (0, page + room):
-        fence = ctypes.c_void_p(block.ctypes.data + offset)
-        assert ctypes.CDLL(None).mprotect(fence, ctypes.c_size_t(page), 0) == 0
-    start = page + (room - array.nbytes) * at_end
-    copy = block[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
 def check(g):
     """Compile a `RandomGraph` once, and compare every output of every call."""
     model = ge.compile(g.graph, threads=3, options={"target": g.target})
-    for call in range(g.calls):
+    for call, at_end in itertools.product(range(g.calls), (True, False)):
         feeds = [x.arrays[call].astype(numpy_type(x.dtype)) for x in g.inputs]
-        for at_end in (True, False):
-            results = model.run([fenced(array, at_end) for array in feeds])
-            for got, twin in zip(results, g.outputs, strict=True):
-                want, where = twin.arrays[call], f"{twin} in call {call}"
-                assert (got.shape, got.dtype.name) == (want.shape, twin.dtype), where
-                if twin.error:
-                    relative = 1 / WHOLE_UP_TO[twin.dtype]
-                    np.testing.assert_allclose(
-                        got.astype(float), want, relative, twin.error, True, where
-                    )
-                else:
-                    np.testing.assert_array_equal(got.astype(want.dtype), want, where)
+        for got, twin in zip(run_fenced(model, feeds, at_end), g.outputs, strict=True):
+            want, where = twin.arrays[call], f"{twin} in call {call}"
+            assert (got.shape, got.dtype.name) == (want.shape, twin.dtype), where
+            if twin.error:
+                tolerances = 1 / WHOLE_UP_TO[twin.dtype], twin.error
+                np.testing.assert_allclose(got.astype(float), want, *tolerances, err_msg=where)
+            else:
+                np.testing.assert_array_equal(got.astype(want.dtype), want, where)
 
 
 def passes_alone(g):

@@ -1,11 +1,14 @@
 """A quick slice of the differential test, and the cases that longer runs have found."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 import random_graphs
-from support import check, random
+from fences import HOST_TARGETS, run_fenced
+from support import assert_same, check, graph_of, random
 
-from ge.es.all import GatherV2, ReduceSum
+import ge
+from ge.es.all import Cast, GatherV2, ReduceSum
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -21,3 +24,15 @@ def test_tensors_that_are_known_to_be_empty():
         lambda x, w, i: [x + 1, x @ w, w @ w[:, :0], x.sum(0), w[:, i]],
         [random(0, 5), random(5, 5), np.zeros(0, np.int64)],
     )
+
+
+@pytest.mark.parametrize("target", HOST_TARGETS)
+def test_a_narrowing_store_of_one_lane_writes_one_element(target):
+    types = [np.int8, np.int16, np.int32, np.float16, ml_dtypes.bfloat16]
+
+    def function(*inputs):
+        return [Cast(x, dst_type=dtype) for x in inputs for dtype in types]
+
+    inputs = [random(17, dtype=np.float32), random(33, dtype=np.int32), random(9, dtype=np.int64)]
+    model = ge.compile(graph_of(function, *inputs), options={"target": target})
+    assert_same(run_fenced(model, inputs), [x.astype(dtype) for x in inputs for dtype in types])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ge.backends.cpu.conversions import from_memory, memory_type, to_memory
 from ge.backends.cpu.registers import Register, type_name, type_suffix
-from ge.loops.types import BOOL, INT32, INT64, DType
+from ge.loops.types import BOOL, INT32, INT64, UINT8, DType
 
 if TYPE_CHECKING:
     from ge.backends.cpu.builder import Function
@@ -59,8 +59,18 @@ class Pointer:
         if mask is None and self.lanes == 1:
             self.function.emit(f"store {bits}, {self}, align {bits.dtype.itemsize}")
         else:
+            if mask is not None and bits.dtype.kind != "f" and bits.dtype.itemsize < 8:
+                mask = self._hidden(mask)
             name = self._masked("store", "scatter", bits.lanes)
             self.function.call(name, bits, self, self._mask(mask))
+
+    def _hidden(self, mask: Register) -> Register:
+        """A mask that LLVM cannot see into. For AVX-512, LLVM 22 turns a narrowing store under a
+        constant mask of one lane into a scalar store of the wide type, which writes too much."""
+        if "avx512f" not in self.function.module.target.needs:
+            return mask
+        (flag := self.function.array(BOOL, 1))[0] = 1
+        return mask & self.function.assign(f"load volatile i8, {flag}", UINT8).not_equal(0)
 
     def _masked(self, adjacent: str, scattered: str, lanes: int) -> str:
         data = type_suffix(memory_type(self.dtype), lanes)
