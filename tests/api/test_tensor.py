@@ -50,7 +50,9 @@ def test_import_paths(module):
 
 
 def test_enumerations_have_the_numbers_of_ge():
-    assert [int(each) for each in DataType] == [n for n in range(44) if n != 5]
+    assert [int(each) for each in DataType if each <= DataType.DT_MAX] == [
+        n for n in range(44) if n != 5
+    ]
     assert [int(each) for each in Format] == list(range(54))
     assert (DataType.DT_INT64, DataType.DT_BOOL, DataType.DT_BF16) == (9, 12, 27)
     assert (Format.FORMAT_ND, Format.FORMAT_HWCN, Format.FORMAT_FRACTAL_NZ) == (2, 16, 29)

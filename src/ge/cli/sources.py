@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import difflib
 import re
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from ge.executor.signature import TensorInfo, bind_symbols
 from ge.loops.types import FLOATS, Array
 
 _HUB = "hf://"
+_UNNAMED = "arr_0"  # what `np.savez` calls an array that was given without a name
 
 
 def model_path(model: str) -> Path:
@@ -36,12 +35,12 @@ def model_path(model: str) -> Path:
 
 
 def parse_shapes(texts: Sequence[str]) -> dict[str, tuple[int, ...]]:
-    """Each text is like `name=1,128`. Brackets, spaces and `x` between sizes are fine."""
+    """Each text is like `name=1,128` or `name:1,128`. Brackets, spaces and `1x128` are fine."""
     shapes: dict[str, tuple[int, ...]] = {}
     for text in texts:
-        name, _, listed = (part.strip() for part in text.rpartition("="))
+        name, _, listed = (part.strip() for part in text.rpartition("=" if "=" in text else ":"))
         listed = listed.strip("()[] ").removesuffix(",")
-        sizes = [size.strip() for size in re.split("[,x]", listed)] if listed else []
+        sizes = [size.strip() for size in re.split("[,xX]", listed)] if listed else []
         if not name or not all(size.isdecimal() and len(size) < 16 for size in sizes):
             raise InputError(f'--shape takes a name and sizes, such as ids=1,128, not "{text}"')
         if name in shapes:
@@ -57,6 +56,8 @@ def read_inputs(texts: Sequence[str], names: Sequence[str]) -> dict[str, Array]:
         is_named = "=" in text and not Path(text).exists()
         name, _, file = text.partition("=") if is_named else ("", "", text)
         loaded = _load(path := Path(file).expanduser())
+        if isinstance(loaded, dict) and list(loaded) == [_UNNAMED] and _UNNAMED not in names:
+            loaded = loaded[_UNNAMED]
         if not isinstance(loaded, dict):
             loaded = {name or (names[0] if len(names) == 1 else path.stem): loaded}
         elif name:
@@ -75,12 +76,16 @@ def read_inputs(texts: Sequence[str], names: Sequence[str]) -> dict[str, Array]:
 def _load(path: Path) -> Array | dict[str, Array]:
     try:
         with path.open("rb") as file:
-            loaded = np.load(file)
-            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+            if isinstance(loaded := np.load(file), np.ndarray):
+                return loaded
+            arrays = dict(loaded)
+            if all(isinstance(array, np.ndarray) for array in arrays.values()):
+                return arrays
     except OSError as problem:
         raise FileError(f"cannot read {path}: {problem.strerror or problem}") from None
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
-        raise FileError(f"{path} is not a whole .npy or .npz file of numbers") from None
+    except Exception:  # NumPy lets the errors of its parsers and decompressors through
+        pass
+    raise FileError(f"{path} is not a whole .npy or .npz file of numbers")
 
 
 def settle_shapes(

@@ -44,6 +44,8 @@ class Session(Uncopyable):
         """The outputs in order. The shapes and types of `inputs` replace the declared ones."""
         # A bare array would otherwise be taken for a list of its rows.
         given = inputs if isinstance(inputs, tuple) else expect(inputs, list, "inputs")
+        if any(each is None for each in given):
+            raise TypeError("each input must be a Tensor or an array, not None")
         arrays = [(each if isinstance(each, Tensor) else Tensor(each)).numpy() for each in given]
         _check_ready("RunGraph", graph_id)
         graph, model_for = self._find("RunGraph", graph_id)
