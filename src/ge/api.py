@@ -40,6 +40,9 @@ def compile(
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
     use. The one option is "target": "avx512", "avx2", "x86-64" or "neon".
     """
+    for name, table in (("input_shapes", input_shapes), ("options", options)):
+        if table is not None and not isinstance(table, Mapping):
+            raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
     if device != "cpu":
         raise UnsupportedError(f'there is no device "{device}": the only one is "cpu"')
     for key in options or {}:

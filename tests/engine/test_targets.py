@@ -1,0 +1,83 @@
+"""Every target compiles and links against nothing; those that this machine runs are right."""
+
+import struct
+
+import ml_dtypes
+import numpy as np
+import pytest
+from fences import HOST_TARGETS, run_fenced
+from scipy import special
+from support import assert_same, graph_of, random
+
+import ge
+from ge.api import describe_inputs
+from ge.backends.cpu.target import TARGETS, find_target
+from ge.compiler.pipeline import compile_graph
+from ge.error import UnsupportedError
+from ge.es import all as es
+
+TYPES = [
+    np.float64,
+    np.float32,
+    np.float16,
+    ml_dtypes.bfloat16,
+    np.int64,
+    np.uint64,
+    np.int8,
+    np.bool_,
+]
+INPUTS = [random(35, 19), random(35, dtype=np.float64), random(35, dtype=np.uint64)]
+WEIGHT = random(19, 21)
+
+
+def function(x, wide, whole):
+    casts = [es.Cast(each, dst_type=dtype) for each in (abs(wide), whole) for dtype in TYPES]
+    rounded = [kind(each) for each in (x, wide) for kind in (es.Floor, es.Ceil, es.Tanh, es.Erf)]
+    powers = [es.Log(es.Exp(wide)), 2**x, es.Sqrt(abs(x)), whole / 3, whole**whole, casts[2] * 2]
+    moved = [es.Transpose(x, [1, 0]), x[whole], es.Pad(x, [[1, 0], [0, 2]])]
+    return [*casts, *rounded, *powers, *moved, es.SoftmaxV2(x @ WEIGHT), es.ReduceMax(x, [0])]
+
+
+def reference(x, wide, whole):
+    casts = [each.astype(dtype) for each in (abs(wide), whole) for dtype in TYPES]
+    rounded = [
+        kind(each) for each in (x, wide) for kind in (np.floor, np.ceil, np.tanh, special.erf)
+    ]
+    powers = [wide, 2**x, np.sqrt(abs(x)), whole // 3, whole**whole, casts[2] * 2]
+    moved = [x.T, x[whole], np.pad(x, [[1, 0], [0, 2]])]
+    return [*casts, *rounded, *powers, *moved, special.softmax(x @ WEIGHT, -1), x.max(0)]
+
+
+def graph():
+    return graph_of(function, *((["n", *x.shape[1:]], x.dtype) for x in INPUTS))
+
+
+def undefined_symbols(code):
+    """Of a 64-bit ELF object."""
+    start, count = struct.unpack_from("<40xQ12xH", code)
+    sections = [struct.unpack_from("<4xI16xQQI", code, start + 64 * n) for n in range(count)]
+    ((_, offset, size, link),) = (section for section in sections if section[0] == 2)
+    symbols = struct.iter_unpack("<I2xH16x", code[offset : offset + size])
+    names = code[sections[link][1] :]
+    return {names[at : names.index(0, at)].decode() for at, home in symbols if at and not home}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_code_needs_no_library(target):
+    source = graph()
+    code = compile_graph(source, describe_inputs(source, {}), {}, find_target(target)).binary.code
+    if not code.startswith(b"\x7fELF"):
+        pytest.skip("this platform's objects are not ELF")
+    assert undefined_symbols(code) <= {"memset", "memcpy", "memmove"}
+
+
+@pytest.mark.parametrize("target", HOST_TARGETS)
+def test_answers(target):
+    model = ge.compile(graph(), options={"target": target})
+    assert_same(run_fenced(model, INPUTS), reference(*INPUTS))
+
+
+def test_code_for_another_cpu_is_not_run():
+    foreign = min(TARGETS.keys() - HOST_TARGETS)
+    with pytest.raises(UnsupportedError, match=f"cannot run code for the {foreign} target"):
+        ge.compile(graph_of(es.Relu, random(2)), options={"target": foreign})
