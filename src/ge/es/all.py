@@ -34,6 +34,9 @@ __all__ = [
     "ArgMaxWithValue",
     "ArgMaxWithValueOutput",
     "ArgMin",
+    "AscendAntiQuant",
+    "AscendDequant",
+    "AscendQuant",
     "Asin",
     "Asinh",
     "Atan",
@@ -78,6 +81,7 @@ __all__ = [
     "Conv2DTranspose",
     "Conv2DV2",
     "Conv3D",
+    "ConvInteger",
     "Convolution",
     "Cos",
     "Cosh",
@@ -86,7 +90,14 @@ __all__ = [
     "DeformableConvolution",
     "DepthToSpace",
     "DepthwiseConv2D",
+    "Dequantize",
+    "DequantizeLinear",
+    "DequantizePacked",
     "Div",
+    "DynamicQuant",
+    "DynamicQuantOutput",
+    "DynamicQuantizeLinear",
+    "DynamicQuantizeLinearOutput",
     "Einsum",
     "Elu",
     "Equal",
@@ -150,6 +161,7 @@ __all__ = [
     "LpPooling",
     "MaskedFill",
     "MatMul",
+    "MatMulInteger",
     "MatMulV2",
     "MatMulV3",
     "MaxPool",
@@ -170,12 +182,16 @@ __all__ = [
     "OnesLike",
     "PRelu",
     "Pack",
+    "PackCodes",
     "Pad",
     "PadAxes",
     "PadV2",
     "PadV3",
     "Pow",
     "PromptFlashAttention",
+    "QLinearMatMul",
+    "Quantize",
+    "QuantizeLinear",
     "Range",
     "Rank",
     "RealDiv",
@@ -193,6 +209,7 @@ __all__ = [
     "RegionMaxPool",
     "Relu",
     "Relu6",
+    "RequantizeChannels",
     "Reshape",
     "ReshapeCopyingZeros",
     "Resize",
@@ -257,6 +274,7 @@ __all__ = [
     "Trilu",
     "Triu",
     "Unpack",
+    "UnpackCodes",
     "Unsqueeze",
     "UnsqueezeV3",
     "ZerosLike",
@@ -440,6 +458,65 @@ def ArgMin(
     attributes = {"dtype": dtype}
     builder = resolve_builder(x, dimension)
     results = builder.apply("ArgMin", [x, dimension], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AscendAntiQuant(
+    x: TensorHolder,
+    *,
+    scale: float,
+    offset: float,
+    dtype: int | DataTypeLike = 0,
+    sqrt_mode: bool = False,
+) -> TensorHolder:
+    """`(x + offset) * scale` as the `DataType` `dtype`. `sqrt_mode` applies the scale twice."""
+    attributes = {"scale": scale, "offset": offset, "dtype": dtype, "sqrt_mode": sqrt_mode}
+    builder = resolve_builder(x)
+    results = builder.apply("AscendAntiQuant", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AscendDequant(
+    x: Operand,
+    deq_scale: Operand,
+    *,
+    sqrt_mode: bool = False,
+    relu_flag: bool = False,
+    dtype: int | DataTypeLike = 0,
+) -> TensorHolder:
+    """`x * deq_scale`, then Relu if asked. `sqrt_mode` applies the scale twice.
+
+    There is one scale, or one for each channel: axis 1 if the format of `x` starts with NC, else
+    the last axis. Scales that are encoded in a uint64 are refused.
+    """
+    attributes = {"sqrt_mode": sqrt_mode, "relu_flag": relu_flag, "dtype": dtype}
+    builder = resolve_builder(x, deq_scale)
+    results = builder.apply("AscendDequant", [x, deq_scale], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AscendQuant(
+    x: TensorHolder,
+    *,
+    scale: float,
+    offset: float,
+    sqrt_mode: bool = False,
+    round_mode: str = 'Round',
+    dst_type: int | DataTypeLike = 2,
+) -> TensorHolder:
+    """`x * scale + offset`, rounded and saturated. `sqrt_mode` applies the scale twice.
+
+    `round_mode` is Round (ties to even), Floor, Ceil or Trunc. A small float takes only the first.
+    """
+    attributes = {
+        "scale": scale,
+        "offset": offset,
+        "sqrt_mode": sqrt_mode,
+        "round_mode": round_mode,
+        "dst_type": dst_type,
+    }
+    builder = resolve_builder(x)
+    results = builder.apply("AscendQuant", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1113,6 +1190,38 @@ def Conv3D(
     return cast(TensorHolder, results[0])
 
 
+def ConvInteger(
+    x: Operand,
+    filter: Operand,
+    x_zero_point: Operand | None = None,
+    filter_zero_point: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[Any, Any] = (),
+    pads: Sequence[int] | np.ndarray[Any, Any] = (),
+    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    groups: int = 1,
+    auto_pad: str = 'NOTSET',
+    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+) -> TensorHolder:
+    """Convolution of the operands less their zero points, exactly, in int32.
+
+    The filter may have a zero point for each output channel.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "auto_pad": auto_pad,
+        "kernel_shape": kernel_shape,
+    }
+    builder = resolve_builder(x, filter, x_zero_point, filter_zero_point)
+    results = builder.apply("ConvInteger", [x, filter, x_zero_point, filter_zero_point], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Convolution(
     x: Operand,
     filter: Operand,
@@ -1265,11 +1374,107 @@ def DepthwiseConv2D(
     return cast(TensorHolder, results[0])
 
 
+def Dequantize(
+    x: Operand,
+    min_range: Operand,
+    max_range: Operand,
+    *,
+    mode: str = 'MIN_COMBINED',
+) -> TensorHolder:
+    """Maps the range of an integer type to float32 from `min_range` to `max_range`.
+
+    The modes are TensorFlow's. MIN_COMBINED maps the ends to each other, MIN_FIRST first moves
+    `min_range` to a whole number of steps from 0, and SCALED keeps 0 at 0.
+    """
+    attributes = {"mode": mode}
+    builder = resolve_builder(x, min_range, max_range)
+    results = builder.apply("Dequantize", [x, min_range, max_range], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def DequantizeLinear(
+    x: Operand,
+    scale: Operand,
+    zero_point: Operand | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    dst_type: int | DataTypeLike = -1,
+) -> TensorHolder:
+    """`(x - zero_point) * scale`, with the scales laid out as for QuantizeLinear.
+
+    The result has `dst_type`, else the scale's type; float32 if that is float8_e8m0.
+
+    This operator is not part of GE.
+    """
+    attributes = {"axis": axis, "block_size": block_size, "dst_type": dst_type}
+    builder = resolve_builder(x, scale, zero_point)
+    results = builder.apply("DequantizeLinear", [x, scale, zero_point], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def DequantizePacked(
+    x: TensorHolder,
+    *,
+    format: str,
+    shape: Sequence[int] | np.ndarray[Any, Any],
+    dst_type: int | DataTypeLike = 0,
+) -> TensorHolder:
+    """Decodes the bytes `x`, which are blocks in a `format` such as "gguf:q4_k", to `shape`.
+
+    The formats that need a codebook (iq1, iq2 and iq3) are refused.
+
+    This operator is not part of GE.
+    """
+    attributes = {"format": format, "shape": shape, "dst_type": dst_type}
+    builder = resolve_builder(x)
+    results = builder.apply("DequantizePacked", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Div(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 / x2`. Integers round toward zero, and give 0 where `x2` is 0."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("Div", [x1, x2], {})
     return cast(TensorHolder, results[0])
+
+
+class DynamicQuantOutput(NamedTuple):
+    y: TensorHolder
+    scale: TensorHolder
+
+
+def DynamicQuant(
+    x: Operand,
+    smooth_scales: Operand | None = None,
+    group_index: Operand | None = None,
+    *,
+    dst_type: int | DataTypeLike = 2,
+) -> DynamicQuantOutput:
+    """Quantises each row of `x * smooth_scales` so that its largest magnitude just fits.
+
+    A row of zeros has scale 0. `group_index` must be left out.
+    """
+    attributes = {"dst_type": dst_type}
+    builder = resolve_builder(x, smooth_scales, group_index)
+    results = builder.apply("DynamicQuant", [x, smooth_scales, group_index], attributes)
+    return DynamicQuantOutput(*results)
+
+
+class DynamicQuantizeLinearOutput(NamedTuple):
+    y: TensorHolder
+    scale: TensorHolder
+    zero_point: TensorHolder
+
+
+def DynamicQuantizeLinear(x: TensorHolder) -> DynamicQuantizeLinearOutput:
+    """Quantises to uint8 with the scale and zero point that just cover `x` and 0, as in ONNX.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x)
+    results = builder.apply("DynamicQuantizeLinear", [x], {})
+    return DynamicQuantizeLinearOutput(*results)
 
 
 def Einsum(x: Sequence[Operand], *, equation: str, N: int | None = None) -> TensorHolder:
@@ -2053,6 +2258,23 @@ def MatMul(
     return cast(TensorHolder, results[0])
 
 
+def MatMulInteger(
+    a: Operand,
+    b: Operand,
+    a_zero_point: Operand | None = None,
+    b_zero_point: Operand | None = None,
+) -> TensorHolder:
+    """`(a - a_zero_point) @ (b - b_zero_point)`, exactly, in int32.
+
+    There is one zero point, or one for each row of `a` or column of `b`.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(a, b, a_zero_point, b_zero_point)
+    results = builder.apply("MatMulInteger", [a, b, a_zero_point, b_zero_point], {})
+    return cast(TensorHolder, results[0])
+
+
 def MatMulV2(
     x1: Operand,
     x2: Operand,
@@ -2306,6 +2528,26 @@ def Pack(x: Sequence[Operand], *, axis: int = 0, N: int | None = None) -> Tensor
     return cast(TensorHolder, results[0])
 
 
+def PackCodes(
+    x: TensorHolder,
+    *,
+    radix: int,
+    group_size: int = 1,
+    axis: int = -1,
+    dst_type: int | DataTypeLike = 4,
+) -> TensorHolder:
+    """Packs uint8 codes below `radix` into uint8 or uint32 words along `axis`.
+
+    Each `group_size` codes are the digits, lowest first, of a number in as few bits as it needs.
+
+    This operator is not part of GE.
+    """
+    attributes = {"radix": radix, "group_size": group_size, "axis": axis, "dst_type": dst_type}
+    builder = resolve_builder(x)
+    results = builder.apply("PackCodes", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Pad(x: Operand, paddings: Operand) -> TensorHolder:
     """Adds zeros. `paddings` has a row (before, after) for each axis."""
     builder = resolve_builder(x, paddings)
@@ -2424,6 +2666,87 @@ def PromptFlashAttention(
         [query, key, value, pse_shift, atten_mask, actual_seq_lengths, actual_seq_lengths_kv, deq_scale1, quant_scale1, deq_scale2, quant_scale2, quant_offset2],
         attributes,
     )
+    return cast(TensorHolder, results[0])
+
+
+def QLinearMatMul(
+    a: Operand,
+    a_scale: Operand,
+    a_zero_point: Operand,
+    b: Operand,
+    b_scale: Operand,
+    b_zero_point: Operand,
+    y_scale: Operand,
+    y_zero_point: Operand,
+) -> TensorHolder:
+    """The product of two quantised matrices, quantised. Scales go by row and by column.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(
+        a,
+        a_scale,
+        a_zero_point,
+        b,
+        b_scale,
+        b_zero_point,
+        y_scale,
+        y_zero_point,
+    )
+    results = builder.apply(
+        "QLinearMatMul",
+        [a, a_scale, a_zero_point, b, b_scale, b_zero_point, y_scale, y_zero_point],
+        {},
+    )
+    return cast(TensorHolder, results[0])
+
+
+def Quantize(
+    x: Operand,
+    scales: Operand,
+    zero_points: Operand | None = None,
+    *,
+    dtype: str,
+    axis: int = 1,
+) -> TensorHolder:
+    """`round(x / scales) + zero_points`, saturated, with one scale or one for each index of `axis`.
+
+    `dtype` is a PyTorch name, such as "torch.qint8", "torch.quint8" or "torch.qint32".
+    """
+    attributes = {"dtype": dtype, "axis": axis}
+    builder = resolve_builder(x, scales, zero_points)
+    results = builder.apply("Quantize", [x, scales, zero_points], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def QuantizeLinear(
+    x: Operand,
+    scale: Operand,
+    zero_point: Operand | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    dst_type: int | DataTypeLike = -1,
+    precision_type: int | DataTypeLike = -1,
+    saturate: bool = True,
+) -> TensorHolder:
+    """`round(x / scale) + zero_point`, with ties to even and saturating, as in ONNX.
+
+    There is one scale, or one for each position on `axis`, or one for each `block_size` of them.
+    The result has `dst_type`, else the zero point's type, else uint8. The division is done in
+    `precision_type`, else in the scale's type. Without `saturate`, an 8-bit float overflows.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "axis": axis,
+        "block_size": block_size,
+        "dst_type": dst_type,
+        "precision_type": precision_type,
+        "saturate": saturate,
+    }
+    builder = resolve_builder(x, scale, zero_point)
+    results = builder.apply("QuantizeLinear", [x, scale, zero_point], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -2632,6 +2955,29 @@ def Relu6(x: TensorHolder) -> TensorHolder:
     """`x` clipped to the range 0 to 6."""
     builder = resolve_builder(x)
     results = builder.apply("Relu6", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def RequantizeChannels(
+    x: Operand,
+    bias: Operand | None,
+    x_scale: Operand,
+    channel_scales: Operand,
+    y_scale: Operand,
+    y_zero_point: Operand,
+) -> TensorHolder:
+    """Quantises `(x + bias) * x_scale * channel_scales`, where `x` holds int32 sums.
+
+    `bias` and `channel_scales` have one element, or one for each position on axis 1.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x, bias, x_scale, channel_scales, y_scale, y_zero_point)
+    results = builder.apply(
+        "RequantizeChannels",
+        [x, bias, x_scale, channel_scales, y_scale, y_zero_point],
+        {},
+    )
     return cast(TensorHolder, results[0])
 
 
@@ -3402,6 +3748,24 @@ def Unpack(
     builder = resolve_builder(x)
     results = builder.apply("Unpack", [x], attributes, [y_num])
     return cast(list[TensorHolder], results[0])
+
+
+def UnpackCodes(
+    x: Operand,
+    count: Operand,
+    *,
+    radix: int,
+    group_size: int = 1,
+    axis: int = -1,
+) -> TensorHolder:
+    """The inverse of PackCodes: the `count` codes that the words along `axis` hold.
+
+    This operator is not part of GE.
+    """
+    attributes = {"radix": radix, "group_size": group_size, "axis": axis}
+    builder = resolve_builder(x, count)
+    results = builder.apply("UnpackCodes", [x, count], attributes)
+    return cast(TensorHolder, results[0])
 
 
 def Unsqueeze(x: TensorHolder, *, axes: Sequence[int] | np.ndarray[Any, Any] = ()) -> TensorHolder:

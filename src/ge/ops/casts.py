@@ -1,6 +1,7 @@
 """Operators that change the type of the elements."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from ge.loops.types import (
 )
 from ge.loops.values import Value
 from ge.ops.definition import expect_one_of, operator
+
+Elements = TypeVar("Elements", Tensor, Value)
 
 _UNIT = 1 << 52  # the lowest bit of a float64's exponent
 _CARRIES = {"up": _UNIT - 1, "nearest": _UNIT // 2, "down": 0}
@@ -64,7 +67,7 @@ def CastLike(
     return x if x.dtype == like.dtype else x.astype(like.dtype)
 
 
-def saturated(x: Tensor, dtype: DType) -> Tensor:
+def saturated(x: Elements, dtype: DType) -> Elements:
     """`x` as a small float, with what is too large for it becoming its largest number."""
     largest = float(limits(dtype).max)
     wide = x if x.dtype == FLOAT64 else x.astype(FLOAT32)
