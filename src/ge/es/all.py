@@ -1478,7 +1478,10 @@ def DynamicQuantizeLinear(x: TensorHolder) -> DynamicQuantizeLinearOutput:
 
 
 def Einsum(x: Sequence[Operand], *, equation: str, N: int | None = None) -> TensorHolder:
-    """NumPy's `einsum`. Operands are multiplied in pairs, the smallest product first."""
+    """NumPy's `einsum`. Operands are multiplied in pairs, the smallest product first.
+
+    As in PyTorch, an ellipsis that the result leaves out is summed over.
+    """
     attributes = {"equation": equation, "N": N}
     builder = resolve_builder(x)
     results = builder.apply("Einsum", [x], attributes)

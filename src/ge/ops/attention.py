@@ -8,7 +8,7 @@ from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute, full, vector_of
 from ge.loops.types import BOOL, FLOAT32, FLOAT64, working_type
 from ge.loops.values import guard, literal, size_value
-from ge.ops.definition import Float, operator
+from ge.ops.definition import Float, expect_one_of, operator
 from ge.ops.heads import Heads, hide, join_heads, split_heads
 from ge.ops.joining import concatenate
 from ge.symbolic import Size
@@ -22,12 +22,6 @@ def _refuse_inputs(**inputs: Tensor | None) -> None:
             raise UnsupportedError(f"input {name} is not supported")
 
 
-def _expect_one_of(name: str, value: object, *choices: object) -> None:
-    if value not in choices:
-        listed = ", ".join(map(repr, choices))
-        raise UnsupportedError(f"{name}={value!r} is not supported: choose from {listed}")
-
-
 def _masks(
     heads: Heads,
     mask: Tensor | None,
@@ -36,7 +30,7 @@ def _masks(
     lengths: tuple[Tensor | None, Tensor | None] = (None, None),
 ) -> list[Tensor]:
     """What GE's mask, sparse mode and lengths of the queries and of the keys each hide."""
-    _expect_one_of("sparse_mode", sparse_mode, 0, 1, 2, 3, 4)
+    expect_one_of("sparse_mode", sparse_mode, (0, 1, 2, 3, 4))
     masks, counts = [], []
     places, extents = (heads.query_positions, heads.key_positions), (heads.queries, heads.keys)
     for given, place, extent in zip(lengths, places, extents, strict=True):
@@ -85,7 +79,7 @@ def PromptFlashAttention(
     """
     _refuse_inputs(deq_scale1=deq_scale1, quant_scale1=quant_scale1, deq_scale2=deq_scale2)
     _refuse_inputs(quant_scale2=quant_scale2, quant_offset2=quant_offset2)
-    _expect_one_of("input_layout", input_layout, "BSH", "BNSD", "BSND", "BNSD_BSND")
+    expect_one_of("input_layout", input_layout, ("BSH", "BNSD", "BSND", "BNSD_BSND"))
     layouts = input_layout.split("_")
     heads = Heads(
         split_heads(query, layouts[0], num_heads),
@@ -180,9 +174,9 @@ def FlashAttentionScore(
     _refuse_inputs(drop_mask=drop_mask, padding_mask=padding_mask, prefix=prefix)
     _refuse_inputs(actual_seq_qlen=actual_seq_qlen, actual_seq_kvlen=actual_seq_kvlen)
     _refuse_inputs(q_start_idx=q_start_idx, kv_start_idx=kv_start_idx)
-    _expect_one_of("input_layout", input_layout, "BSH", "SBH", "BNSD", "BSND")
-    _expect_one_of("keep_prob", keep_prob, 1.0)
-    _expect_one_of("pse_type", pse_type, 0, 1)
+    expect_one_of("input_layout", input_layout, ("BSH", "SBH", "BNSD", "BSND"))
+    expect_one_of("keep_prob", keep_prob, (1.0,))
+    expect_one_of("pse_type", pse_type, (0, 1))
     queries = split_heads(query, input_layout, head_num)
     key_heads = _heads_of_size(key, queries) if "H" in input_layout else None
     heads = Heads(queries, *(split_heads(x, input_layout, key_heads) for x in (key, value)))
@@ -228,7 +222,7 @@ def Attention(
     and `after` after it, or all for -1. `scores` are taken after the scale, the soft cap, the
     masks or the softmax, for a `scores_stage` of 0 to 3. `scale` defaults to `1 / sqrt(D)`.
     """
-    _expect_one_of("scores_stage", scores_stage, 0, 1, 2, 3)
+    expect_one_of("scores_stage", scores_stage, (0, 1, 2, 3))
     if min(before, after) < -1:
         raise GraphError(f"a window size must be -1 or more, not {min(before, after)}")
     layout = "BSH" if query.rank == 3 else "BNSD"

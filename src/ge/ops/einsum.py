@@ -32,7 +32,10 @@ class _Factor(NamedTuple):
 
 @operator()
 def Einsum(x: list[Number], *, equation: str, N: InputCount) -> Number:
-    """NumPy's `einsum`. Operands are multiplied in pairs, the smallest product first."""
+    """NumPy's `einsum`. Operands are multiplied in pairs, the smallest product first.
+
+    As in PyTorch, an ellipsis that the result leaves out is summed over.
+    """
     terms, result = _parse(equation, x)
     sizes = _label_sizes(terms, x)
     factors = [_factor(tensor, term, sizes) for tensor, term in zip(x, terms, strict=True)]

@@ -13,6 +13,7 @@ from ge.loops.types import BOOL, INT64, INTEGERS
 from ge.ops.matmul import BatchMatMul
 from ge.ops.positions import positions
 from ge.ops.views import broadcast_to
+from ge.symbolic import LARGEST_SIZE
 
 # B is the batch, N the heads, S the sequence and D the size of a head. H is N and D as one axis.
 _ORDER = "BNSD"
@@ -90,9 +91,12 @@ class Heads:
 
     def outside_band(self, diagonal: Tensor, before: int | None, after: int | None) -> list[Tensor]:
         """Masks for the keys that lie too far before or after each query's place among them."""
-        distance = self.key_positions - diagonal
-        sides = (-distance, before), (distance, after)
-        return [away > reach for away, reach in sides if reach is not None]
+        masks = []
+        if before is not None:
+            masks.append(self.key_positions < diagonal - min(before, LARGEST_SIZE))
+        if after is not None:
+            masks.append(self.key_positions > diagonal + min(after, LARGEST_SIZE))
+        return masks
 
     def attend(self, scores: Tensor) -> Attended:
         """A query whose scores are all -inf sees no key, and gives zeros."""

@@ -54,8 +54,7 @@ def term_frequencies(
     if not len(set(places[places >= 0])) == len(places) == len(counted) > 0:
         raise GraphError(f"ngram_indexes must give each of {len(counted)} n-grams its own place")
     sources, factors = np.zeros(places.max() + 1, np.int64), np.zeros(places.max() + 1, np.float32)
-    sources[places], factors[places] = range(len(places)), counted
-    if weights and mode != "TF":
-        factors *= weights
+    sources[places] = range(len(places))
+    factors[places] = np.multiply(counted, weights if weights and mode != "TF" else 1)
     found = ops.GatherV2(ops.ConcatD(counts, concat_dim=-1), sources, -1)
     return (ops.Minimum(found, 1) if mode == "IDF" else found) * factors
