@@ -81,6 +81,8 @@ class _Fusion:
         """The kernel with the stage in it, sharing only the axes that it is read along."""
         if isinstance(stage, Partial):
             return Refusal("threads share its chunks, which must all be done before they are added")
+        if isinstance(stage, Contraction) and kernel.must_be_dense(stage):
+            return Refusal("its rows would be padded, but a matrix product reads across them")
         reads = [
             (load.sizes, [reader.indices[axis] for axis in kernel.axes[reader]])
             for reader in self.readers[stage]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ge.loops.program import Requirement
 from ge.loops.stages import Input, Measured, Reduction, Stage
 from ge.loops.values import Load, Source, Value, rewrite
-from ge.symbolic import Index, Shape, Size, product
+from ge.symbolic import Index, Shape, Size, product, stride_along
 
 
 class Contraction(Stage):
@@ -29,6 +29,11 @@ class Contraction(Stage):
     def right_bytes(self) -> Size:
         """The size of one matrix of the right operand."""
         return self.depth * self.shape[self.column] * self.storage_type.itemsize
+
+    def spans_rows_of(self, source: Source) -> bool:
+        """Whether `left` is a reshaped `source`, and so is strided only while that is dense."""
+        strides = (stride_along(size, self.variables[-1]) for size in self.left.sizes)
+        return self.left.source is source and None in strides
 
     def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
         left, right = rewrite(self.left, load=load), rewrite(self.right, load=load)
@@ -56,6 +61,9 @@ class Kernel:
     @property
     def nodes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for stage in self.axes for name in stage.nodes))
+
+    def must_be_dense(self, stage: Stage) -> bool:
+        return any(isinstance(x, Contraction) and x.spans_rows_of(stage) for x in self.axes)
 
     def private_size(self, stage: Stage) -> Size:
         """How many elements a stage has for each point of the shared axes."""

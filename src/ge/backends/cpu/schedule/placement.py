@@ -69,7 +69,8 @@ class Placement:
         loops = self.loops(stage, axes)
         *outer, row = [loop.count for loop in loops] or [1]
         row, itemsize = round_up(row, width), stage.storage_type.itemsize
-        if isinstance(row, int) and row * itemsize % _CACHE_SET_PERIOD == 0:
+        collides = isinstance(row, int) and row * itemsize % _CACHE_SET_PERIOD == 0
+        if collides and not self.kernel.must_be_dense(stage):
             row += ALIGNMENT // itemsize
         buffer = self.allocate(stage.dtype, (product(outer) + spare_rows) * row)
 
