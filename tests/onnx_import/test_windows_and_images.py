@@ -30,7 +30,11 @@ CASES = [
         "y = ConvTranspose<strides=[2,3], dilations=[2,2], pads=[1,0,0,2], group=2>(x, w, b)",
         {"w": random(4, 3, 3, 2), "b": random(6)},
     ),
-    (11, 'y = ConvTranspose<strides=[2,2], auto_pad="SAME_UPPER">(x, w)', {"w": random(4, 1, 3, 4)}),
+    (
+        11,
+        'y = ConvTranspose<strides=[2,2], auto_pad="SAME_UPPER">(x, w)',
+        {"w": random(4, 1, 3, 4)},
+    ),
     (12, "y, i = MaxPool<kernel_shape=[3,2], pads=[1,0,1,1], storage_order=1>(x)", {}),
     (12, "y, i = MaxPool<kernel_shape=[2,2], strides=[3,2], dilations=[2,1], ceil_mode=1>(x)", {}),
     (
@@ -86,7 +90,8 @@ def test_batch_norm_with_statistics_for_each_position():
 
 
 def test_deform_conv_with_whole_offsets_is_a_shifted_conv():
-    text = """g (float[N,4,L] x, float[6,2,3] w, float[N,6,M] o) => (float[?,?,?] y, float[?,?,?] z) {
+    text = """g (float[N,4,L] x, float[6,2,3] w, float[N,6,M] o)
+        => (float[?,?,?] y, float[?,?,?] z) {
         y = DeformConv<group=2, offset_group=2>(x, w, o)
         z = Conv<group=2, pads=[0,1]>(x, w)
     }"""
@@ -121,3 +126,10 @@ def test_regions_may_be_none_but_must_name_an_image():
 def test_errors(node, message):
     with pytest.raises(GeError, match=message):
         ge.compile(onnx_model(text_of(node, {"w": random(4, 4, 3, 3)})))
+
+
+def test_batch_norm_of_a_vector_has_one_channel():
+    text = """g (float[N] x, float[1] s, float[1] v) => (float[N] y) {
+        y = BatchNormalization(x, s, s, s, v)
+    }"""
+    check_onnx(text, {"x": random(17), "s": floats(3), "v": floats(2)})

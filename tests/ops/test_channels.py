@@ -132,7 +132,7 @@ def test_add_rms_norm():
         (lambda x: ops.GroupNorm(x, SCALE, OFFSET, num_groups=2).y, "3 channels do not divide"),
         (lambda x: ops.LRN(x, norm_region="WITHIN_CHANNEL"), "norm_region"),
         (lambda x: ops.LRN(x, depth_radius=-1), "window has -1 channels"),
-        (lambda x: ops.PRelu(x, SCALE), "weight has 6 elements for 3 channels"),
+        (lambda x: ops.PRelu(x, SCALE), "sizes 6 and 3 do not broadcast"),
     ],
 )
 def test_errors(function, message):

@@ -15,7 +15,9 @@ MATRICES = [[random(6, 17)], [random(1, 2)], [random(2, 1)]]
 @pytest.mark.parametrize("mode", MODES)
 def test_pad_modes(mode):
     pads = [[2, 0], [5, 3]]
-    check(lambda x: ops.PadV3(x, pads, mode=mode), lambda x: np.pad(x, pads, MODES[mode]), *MATRICES)
+    check(
+        lambda x: ops.PadV3(x, pads, mode=mode), lambda x: np.pad(x, pads, MODES[mode]), *MATRICES
+    )
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -28,7 +30,10 @@ def test_amounts_given_at_run_time_may_crop(mode):
     check(
         lambda x, pads: ops.PadV3(x, pads, mode=mode, paddings_contiguous=False),
         reference,
-        *([random(6, 17), np.array(pads)] for pads in [(-2, 1, 3, -9), (0, 0, 0, 0), (9, 0, -5, 1)]),
+        *(
+            [random(6, 17), np.array(pads)]
+            for pads in [(-2, 1, 3, -9), (0, 0, 0, 0), (9, 0, -5, 1)]
+        ),
     )
 
 

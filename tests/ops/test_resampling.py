@@ -66,7 +66,7 @@ def test_nearest_by_a_whole_factor_is_a_view():
 
     model = ge.compile(graph_of(graph, ([1, 8, "height", "width"], np.float32)))
     assert len(model.kernels) == 1
-    assert "lookup" not in model.explain()
+    assert "int64" not in model.explain()  # no table of indices
 
 
 def test_an_infinity_reaches_only_the_points_that_weigh_it():

@@ -60,7 +60,8 @@ class Tensor(Arithmetic):
             mixed = [next(remaining) if isinstance(x, Tensor) else x for x in operands]
             return Value.apply(primitive, *mixed)
 
-        return cls(pointwise(element, *(x for x in operands if isinstance(x, Tensor))).source)
+        result = pointwise(element, *(x for x in operands if isinstance(x, Tensor)))
+        return cls(result.source, format=result.format)
 
     def astype(self, dtype: DType) -> Tensor:
         if self.exact is not None:
@@ -225,9 +226,16 @@ def reduce_over(
 def pointwise(function: Callable[..., Value], *tensors: Tensor) -> Tensor:
     """A scalar function of tensors that broadcast against each other."""
     shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
-    return compute(
+    result = compute(
         shape, lambda *at: function(*(x[broadcast_index(at, shape, x.shape)] for x in tensors))
     )
+    return Tensor(result.source, format=common_format(x for x in tensors if x.rank == len(shape)))
+
+
+def common_format(tensors: Iterable[Tensor]) -> str:
+    """The format of those that have one, if they agree."""
+    formats = {x.format for x in tensors} - {"ND"}
+    return formats.pop() if len(formats) == 1 else "ND"
 
 
 def constant(array: Array) -> Tensor:

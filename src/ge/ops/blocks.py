@@ -5,7 +5,7 @@ from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute
 from ge.loops.values import Value, literal
 from ge.ops.definition import Same, expect_one_of, operator
-from ge.ops.layouts import channels_back, image
+from ge.ops.layouts import channels_back, image, labelled
 from ge.ops.padding import Sides, padded, sides_of
 from ge.symbolic import Size, flatten_index, maximum, product, unflatten_index
 
@@ -28,7 +28,8 @@ def DepthToSpace(x: Same, *, block_size: int, mode: str = "DCR", data_format: st
     """Spreads channels over square blocks. The new channel varies fastest in DCR, least in CRD."""
     x, (order, inverse) = image(x, data_format), _orders(mode)
     batch, height, width, depth = x.shape
-    channels = _blocks_in(depth, block_size * abs(block_size))
+    require(block_size - 1, "a block has size {}", block_size)
+    channels = _blocks_in(depth, block_size**2)
     split = [batch, height, block_size, width, block_size, channels]
     y = x.reshape([split[axis] for axis in order]).transpose(inverse)
     shape = [batch, height * block_size, width * block_size, channels]
@@ -43,11 +44,7 @@ def SpaceToDepthV2(
     x, (order, _) = image(x, data_format), _orders(mode)
     batch, *sizes, channels = x.shape
     height, width = (_blocks_in(size, block_size) for size in sizes)
-
-    def element(n: Size, row: Size, down: Size, column: Size, across: Size, c: Size) -> Value:
-        return x[n, row * block_size + down, column * block_size + across, c]
-
-    y = compute([batch, height, block_size, width, block_size, channels], element).transpose(order)
+    y = x.reshape([batch, height, block_size, width, block_size, channels]).transpose(order)
     return channels_back(y.reshape([batch, height, width, channels * block_size**2]), data_format)
 
 
@@ -76,7 +73,7 @@ def SpaceToBatchND(x: Same, block_shape: Tensor, paddings: Tensor) -> Same:
     The blocks cover the axes after N, or after C if the format of `x` starts with NC.
     """
     blocks, sides = _blocks_and_sides(x, block_shape, paddings)
-    x = padded(x, sides, literal(0, x.dtype))
+    x, layout = padded(x, sides, literal(0, x.dtype)), x.format
 
     def element(position: Size, n: Size, *at: Size) -> Value:
         axes = zip(at, blocks, unflatten_index(position, blocks), strict=True)
@@ -84,7 +81,7 @@ def SpaceToBatchND(x: Same, block_shape: Tensor, paddings: Tensor) -> Same:
 
     sizes = list(map(_blocks_in, x.shape[1:], blocks))
     y = compute([product(blocks), x.shape[0], *sizes], element)
-    return y.reshape([product(y.shape[:2]), *sizes])
+    return labelled(y.reshape([product(y.shape[:2]), *sizes]), layout)
 
 
 @operator()
@@ -102,4 +99,4 @@ def BatchToSpaceND(x: Same, block_shape: Tensor, crops: Tensor) -> Same:
         position = flatten_index([i % block for i, block in axes], blocks)
         return x[(position * batch + n, *(i // block for i, block in axes))]
 
-    return compute([batch, *(maximum(size, 0) for size in sizes)], element)
+    return labelled(compute([batch, *(maximum(size, 0) for size in sizes)], element), x.format)

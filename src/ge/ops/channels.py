@@ -10,10 +10,10 @@ from ge.loops.types import DType, promote, working_type
 from ge.loops.values import literal, size_value
 from ge.ops.convolution import per_group
 from ge.ops.definition import Float, Number, expect_one_of, operator
-from ge.ops.layouts import channel_axis
+from ge.ops.layouts import channel_axis, labelled
 from ge.ops.normalisation import moments
 from ge.ops.padding import padded
-from ge.symbolic import maximum, product
+from ge.symbolic import maximum
 
 
 def _as_type(x: Tensor, dtype: DType) -> Tensor:
@@ -42,18 +42,22 @@ def _normalised(
 
 def _batch_norm(
     x: Tensor,
-    axis: int,
+    layout: str,
     scale: Tensor,
     offset: Tensor,
     known: tuple[Tensor, Tensor] | None,
     epsilon: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The result, and the mean and variance that it used: those `known`, or else the batch's."""
+    if x.rank == 1:  # a batch of one channel
+        y, mean, variance = _batch_norm(x.unsqueeze([1]), layout, scale, offset, known, epsilon)
+        return y.squeeze([1]), mean, variance
+    axis = channel_axis(x, layout)
     given = {"mean": known[0], "variance": known[1]} if known else {}
     wide, scale, offset, *statistics = _with_vectors(x, axis, scale=scale, offset=offset, **given)
     mean, variance = statistics or moments(wide, [a for a in range(x.rank) if a != axis])
     y = _as_type(_normalised(wide, mean, variance, scale, offset, epsilon), x.dtype)
-    return y, mean.reshape([x.shape[axis]]), variance.reshape([x.shape[axis]])
+    return labelled(y, layout), mean.reshape([x.shape[axis]]), variance.reshape([x.shape[axis]])
 
 
 def _blended(old: Tensor, new: Tensor, share: float) -> Tensor:
@@ -80,14 +84,13 @@ def BatchNorm(
     In training, `batch_variance` is unbiased, and both statistics are blended into the given ones
     by `exponential_avg_factor`. The reserves are the mean and variance that `y` used, and a zero.
     """
-    axis = channel_axis(x, data_format)
     given = None if mean is None or variance is None else (mean, variance)
     if given is None and (not is_training or exponential_avg_factor != 1):
         raise GraphError("inference and running averages need the inputs mean and variance")
-    y, *used = _batch_norm(x, axis, scale, offset, None if is_training else given, epsilon)
+    y, *used = _batch_norm(x, data_format, scale, offset, None if is_training else given, epsilon)
     batch = list(used)
     if is_training:
-        count = product(size for other, size in enumerate(x.shape) if other != axis)
+        count = x.size // scale.size
         dtype = working_type(used[1].dtype)
         correction = size_value(count, dtype) / size_value(maximum(count - 1, 1), dtype)
         batch[1] = used[1] * full((), correction)
@@ -108,7 +111,7 @@ def BatchNormTraining(
     momentum: float = 0.9,
 ) -> tuple[Float, Tensor, Tensor, Tensor, Tensor]:
     """ONNX's BatchNormalization in training mode. Channels are axis 1, and variances biased."""
-    y, new_mean, new_variance = _batch_norm(x, channel_axis(x, "ND"), scale, offset, None, epsilon)
+    y, new_mean, new_variance = _batch_norm(x, "ND", scale, offset, None, epsilon)
     running = _blended(mean, new_mean, 1 - momentum), _blended(variance, new_variance, 1 - momentum)
     return y, *running, new_mean, new_variance
 
@@ -137,7 +140,7 @@ def BNInference(
     known = _as_type(mean, dtype) * factor, _as_type(variance, dtype) * factor
     scale = full([x.shape[axis]], literal(1, x.dtype)) if scale is None else scale
     offset = full([x.shape[axis]], literal(-0.0, x.dtype)) if offset is None else offset
-    return _batch_norm(x, axis, scale, offset, known if use_global_stats else None, epsilon)[0]
+    return _batch_norm(x, x.format, scale, offset, known if use_global_stats else None, epsilon)[0]
 
 
 @operator(outputs="y mean variance")
@@ -149,7 +152,7 @@ def InstanceNorm(
     wide, gamma, beta = _with_vectors(x, axis, gamma=gamma, beta=beta)
     mean, variance = moments(wide, [other for other in range(1, x.rank) if other != axis])
     y = _normalised(wide, mean, variance, gamma, beta, epsilon)
-    return _as_type(y, x.dtype), mean, variance
+    return labelled(_as_type(y, x.dtype), data_format), mean, variance
 
 
 @operator(outputs="y mean variance")
@@ -172,7 +175,8 @@ def GroupNorm(
     mean, variance = moments(grouped, [other for other in range(1, x.rank + 1) if other != axis])
     y = _normalised(grouped, mean, variance, gamma, beta, eps).reshape(x.shape)
     shape = [x.shape[0], num_groups]
-    return _as_type(y, x.dtype), mean.reshape(shape), variance.reshape(shape)
+    y = labelled(_as_type(y, x.dtype), data_format)
+    return y, mean.reshape(shape), variance.reshape(shape)
 
 
 def _by_neighbours(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.error import UnsupportedError
 from ge.loops.program import require, require_equal
 from ge.loops.tensor import Tensor, reduce_over
 from ge.loops.types import INT32
@@ -17,9 +16,11 @@ from ge.ops.layouts import (
     channels_last,
     expect_channels,
     expect_rank,
+    labelled,
     layout_of,
     rearranged,
 )
+from ge.ops.matmul import refuse_offsets
 from ge.ops.windows import Sliding, expect_kernel, offsets, sliding_in, with_margins
 from ge.symbolic import Size
 
@@ -101,11 +102,6 @@ def named_operands(
 def finished(y: Tensor, bias: Tensor | None, layout: str) -> Tensor:
     widened = bias if bias is None or bias.dtype == y.dtype else bias.astype(y.dtype)
     return channels_back(with_bias(y, widened), layout)
-
-
-def refuse_offsets(offset_w: Tensor | None, offset_x: int) -> None:
-    if offset_w is not None or offset_x:
-        raise UnsupportedError("the quantisation offsets offset_w and offset_x are not supported")
 
 
 @operator()
@@ -197,8 +193,8 @@ def DepthwiseConv2D(
     Its axis C may also have size 1, with C * multiplier filters on its axis N.
     """
     refuse_offsets(offset_w, offset_x)
-    labelled = Tensor(filter.source, format="HWCN") if filter.format == "ND" else filter
-    x, filter, layout = named_operands(x, labelled, data_format)
+    filter = labelled(filter, "HWCN") if filter.format == "ND" else filter
+    x, filter, layout = named_operands(x, filter, data_format)
     multiplier, channels, *kernel = filter.shape
     if channels != 1:
         require_equal(x.shape[-1], channels, "x has {} channels but the filter has {}")

@@ -4,9 +4,10 @@ from itertools import accumulate
 
 from ge.error import ShapeError
 from ge.loops.program import require_equal
-from ge.loops.tensor import Tensor, compute
+from ge.loops.tensor import Tensor, common_format, compute
 from ge.loops.values import Value, choose
 from ge.ops.definition import InputCount, Same, operator
+from ge.ops.layouts import labelled
 from ge.symbolic import Size
 
 
@@ -29,7 +30,7 @@ def concatenate(pieces: list[Tensor], axis: int) -> Tensor:
         ]
         return choose(at[axis], starts, choices)
 
-    return compute(shape, element)
+    return labelled(compute(shape, element), common_format(pieces))
 
 
 @operator()

@@ -8,7 +8,7 @@ from ge.ops.definition import Same, expect_one_of, operator
 
 IMAGE_LAYOUTS = ("NCHW", "NHWC")
 VOLUME_LAYOUTS = ("NCDHW", "NDHWC")
-CHANNEL_LAYOUTS = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS, "NCL", "ND")
+CHANNEL_LAYOUTS = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS, "NC", "NCL", "ND")
 _PLAIN_LAYOUTS = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS, "HWCN", "CHWN", "DHWCN", "DHWNC", "NC", "CN")
 
 
@@ -20,6 +20,11 @@ def expect_rank(x: Tensor, rank: int, name: str = "x") -> None:
 def expect_channels(x: Tensor, spatial_axes: int = 0) -> None:
     if x.rank < 2 + spatial_axes:
         raise ShapeError(f"x has rank {x.rank} but needs at least {2 + spatial_axes}")
+
+
+def labelled(x: Tensor, layout: str) -> Tensor:
+    """`x` with a format, which later operators see, if that names as many axes as it has."""
+    return Tensor(x.source, format=layout if len(layout) == x.rank else "ND")
 
 
 def layout_of(x: Tensor, known: Collection[str], default: str, name: str = "x") -> str:
@@ -38,7 +43,7 @@ def channel_axis(x: Tensor, layout: str) -> int:
 
 def rearranged(x: Tensor, layout: str, wanted: str, name: str = "x") -> Tensor:
     expect_rank(x, len(layout), name)
-    return x.transpose([layout.index(letter) for letter in wanted])
+    return labelled(x.transpose([layout.index(letter) for letter in wanted]), wanted)
 
 
 def channels_last(x: Tensor, layout: str = "ND") -> Tensor:
@@ -48,7 +53,8 @@ def channels_last(x: Tensor, layout: str = "ND") -> Tensor:
 
 def channels_back(x: Tensor, layout: str = "ND") -> Tensor:
     """The inverse of `channels_last`."""
-    return x.transpose([0, -1, *range(1, x.rank - 1)]) if channel_axis(x, layout) == 1 else x
+    y = x.transpose([0, -1, *range(1, x.rank - 1)]) if channel_axis(x, layout) == 1 else x
+    return labelled(y, layout)
 
 
 def image(x: Tensor, data_format: str) -> Tensor:

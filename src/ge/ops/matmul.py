@@ -37,7 +37,7 @@ def product(x1: Tensor, x2: Tensor, flags: dict[str, bool], names: str = "x1 x2"
     return result.squeeze([axis for axis, x in ((-2, x1), (-1, x2)) if x.rank == 1])
 
 
-def _refuse_offsets(offset_w: Tensor | None, offset_x: int) -> None:
+def refuse_offsets(offset_w: Tensor | None, offset_x: int) -> None:
     if offset_w is not None or offset_x:
         raise UnsupportedError("the quantisation offsets offset_w and offset_x are not supported")
 
@@ -68,7 +68,7 @@ def MatMulV2(
     offset_x: int = 0,
 ) -> Number:
     """MatMul with ports for quantisation offsets, which must be left out."""
-    _refuse_offsets(offset_w, offset_x)
+    refuse_offsets(offset_w, offset_x)
     return MatMul(x1, x2, bias, transpose_x1=transpose_x1, transpose_x2=transpose_x2)
 
 
@@ -85,7 +85,7 @@ def MatMulV3(
     opImplMode: int = 1,
 ) -> Number:
     """MatMulV2 with a hint for GE's hardware, which is ignored."""
-    _refuse_offsets(offset_w, offset_x)
+    refuse_offsets(offset_w, offset_x)
     return MatMul(x1, x2, bias, transpose_x1=transpose_x1, transpose_x2=transpose_x2)
 
 
@@ -107,7 +107,7 @@ def BatchMatMulV2(
     offset_x: int = 0,
 ) -> Number:
     """BatchMatMul plus `bias`. The quantisation offsets must be left out."""
-    _refuse_offsets(offset_w, offset_x)
+    refuse_offsets(offset_w, offset_x)
     y = BatchMatMul(x1, x2, adj_x1=adj_x1, adj_x2=adj_x2)
     return y if bias is None else y + bias
 

@@ -7,6 +7,7 @@ from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute
 from ge.loops.values import Value, guard, literal
 from ge.ops.definition import Same, expect_one_of, operator
+from ge.ops.layouts import labelled
 from ge.ops.slicing import Span, take_spans
 from ge.symbolic import Size, clamp, maximum, minimum, nonnegative
 
@@ -73,8 +74,9 @@ def _pad(x: Tensor, sides: Sides, value: Tensor | None, mode: str = "constant") 
         problem = f"pads of {{}} and {{}} remove more than the {{}} elements of axis {axis}"
         require(x.shape[axis] + sum(pair), problem, *pair, x.shape[axis])
     if mode != "constant":
-        return _continued(x, sides, mode)
-    return padded(x, sides, literal(0, x.dtype) if value is None else value.scalar()[()])
+        return labelled(_continued(x, sides, mode), x.format)
+    filler = literal(0, x.dtype) if value is None else value.scalar()[()]
+    return labelled(padded(x, sides, filler), x.format)
 
 
 def sides_of(amounts: Sequence[Size], axes: Sequence[int], in_pairs: bool = True) -> Sides:

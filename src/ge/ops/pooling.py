@@ -158,6 +158,8 @@ def _named_windows(
     expect_one_of("padding", padding, (*auto_pads, "CALCULATED"))
     if is_global:
         return x, Sliding().over(x.shape[1:3], x.shape[1:3])
+    if not ksize:
+        raise ShapeError("ksize has 0 entries instead of 4")
     if padding == "CALCULATED":
         sliding = sliding_in(layout, strides, pads)._replace(ceil_mode=ceil_mode)
     else:

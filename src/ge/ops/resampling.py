@@ -25,7 +25,7 @@ from ge.ops.interpolation import (
     whole_size,
     without_outside,
 )
-from ge.ops.layouts import IMAGE_LAYOUTS, expect_rank, layout_of
+from ge.ops.layouts import IMAGE_LAYOUTS, expect_rank, labelled, layout_of
 from ge.symbolic import Size, ceil_divide, clamp, maximum, minimum
 
 _CENTRED = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
@@ -177,6 +177,7 @@ def _filtered(x: Tensor, axis: int, stretch: _Stretch, method: _Method) -> Tenso
 
 
 def _resized(x: Tensor, stretches: dict[int, _Stretch], method: _Method, dtype: DType) -> Tensor:
+    layout = x.format
     is_rounded = method.mode != "nearest" and dtype not in FLOATS
     if method.mode != "nearest" and x.dtype not in FLOATS:
         x = x.astype(FLOAT32 if x.dtype.itemsize < 4 else FLOAT64)
@@ -195,7 +196,7 @@ def _resized(x: Tensor, stretches: dict[int, _Stretch], method: _Method, dtype: 
             at = _coordinates(stretch, method).unsqueeze(range(1, x.rank - axis))
             x = where((at < 0) | (at > number(stretch.size - 1, at)), method.extrapolation, x)
     x = round_to_even(x) if is_rounded else x
-    return x if x.dtype == dtype else x.astype(dtype)
+    return labelled(x if x.dtype == dtype else x.astype(dtype), layout)
 
 
 @operator(ours=True)

@@ -6,9 +6,10 @@ from ge.error import ShapeError
 from ge.loops.program import require, require_equal
 from ge.loops.tensor import Tensor, reduce_over
 from ge.loops.values import Value
-from ge.ops.convolution import finished, named_operands, per_group, refuse_offsets
+from ge.ops.convolution import finished, named_operands, per_group
 from ge.ops.definition import Ints, Number, operator
 from ge.ops.layouts import channels_back, channels_last, expect_channels, expect_rank
+from ge.ops.matmul import refuse_offsets
 from ge.ops.windows import (
     Slide,
     Sliding,
