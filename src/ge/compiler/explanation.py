@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from textwrap import indent
+
 from ge.executor.signature import KernelInfo
 from ge.loops.kernels import Contraction, Kernel, Plan
 from ge.loops.stages import Stage
@@ -19,6 +21,11 @@ def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
 def explain(plan: Plan) -> str:
     lines = []
     for number, kernel in enumerate(plan.kernels):
+        if call := kernel.call:
+            lines.append(f"{_name(number, kernel)}: {', '.join(call.nodes)}")
+            for position, block in enumerate(kernel.blocks):
+                lines += [f"  block {position}", *filter(None, [indent(explain(block), "    ")])]
+            continue
         lines.append(f"{_name(number, kernel)}, in tiles of {list(kernel.shared)}")
         for stage in kernel.axes:
             place = "stored" if stage in kernel.stored else "per tile"
@@ -30,6 +37,8 @@ def explain(plan: Plan) -> str:
 
 
 def _name(number: int, kernel: Kernel) -> str:
+    if kernel.call:
+        return f"{kernel.call.callee.name}_{number}"
     kinds = [kind for kind in map(_kind, kernel.axes) if kind != "map"] or ["map"]
     return "_".join([*dict.fromkeys(kinds), str(number)])
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ge.compiler.splitting import Partial
+from ge.loops.calls import Call, Result
 from ge.loops.kernels import Contraction, Kernel, Plan
 from ge.loops.stages import Stage
 from ge.loops.values import Source
@@ -33,15 +34,24 @@ def fuse_stages(plan: Plan, cache_bytes: int) -> Plan:
     """`cache_bytes` is the size of the largest cache that a thread has to itself."""
     fusion = _Fusion(plan, cache_bytes)
     measured = set(plan.measured.values())
+    results: dict[tuple[Call, int], Result] = {}
     for stage in reversed(plan.stages):
-        # What follows a measured size cannot start until that is known.
-        fusion.place(stage, alone=stage in measured)
+        if isinstance(stage, Result):
+            results[stage.call, stage.position] = stage
+        else:
+            # What follows a measured size cannot start until that is known.
+            fusion.place(stage, alone=stage in measured or isinstance(stage, Call))
     roots = plan.roots
     for kernel in fusion.lateness:
         kernel.axes = dict(reversed(kernel.axes.items()))
         for stage in kernel.axes:
             if stage in roots or any(other not in kernel.axes for other in fusion.readers[stage]):
                 kernel.stored.add(stage)
+        if call := kernel.call:
+            # A result that nobody reads is written all the same.
+            positions = range(len(call.callee.results))
+            every = [results.get((call, n)) or Result(call, n) for n in positions]
+            kernel.axes, kernel.stored = dict.fromkeys([call, *every], ()), set(every)
     return replace(plan, kernels=list(reversed(fusion.lateness)))
 
 
@@ -59,7 +69,8 @@ class _Fusion:
     def place(self, stage: Stage, alone: bool) -> None:
         consumers = [self.homes[reader] for reader in self.readers[stage]]
         first = min(consumers, key=self.lateness.__getitem__, default=None)
-        refusal = Refusal("it gives a size that later kernels need" if alone else "")
+        gives_size = alone and not isinstance(stage, Call)
+        refusal = Refusal("it gives a size that later kernels need" * gives_size)
         home = None
         if first and not alone:
             joined = self._with_producer(first, stage)
@@ -79,6 +90,8 @@ class _Fusion:
 
     def _with_producer(self, kernel: Kernel, stage: Stage) -> Kernel | Refusal:
         """The kernel with the stage in it, sharing only the axes that it is read along."""
+        if kernel.call:
+            return Refusal(f"a {kernel.call.callee.name} needs all of it in memory")
         if isinstance(stage, Partial):
             return Refusal("threads share its chunks, which must all be done before they are added")
         if isinstance(stage, Contraction) and kernel.must_be_dense(stage):

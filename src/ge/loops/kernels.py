@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import cast
 
+from ge.loops.calls import Call
 from ge.loops.program import Requirement
-from ge.loops.stages import Input, Measured, Reduction, Stage
+from ge.loops.stages import Measured, Reduction, Stage
 from ge.loops.values import Load, Source, Value, rewrite
 from ge.symbolic import Index, Shape, Size, product, stride_along
 
@@ -52,6 +54,13 @@ class Kernel:
     axes: dict[Stage, tuple[int, ...]]
     stored: set[Stage] = field(default_factory=set)
     refusal: str = ""  # why it is not part of the first kernel that reads it
+    blocks: Sequence[Plan] = ()  # the plans of its branches or its body, if it is control flow
+
+    @property
+    def call(self) -> Call | None:
+        """A call has a kernel to itself, in which all of its results follow it in order."""
+        first = next(iter(self.axes))
+        return first if isinstance(first, Call) else None
 
     @property
     def shared(self) -> Shape:
@@ -74,7 +83,7 @@ class Kernel:
 class Plan:
     """A program on its way through the compiler. `stages` lists producers before consumers."""
 
-    inputs: Sequence[Input]
+    inputs: Sequence[Source]
     stages: Sequence[Stage]
     outputs: Sequence[Stage]
     measured: Mapping[Measured, Stage]
@@ -86,6 +95,13 @@ class Plan:
         """The stages that are read from outside the kernels."""
         return {*self.outputs, *self.measured.values()}
 
+    def reading(self, substitutes: Mapping[Source, Source]) -> Plan:
+        """The plan with other sources in place of some that it reads."""
+        successors = dict(substitutes)
+        for stage in self.stages:
+            successors[stage] = stage.rewritten(lambda old, at: successors.get(old, old)[at])
+        return self.replacing(cast("dict[Stage, Stage]", successors))
+
     def replacing(self, successors: Mapping[Stage, Stage]) -> Plan:
         """The plan with other roots, and just the stages that those need."""
         outputs = [successors.get(stage, stage) for stage in self.outputs]
@@ -94,11 +110,11 @@ class Plan:
         return replace(self, stages=stages, outputs=outputs, measured=measured)
 
 
-def needed_stages(roots: Sequence[Stage]) -> list[Stage]:
-    """The roots and every stage that they read, oldest first. What is left out is dead code."""
+def needed_stages(roots: Sequence[Stage], first_serial: int = 0) -> list[Stage]:
+    """The roots and every stage from `first_serial` on that they read, oldest first."""
     seen, pending = set(roots), list(roots)
     while pending:
-        fresh = set(pending.pop().producers) - seen
+        fresh = {each for each in pending.pop().producers if each.serial >= first_serial} - seen
         seen |= fresh
         pending += fresh
     return sorted(seen, key=lambda stage: stage.serial)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections import ChainMap
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from ge.error import ShapeError
+from ge.loops.calls import Call, Callee, Result
 from ge.loops.folding import SMALL, fold
 from ge.loops.stages import Constant, Input, Measured, Reduction, Stage
 from ge.loops.types import Array, DType
-from ge.loops.values import Load, Source, Value
+from ge.loops.values import Load, Source, Value, next_serial
 from ge.symbolic import Shape, Size, equality, nonnegative
 
 
@@ -45,17 +47,32 @@ class Program:
     inputs: list[Input] = field(default_factory=list)
     outputs: list[Source] = field(default_factory=list)
     requirements: dict[Size, Requirement] = field(default_factory=dict)
-    measured: list[Measured] = field(default_factory=list)
+    measured: dict[Measured, Stage] = field(default_factory=dict)  # each with what defines it
+    variables: dict[str, Source] = field(default_factory=dict)  # their values at this point
     origin: Origin = Origin()
-    _sources: dict[Hashable, Source] = field(default_factory=dict)
+    loop_depth: int = 0
+    first_serial: int = field(default_factory=next_serial)  # older sources are not its own
+    _sources: ChainMap[Hashable, Source] = field(default_factory=ChainMap)
+    _sizes: ChainMap[Source, list[Size]] = field(default_factory=ChainMap)
+
+    def nested(self) -> Program:
+        """A program for a branch or for a loop's body. It may read all that this one has."""
+        return Program(
+            variables=dict(self.variables),
+            origin=self.origin,
+            loop_depth=self.loop_depth,
+            _sources=self._sources.new_child(),
+            _sizes=self._sizes.new_child(),
+        )
 
     @contextmanager
     def lowering(self, origin: Origin) -> Iterator[None]:
         """Make this the current program, with `origin` answering for what is added."""
-        self.origin, token = origin, _current.set(self)
+        outer, self.origin, token = self.origin, origin, _current.set(self)
         try:
             yield
         finally:
+            self.origin = outer
             _current.reset(token)
 
     def stage(self, shape: Shape, body: Value, reduction: Reduction | None = None) -> Source:
@@ -83,12 +100,20 @@ class Program:
 
     def measure(self, source: Source, count: int) -> list[Size]:
         """The elements of an int64 tensor as sizes, which a kernel defines at run time."""
-        if (stage := self._sources.get(("measured", source))) is None:
-            stage = self._sources["measured", source] = Stage.copy_of(source)
+        if source not in self._sizes:
+            stage = Stage.copy_of(source)
             stage.nodes = stage.nodes or (self.origin.name,)
-            self.measured += [Measured(stage, position) for position in range(count)]
-        assert isinstance(stage, Stage)
-        return [Measured(stage, position) for position in range(count)]
+            symbols = [Measured.fresh(f"{stage.nodes[0]}[{n}]", True) for n in range(count)]
+            self.measured |= dict.fromkeys(symbols, stage)
+            self._sizes[source] = [*symbols]
+        return self._sizes[source]
+
+    def call(
+        self, callee: Callee, arguments: Sequence[Source], defines: Iterable[Measured] = ()
+    ) -> list[Result]:
+        call = Call(callee, arguments).named([self.origin.name])
+        self.measured |= dict.fromkeys(defines, call)
+        return [Result(call, position) for position in range(len(callee.results))]
 
 
 def _is_identity(stage: Stage) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from ge.loops.types import Array, DType, extremes
-from ge.loops.values import Load, Source, Value, literal, loads_in, rewrite
+from ge.loops.values import Load, Source, Value, literal, loads_in, next_serial, rewrite
 from ge.symbolic import (
     LARGEST_SIZE,
     Index,
@@ -134,10 +134,13 @@ class Stage(Source):
 
 
 class Measured(Symbol):
-    """A size that depends on data: one element of an int64 stage, read once that is computed."""
+    """A size that depends on data, and so gets its value partway through a run."""
 
-    def __init__(self, stage: Stage, position: int) -> None:
-        super().__init__(f"{stage.nodes[0] if stage.nodes else 'size'}[{position}]")
-        self.stage, self.position = stage, position
-        self.low = -LARGEST_SIZE
-        self.order = (0, self.name, stage.serial)
+    def __init__(self, name: str, serial: int, signed: bool) -> None:
+        super().__init__(name)
+        self.low = -LARGEST_SIZE if signed else 0
+        self.order = (0, name, serial)
+
+    @classmethod
+    def fresh(cls, name: str, signed: bool = False) -> Measured:
+        return cls(name, next_serial(), signed)

@@ -35,6 +35,7 @@ class Tensor(Arithmetic):
         self.source, self.shape, self.dtype = source, source.shape, source.dtype
         self.exact = exact  # of a Python literal: its digits, before it was given a type
         self.format = format  # of an operand: how the graph labels its axes, such as "NCHW"
+        self.variable: str | None = None  # the name of the variable that it refers to
 
     @property
     def rank(self) -> int:
@@ -100,6 +101,19 @@ class Tensor(Arithmetic):
             raise ShapeError(f"{list(permutation)} is not a permutation of {self.rank} axes")
         shape = [self.shape[axis] for axis in order]
         return compute(shape, lambda *at: self[[at[order.index(a)] for a in range(self.rank)]])
+
+    def move_axis(self, source: int, destination: int) -> Tensor:
+        order = [axis for axis in range(self.rank) if axis != self.axis(source)]
+        order.insert(self.axis(destination), self.axis(source))
+        return self.transpose(order)
+
+    def flip(self, axis: int) -> Tensor:
+        last = self.shape[axis := self.axis(axis)] - 1
+        return compute(self.shape, lambda *at: self[(*at[:axis], last - at[axis], *at[axis + 1 :])])
+
+    def row(self, index: Size) -> Tensor:
+        """The slice at an index of the first axis, which the caller knows to be in range."""
+        return compute(self.shape[1:], lambda *at: self[(index, *at)])
 
     def unsqueeze(self, axes: Sequence[int]) -> Tensor:
         added, sizes = self.axes(axes, len(axes)), iter(self.shape)
@@ -171,7 +185,7 @@ class Tensor(Arithmetic):
         known = self._known_sizes()
         if not all(isinstance(size, int) for size in known):
             problem = f"the values of a {self} operand must be known while compiling"
-            raise NotConstantError(problem, _inputs_behind(self.source))
+            raise NotConstantError(problem, inputs_behind(self.source))
         return [size for size in known if isinstance(size, int)]
 
     def integer(self) -> int:
@@ -185,7 +199,7 @@ class Tensor(Arithmetic):
         count = self.size
         if not isinstance(count, int):
             problem = f"the length of a {self} operand must be known while compiling"
-            raise NotConstantError(problem, _inputs_behind(self.source))
+            raise NotConstantError(problem, inputs_behind(self.source))
         if count and self.dtype not in INTEGERS:
             raise DataTypeError(f"sizes and axes must be integers, not {self.dtype}")
         if count > SMALL and not isinstance(self.source, Constant):
@@ -193,7 +207,8 @@ class Tensor(Arithmetic):
         return [as_size(self[unflatten_index(i, self.shape)]) for i in range(count)]
 
 
-def _inputs_behind(source: Source) -> list[Input]:
+def inputs_behind(source: Source) -> list[Input]:
+    """The inputs whose values a source depends on."""
     seen, pending = {source}, [source]
     while pending:
         if isinstance(stage := pending.pop(), Stage):
@@ -251,8 +266,13 @@ def vector_of(sizes: Sequence[Size], dtype: DType = INT64) -> Tensor:
     return compute([len(sizes)], lambda i: choose(i, range(len(values)), values))
 
 
-def gathered(index: Value, extent: Size, wraps: bool, element: Callable[[Size], Value]) -> Value:
-    """`element` at an index that comes from data. One outside `extent` is an error at run time."""
+def checked_index(index: Value, extent: Size, wraps: bool = False) -> Size:
+    """An index that comes from data. Using one outside `extent` is an error at run time."""
     culprit = current_program().origin.template("index {} is out of range for size {}")
-    checked = lookup(index, extent, wraps, culprit)
+    return lookup(index, extent, wraps, culprit)
+
+
+def gathered(index: Value, extent: Size, wraps: bool, element: Callable[[Size], Value]) -> Value:
+    """`element` at a checked index. The check stays even if `element` has no use for the index."""
+    checked = checked_index(index, extent, wraps)
     return Value.apply("after", element(checked), size_value(checked))

@@ -23,7 +23,7 @@ from ge.loops.types import (
 )
 from ge.symbolic import Index, Interned, Shape, Size, Variable, nonnegative, variables_of
 
-_serials = itertools.count()
+next_serial = itertools.count().__next__
 
 
 class Source:
@@ -31,7 +31,7 @@ class Source:
 
     def __init__(self, shape: Shape, dtype: DType) -> None:
         self.shape, self.dtype = shape, dtype
-        self.serial = next(_serials)
+        self.serial = next_serial()
 
     @property
     def storage_type(self) -> DType:
@@ -160,7 +160,7 @@ class Lookup(Variable):
         self.value, self.extent, self.wraps, self.culprit = value, extent, wraps, culprit
         self.low, self.high = 0, max(0, symbolic.high_of(extent) - 1)
         self.variables = value.variables | variables_of(extent) | {self}
-        self.order = (1 + symbolic.order_of(extent)[0], "lookup", next(_serials))
+        self.order = (1 + symbolic.order_of(extent)[0], "lookup", next_serial())
 
     def bounds(self, upper: bool) -> Sequence[Size]:
         return (self.extent - 1 if upper else 0,)

@@ -24,9 +24,8 @@ class Word(IntEnum):
 class Slot(IntEnum):
     """Memory that a context keeps from run to run, and that the code grows when it must."""
 
-    ARENA = 0
-    SCRATCH = 1
-    FIRST_LATE = 2  # from here on, the tensors whose sizes depend on data
+    SCRATCH = 0
+    FIRST_FREE = 1  # from here on: arenas, and tensors whose sizes depend on data
 
 
 def slot_word(slot: int) -> int:

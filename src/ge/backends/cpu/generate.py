@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.builder import Module
-from ge.backends.cpu.emit.entry import Launch, emit_entry
+from ge.backends.cpu.emit.entry import emit_entry
 from ge.backends.cpu.emit.routines import failures
 from ge.backends.cpu.llvm import object_code
-from ge.backends.cpu.schedule.kernel import schedule_kernel
 from ge.backends.cpu.storage import Storage
 from ge.backends.cpu.target import Target
 from ge.loops.kernels import Plan
@@ -15,12 +14,10 @@ from ge.symbolic import Symbol, variables_of
 
 
 def generate_text(plan: Plan, target: Target) -> tuple[Module, Storage, list[Symbol]]:
-    outputs = set(plan.outputs)
-    launches = [Launch(each, *schedule_kernel(each, outputs, target)) for each in plan.kernels]
-    storage = Storage(plan, [launch.buffers.values() for launch in launches])
+    storage = Storage(plan, target)
     variables = variables_of(*(size for source in plan.inputs for size in source.shape))
     symbols = sorted((each for each in variables if isinstance(each, Symbol)), key=str)
-    emit_entry(module := Module(target), plan, launches, storage, symbols)
+    emit_entry(module := Module(target), storage, symbols)
     return module, storage, symbols
 
 
@@ -33,5 +30,5 @@ def generate(plan: Plan, target: Target) -> Binary:
         tuple(symbol.name for symbol in symbols),
         tuple(module.once(failures)),
         storage.slot_count,
-        frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.slots),
+        frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.model.slots),
     )

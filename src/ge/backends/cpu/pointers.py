@@ -91,6 +91,10 @@ class Pointer:
         size = elements * self.dtype.itemsize
         self.function.call("llvm.memset.p0.i64", self, zero, size, volatile)
 
+    def copy_from(self, source: Pointer, elements: Register) -> None:
+        size, volatile = elements * self.dtype.itemsize, self.function.constant(0, BOOL)
+        self.function.call("llvm.memcpy.p0.p0.i64", self, source, size, volatile)
+
     # Atomic operations on int64, all sequentially consistent
 
     def atomic_load(self) -> Register:

@@ -1,60 +1,121 @@
-"""Where the tensors that pass between kernels live: in the weights, the arena or a slot."""
+"""Where the tensors that pass between kernels live: in the weights, an arena or a slot."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ge.backends.cpu.context import Slot
+from ge.backends.cpu.schedule.kernel import schedule_kernel
+from ge.backends.cpu.schedule.procedures import schedule_script
 from ge.backends.cpu.schedule.products import Panels
+from ge.backends.cpu.schedule.steps import Buffer, Schedule
+from ge.backends.cpu.target import Target
 from ge.backends.memory import ALIGNMENT, Lifetime, aligned_zeros, plan_offsets
-from ge.loops.kernels import Plan
-from ge.loops.stages import Constant, Measured, Stage
+from ge.loops.calls import Call, Result
+from ge.loops.kernels import Kernel, Plan
+from ge.loops.procedures import Script
+from ge.loops.stages import Constant, Stage
 from ge.loops.types import Array
 from ge.loops.values import Source
 from ge.symbolic import Size, estimate, product, round_up, variables_of
 
 
-def is_late(*sizes: Size) -> bool:
-    """Whether a size depends on data, and so is not known when a run begins."""
-    return any(isinstance(variable, Measured) for variable in variables_of(*sizes))
+class Launch(NamedTuple):
+    kernel: Kernel
+    schedule: Schedule
+    buffers: Mapping[Buffer, Source]
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(self.buffers.values())
 
 
-def stored_bytes(stage: Stage) -> Size:
-    return product(stage.shape) * stage.storage_type.itemsize
+class Transfer(NamedTuple):
+    """Control flow: it runs blocks, and takes over the slots of their outputs."""
+
+    kernel: Kernel
+    call: Call
+    results: list[Stage]
+    blocks: list[Block]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [*self.call.arguments, *self.results]
+
+
+@dataclass
+class Block:
+    """A plan, scheduled and with its memory. A model is one, and so is each branch or body."""
+
+    plan: Plan
+    steps: list[Launch | Transfer]
+    arena_slot: int
+    arena_offsets: dict[Stage, Size]
+    arena_bytes: Size
+    slots: dict[Stage, int]
+
+
+def stored_bytes(source: Source) -> Size:
+    return product(source.shape) * source.storage_type.itemsize
 
 
 class Storage:
-    def __init__(self, plan: Plan, used: Sequence[Iterable[Source]]) -> None:
-        """`used` lists what each kernel reads and writes."""
-        times: dict[Source, list[int]] = {}
-        for time, sources in enumerate(used):
-            for source in sources:
-                times.setdefault(source, []).append(time)
+    """A model's blocks, and what they share: the weights and the numbering of slots."""
+
+    def __init__(self, plan: Plan, target: Target) -> None:
+        self.target, self.slot_count = target, int(Slot.FIRST_FREE)
+        self._constants: dict[Constant | Panels, None] = {}
+        self.model = self._block(plan, is_nested=False)
+        self.weight_offsets, self.weights = _gather_weights(list(self._constants))
+
+    def _block(self, plan: Plan, is_nested: bool) -> Block:
         outputs = set(plan.outputs)
+        steps, times = [], dict[Source, list[int]]()
+        for time, kernel in enumerate(plan.kernels):
+            steps.append(self._step(kernel, set() if is_nested else outputs))
+            for source in steps[-1].sources:
+                times.setdefault(source, []).append(time)
+                if isinstance(source, Constant | Panels):
+                    self._constants[source] = None
         lifetimes = {
-            stage: Lifetime(stored_bytes(stage), own[0], len(used) if stage in outputs else own[-1])
+            stage: Lifetime(stored_bytes(stage), own[0], len(steps) if stage in outputs else own[-1])
             for stage, own in times.items()
             if isinstance(stage, Stage)
         }
-        late = {stage: life for stage, life in lifetimes.items() if is_late(*stage.shape)}
+        late = {
+            stage: life
+            for stage, life in lifetimes.items()
+            if any(variable in plan.measured for variable in variables_of(*stage.shape))
+            or (isinstance(stage, Result) and stage.call.callee.blocks)
+            or (is_nested and stage in outputs)
+        }
         planned = {x: life for x, life in lifetimes.items() if x not in late and x not in outputs}
-        self.arena_offsets, self.arena_bytes = plan_offsets(planned)
-        self.slots, self.slot_count = _assign_slots(late)
-        constants = [source for source in times if isinstance(source, Constant | Panels)]
-        self.weight_offsets, self.weights = _gather_weights(constants)
+        arena_slot, self.slot_count = self.slot_count, self.slot_count + 1
+        return Block(plan, steps, arena_slot, *plan_offsets(planned), self._assign_slots(late))
 
+    def _step(self, kernel: Kernel, rounded: set[Stage]) -> Launch | Transfer:
+        if (call := kernel.call) is None:
+            return Launch(kernel, *schedule_kernel(kernel, rounded, self.target))
+        results = list(kernel.axes)[1:]
+        if isinstance(call.callee, Script):
+            return Launch(kernel, *schedule_script(call.callee, call.arguments, results))
+        blocks = [self._block(plan, is_nested=True) for plan in kernel.blocks]
+        return Transfer(kernel, call, results, blocks)
 
-def _assign_slots(lifetimes: dict[Stage, Lifetime]) -> tuple[dict[Stage, int], int]:
-    slots: dict[Stage, int] = {}
-    busy_until: list[int] = []
-    for stage, (_, first, last) in lifetimes.items():
-        free = next((n for n, end in enumerate(busy_until) if end < first), len(busy_until))
-        busy_until[free : free + 1] = [last]
-        slots[stage] = Slot.FIRST_LATE + free
-    return slots, Slot.FIRST_LATE + len(busy_until)
+    def _assign_slots(self, lifetimes: dict[Stage, Lifetime]) -> dict[Stage, int]:
+        slots: dict[Stage, int] = {}
+        busy_until: list[int] = []
+        for stage, (_, first, last) in lifetimes.items():
+            free = next((n for n, end in enumerate(busy_until) if end < first), len(busy_until))
+            busy_until[free : free + 1] = [last]
+            slots[stage] = self.slot_count + free
+        self.slot_count += len(busy_until)
+        return slots
 
 
 def _gather_weights(constants: list[Constant | Panels]) -> tuple[dict[Source, int], Array]:

@@ -20,6 +20,7 @@ from ge.backends.cpu.schedule.vectors import is_adjacent
 from ge.error import InputError
 from ge.loops.arithmetic import where
 from ge.loops.functions import DETOURS, EXPANSIONS, Formula
+from ge.loops.procedures import Cell
 from ge.loops.types import INT32, INT64, DType, working_type
 from ge.loops.values import Apply, Guard, Literal, Load, Lookup, Value
 from ge.symbolic import Size, Variable
@@ -119,6 +120,8 @@ class Point:
         return self.routine.buffer(load.source) + offsets
 
     def _load(self, load: Load) -> Register:
+        if isinstance(load.source, Cell):
+            return self.routine.cell(load.source).value
         stride = self._stride(load.sizes[0])
         if stride is None or not is_adjacent(stride):
             return self._addresses(load).load(self.lanes, self.mask)

@@ -11,12 +11,13 @@ from ge.backends.cpu.builder import Argument, Function, Module
 from ge.backends.cpu.context import Slot, slot_word
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.nests import emit_nest
+from ge.backends.cpu.emit.procedures import emit_statements
 from ge.backends.cpu.emit.products import emit_product
 from ge.backends.cpu.emit.routines import CONTEXT, Need, Routine
 from ge.backends.cpu.emit.transposition import emit_transposition
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
-from ge.backends.cpu.schedule.steps import TILE, Buffer, Local, Nest, Product, Schedule, Step
+from ge.backends.cpu.schedule.steps import TILE, Buffer, Local, Nest, Product, Schedule, Statements, Step
 from ge.loops.arithmetic import where
 from ge.loops.types import INT64, UINT8
 from ge.loops.values import Source
@@ -97,6 +98,8 @@ def _step_routine(module: Module, step: Step) -> Routine:
         return module.once(emit_nest, step)
     if isinstance(step, Product):
         return module.once(emit_product, step)
+    if isinstance(step, Statements):
+        return module.once(emit_statements, step)
     return module.once(emit_transposition, step)
 
 

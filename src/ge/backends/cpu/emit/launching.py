@@ -8,7 +8,6 @@ from ge.backends.cpu.emit.kernels import COUNTER_BYTES, Job
 from ge.backends.cpu.emit.routines import fail
 from ge.backends.memory import ALIGNMENT
 from ge.error import GeError
-from ge.loops.arithmetic import where
 from ge.loops.types import INT64, UINT8
 
 _LEAST_SHARED_CYCLES = 8000  # less work than this is done before another thread has joined in
@@ -16,22 +15,20 @@ _OUT_OF_MEMORY = Failure(GeError, "there is not enough memory for a block of {} 
 
 
 def emit_reserve(module: Module) -> Function:
-    """Grows a slot to a size. Its contents are not kept."""
+    """Grows a slot to `size` bytes. If some of its bytes are `kept`, it gets room to spare."""
     function = Function(module, "reserve")
-    context, word, size = (
-        function.pointer_parameter(INT64),
-        function.parameter(),
-        function.parameter(),
-    )
+    context = function.pointer_parameter(INT64)
+    word, size, kept = (function.parameter() for _ in range(3))
     slot = context + word
     with function.when(size > slot[1]):
-        rounded = (size + (ALIGNMENT - 1)) & -ALIGNMENT
-        function.call(function.pointer(context[Word.RELEASE], INT64), slot[0])
+        rounded = (size + kept + (ALIGNMENT - 1)) & -ALIGNMENT
         allocate = function.pointer(context[Word.ALLOCATE], INT64)
-        slot[0] = address = function.call_for(INT64, allocate, ALIGNMENT, rounded)
-        slot[1] = where(address.equal(0), 0, rounded)
+        address = function.call_for(INT64, allocate, ALIGNMENT, rounded)
         with function.when(address.equal(0)):
             fail(context, _OUT_OF_MEMORY, size)
+        function.pointer(address, UINT8).copy_from(function.pointer(slot[0], UINT8), kept)
+        function.call(function.pointer(context[Word.RELEASE], INT64), slot[0])
+        slot[0], slot[1] = address, rounded
     return function
 
 
@@ -44,7 +41,7 @@ def emit_launch(module: Module) -> Function:
         function.leave()
     threads = context[Word.THREADS].minimum(tiles).minimum(cycles // _LEAST_SHARED_CYCLES + 1)
     stride = scratch_bytes + COUNTER_BYTES
-    function.call(module.once(emit_reserve), context, slot_word(Slot.SCRATCH), stride * threads)
+    function.call(module.once(emit_reserve), context, slot_word(Slot.SCRATCH), stride * threads, 0)
     with function.when(context[Word.FAILURE].not_equal(0)):
         function.leave()
     job[Job.CONTEXT], job[Job.THREADS], job[Job.SCRATCH_STRIDE] = context, threads, stride

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeAlias
 
+from ge.backends.cpu import builder
 from ge.backends.cpu.builder import Argument, Function, Module
 from ge.backends.cpu.context import FAILURE_VALUES, Failure, Word
 from ge.backends.cpu.pointers import Pointer
@@ -23,6 +24,13 @@ class Routine(Function):
     def __init__(self, module: Module, name: str) -> None:
         super().__init__(module, name)
         self.needs: dict[Need, Pointer | Register] = {}
+        self._cells: dict[Source, builder.Variable] = {}
+
+    def cell(self, source: Source) -> builder.Variable:
+        """Where a procedure's cell is kept. Its first use is its first assignment."""
+        if source not in self._cells:
+            self._cells[source] = self.variable(self.constant(0, source.storage_type))
+        return self._cells[source]
 
     def buffer(self, source: Source) -> Pointer:
         if source not in self.needs:

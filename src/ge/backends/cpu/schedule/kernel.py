@@ -17,6 +17,7 @@ from ge.backends.cpu.schedule.steps import (
     Nest,
     Product,
     Schedule,
+    Statements,
     Step,
     Task,
     Transposition,
@@ -83,6 +84,7 @@ class _Scheduler:
         uses: dict[Source, list[int]] = {}
         for time, task in enumerate(tasks):
             for step in task.steps:
+                assert not isinstance(step, Statements)
                 for load in loads_in(*step.formulas):
                     uses.setdefault(load.source, []).append(time)
                 # What is kept from one tile to the next lives throughout.

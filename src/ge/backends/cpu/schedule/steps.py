@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
+from ge.loops.procedures import Statement
 from ge.loops.types import DType
 from ge.loops.values import Load, Source, Value
 from ge.symbolic import (
@@ -136,7 +137,15 @@ class Product:
         return [self.left, self.right, self.result]
 
 
-Step: TypeAlias = Nest | Transposition | Product
+@dataclass(frozen=True)
+class Statements:
+    """One task of a procedure, with the value of each of its indices."""
+
+    indices: tuple[tuple[Index, Size], ...]
+    body: tuple[Statement, ...]
+
+
+Step: TypeAlias = Nest | Transposition | Product | Statements
 
 
 @dataclass(frozen=True)

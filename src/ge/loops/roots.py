@@ -14,16 +14,16 @@ from ge.symbolic import LARGEST_SIZE
 def plan_from_roots(program: Program) -> Plan:
     outputs: dict[Stage, None] = {}
     for source in program.outputs:
+        is_own = source.serial >= program.first_serial and source not in outputs
         # A 16-bit output is rounded, which the stages that read the same tensor must not see.
-        if isinstance(source, Stage) and source not in outputs:
-            outputs[source if source.dtype == source.storage_type else Stage.copy_of(source)] = None
+        if isinstance(source, Stage) and is_own and source.dtype == source.storage_type:
+            outputs[source] = None
         else:
             outputs[Stage.copy_of(source)] = None
-    measured = {symbol: symbol.stage for symbol in program.measured}
-    stages = needed_stages([*outputs, *measured.values()])
+    stages = needed_stages([*outputs, *program.measured.values()], program.first_serial)
     for stage in stages:
         if math.prod(size for size in stage.shape if isinstance(size, int)) > LARGEST_SIZE:
             name = stage.nodes[-1] if stage.nodes else "an output"
             raise ShapeError(f'"{name}" has shape {list(stage.shape)}: more than 2**48 elements')
     requirements = list(program.requirements.values())
-    return Plan(program.inputs, stages, list(outputs), measured, requirements)
+    return Plan(program.inputs, stages, list(outputs), program.measured, requirements)

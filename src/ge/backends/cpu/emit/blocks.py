@@ -1,0 +1,134 @@
+"""The part of an entry point that runs one block: its sizes, checks, memory and launches."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Mapping
+
+from ge.backends.cpu.context import Failure, Word, slot_word
+from ge.backends.cpu.conversions import cast
+from ge.backends.cpu.emit.kernels import Job, emit_kernel
+from ge.backends.cpu.emit.launching import emit_launch, emit_reserve
+from ge.backends.cpu.emit.routines import fail
+from ge.backends.cpu.emit.sizes import Sizes
+from ge.backends.cpu.pointers import Pointer
+from ge.backends.cpu.registers import Register
+from ge.backends.cpu.schedule.steps import Buffer
+from ge.backends.cpu.storage import Block, Launch, Storage, stored_bytes
+from ge.error import InputError, ShapeError
+from ge.loops.stages import Stage
+from ge.loops.types import BOOL, FLOAT64, INT64
+from ge.loops.values import Source
+from ge.symbolic import LARGEST_SIZE, Size, Variable, variables_of
+
+_LARGEST_PRODUCT = 2.0**56  # a sum of a hundred such still fits 64 bits
+_TOO_LARGE = Failure(InputError, "these sizes make a tensor too large to address")
+
+
+class _CheckedSizes(Sizes):
+    """Sizes come from the caller and from data, so their products may not fit."""
+
+    overflows: Register | None = None
+
+    def multiply(self, left: Register, right: Register) -> Register:
+        large = abs(cast(left, FLOAT64) * cast(right, FLOAT64)) > _LARGEST_PRODUCT
+        self.overflows = large if self.overflows is None else self.overflows | large
+        return left * right
+
+
+class Scope:
+    """Each symbol is put into `size.known` when it gets its value."""
+
+    def __init__(self, context: Pointer, storage: Storage, block: Block) -> None:
+        self.function, self.context, self.storage, self.block = (
+            context.function, context, storage, block,
+        )  # fmt: skip
+        self.size = _CheckedSizes(self.function, _undefined)
+        self.given: dict[Source, Register] = {}  # addresses that come from outside the block
+        self.unchecked = list(block.plan.requirements)
+        self._measured: dict[Stage, list[Variable]] = {}
+        for symbol, stage in block.plan.measured.items():
+            self._measured.setdefault(stage, []).append(symbol)
+
+    def nested(self, block: Block, given: Mapping[Source, Register]) -> Scope:
+        """The scope of a block that runs only sometimes. What it computes is forgotten after it."""
+        inner = Scope(self.context, self.storage, block)
+        inner.size.known, inner.given = ChainMap({}, self.size.known), dict(given)
+        return inner
+
+    def defined_by(self, stage: Stage) -> list[Variable]:
+        return self._measured.get(stage, [])
+
+    # Checks
+
+    def check_overflow(self) -> None:
+        if self.size.overflows is not None:
+            with self.function.when(self.size.overflows):
+                fail(self.context, _TOO_LARGE)
+            self.size.overflows = None
+
+    def check_requirements(self) -> None:
+        """Those whose sizes are all known by now."""
+        waiting = []
+        for requirement in self.unchecked:
+            variables = variables_of(requirement.margin, *requirement.values)
+            if any(variable not in self.size.known for variable in variables):
+                waiting.append(requirement)
+                continue
+            margin, *values = map(self.size, (requirement.margin, *requirement.values))
+            self.check_overflow()
+            with self.function.when(margin < 0):
+                fail(self.context, Failure(ShapeError, requirement.message), *values)
+        self.unchecked = waiting
+
+    def leave_if_failed(self) -> None:
+        with self.function.when(cast(self.context[Word.FAILURE], BOOL)):
+            self.function.leave()
+
+    # Memory
+
+    def reserve(self, slot: int, size: Size | Register, kept: Register | int = 0) -> None:
+        amount = size if isinstance(size, Register) else self.size(size)
+        self.check_overflow()
+        reserve = self.function.module.once(emit_reserve)
+        self.function.call(reserve, self.context, slot_word(slot), amount, kept)
+        self.leave_if_failed()
+
+    def address(self, source: Source) -> Register:
+        block = self.block
+        if source in self.storage.weight_offsets:
+            return self.context[Word.WEIGHTS] + self.storage.weight_offsets[source]
+        if isinstance(source, Stage) and source in block.slots:
+            return self.context[slot_word(block.slots[source])]
+        if isinstance(source, Stage) and source in block.arena_offsets:
+            arena = self.context[slot_word(block.arena_slot)]
+            return arena + self.size(block.arena_offsets[source])
+        return self.given[source]
+
+    # Kernels
+
+    def launch(self, launch: Launch, job: Pointer) -> None:
+        function, module, (kernel, schedule, buffers) = self.function, self.function.module, launch
+        compiled = module.once(emit_kernel, schedule)
+        stored = [stage for stage in kernel.axes if stage in kernel.stored]
+        for stage in stored:
+            if stage in self.block.slots:
+                self.reserve(self.block.slots[stage], stored_bytes(stage))
+        for word, need in enumerate(compiled.arguments, Job.ARGUMENTS):
+            assert isinstance(need, Buffer | Variable)
+            job[word] = self.address(buffers[need]) if isinstance(need, Buffer) else self.size(need)
+        sizes = [self.size(x) for x in (schedule.tiles, schedule.cycles, schedule.scratch_bytes)]
+        self.check_overflow()
+        address = function.pointer_to(compiled.function)
+        function.call(module.once(emit_launch), self.context, address, job, *sizes)
+        for stage in filter(self.defined_by, stored):
+            self.leave_if_failed()
+            numbers = function.pointer(self.address(stage), INT64)
+            for position, symbol in enumerate(self.defined_by(stage)):
+                number = numbers[position].maximum(-LARGEST_SIZE).minimum(LARGEST_SIZE)
+                self.size.known[symbol] = number
+            self.check_requirements()
+
+
+def _undefined(variable: Variable) -> Register:
+    raise AssertionError(f"{variable} is used before it has a value")
