@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import difflib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ge.backends.cpu.emit.pool import MOST_THREADS
-from ge.backends.cpu.target import find_target
+from ge.backends.cpu.target import Target, find_target
+from ge.compiler.pipeline import optional_inputs
 from ge.compiler.variants import compile_or_defer
 from ge.error import InputError, ShapeError, UnsupportedError
+from ge.executor.extended import ExtendedModel, Extras, Variables
 from ge.executor.model import Model
 from ge.executor.signature import TensorInfo
 from ge.executor.threads import default_threads
@@ -18,6 +20,7 @@ from ge.frontends import read_graph
 from ge.graph import Graph, Node
 from ge.graph.checks import expect_integer
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimensions, dimensions_of
+from ge.ops import state
 
 if TYPE_CHECKING:
     import onnx
@@ -53,7 +56,25 @@ def compile(
         raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
     target, graph = find_target((options or {}).get("target")), read_graph(source)
     inputs = describe_inputs(graph, input_shapes or {})
-    return Model(compile_or_defer(graph, inputs, target), threads)
+    return build_model(graph, inputs, target, threads, Variables())
+
+
+def build_model(
+    graph: Graph, inputs: Sequence[TensorInfo], target: Target, threads: int, variables: Variables
+) -> Model:
+    def build(*further: TensorInfo) -> Model:
+        return Model(compile_or_defer(graph, [*inputs, *further], target), threads)
+
+    optional = {
+        name: TensorInfo(name, node.attributes["value"].numpy().dtype, None)
+        for name, node in optional_inputs(graph).items()
+    }
+    nodes = enumerate(graph.input_nodes())
+    references = {state.reference_name(x.name): n for n, x in nodes if x.type == "RefData"}
+    if (initial := state.initial_values(graph)) or optional or references:
+        extras = Extras(tuple(inputs), len(graph.outputs()), optional, initial, references)
+        return ExtendedModel(extras, variables, build)
+    return build()
 
 
 def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ge.compiler.contractions import Operands, contraction_operands
-from ge.loops.calls import Call, Result
+from ge.loops.calls import Opaque
 from ge.loops.kernels import Contraction, Plan
 from ge.loops.stages import Stage
 from ge.loops.types import FLOATS, working_type
@@ -80,8 +80,9 @@ def _contraction(
 
 def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
     in_memory = plan.roots | {left.source for left, _ in operands.values()}
-    for call in (stage for stage in plan.stages if isinstance(stage, Call | Result)):
-        in_memory |= {call, *call.producers}
+    for stage in plan.stages:
+        if isinstance(stage, Opaque):
+            in_memory |= {stage, *stage.producers}
     demands: dict[Source, Demand] = defaultdict(Demand)
     costs: dict[Stage, int] = defaultdict(int)
     inlined: set[Stage] = set()
@@ -104,8 +105,7 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
         has_guard = any(isinstance(value, Guard) for value in walk(stage.body))
         for root, indices, guarded in sites:
             costs[root] += cost
-            is_opaque = isinstance(stage, Call | Result)
-            for load in () if is_opaque else operands.get(stage) or loads_in(stage.at(indices)):
+            for load in operands.get(stage) or loads_in(stage.at(indices)):
                 wanted = demands[load.source]
                 wanted.sites[Site(root, load.sizes, guarded or has_guard)] = None
                 wanted.depth = max(wanted.depth, depth)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 from ge.backends.cpu.generate import generate
 from ge.backends.cpu.target import Target
 from ge.compiler.explanation import describe_kernels, explain
 from ge.compiler.fusion import fuse_stages
 from ge.compiler.inlining import inline_stages
-from ge.compiler.roots import plan_from_roots
 from ge.compiler.splitting import split_reductions
 from ge.executor.executable import Compiled
 from ge.executor.signature import TensorInfo
-from ge.graph import Graph
-from ge.graph.node import Endpoint
+from ge.graph import Graph, Node
+from ge.graph.graph import DEFAULT_OF
 from ge.loops.kernels import Plan
 from ge.loops.program import Program
+from ge.loops.roots import plan_from_roots
 from ge.loops.types import Array
 from ge.loops.values import Source
 from ge.ops.lowering import Lowering
@@ -25,40 +26,55 @@ from ge.ops.lowering import Lowering
 def compile_graph(
     graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], target: Target
 ) -> Compiled:
-    """Compile for these input shapes, and for the values of the inputs in `fixed`."""
-    plan = plan_kernels(lower_graph(graph, inputs, fixed), target)
+    """Compile for these input shapes, and for the values of the inputs in `fixed`.
+
+    The graph's own inputs may be followed by optional ones and by variables. Its outputs are
+    followed by the variables that it assigns.
+    """
+    program, assigned = lower_graph(graph, inputs, fixed)
+    plan = plan_kernels(plan_from_roots(program), target)  # drops dead code first
     return Compiled(
         generate(plan, target),
-        tuple(_describe(source.name, source) for source in plan.inputs),
-        tuple(map(_describe, output_names(graph), plan.outputs)),
+        tuple(_describe(source.name, source) for source in program.inputs),
+        tuple(map(_describe, [*output_names(graph), *assigned], plan.outputs)),
         describe_kernels(plan, "cpu"),
         explain(plan),
     )
 
 
-def lower_graph(graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array]) -> Program:
+def lower_graph(
+    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array]
+) -> tuple[Program, list[str]]:
     """Infers shapes and types, inserts casts, folds constants and shares equal expressions."""
-    lowering = Lowering()
-    for node, info in zip(graph.input_nodes(), inputs, strict=True):
+    lowering, optional = Lowering(), optional_inputs(graph)
+    program = lowering.program
+    for own, info in zip_longest(graph.input_nodes(), inputs):
         assert info.shape is not None and info.dtype is not None
-        lowering.add_input(node, info.shape, info.dtype)
-        if node.name in fixed:
-            lowering.fix_input(node, fixed[node.name])
-    lowering.program.outputs = [tensor.source for tensor in lowering.lower(graph_outputs(graph))]
-    return lowering.program
+        if (node := own or optional.get(info.name)) is None:
+            program.variables[info.name] = lowering.add_source(info.name, info.shape, info.dtype)
+            continue
+        lowering.add_input(node, info.shape, info.dtype).name = info.name
+        if info.name in fixed:
+            lowering.fix_input(node, fixed[info.name])
+    before = dict(program.variables)
+    program.outputs = [tensor.source for tensor in lowering.lower_graph(graph)]
+    assigned = [name for name, value in program.variables.items() if value is not before.get(name)]
+    program.outputs += [program.variables[name] for name in assigned]
+    return program, assigned
 
 
-def plan_kernels(program: Program, target: Target) -> Plan:
-    plan = plan_from_roots(program)  # drops dead code
+def plan_kernels(plan: Plan, target: Target) -> Plan:
     plan = inline_stages(plan)  # which stages need memory at all
     plan = split_reductions(plan)  # needs the inlined loads, to see how memory is walked
-    return fuse_stages(plan, target.level_2_bytes)  # which of those share a kernel
+    plan = fuse_stages(plan, target.level_2_bytes)  # which of those share a kernel
+    for kernel in plan.kernels:
+        if kernel.call:
+            kernel.blocks = [plan_kernels(block, target) for block in kernel.call.callee.blocks]
+    return plan
 
 
-def graph_outputs(graph: Graph) -> list[Endpoint]:
-    node = graph.output_node()
-    ports = range(len(node.inputs) if node else 0)
-    return [Endpoint(*node.get_in_data_nodes_and_port_indexes(port)) for port in ports if node]
+def optional_inputs(graph: Graph) -> dict[str, Node]:
+    return {x.attributes[DEFAULT_OF]: x for x in graph.nodes.values() if DEFAULT_OF in x.attributes}
 
 
 def output_names(graph: Graph) -> list[str]:
@@ -66,7 +82,7 @@ def output_names(graph: Graph) -> list[str]:
     node = graph.output_node()
     if node and "output_names" in node.attributes:
         return list(node.attributes["output_names"])
-    return [f"{x.name}:{port}" if port else x.name for x, port in graph_outputs(graph)]
+    return [f"{x.name}:{port}" if port else x.name for x, port in graph.outputs()]
 
 
 def _describe(name: str, source: Source) -> TensorInfo:

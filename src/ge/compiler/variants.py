@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from ge.backends.cpu.target import Target
-from ge.compiler.pipeline import compile_graph, graph_outputs, output_names
+from ge.compiler.pipeline import compile_graph, output_names
 from ge.executor.executable import Compiled
 from ge.executor.model import Deferred
 from ge.executor.signature import TensorInfo, bind_symbols
@@ -27,7 +27,7 @@ def compile_or_defer(
         except NotConstantError:
             if not inputs:
                 raise
-    refuse_unsupported(in_dependency_order(node for node, _ in graph_outputs(graph)))
+    refuse_unsupported(in_dependency_order(node for node, _ in graph.outputs()))
     variants = _Variants(graph, inputs, target)
     outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
     return Deferred(tuple(inputs), outputs, variants.signature, variants.compile)

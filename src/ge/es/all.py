@@ -39,6 +39,9 @@ __all__ = [
     "AscendQuant",
     "Asin",
     "Asinh",
+    "Assign",
+    "AssignAdd",
+    "AssignSub",
     "Atan",
     "Atan2",
     "Atanh",
@@ -64,12 +67,20 @@ __all__ = [
     "BitwiseOr",
     "BitwiseXor",
     "BroadcastTo",
+    "Case",
     "Cast",
     "CastLike",
     "Ceil",
     "Chunk",
     "ClipByValue",
     "ColumnsToImage",
+    "CommonGRU",
+    "CommonGRUOutput",
+    "CommonLSTM",
+    "CommonLSTMOutput",
+    "CommonRNN",
+    "CommonRNNOutput",
+    "Compress",
     "Concat",
     "ConcatD",
     "ConcatV2",
@@ -86,6 +97,8 @@ __all__ = [
     "Cos",
     "Cosh",
     "CountNgrams",
+    "Cumprod",
+    "Cumsum",
     "DFT",
     "DeformableConvolution",
     "DepthToSpace",
@@ -93,11 +106,18 @@ __all__ = [
     "Dequantize",
     "DequantizeLinear",
     "DequantizePacked",
+    "Det",
     "Div",
+    "Dropout",
+    "DropoutOutput",
+    "DynamicGRUV2",
+    "DynamicGRUV2Output",
     "DynamicQuant",
     "DynamicQuantOutput",
     "DynamicQuantizeLinear",
     "DynamicQuantizeLinearOutput",
+    "DynamicRNN",
+    "DynamicRNNOutput",
     "Einsum",
     "Elu",
     "Equal",
@@ -108,6 +128,7 @@ __all__ = [
     "Expm1",
     "EyeLike",
     "FastGelu",
+    "FileConstant",
     "Fill",
     "FlashAttentionScore",
     "FlashAttentionScoreOutput",
@@ -115,6 +136,7 @@ __all__ = [
     "Floor",
     "FloorDiv",
     "FloorMod",
+    "For",
     "GEMM",
     "Gather",
     "GatherElements",
@@ -158,6 +180,7 @@ __all__ = [
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
+    "Loop",
     "LpPooling",
     "MaskedFill",
     "MatMul",
@@ -168,15 +191,22 @@ __all__ = [
     "MaxPoolV3",
     "MaxPooling",
     "MaxPoolingOutput",
+    "MaxUnpool",
     "Maximum",
     "MelWeightMatrix",
+    "Merge",
+    "MergeOutput",
     "Minimum",
     "MirrorPad",
     "Mish",
     "Mod",
     "Mul",
+    "Multinomial",
     "Neg",
     "NoOp",
+    "NonMaxSuppressionV3",
+    "NonMaxSuppressionV6",
+    "NonZero",
     "NotEqual",
     "OneHot",
     "OnesLike",
@@ -187,11 +217,14 @@ __all__ = [
     "PadAxes",
     "PadV2",
     "PadV3",
+    "PartitionedCall",
     "Pow",
     "PromptFlashAttention",
     "QLinearMatMul",
     "Quantize",
     "QuantizeLinear",
+    "RandomLike",
+    "RandomUniform",
     "Range",
     "Rank",
     "RealDiv",
@@ -228,6 +261,12 @@ __all__ = [
     "Round",
     "Rsqrt",
     "STFT",
+    "Scan",
+    "ScatterElements",
+    "ScatterNd",
+    "ScatterNdUpdate",
+    "ScatterSlices",
+    "ScatterUpdate",
     "Select",
     "SelectV2",
     "Selu",
@@ -244,6 +283,8 @@ __all__ = [
     "SoftmaxV2",
     "Softplus",
     "Softsign",
+    "Sort",
+    "SortOutput",
     "SpaceToBatchND",
     "SpaceToDepth",
     "SpaceToDepthV2",
@@ -255,6 +296,8 @@ __all__ = [
     "SquaredDifference",
     "Squeeze",
     "SqueezeV3",
+    "StatelessIf",
+    "StatelessWhile",
     "StopGradient",
     "StridedSlice",
     "StridedSliceD",
@@ -262,10 +305,17 @@ __all__ = [
     "Sub",
     "SwiGlu",
     "Swish",
+    "Switch",
+    "SwitchOutput",
     "Tan",
     "Tanh",
     "TensorMove",
+    "TensorScatterUpdate",
     "Tile",
+    "TopK",
+    "TopKOutput",
+    "TopKV2",
+    "TopKV2Output",
     "TransData",
     "Transpose",
     "TransposeD",
@@ -273,10 +323,18 @@ __all__ = [
     "Tril",
     "Trilu",
     "Triu",
+    "Unique",
+    "UniqueOutput",
+    "UniqueSlices",
+    "UniqueSlicesOutput",
     "Unpack",
     "UnpackCodes",
+    "UnsortedSegmentSum",
     "Unsqueeze",
     "UnsqueezeV3",
+    "UpdateCache",
+    "Where",
+    "While",
     "ZerosLike",
 ]
 
@@ -534,6 +592,36 @@ def Asinh(x: TensorHolder) -> TensorHolder:
     """
     builder = resolve_builder(x)
     results = builder.apply("Asinh", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def Assign(
+    ref: Operand,
+    value: Operand,
+    *,
+    validate_shape: bool = True,
+    use_locking: bool = False,
+) -> TensorHolder:
+    """Sets the variable to `value`, whose shape may differ only without `validate_shape`."""
+    attributes = {"validate_shape": validate_shape, "use_locking": use_locking}
+    builder = resolve_builder(ref, value)
+    results = builder.apply("Assign", [ref, value], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AssignAdd(ref: Operand, value: Operand, *, use_locking: bool = False) -> TensorHolder:
+    """Adds `value`, which broadcasts, to the variable."""
+    attributes = {"use_locking": use_locking}
+    builder = resolve_builder(ref, value)
+    results = builder.apply("AssignAdd", [ref, value], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def AssignSub(var: Operand, value: Operand, *, use_locking: bool = False) -> TensorHolder:
+    """Subtracts `value`, which broadcasts, from the variable."""
+    attributes = {"use_locking": use_locking}
+    builder = resolve_builder(var, value)
+    results = builder.apply("AssignSub", [var, value], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -907,6 +995,18 @@ def BroadcastTo(x: Operand, shape: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Case(
+    branch_index: Operand,
+    input: Sequence[Operand],
+    output_num: int,
+    branches: Sequence[Graph],
+) -> list[TensorHolder]:
+    """Runs `branches[branch_index]` on `input`, or the last if there is no such branch."""
+    builder = resolve_builder(branch_index, input)
+    results = builder.apply("Case", [branch_index, input], {}, [output_num], [branches])
+    return cast(list[TensorHolder], results[0])
+
+
 def Cast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
     """Converts to the `DataType` `dst_type`.
 
@@ -985,6 +1085,133 @@ def ColumnsToImage(
     attributes = {"strides": strides, "pads": pads, "dilations": dilations}
     builder = resolve_builder(x, image_shape, block_shape)
     results = builder.apply("ColumnsToImage", [x, image_shape, block_shape], attributes)
+    return cast(TensorHolder, results[0])
+
+
+class CommonGRUOutput(NamedTuple):
+    y: TensorHolder
+    y_h: TensorHolder
+
+
+def CommonGRU(
+    x: Operand,
+    w: Operand,
+    r: Operand,
+    b: Operand | None = None,
+    sequence_lens: Operand | None = None,
+    initial_h: Operand | None = None,
+    *,
+    activation_alpha: Sequence[float] | np.ndarray[Any, Any] = (),
+    activation_beta: Sequence[float] | np.ndarray[Any, Any] = (),
+    activations: Sequence[str] | np.ndarray[Any, Any] = (),
+    clip: float = -1.0,
+    direction: str = 'forward',
+    hidden_size: int,
+    linear_before_reset: int = 0,
+) -> CommonGRUOutput:
+    """ONNX's GRU, with time on the first axis. A `hidden_size` of 0 is taken from `r`."""
+    attributes = {
+        "activation_alpha": activation_alpha,
+        "activation_beta": activation_beta,
+        "activations": activations,
+        "clip": clip,
+        "direction": direction,
+        "hidden_size": hidden_size,
+        "linear_before_reset": linear_before_reset,
+    }
+    builder = resolve_builder(x, w, r, b, sequence_lens, initial_h)
+    results = builder.apply("CommonGRU", [x, w, r, b, sequence_lens, initial_h], attributes)
+    return CommonGRUOutput(*results)
+
+
+class CommonLSTMOutput(NamedTuple):
+    y: TensorHolder
+    y_h: TensorHolder
+    y_c: TensorHolder
+
+
+def CommonLSTM(
+    x: Operand,
+    w: Operand,
+    r: Operand,
+    b: Operand | None = None,
+    sequence_lens: Operand | None = None,
+    initial_h: Operand | None = None,
+    initial_c: Operand | None = None,
+    p: Operand | None = None,
+    *,
+    activation_alpha: Sequence[float] | np.ndarray[Any, Any] = (),
+    activation_beta: Sequence[float] | np.ndarray[Any, Any] = (),
+    activations: Sequence[str] | np.ndarray[Any, Any] = (),
+    clip: float = -1.0,
+    direction: str = 'forward',
+    hidden_size: int,
+    input_forget: int = 0,
+) -> CommonLSTMOutput:
+    """ONNX's LSTM, with time on the first axis. A `hidden_size` of 0 is taken from `r`."""
+    attributes = {
+        "activation_alpha": activation_alpha,
+        "activation_beta": activation_beta,
+        "activations": activations,
+        "clip": clip,
+        "direction": direction,
+        "hidden_size": hidden_size,
+        "input_forget": input_forget,
+    }
+    builder = resolve_builder(x, w, r, b, sequence_lens, initial_h, initial_c, p)
+    results = builder.apply(
+        "CommonLSTM",
+        [x, w, r, b, sequence_lens, initial_h, initial_c, p],
+        attributes,
+    )
+    return CommonLSTMOutput(*results)
+
+
+class CommonRNNOutput(NamedTuple):
+    y: TensorHolder
+    y_h: TensorHolder
+
+
+def CommonRNN(
+    x: Operand,
+    w: Operand,
+    r: Operand,
+    b: Operand | None = None,
+    sequence_lens: Operand | None = None,
+    initial_h: Operand | None = None,
+    *,
+    activation_alpha: Sequence[float] | np.ndarray[Any, Any] = (),
+    activation_beta: Sequence[float] | np.ndarray[Any, Any] = (),
+    activations: Sequence[str] | np.ndarray[Any, Any] = (),
+    clip: float = -1.0,
+    direction: str = 'forward',
+    hidden_size: int,
+) -> CommonRNNOutput:
+    """ONNX's RNN, with time on the first axis. A `hidden_size` of 0 is taken from `r`.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "activation_alpha": activation_alpha,
+        "activation_beta": activation_beta,
+        "activations": activations,
+        "clip": clip,
+        "direction": direction,
+        "hidden_size": hidden_size,
+    }
+    builder = resolve_builder(x, w, r, b, sequence_lens, initial_h)
+    results = builder.apply("CommonRNN", [x, w, r, b, sequence_lens, initial_h], attributes)
+    return CommonRNNOutput(*results)
+
+
+def Compress(x: Operand, condition: Operand, *, axis: int = 0) -> TensorHolder:
+    """The slices of `x` along `axis` at which the vector `condition` holds.
+
+    This operator is not part of GE.
+    """
+    attributes = {"axis": axis}
+    builder = resolve_builder(x, condition)
+    results = builder.apply("Compress", [x, condition], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1280,6 +1507,37 @@ def CountNgrams(x: Operand, ngrams: Operand, *, skips: int = 0) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Cumprod(
+    x: Operand,
+    axis: Operand,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+) -> TensorHolder:
+    """Running products, as Cumsum.
+
+    This operator is not part of GE.
+    """
+    attributes = {"exclusive": exclusive, "reverse": reverse}
+    builder = resolve_builder(x, axis)
+    results = builder.apply("Cumprod", [x, axis], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Cumsum(
+    x: Operand,
+    axis: Operand,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+) -> TensorHolder:
+    """Running sums along `axis`. With `exclusive`, each leaves out its own element."""
+    attributes = {"exclusive": exclusive, "reverse": reverse}
+    builder = resolve_builder(x, axis)
+    results = builder.apply("Cumsum", [x, axis], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def DFT(
     x: Operand,
     length: Operand | None,
@@ -1432,11 +1690,96 @@ def DequantizePacked(
     return cast(TensorHolder, results[0])
 
 
+def Det(x: TensorHolder) -> TensorHolder:
+    """The determinant of each square matrix in the last two axes.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x)
+    results = builder.apply("Det", [x], {})
+    return cast(TensorHolder, results[0])
+
+
 def Div(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 / x2`. Integers round toward zero, and give 0 where `x2` is 0."""
     builder = resolve_builder(x1, x2)
     results = builder.apply("Div", [x1, x2], {})
     return cast(TensorHolder, results[0])
+
+
+class DropoutOutput(NamedTuple):
+    y: TensorHolder
+    mask: TensorHolder
+
+
+def Dropout(x: Operand, ratio: Operand, training: Operand, *, seed: int = 0) -> DropoutOutput:
+    """In `training`, zeroes each element with the chance `ratio`, and scales the rest up.
+
+    This operator is not part of GE.
+    """
+    attributes = {"seed": seed}
+    builder = resolve_builder(x, ratio, training)
+    results = builder.apply("Dropout", [x, ratio, training], attributes)
+    return DropoutOutput(*results)
+
+
+class DynamicGRUV2Output(NamedTuple):
+    y: TensorHolder
+    output_h: TensorHolder
+    update: TensorHolder
+    reset: TensorHolder
+    new: TensorHolder
+    hidden_new: TensorHolder
+
+
+def DynamicGRUV2(
+    x: Operand,
+    weight_input: Operand,
+    weight_hidden: Operand,
+    bias_input: Operand | None = None,
+    bias_hidden: Operand | None = None,
+    seq_length: Operand | None = None,
+    init_h: Operand | None = None,
+    *,
+    direction: str = 'UNIDIRECTIONAL',
+    cell_depth: int = 1,
+    keep_prob: float = 1.0,
+    cell_clip: float = -1.0,
+    num_proj: int = 0,
+    time_major: bool = True,
+    activation: str = 'tanh',
+    gate_order: str = 'zrh',
+    reset_after: bool = True,
+    is_training: bool = True,
+) -> DynamicGRUV2Output:
+    """A GRU that gives every step's state and gates. The weights are `[rows, 3 * hidden]`."""
+    attributes = {
+        "direction": direction,
+        "cell_depth": cell_depth,
+        "keep_prob": keep_prob,
+        "cell_clip": cell_clip,
+        "num_proj": num_proj,
+        "time_major": time_major,
+        "activation": activation,
+        "gate_order": gate_order,
+        "reset_after": reset_after,
+        "is_training": is_training,
+    }
+    builder = resolve_builder(
+        x,
+        weight_input,
+        weight_hidden,
+        bias_input,
+        bias_hidden,
+        seq_length,
+        init_h,
+    )
+    results = builder.apply(
+        "DynamicGRUV2",
+        [x, weight_input, weight_hidden, bias_input, bias_hidden, seq_length, init_h],
+        attributes,
+    )
+    return DynamicGRUV2Output(*results)
 
 
 class DynamicQuantOutput(NamedTuple):
@@ -1475,6 +1818,69 @@ def DynamicQuantizeLinear(x: TensorHolder) -> DynamicQuantizeLinearOutput:
     builder = resolve_builder(x)
     results = builder.apply("DynamicQuantizeLinear", [x], {})
     return DynamicQuantizeLinearOutput(*results)
+
+
+class DynamicRNNOutput(NamedTuple):
+    y: TensorHolder
+    output_h: TensorHolder
+    output_c: TensorHolder
+    i: TensorHolder
+    j: TensorHolder
+    f: TensorHolder
+    o: TensorHolder
+    tanhc: TensorHolder
+
+
+def DynamicRNN(
+    x: Operand,
+    w: Operand,
+    b: Operand,
+    seq_length: Operand | None = None,
+    init_h: Operand | None = None,
+    init_c: Operand | None = None,
+    wci: Operand | None = None,
+    wcf: Operand | None = None,
+    wco: Operand | None = None,
+    mask: Operand | None = None,
+    *,
+    cell_type: str = 'LSTM',
+    direction: str = 'UNIDIRECTIONAL',
+    cell_depth: int = 1,
+    use_peephole: bool = False,
+    keep_prob: float = 1.0,
+    cell_clip: float = -1.0,
+    num_proj: int = 0,
+    time_major: bool = True,
+    activation: str = 'tanh',
+    forget_bias: float = 0.0,
+    gate_order: str = 'ijfo',
+    is_training: bool = True,
+) -> DynamicRNNOutput:
+    """An LSTM that gives every step's state and gates, as TensorFlow's BlockLSTM.
+
+    `w` is `[input + hidden, 4 * hidden]`. The `direction` REDIRECTIONAL runs backwards.
+    """
+    attributes = {
+        "cell_type": cell_type,
+        "direction": direction,
+        "cell_depth": cell_depth,
+        "use_peephole": use_peephole,
+        "keep_prob": keep_prob,
+        "cell_clip": cell_clip,
+        "num_proj": num_proj,
+        "time_major": time_major,
+        "activation": activation,
+        "forget_bias": forget_bias,
+        "gate_order": gate_order,
+        "is_training": is_training,
+    }
+    builder = resolve_builder(x, w, b, seq_length, init_h, init_c, wci, wcf, wco, mask)
+    results = builder.apply(
+        "DynamicRNN",
+        [x, w, b, seq_length, init_h, init_c, wci, wcf, wco, mask],
+        attributes,
+    )
+    return DynamicRNNOutput(*results)
 
 
 def Einsum(x: Sequence[Operand], *, equation: str, N: int | None = None) -> TensorHolder:
@@ -1566,6 +1972,21 @@ def FastGelu(x: TensorHolder) -> TensorHolder:
     """`x * sigmoid(1.702 * x)`."""
     builder = resolve_builder(x)
     results = builder.apply("FastGelu", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def FileConstant(
+    owner_graph_builder: GraphBuilder,
+    *,
+    file_path: str = '',
+    file_id: str = '',
+    shape: Sequence[int] | np.ndarray[Any, Any],
+    dtype: DataTypeLike,
+) -> TensorHolder:
+    """The tensor whose row-major bytes are the whole of `file_path`. It is read while compiling."""
+    attributes = {"file_path": file_path, "file_id": file_id, "shape": shape, "dtype": dtype}
+    builder = resolve_builder(owner_graph_builder)
+    results = builder.apply("FileConstant", [], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -1673,6 +2094,23 @@ def FloorMod(x1: Operand, x2: Operand) -> TensorHolder:
     builder = resolve_builder(x1, x2)
     results = builder.apply("FloorMod", [x1, x2], {})
     return cast(TensorHolder, results[0])
+
+
+def For(
+    start: Operand,
+    limit: Operand,
+    delta: Operand,
+    input: Sequence[Operand],
+    output_num: int,
+    body: Graph,
+) -> list[TensorHolder]:
+    """Replaces `input` by what `body` makes of it, for each of `range(start, limit, delta)`.
+
+    A body that has one more input gets the counter first, as in TensorFlow.
+    """
+    builder = resolve_builder(start, limit, delta, input)
+    results = builder.apply("For", [start, limit, delta, input], {}, [output_num], [body])
+    return cast(list[TensorHolder], results[0])
 
 
 def GEMM(
@@ -1907,7 +2345,10 @@ def If(
     then_branch: Graph,
     else_branch: Graph,
 ) -> list[TensorHolder]:
-    """Runs one of two subgraphs on `input`. It can be built, but not compiled."""
+    """Runs one of two subgraphs on `input`.
+
+    A scalar `cond` is true if it is not zero, and any other if it has elements.
+    """
     builder = resolve_builder(cond, input)
     results = builder.apply("If", [cond, input], {}, [output_num], [then_branch, else_branch])
     return cast(list[TensorHolder], results[0])
@@ -2210,6 +2651,26 @@ def LogicalOr(x1: Operand, x2: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Loop(
+    trip_count: Operand | None,
+    cond: Operand | None,
+    input: Sequence[Operand],
+    fixed: Sequence[Operand],
+    output_num: int,
+    body: Graph,
+) -> list[TensorHolder]:
+    """ONNX's loop: at most `trip_count` trips, for as long as the condition holds, if given.
+
+    `body` takes the trip's number, the condition, `input` and `fixed`. It gives the next condition,
+    the next `input`, and values that are stacked along a new first axis.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(trip_count, cond, input, fixed)
+    results = builder.apply("Loop", [trip_count, cond, input, fixed], {}, [output_num], [body])
+    return cast(list[TensorHolder], results[0])
+
+
 def LpPooling(
     x: TensorHolder,
     *,
@@ -2398,6 +2859,16 @@ def MaxPooling(
     return MaxPoolingOutput(*results)
 
 
+def MaxUnpool(x: Operand, indices: Operand, shape: Operand) -> TensorHolder:
+    """Zeros of `shape`, with each element of `x` at the row-major position that `indices` has.
+
+    This operator is not part of GE.
+    """
+    builder = resolve_builder(x, indices, shape)
+    results = builder.apply("MaxUnpool", [x, indices, shape], {})
+    return cast(TensorHolder, results[0])
+
+
 def Maximum(x1: Operand, x2: Operand) -> TensorHolder:
     """The larger of the two, or NaN if either is."""
     builder = resolve_builder(x1, x2)
@@ -2428,6 +2899,18 @@ def MelWeightMatrix(
         attributes,
     )
     return cast(TensorHolder, results[0])
+
+
+class MergeOutput(NamedTuple):
+    y: TensorHolder
+    value_index: TensorHolder
+
+
+def Merge(x: Sequence[Operand]) -> MergeOutput:
+    """Of two tensors from the two sides of a predicate, the one computed, and its position."""
+    builder = resolve_builder(x)
+    results = builder.apply("Merge", [x], {})
+    return MergeOutput(*results)
 
 
 def Minimum(x1: Operand, x2: Operand) -> TensorHolder:
@@ -2466,6 +2949,23 @@ def Mul(x1: Operand, x2: Operand) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def Multinomial(
+    logits: TensorHolder,
+    *,
+    count: int = 1,
+    dtype: DataTypeLike = DataType.DT_INT32,
+    seed: int = 0,
+) -> TensorHolder:
+    """For each row of `logits`, `count` class numbers drawn by its softmax.
+
+    This operator is not part of GE.
+    """
+    attributes = {"count": count, "dtype": dtype, "seed": seed}
+    builder = resolve_builder(logits)
+    results = builder.apply("Multinomial", [logits], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Neg(x: TensorHolder) -> TensorHolder:
     """`-x`."""
     builder = resolve_builder(x)
@@ -2477,6 +2977,60 @@ def NoOp(owner_graph_builder: GraphBuilder) -> TensorHolder:
     """Does nothing. Control edges can meet at it."""
     builder = resolve_builder(owner_graph_builder)
     results = builder.apply("NoOp", [], {})
+    return cast(TensorHolder, results[0])
+
+
+def NonMaxSuppressionV3(
+    boxes: Operand,
+    scores: Operand,
+    max_output_size: Operand,
+    iou_threshold: Operand,
+    score_threshold: Operand,
+    *,
+    offset: int = 0,
+) -> TensorHolder:
+    """The int32 indices of the kept boxes, best first. `offset` is added to each side's length."""
+    attributes = {"offset": offset}
+    builder = resolve_builder(boxes, scores, max_output_size, iou_threshold, score_threshold)
+    results = builder.apply(
+        "NonMaxSuppressionV3",
+        [boxes, scores, max_output_size, iou_threshold, score_threshold],
+        attributes,
+    )
+    return cast(TensorHolder, results[0])
+
+
+def NonMaxSuppressionV6(
+    boxes: Operand,
+    scores: Operand,
+    max_output_size: Operand | None = None,
+    iou_threshold: Operand | None = None,
+    score_threshold: Operand | None = None,
+    *,
+    center_point_box: int = 0,
+    max_boxes_size: int = 0,
+) -> TensorHolder:
+    """ONNX's NonMaxSuppression, with int32 rows (batch, class, box) for just the kept boxes."""
+    attributes = {"center_point_box": center_point_box, "max_boxes_size": max_boxes_size}
+    builder = resolve_builder(boxes, scores, max_output_size, iou_threshold, score_threshold)
+    results = builder.apply(
+        "NonMaxSuppressionV6",
+        [boxes, scores, max_output_size, iou_threshold, score_threshold],
+        attributes,
+    )
+    return cast(TensorHolder, results[0])
+
+
+def NonZero(
+    x: TensorHolder,
+    *,
+    transpose: bool = False,
+    dtype: DataTypeLike = DataType.DT_INT64,
+) -> TensorHolder:
+    """The index of each nonzero element: a row of `[count, rank]`, or a column if `transpose`."""
+    attributes = {"transpose": transpose, "dtype": dtype}
+    builder = resolve_builder(x)
+    results = builder.apply("NonZero", [x], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -2599,6 +3153,22 @@ def PadV3(
     builder = resolve_builder(x, paddings, constant_values)
     results = builder.apply("PadV3", [x, paddings, constant_values], attributes)
     return cast(TensorHolder, results[0])
+
+
+def PartitionedCall(
+    args: Sequence[Operand],
+    output_num: int,
+    f: Graph,
+    *,
+    config: str = '',
+    config_proto: str = '',
+    executor_type: str = '',
+) -> list[TensorHolder]:
+    """Runs `f` on `args`. It is compiled in place, and fuses with what surrounds it."""
+    attributes = {"config": config, "config_proto": config_proto, "executor_type": executor_type}
+    builder = resolve_builder(args)
+    results = builder.apply("PartitionedCall", [args], attributes, [output_num], [f])
+    return cast(list[TensorHolder], results[0])
 
 
 def Pow(x1: Operand, x2: Operand) -> TensorHolder:
@@ -2750,6 +3320,31 @@ def QuantizeLinear(
     }
     builder = resolve_builder(x, scale, zero_point)
     results = builder.apply("QuantizeLinear", [x, scale, zero_point], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def RandomLike(x: TensorHolder, *, normal: bool = False, seed: int = 0) -> TensorHolder:
+    """Numbers in the shape and type of `x`: as RandomUniform's, or else standard `normal` ones.
+
+    This operator is not part of GE.
+    """
+    attributes = {"normal": normal, "seed": seed}
+    builder = resolve_builder(x)
+    results = builder.apply("RandomLike", [x], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def RandomUniform(
+    shape: TensorHolder,
+    *,
+    dtype: DataTypeLike,
+    seed: int = 0,
+    seed2: int = 0,
+) -> TensorHolder:
+    """Numbers from 0 up to but not including 1. If both seeds are 0, a random seed is used."""
+    attributes = {"dtype": dtype, "seed": seed, "seed2": seed2}
+    builder = resolve_builder(shape)
+    results = builder.apply("RandomUniform", [shape], attributes)
     return cast(TensorHolder, results[0])
 
 
@@ -3255,6 +3850,102 @@ def STFT(
     return cast(TensorHolder, results[0])
 
 
+def Scan(
+    state: Sequence[Operand],
+    x: Sequence[Operand],
+    fixed: Sequence[Operand],
+    output_num: int,
+    body: Graph,
+    *,
+    input_axes: Sequence[int] | np.ndarray[Any, Any] = (),
+    input_directions: Sequence[int] | np.ndarray[Any, Any] = (),
+    output_axes: Sequence[int] | np.ndarray[Any, Any] = (),
+    output_directions: Sequence[int] | np.ndarray[Any, Any] = (),
+) -> list[TensorHolder]:
+    """ONNX's scan: `body` takes `state`, one slice of each of `x`, and `fixed`.
+
+    It gives the next `state`, and values that are stacked. A direction of 1 means backwards.
+
+    This operator is not part of GE.
+    """
+    attributes = {
+        "input_axes": input_axes,
+        "input_directions": input_directions,
+        "output_axes": output_axes,
+        "output_directions": output_directions,
+    }
+    builder = resolve_builder(state, x, fixed)
+    results = builder.apply("Scan", [state, x, fixed], attributes, [output_num], [body])
+    return cast(list[TensorHolder], results[0])
+
+
+def ScatterElements(
+    data: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    axis: int = 0,
+    reduction: str = 'none',
+) -> TensorHolder:
+    """NumPy's `put_along_axis`, on a copy. `reduction` is none, add, mul, max or min."""
+    attributes = {"axis": axis, "reduction": reduction}
+    builder = resolve_builder(data, indices, updates)
+    results = builder.apply("ScatterElements", [data, indices, updates], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ScatterNd(indices: Operand, x: Operand, shape: Operand) -> TensorHolder:
+    """Zeros of `shape`, with the slices of `x` added at `indices`."""
+    builder = resolve_builder(indices, x, shape)
+    results = builder.apply("ScatterNd", [indices, x, shape], {})
+    return cast(TensorHolder, results[0])
+
+
+def ScatterNdUpdate(
+    var: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    use_locking: bool = False,
+) -> TensorHolder:
+    """Sets slices of the variable, as TensorScatterUpdate does."""
+    attributes = {"use_locking": use_locking}
+    builder = resolve_builder(var, indices, updates)
+    results = builder.apply("ScatterNdUpdate", [var, indices, updates], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ScatterSlices(
+    x: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    reduction: str = 'none',
+) -> TensorHolder:
+    """TensorScatterUpdate with negative indices, and a `reduction` as in ScatterElements.
+
+    This operator is not part of GE.
+    """
+    attributes = {"reduction": reduction}
+    builder = resolve_builder(x, indices, updates)
+    results = builder.apply("ScatterSlices", [x, indices, updates], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def ScatterUpdate(
+    var: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    use_locking: bool = False,
+) -> TensorHolder:
+    """Sets the variable's rows at `indices` to `updates`."""
+    attributes = {"use_locking": use_locking}
+    builder = resolve_builder(var, indices, updates)
+    results = builder.apply("ScatterUpdate", [var, indices, updates], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Select(condition: Operand, x1: Operand, x2: Operand) -> TensorHolder:
     """`x1` where `condition` holds, else `x2`. A vector condition chooses whole rows."""
     builder = resolve_builder(condition, x1, x2)
@@ -3391,6 +4082,26 @@ def Softsign(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+class SortOutput(NamedTuple):
+    y1: TensorHolder
+    y2: TensorHolder
+
+
+def Sort(
+    x: TensorHolder,
+    *,
+    axis: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    y2_dtype: DataTypeLike = DataType.DT_INT32,
+) -> SortOutput:
+    """The sorted values along `axis`, and the indices that they came from."""
+    attributes = {"axis": axis, "descending": descending, "stable": stable, "y2_dtype": y2_dtype}
+    builder = resolve_builder(x)
+    results = builder.apply("Sort", [x], attributes)
+    return SortOutput(*results)
+
+
 def SpaceToBatchND(x: Operand, block_shape: Operand, paddings: Operand) -> TensorHolder:
     """Pads with zeros, then makes a batch of each position in a block, as in TensorFlow.
 
@@ -3505,6 +4216,40 @@ def SqueezeV3(x: Operand, axes: Operand | None = None) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def StatelessIf(
+    cond: Operand,
+    input: Sequence[Operand],
+    output_num: int,
+    then_branch: Graph,
+    else_branch: Graph,
+) -> list[TensorHolder]:
+    """If, under the name that TensorFlow gives one without side effects."""
+    builder = resolve_builder(cond, input)
+    results = builder.apply(
+        "StatelessIf",
+        [cond, input],
+        {},
+        [output_num],
+        [then_branch, else_branch],
+    )
+    return cast(list[TensorHolder], results[0])
+
+
+def StatelessWhile(
+    input: Sequence[Operand],
+    output_num: int,
+    cond: Graph,
+    body: Graph,
+    *,
+    parallel_iterations: int = 10,
+) -> list[TensorHolder]:
+    """While, under the name that TensorFlow gives one without side effects."""
+    attributes = {"parallel_iterations": parallel_iterations}
+    builder = resolve_builder(input)
+    results = builder.apply("StatelessWhile", [input], attributes, [output_num], [cond, body])
+    return cast(list[TensorHolder], results[0])
+
+
 def StopGradient(x: TensorHolder) -> TensorHolder:
     """`x` itself. It matters only when differentiating."""
     builder = resolve_builder(x)
@@ -3614,6 +4359,18 @@ def Swish(x: TensorHolder, *, scale: float = 1.0) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+class SwitchOutput(NamedTuple):
+    output_false: TensorHolder
+    output_true: TensorHolder
+
+
+def Switch(data: Operand, pred: Operand) -> SwitchOutput:
+    """Passes `data` to one output. What reads the other does not run, up to a Merge."""
+    builder = resolve_builder(data, pred)
+    results = builder.apply("Switch", [data, pred], {})
+    return SwitchOutput(*results)
+
+
 def Tan(x: TensorHolder) -> TensorHolder:
     """The tangent of an angle in radians."""
     builder = resolve_builder(x)
@@ -3635,11 +4392,59 @@ def TensorMove(x: TensorHolder) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+def TensorScatterUpdate(x: Operand, indices: Operand, updates: Operand) -> TensorHolder:
+    """`x` with slices replaced. The last axis of `indices` indexes the leading axes of `x`."""
+    builder = resolve_builder(x, indices, updates)
+    results = builder.apply("TensorScatterUpdate", [x, indices, updates], {})
+    return cast(TensorHolder, results[0])
+
+
 def Tile(x: Operand, multiples: Operand) -> TensorHolder:
     """Repeats `x` along each axis."""
     builder = resolve_builder(x, multiples)
     results = builder.apply("Tile", [x, multiples], {})
     return cast(TensorHolder, results[0])
+
+
+class TopKOutput(NamedTuple):
+    values: TensorHolder
+    indices: TensorHolder
+
+
+def TopK(
+    x: Operand,
+    k: Operand,
+    *,
+    sorted: bool = True,
+    largest: bool = True,
+    dim: int = -1,
+) -> TopKOutput:
+    """TopKV2 with int32 indices."""
+    attributes = {"sorted": sorted, "largest": largest, "dim": dim}
+    builder = resolve_builder(x, k)
+    results = builder.apply("TopK", [x, k], attributes)
+    return TopKOutput(*results)
+
+
+class TopKV2Output(NamedTuple):
+    values: TensorHolder
+    indices: TensorHolder
+
+
+def TopKV2(
+    x: Operand,
+    k: Operand,
+    *,
+    sorted: bool = True,
+    dim: int = -1,
+    largest: bool = True,
+    indices_dtype: int | DataTypeLike = 3,
+) -> TopKV2Output:
+    """The `k` largest or smallest values along `dim`, in order, and their indices."""
+    attributes = {"sorted": sorted, "dim": dim, "largest": largest, "indices_dtype": indices_dtype}
+    builder = resolve_builder(x, k)
+    results = builder.apply("TopKV2", [x, k], attributes)
+    return TopKV2Output(*results)
 
 
 def TransData(
@@ -3739,6 +4544,37 @@ def Triu(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
     return cast(TensorHolder, results[0])
 
 
+class UniqueOutput(NamedTuple):
+    y: TensorHolder
+    idx: TensorHolder
+
+
+def Unique(x: TensorHolder, *, out_idx: DataTypeLike = DataType.DT_INT32) -> UniqueOutput:
+    """The distinct values of a vector as they first occur, and where each element is among them."""
+    attributes = {"out_idx": out_idx}
+    builder = resolve_builder(x)
+    results = builder.apply("Unique", [x], attributes)
+    return UniqueOutput(*results)
+
+
+class UniqueSlicesOutput(NamedTuple):
+    y: TensorHolder
+    first: TensorHolder
+    inverse: TensorHolder
+    counts: TensorHolder
+
+
+def UniqueSlices(x: TensorHolder, *, axis: int = 0, sorted: bool = True) -> UniqueSlicesOutput:
+    """NumPy's `unique` along `axis`, with all of its extras. Unsorted, the order is that in `x`.
+
+    This operator is not part of GE.
+    """
+    attributes = {"axis": axis, "sorted": sorted}
+    builder = resolve_builder(x)
+    results = builder.apply("UniqueSlices", [x], attributes)
+    return UniqueSlicesOutput(*results)
+
+
 def Unpack(
     x: TensorHolder,
     y_num: int | None = None,
@@ -3771,6 +4607,21 @@ def UnpackCodes(
     return cast(TensorHolder, results[0])
 
 
+def UnsortedSegmentSum(
+    x: Operand,
+    segment_ids: Operand,
+    num_segments: Operand,
+    *,
+    is_preprocessed: bool = False,
+    check_ids: bool = False,
+) -> TensorHolder:
+    """The sum of the slices of `x` that have each id. Those with a negative id are left out."""
+    attributes = {"is_preprocessed": is_preprocessed, "check_ids": check_ids}
+    builder = resolve_builder(x, segment_ids, num_segments)
+    results = builder.apply("UnsortedSegmentSum", [x, segment_ids, num_segments], attributes)
+    return cast(TensorHolder, results[0])
+
+
 def Unsqueeze(x: TensorHolder, *, axes: Sequence[int] | np.ndarray[Any, Any] = ()) -> TensorHolder:
     """Inserts axes of size 1, which are at `axes` in the result."""
     attributes = {"axes": axes}
@@ -3784,6 +4635,46 @@ def UnsqueezeV3(x: Operand, axes: Operand) -> TensorHolder:
     builder = resolve_builder(x, axes)
     results = builder.apply("UnsqueezeV3", [x, axes], {})
     return cast(TensorHolder, results[0])
+
+
+def UpdateCache(
+    cache: Operand,
+    update: Operand,
+    starts: Operand | None = None,
+    *,
+    axis: int = -2,
+    circular: bool = False,
+) -> TensorHolder:
+    """`cache` with `update` written along `axis`, from `starts[b]` on for batch entry b.
+
+    This operator is not part of GE.
+    """
+    attributes = {"axis": axis, "circular": circular}
+    builder = resolve_builder(cache, update, starts)
+    results = builder.apply("UpdateCache", [cache, update, starts], attributes)
+    return cast(TensorHolder, results[0])
+
+
+def Where(x: TensorHolder) -> TensorHolder:
+    """The index of each nonzero element, as a row of an int64 matrix."""
+    builder = resolve_builder(x)
+    results = builder.apply("Where", [x], {})
+    return cast(TensorHolder, results[0])
+
+
+def While(
+    input: Sequence[Operand],
+    output_num: int,
+    cond: Graph,
+    body: Graph,
+    *,
+    parallel_iterations: int = 10,
+) -> list[TensorHolder]:
+    """Replaces `input` by what `body` makes of it, for as long as `cond` gives true, as in If."""
+    attributes = {"parallel_iterations": parallel_iterations}
+    builder = resolve_builder(input)
+    results = builder.apply("While", [input], attributes, [output_num], [cond, body])
+    return cast(list[TensorHolder], results[0])
 
 
 def ZerosLike(x: TensorHolder) -> TensorHolder:

@@ -10,7 +10,7 @@ import numpy as np
 from ge.es.tensor_holder import TensorHolder
 from ge.graph import Tensor
 from ge.graph.attributes import write_attribute
-from ge.ops.lowering import EXACT_LITERAL
+from ge.ops.application import EXACT_LITERAL
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder

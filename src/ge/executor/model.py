@@ -69,7 +69,7 @@ class Model:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
         feeds: Feeds = inputs
         if named:
-            leading = {info.name: x for info, x in zip(self._code.inputs, inputs, strict=False)}
+            leading = {info.name: x for info, x in zip(self.inputs, inputs, strict=False)}
             if twice := leading.keys() & named.keys():
                 raise InputError(f'input "{min(twice)}" is given twice')
             feeds = leading | named

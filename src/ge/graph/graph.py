@@ -13,6 +13,8 @@ from ge.graph.node import Endpoint, Node
 
 INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
 OUTPUT_TYPE = "NetOutput"
+DEFAULT_OF = "_default_of"
+"""A Const with this attribute is the default of the optional input that the attribute names."""
 
 
 class DumpFormat(Enum):
@@ -95,6 +97,11 @@ class Graph(Uncopyable):
     def output_node(self) -> Node | None:
         """The node whose inputs are the graph's outputs."""
         return next((n for n in reversed(self.nodes.values()) if n.type == OUTPUT_TYPE), None)
+
+    def outputs(self) -> list[Endpoint]:
+        node = self.output_node()
+        ports = range(len(node.inputs) if node else 0)
+        return [Endpoint(*node.get_in_data_nodes_and_port_indexes(port)) for port in ports if node]
 
     def _home(self, *nodes: Node) -> Graph:
         """The graph, this one or a subgraph, that holds all of the nodes."""

@@ -49,7 +49,11 @@ class Callee:
     blocks: Sequence[Plan]  # the programs that it runs, if it is control flow
 
 
-class Call(Stage):
+class Opaque(Stage):
+    """A stage without a formula. Its body only gives it a type."""
+
+
+class Call(Opaque):
     def __init__(self, callee: Callee, arguments: Sequence[Source]) -> None:
         super().__init__((), literal(False, BOOL))
         self.callee, self.arguments = callee, tuple(arguments)
@@ -65,11 +69,15 @@ class Call(Stage):
         return Call(self.callee, arguments).named(self.nodes)
 
 
-class Result(Stage):
+class Result(Opaque):
     def __init__(self, call: Call, position: int) -> None:
         shape, dtype = call.callee.results[position]
-        super().__init__(shape, Load(call, ()))
-        self.call, self.position, self.dtype, self.nodes = call, position, dtype, call.nodes
+        super().__init__(shape, literal(0, dtype))
+        self.call, self.position, self.nodes = call, position, call.nodes
+
+    @cached_property
+    def loads(self) -> list[Load]:
+        return [Load(self.call, ())]
 
     def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
         moved = load(self.call, ())

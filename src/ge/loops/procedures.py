@@ -92,7 +92,9 @@ class Memory(Source):
 
     def __getitem__(self, at: Size | Value | tuple[Size | Value, ...]) -> Value:
         pairs = zip(at if isinstance(at, tuple) else (at,), self.shape, strict=True)
-        return Load(self, tuple(checked_index(i, n) if isinstance(i, Value) else i for i, n in pairs))
+        return Load(
+            self, tuple(checked_index(i, n) if isinstance(i, Value) else i for i, n in pairs)
+        )
 
     def __setitem__(self, at: Size | Value | tuple[Size | Value, ...], new: Value | float) -> None:
         self._code.store(self[at], new)
@@ -113,7 +115,7 @@ class Procedure:
     """Collects the statements of a script."""
 
     def __init__(self, name: str, tasks: Sequence[Size] = ()) -> None:
-        self._name, self._tasks = name, tuple(tasks)
+        self._name, self.tasks = name, tuple(tasks)
         self.task = indices_over(tasks)
         self._outputs: list[Memory] = []
         self._scratch: list[Memory] = []
@@ -155,7 +157,7 @@ class Procedure:
         if extent == 1:
             yield 0
             return
-        index = Index(len(self._tasks) + len(self._open), extent)
+        index = Index(len(self.tasks) + len(self._open), extent)
         with self._block(lambda body: For(index, independent, body)):
             yield index
 
@@ -190,6 +192,6 @@ class Procedure:
         forms = [Form(each.shape, each.dtype) for each in self._outputs]
         script = Script(
             self._name, [*parameters.values()], forms, (),
-            self._tasks, self._outputs, self._scratch, body, steps * product(self._tasks),
+            self.tasks, self._outputs, self._scratch, body, steps * product(self.tasks),
         )  # fmt: skip
         return [Tensor(result) for result in current_program().call(script, [*parameters])]

@@ -31,11 +31,17 @@ class NotConstantError(GeError):
 class Tensor(Arithmetic):
     """A symbolic tensor. Indexing it with sizes gives one element, as a `Value`."""
 
-    def __init__(self, source: Source, exact: Array | None = None, format: str = "ND") -> None:
+    def __init__(
+        self,
+        source: Source,
+        exact: Array | None = None,
+        format: str = "ND",
+        variable: str | None = None,
+    ) -> None:
         self.source, self.shape, self.dtype = source, source.shape, source.dtype
         self.exact = exact  # of a Python literal: its digits, before it was given a type
         self.format = format  # of an operand: how the graph labels its axes, such as "NCHW"
-        self.variable: str | None = None  # the name of the variable that it refers to
+        self.variable = variable  # the name of the variable that it refers to
 
     @property
     def rank(self) -> int:

@@ -3,7 +3,7 @@
 Positional parameters are inputs: `X | None` is optional and `list[X]` dynamic. Keyword-only
 parameters are attributes. Inputs annotated `Same`, `Number`, `Float`, `Bits` or `Bool` are promoted
 to one type before the body runs, and a result so annotated has that type too. A plain `Tensor`
-is passed as it is.
+is passed as it is. Parameters annotated `Subgraph` follow the inputs.
 """
 
 from __future__ import annotations
@@ -12,8 +12,9 @@ import inspect
 import typing
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from types import NoneType, UnionType
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Protocol, TypeAlias, TypeVar
 
 from ge import graph
 from ge.error import UnsupportedError
@@ -49,6 +50,19 @@ InputCount: TypeAlias = Annotated[int, Counts("x")]
 OutputCount: TypeAlias = Annotated[int, Counts("y")]
 
 
+class Subgraph(Protocol):
+    """Calling it lowers the graph, with these tensors as its inputs."""
+
+    input_count: int
+
+    def __call__(self, *inputs: Tensor) -> list[Tensor]: ...
+
+
+class Effect(Enum):
+    ASSIGNS = "its result becomes the value of the variable that its first input refers to"
+    DRAWS = "it advances the state of the random numbers"
+
+
 @dataclass(frozen=True)
 class Definition:
     prototype: Prototype
@@ -56,6 +70,7 @@ class Definition:
     rule: TypeRule | None = None
     promoted: frozenset[str] = frozenset()  # the inputs that `rule` governs
     keeps_type: bool = False
+    effect: Effect | None = None
 
 
 DEFINITIONS: dict[str, Definition] = {}
@@ -63,17 +78,22 @@ DEFINITIONS: dict[str, Definition] = {}
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
 
-def operator(outputs: str = "y", ours: bool = False) -> Callable[[Lowering], Lowering]:
+def operator(
+    outputs: str = "y", ours: bool = False, effect: Effect | None = None
+) -> Callable[[Lowering], Lowering]:
     """Define the operator named like the function. `outputs` lists names, `*name` if dynamic."""
 
     def define(function: Lowering) -> Lowering:
         hints = typing.get_type_hints(function, include_extras=True)
-        inputs, attributes, rules = [], [], {}
+        inputs, attributes, subgraphs, rules = [], [], [], {}
         for parameter in inspect.signature(function).parameters.values():
             # A trailing underscore lets a port be called `else`.
             name, hint = parameter.name.removesuffix("_"), hints[parameter.name]
             if parameter.kind is parameter.KEYWORD_ONLY:
                 attributes.append(_attribute(name, hint, parameter.default))
+                continue
+            if hint in (Subgraph, list[Subgraph]):
+                subgraphs.append(Slot(name, Arity.REQUIRED if hint is Subgraph else Arity.DYNAMIC))
                 continue
             arity, rule = _port(hint)
             inputs.append(Slot(name, arity))
@@ -87,11 +107,11 @@ def operator(outputs: str = "y", ours: bool = False) -> Callable[[Lowering], Low
             tuple(inputs),
             slots(outputs),
             tuple(attributes),
-            (),
+            tuple(subgraphs),
             ours,
         )
         keeps_type = _port(hints["return"])[1] is not None
-        register(Definition(prototype, function, rule, frozenset(rules), keeps_type))
+        register(Definition(prototype, function, rule, frozenset(rules), keeps_type, effect))
         return function
 
     return define

@@ -31,6 +31,10 @@ def _take(x: Tensor, indices: Tensor, axis: int, batch_axes: int, wraps: bool) -
     return compute([*x.shape[:axis], *indices.shape[batch_axes:], *x.shape[axis + 1 :]], element)
 
 
+def take(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
+    return _take(x, indices, axis, 0, wraps=False)
+
+
 @operator()
 def Gather(
     x: Same,

@@ -2,45 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import ChainMap
+from collections.abc import Iterable, MutableMapping, Sequence
+from functools import partial
 
-from ge import graph
-from ge.error import DataTypeError, GeError, GraphError, ShapeError, UnsupportedError
+import numpy as np
+
+from ge.error import GeError, GraphError, ShapeError, UnsupportedError
+from ge.graph import Graph
 from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
-from ge.graph.node import Endpoint, InputPort, Node
+from ge.graph.node import Endpoint, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
-from ge.graph.types import numpy_type
-from ge.loops.program import Origin, Program
+from ge.loops.control import branch
+from ge.loops.program import Origin, Program, current_program
 from ge.loops.stages import Input
 from ge.loops.tensor import LARGEST_RANK, NotConstantError, Tensor, constant
-from ge.loops.types import SUPPORTED, Array, DType
-from ge.ops.definition import DEFINITIONS, Definition
-from ge.ops.promotion import common_type
+from ge.loops.types import BOOL, INT32, Array, DType
+from ge.ops import state
+from ge.ops.application import apply_definition, check_type
+from ge.ops.definition import DEFINITIONS, Effect
+from ge.ops.gates import Gate, gates_of, merged_condition
 from ge.ops.prototype import Arity
 from ge.symbolic import LARGEST_SIZE, Symbol
 
-EXACT_LITERAL = "_exact_literal"
-"""A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
+DEEPEST_NESTING = 32
 
 
 class Lowering:
     """The tensors at the outputs of the nodes that have been lowered so far."""
 
-    def __init__(self) -> None:
-        self.program = Program()
-        self.results: dict[Node, list[Tensor]] = {}
+    def __init__(self, program: Program | None = None, depth: int = 0) -> None:
+        if depth > DEEPEST_NESTING:
+            raise UnsupportedError(f"control flow is nested more than {DEEPEST_NESTING} deep")
+        self.program, self.depth = program or Program(), depth
+        self.results: MutableMapping[Node, list[Tensor]] = {}
+        self.open_gates: frozenset[Gate] = frozenset()
+        self._targets: dict[Node, str] = {}
 
     def add_input(self, node: Node, shape: Sequence[Dimension], dtype: DType) -> Input:
         """Give an input node its shape. An unknown size becomes a symbol of its own."""
-        _check_type(dtype, str(node))
-        if len(shape) > LARGEST_RANK or any(n > LARGEST_SIZE for n in shape if isinstance(n, int)):
-            raise ShapeError(f"{node}: a shape may have {LARGEST_RANK} sizes of up to 2**48")
-        named = [f"{node.name}.{i}" if n == UNKNOWN_DIM else n for i, n in enumerate(shape)]
-        sizes = tuple(Symbol(size) if isinstance(size, str) else size for size in named)
-        source = Input(node.name, sizes, dtype)
-        self.program.inputs.append(source)
+        source = self.add_source(node.name, shape, dtype)
         self.results[node] = [Tensor(source)]
+        if node.type == "RefData":
+            self.results[node][0].variable = state.reference_name(node.name)
+            self.program.variables[state.reference_name(node.name)] = source
+        return source
+
+    def add_source(self, name: str, shape: Sequence[Dimension], dtype: DType) -> Input:
+        check_type(dtype, f'input "{name}"')
+        if len(shape) > LARGEST_RANK or any(n > LARGEST_SIZE for n in shape if isinstance(n, int)):
+            raise ShapeError(
+                f'input "{name}": a shape may have {LARGEST_RANK} sizes of up to 2**48'
+            )
+        named = [f"{name}.{i}" if n == UNKNOWN_DIM else n for i, n in enumerate(shape)]
+        sizes = tuple(Symbol(size) if isinstance(size, str) else size for size in named)
+        self.program.inputs.append(source := Input(name, sizes, dtype))
         return source
 
     def fix_input(self, node: Node, array: Array) -> None:
@@ -48,69 +64,82 @@ class Lowering:
         with self.program.lowering(Origin(node.name)):
             self.results[node] = [constant(array)]
 
-    def lower(self, wanted: Iterable[Endpoint]) -> list[Tensor]:
+    def lower_graph(self, graph: Graph) -> list[Tensor]:
+        """The outputs. Assignments happen whether or not an output needs them."""
+        if not state.has_effects(graph):
+            return self.lower(graph.outputs())
+        # Whatever the edges leave open happens in the order in which it was built.
+        assigning = [node for node in graph.nodes.values() if state.assigns(node)]
+        needed = set(in_dependency_order([*assigning, *(node for node, _ in graph.outputs())]))
+        ordered = [node for node in graph.nodes.values() if node in needed]
+        return self.lower(graph.outputs(), first=ordered)
+
+    def lower(self, wanted: Iterable[Endpoint], first: Sequence[Node] = ()) -> list[Tensor]:
         """The tensors at some outputs. Nodes that they do not need are never looked at."""
         wanted = list(wanted)
-        nodes = in_dependency_order((node for node, _ in wanted), self.results)
+        nodes = in_dependency_order([*first, *(node for node, _ in wanted)], self.results)
         refuse_unsupported(nodes)
-        for node in nodes:
+        gates = gates_of(nodes, wanted, self.open_gates)
+        for node in (node for node in nodes if node not in gates):
             with self.program.lowering(Origin(node.name, str(node), node.place)):
                 try:
                     self.results[node] = self._lower_node(node)
                 except GeError as error:
                     raise self._located(error, node) from None
-        return [self.results[node][port] for node, port in wanted]
+        return [state.read(self.program, self.results[node][port]) for node, port in wanted]
 
     def _lower_node(self, node: Node) -> list[Tensor]:
         if node.type in INPUT_TYPES:
             raise NotConstantError("its rank is not declared")
+        if node.type == "Variable":
+            return [state.reference(self.program, node)]
+        if node.type == "Merge":
+            return self._merge(node)
         definition = DEFINITIONS[node.type]
-        results = self._run(node, definition, None)
-        if len(results) != len(node.outputs):
-            raise GraphError(f"it has {len(node.outputs)} outputs but computes {len(results)}")
-        declared = [port.description.declared_type for port in node.outputs]
-        for index, data_type in enumerate(declared):
-            if data_type is None or results[index].dtype == (dtype := numpy_type(data_type)):
-                continue
-            _check_type(dtype, f"output {index}")
-            if definition.keeps_type and definition.rule and dtype in definition.rule.allowed:
-                results[index] = self._run(node, definition, dtype)[index]
-            results[index] = results[index].astype(dtype)
-        if EXACT_LITERAL in node.attributes:
-            results = [_as_literal(results[0], node)]
+        sources = (port.source for port in node.inputs)
+        given = [self.results[each.node][each.port] if each else None for each in sources]
+        if node.inputs and node.inputs[0].source and definition.effect is Effect.ASSIGNS:
+            given[0] = state.assigned(self.program, node, self._assigned_by(node), given)
+        operands = [None if x is None else state.read(self.program, x) for x in given]
+        subgraphs = []
+        for slot in definition.prototype.subgraphs:
+            group = [
+                _Subgraph(graph, self.depth + 1) for graph in node.subgraphs.get(slot.name, ())
+            ]
+            if slot.arity is Arity.REQUIRED and len(group) != 1:
+                raise GraphError(f"subgraph {slot.name} is missing")
+            subgraphs.append(group if slot.arity is Arity.DYNAMIC else group[0])
+        results = apply_definition(node, operands, subgraphs)
+        if definition.effect is Effect.ASSIGNS and (name := self._assigned_by(node)):
+            self.program.variables[name], self._targets[node] = results[0].source, name
         return results
 
-    def _run(self, node: Node, definition: Definition, dtype: DType | None) -> list[Tensor]:
-        """Call the definition, with its promoted inputs cast to `dtype` or to their common type."""
-        groups: dict[str, list[Tensor]] = {slot.name: [] for slot in definition.prototype.inputs}
-        for port in node.inputs:
-            if port.source:
-                x = self.results[port.source.node][port.source.port]
-                groups[port.group].append(Tensor(x.source, x.exact, _format_at(port)))
-        for slot in definition.prototype.inputs:
-            count = len(groups[slot.name])
-            ports = sum(port.group == slot.name for port in node.inputs)
-            if slot.arity is not Arity.OPTIONAL and count < max(ports, 1):
-                raise GraphError(f"input {slot.name} is not connected")
-        if definition.rule and (mixed := [x for name in definition.promoted for x in groups[name]]):
-            dtype = common_type(mixed, definition.rule) if dtype is None else dtype
-            for name in definition.promoted:
-                groups[name] = [_promoted(x, dtype) for x in groups[name]]
-        inputs = [
-            group if slot.arity is Arity.DYNAMIC else group[0] if group else None
-            for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
-        ]
-        assert definition.lower
-        results = definition.lower(*inputs, **_attributes(node, definition))
-        results = [results] if isinstance(results, Tensor) else list(results or ())
-        for result in results:
-            _check_type(result.dtype, "its result")
-        return [Tensor(result.source) for result in results]
+    def _assigned_by(self, node: Node) -> str | None:
+        """An assignment's result is the value of that moment, yet it can be assigned through."""
+        source, port = node.get_in_data_nodes_and_port_indexes(0)
+        return self._targets.get(source) or self.results[source][port].variable
+
+    def _merge(self, node: Node) -> list[Tensor]:
+        """What lies between the Switches and this Merge becomes the branches of an If."""
+        predicate, sides = merged_condition(node)
+
+        def side(truth: bool) -> list[Tensor]:
+            inner = Lowering(current_program(), self.depth + 1)
+            inner.results = ChainMap({}, self.results)
+            inner.open_gates = self.open_gates | {Gate(predicate, truth)}
+            (value,) = inner.lower(
+                [Endpoint(*node.get_in_data_nodes_and_port_indexes(sides[truth]))]
+            )
+            return [Tensor(value.source), constant(np.array(sides[truth], INT32))]
+
+        (condition,) = self.lower([predicate])
+        return branch(condition.astype(BOOL), [partial(side, False), partial(side, True)])
 
     def _located(self, error: GeError, node: Node) -> GeError:
         """The error again, with the node, its operands and where it was built."""
         lines = [f"{node}: {error}"]
-        ports = [(port.group, port.source) for port in node.inputs if port.source][:8]
+        ports = [(port.group, port.source) for port in node.inputs if port.source]
+        ports = [(group, source) for group, source in ports if source.node in self.results][:8]
         operands = [str(self.results[source.node][source.port]) for _, source in ports]
         for (group, source), operand in zip(ports, operands, strict=True):
             name = group.ljust(max(len(group) for group, _ in ports))
@@ -121,53 +150,27 @@ class Lowering:
         return located
 
 
+class _Subgraph:
+    def __init__(self, graph: Graph, depth: int) -> None:
+        self.graph, self.depth, self.input_count = graph, depth, len(graph.input_nodes())
+
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
+        if len(inputs) != self.input_count:
+            problem = f"takes {self.input_count} inputs but gets {len(inputs)}"
+            raise GraphError(f'subgraph "{self.graph.name}" {problem}')
+        inner = Lowering(current_program(), self.depth)
+        for node, tensor in zip(self.graph.input_nodes(), inputs, strict=True):
+            inner.results[node] = [Tensor(tensor.source, variable=tensor.variable)]
+        return inner.lower_graph(self.graph)
+
+
 def refuse_unsupported(nodes: Iterable[Node]) -> None:
     """One error for all of the operators that cannot be compiled."""
     examples: dict[str, Node] = {}
-    for node in nodes:
+    for node in state.with_nested(nodes):
         known = node.type in DEFINITIONS and DEFINITIONS[node.type].lower
-        if not known and node.type not in (*INPUT_TYPES, OUTPUT_TYPE):
+        if not known and node.type not in (*INPUT_TYPES, OUTPUT_TYPE, "Variable"):
             examples.setdefault(node.type, node)
     if examples:
         lines = [f"\n  {node}, {node.place}" for node in examples.values()]
         raise UnsupportedError(f"unsupported operators: {', '.join(examples)}{''.join(lines)}")
-
-
-def _check_type(dtype: DType, what: str) -> None:
-    if dtype not in SUPPORTED:
-        raise DataTypeError(f"{what} has type {dtype}, which is not supported")
-
-
-def _format_at(port: InputPort) -> str:
-    """The label of an operand: the port's own, or else that of the output which feeds it."""
-    label = port.description.format
-    if label is graph.Format.FORMAT_ND and port.source:
-        label = port.source.node.output(port.source.port).description.format
-    return label.name.removeprefix("FORMAT_")
-
-
-def _promoted(x: Tensor, dtype: DType) -> Tensor:
-    return x if x.dtype == dtype else Tensor(x.astype(dtype).source, format=x.format)
-
-
-def _as_literal(result: Tensor, node: Node) -> Tensor:
-    """The Const with its literal's digits, unless a pass has since given it another value."""
-    exact: graph.Tensor = node.attributes[EXACT_LITERAL]
-    value = node.attributes["value"].numpy()
-    unchanged = result.dtype == value.dtype and (
-        exact.numpy().astype(value.dtype).tobytes() == value.tobytes()
-    )
-    return Tensor(result.source, exact.numpy()) if unchanged else result
-
-
-def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
-    values = {}
-    for attribute in definition.prototype.attributes:
-        if attribute.name in node.attributes:
-            try:
-                values[attribute.name] = attribute.checked(node.attributes[attribute.name])
-            except TypeError as problem:
-                raise GraphError(f"attribute {problem}") from None
-        elif attribute.required:
-            raise GraphError(f"attribute {attribute.name} is missing")
-    return values

@@ -7,9 +7,10 @@ from functools import lru_cache, partial
 
 from numpy.typing import ArrayLike
 
+from ge.api import build_model
 from ge.backends.cpu.target import find_target
-from ge.compiler.variants import compile_or_defer
 from ge.error import GeError, api_error
+from ge.executor.extended import Variables
 from ge.executor.model import Model
 from ge.executor.signature import TensorInfo
 from ge.executor.threads import default_threads
@@ -23,6 +24,7 @@ _MOST_MODELS = 16  # for one graph, each compiled for other shapes or types
 class Session(Uncopyable):
     def __init__(self, options: dict[str, str] | None = None) -> None:
         self.options = expect_options(options, "options")
+        self._variables = Variables()  # its graphs share them by name
         self._graphs: dict[int, tuple[Graph, Callable[..., Model]]] = {}
 
     def add_graph(
@@ -33,7 +35,7 @@ class Session(Uncopyable):
         _check_ready("AddGraph", graph_id)
         if graph_id in self._graphs:
             raise api_error("AddGraph", "that id is in use", graph_id=graph_id)
-        self._graphs[graph_id] = graph, lru_cache(_MOST_MODELS)(partial(_compile, graph))
+        self._graphs[graph_id] = graph, lru_cache(_MOST_MODELS)(partial(self._compile, graph))
         return 0
 
     def remove_graph(self, graph_id: int) -> None:
@@ -65,9 +67,8 @@ class Session(Uncopyable):
             raise api_error(api_name, "no graph has that id", graph_id=graph_id)
         return self._graphs[graph_id]
 
-
-def _compile(graph: Graph, *inputs: TensorInfo) -> Model:
-    return Model(compile_or_defer(graph, inputs, find_target()), default_threads())
+    def _compile(self, graph: Graph, *inputs: TensorInfo) -> Model:
+        return build_model(graph, inputs, find_target(), default_threads(), self._variables)
 
 
 def _check_ready(api_name: str, graph_id: int) -> None:

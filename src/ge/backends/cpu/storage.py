@@ -83,7 +83,9 @@ class Storage:
                 if isinstance(source, Constant | Panels):
                     self._constants[source] = None
         lifetimes = {
-            stage: Lifetime(stored_bytes(stage), own[0], len(steps) if stage in outputs else own[-1])
+            stage: Lifetime(
+                stored_bytes(stage), own[0], len(steps) if stage in outputs else own[-1]
+            )
             for stage, own in times.items()
             if isinstance(stage, Stage)
         }

@@ -27,6 +27,7 @@ class Site:
     op_type: str
     opset: int
     output_count: int
+    captured: Sequence[Holder]  # what its subgraphs read from outside, as their last inputs
 
 
 @dataclass(frozen=True)

@@ -2,107 +2,214 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import onnx
+from onnx import AttributeProto, helper
 
 from ge.error import GeError, GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
-from ge.frontends.onnx.converters import Converter, Site, find_converter
-from ge.frontends.onnx.protos import array_of, attribute_value, declaration
+from ge.frontends.onnx import library
+from ge.frontends.onnx.converters import Converter, Site
+from ge.frontends.onnx.library import Library, Opsets, node_name, subgraphs_of
+from ge.frontends.onnx.protos import array_of, attribute_value, declaration, dense_array_of
 from ge.graph import Graph, Tensor
+from ge.graph.graph import DEFAULT_OF
+from ge.graph.tensor_desc import UNKNOWN_DIM
 
-_STANDARD_DOMAINS = ("", "ai.onnx")
+_FIRST_VERSION_WITH_DEFAULTS = 4  # before it, every initialiser had to be listed as an input
 
 
 def import_model(model: onnx.ModelProto) -> Graph:
-    versions = [each.version for each in model.opset_import if each.domain in _STANDARD_DOMAINS]
-    importer = _Importer(model.graph, max(versions, default=0))
-    importer.refuse_unsupported()
-    return importer.build()
-
-
-class _Importer:
-    def __init__(self, graph: onnx.GraphProto, opset: int) -> None:
-        self.graph, self.opset = graph, opset
-        self.builder = GraphBuilder(graph.name)
-        self.values: dict[str, TensorHolder | None] = {"": None}
-
-    def _converter(self, node: onnx.NodeProto) -> Converter | None:
-        is_standard = node.domain in _STANDARD_DOMAINS
-        return find_converter(node.op_type, self.opset) if is_standard else None
-
-    def refuse_unsupported(self) -> None:
-        examples: dict[str, str] = {}
-        for node in self.graph.node:
-            if self._converter(node) is None:
-                examples.setdefault(
-                    ".".join(filter(None, (node.domain, node.op_type))), _name(node)
-                )
-        if examples:
-            lines = "".join(
-                f'\n  {op_type}, first at "{name}"' for op_type, name in examples.items()
+    known, opsets = Library(model), library.opsets_of(model.opset_import)
+    known.refuse_unsupported(model.graph.node, opsets)
+    scope = _Scope(known, opsets, GraphBuilder(model.graph.name), itertools.count())
+    weights = set(_weight_names(model.graph))
+    for index, value in enumerate(x for x in model.graph.input if x.name not in weights):
+        with scope.at(value.name, "input"):
+            data_type, shape = declaration(value)
+            scope.values[value.name] = scope.builder.create_input(
+                index, name=value.name, data_type=data_type, shape=shape
             )
-            raise UnsupportedError(
-                f"unsupported ONNX operators (opset {self.opset}): {', '.join(examples)}{lines}"
-            )
+    graph = scope.finish(model.graph)
+    for name in weights.intersection(value.name for value in model.graph.input):
+        if model.ir_version >= _FIRST_VERSION_WITH_DEFAULTS and (holder := scope.values[name]):
+            holder.node.set_attr(DEFAULT_OF, name)
+    if (last := graph.output_node()) and model.graph.output:
+        last.set_attr("output_names", [value.name for value in model.graph.output])
+    return graph
 
-    def build(self) -> Graph:
-        weights = {tensor.name for tensor in self.graph.initializer}
-        for index, value in enumerate(x for x in self.graph.input if x.name not in weights):
-            with self._at(value.name, "input"):
-                data_type, shape = declaration(value)
-                self.values[value.name] = self.builder.create_input(
-                    index, name=value.name, data_type=data_type, shape=shape
-                )
-        for tensor in self.graph.initializer:
-            with self._at(tensor.name, "initializer"):
-                self.values[tensor.name] = self.builder.create_const(Tensor(array_of(tensor)))
-        for node in self.graph.node:
-            with self._at(_name(node), node.op_type):
-                self._convert(node)
-        outputs = []
-        for value in self.graph.output:
-            if (holder := self.values.get(value.name)) is None:
-                raise GraphError(f'nothing in the ONNX graph gives its output "{value.name}"')
-            outputs.append(holder)
-        graph = self.builder.build_and_reset(outputs)
-        if (last := graph.output_node()) and outputs:
-            last.set_attr("output_names", [value.name for value in self.graph.output])
-        return graph
+
+@dataclass
+class _Scope:
+    """The names of one graph, or of one call of a function."""
+
+    library: Library
+    opsets: Opsets
+    builder: GraphBuilder
+    subgraph_numbers: Iterator[int]
+    values: dict[str, TensorHolder | None] = field(default_factory=dict)
+    arguments: Mapping[str, AttributeProto] = field(default_factory=dict)  # of the function
+    prefix: str = ""
+    undeclared: dict[TensorHolder, TensorHolder] = field(default_factory=dict)  # to the outer value
 
     @contextmanager
-    def _at(self, name: str, kind: str) -> Iterator[None]:
+    def at(self, name: str, kind: str) -> Iterator[None]:
         """What is built here bears the ONNX name, and so does any error."""
+        outer, name = self.builder.origin, self.prefix + name
         self.builder.origin = name, f'from ONNX {kind} "{name}"'
         try:
             yield
         except (GeError, TypeError, ValueError) as problem:
             error = type(problem) if isinstance(problem, GeError) else GraphError
             raise error(f'ONNX {kind} "{name}": {problem}') from None
+        finally:
+            self.builder.origin = outer
 
-    def _convert(self, node: onnx.NodeProto) -> None:
-        converter = self._converter(node)
-        assert converter
-        if undefined := [name for name in node.input if name not in self.values]:
-            raise GraphError(f'it reads "{undefined[0]}", which nothing before it gives')
-        inputs = [self.values[name] for name in node.input]
-        attributes = {each.name: attribute_value(each) for each in node.attribute}
+    def finish(self, graph: onnx.GraphProto) -> Graph:
+        """Everything but the graph's inputs."""
+        for tensor in graph.initializer:
+            with self.at(tensor.name, "initializer"):
+                self.values[tensor.name] = self.builder.create_const(Tensor(array_of(tensor)))
+        for sparse in graph.sparse_initializer:
+            with self.at(name := sparse.values.name, "initializer"):
+                self.values[name] = self.builder.create_const(Tensor(dense_array_of(sparse)))
+        self._convert_all(graph.node)
+        outputs = []
+        for value in graph.output:
+            if (holder := self.values.get(value.name)) is None:
+                raise GraphError(f'nothing in the ONNX graph gives its output "{value.name}"')
+            outputs.append(holder)
+        return self.builder.build_and_reset(outputs)
+
+    def _convert_all(self, nodes: Iterable[onnx.NodeProto]) -> None:
+        for node in nodes:
+            with self.at(node_name(node), node.op_type):
+                inputs, attributes = list(map(self._read, node.input)), self._attributes(node)
+                if converter := self.library.converter(node, self.opsets):
+                    results = self._convert(node, converter, inputs, attributes)
+                else:
+                    results = self._expand(node, inputs, attributes)
+                for position, name in enumerate(node.output):
+                    if name and (position >= len(results) or results[position] is None):
+                        raise UnsupportedError(f"output {position} is not supported")
+                    if name:
+                        self.values[name] = results[position]
+
+    def _read(self, name: str) -> TensorHolder | None:
+        if name and name not in self.values:
+            raise GraphError(f'it reads "{name}", which nothing before it gives')
+        return self.values.get(name)
+
+    def _attributes(self, node: onnx.NodeProto) -> dict[str, AttributeProto]:
+        """Inside a function, an attribute may refer to one of the call, which may be left out."""
+        return {
+            each.name: self.arguments[each.ref_attr_name] if each.ref_attr_name else each
+            for each in node.attribute
+            if not each.ref_attr_name or each.ref_attr_name in self.arguments
+        }
+
+    def _convert(
+        self,
+        node: onnx.NodeProto,
+        converter: Converter,
+        inputs: Sequence[TensorHolder | None],
+        attributes: Mapping[str, AttributeProto],
+    ) -> Sequence[TensorHolder | None]:
         parameters = converter.signature.parameters
         if unknown := [name for name in attributes if name not in parameters]:
             raise UnsupportedError(f"attribute {unknown[0]} is not supported")
+        graphs = {name: each.g for name, each in attributes.items() if each.HasField("g")}
+        names = dict.fromkeys(name for graph in graphs.values() for name in _free_names(graph))
+        outer = {name: holder for name in names if (holder := self._read(name)) is not None}
+        values = {
+            name: self._subgraph(each.g, outer) if name in graphs else attribute_value(each)
+            for name, each in attributes.items()
+        }
         if "site" in parameters:
-            attributes["site"] = Site(self.builder, node.op_type, self.opset, len(node.output))
-        converter.signature.bind(*inputs, **attributes)  # its error does not name our function
-        results = converter.function(*inputs, **attributes)
-        results = [results] if isinstance(results, TensorHolder) else list(results)
-        for position, name in enumerate(node.output):
-            if name and position >= len(results):
-                raise UnsupportedError(f"output {position} is not supported")
-            if name:
-                self.values[name] = results[position]
+            opset, captured = library.opset_for(node, self.opsets), list(outer.values())
+            values["site"] = Site(self.builder, node.op_type, opset, len(node.output), captured)
+        converter.signature.bind(*inputs, **values)  # its error does not name our function
+        results = converter.function(*inputs, **values)
+        return [results] if isinstance(results, TensorHolder) else results
+
+    def _subgraph(self, graph: onnx.GraphProto, outer: Mapping[str, TensorHolder]) -> Graph:
+        """Its own inputs come first, then the values that it may read from outside."""
+        builder = GraphBuilder(f"{graph.name}#{next(self.subgraph_numbers)}")
+        inner = replace(self, builder=builder, values={}, undeclared=dict(self.undeclared))
+        for index, (name, value) in enumerate(outer.items(), len(graph.input)):
+            inner.values[name] = holder = builder.create_input(index)
+            inner.undeclared[holder] = value
+        for index, declared in enumerate(graph.input):
+            inner.values[declared.name] = holder = builder.create_input(index)
+            with inner.at(declared.name, "input"):
+                if declared.type.WhichOneof("value") and declared.type.tensor_type.elem_type:
+                    data_type, shape = declaration(declared)
+                    holder.set_data_type(data_type)
+                    if shape is not None:
+                        holder.set_shape(shape)
+        return inner.finish(graph)
+
+    # Functions
+
+    def _expand(
+        self,
+        node: onnx.NodeProto,
+        inputs: Sequence[TensorHolder | None],
+        attributes: Mapping[str, AttributeProto],
+    ) -> list[TensorHolder | None]:
+        if (function := self.library.local_function(node)) is None:
+            call = helper.make_node(node.op_type, node.input, node.output, domain=node.domain)
+            for position, holder in enumerate(inputs):
+                call.input[position] *= holder is not None
+            for name, attribute in attributes.items():
+                call.attribute.append(attribute)
+                call.attribute[-1].name = name
+            function = library.standard_function(call, self.opsets, lambda: self._types(inputs))
+            opsets = {**self.opsets, **library.opsets_of(function.opset_import)}
+            self.library.refuse_unsupported(function.node, opsets)
+        if len(inputs) > len(function.input):
+            raise GraphError(f"it has {len(inputs)} inputs but takes {len(function.input)}")
+        inner = replace(
+            self,
+            opsets={**self.opsets, **library.opsets_of(function.opset_import)},
+            values=dict(itertools.zip_longest(function.input, inputs)),
+            arguments={each.name: each for each in function.attribute_proto} | dict(attributes),
+            prefix=f"{self.prefix}{node_name(node)}/",
+        )
+        inner._convert_all(function.node)
+        return [inner.values.get(name) for name in function.output]
+
+    def _types(self, inputs: Sequence[TensorHolder | None]) -> list[onnx.TypeProto]:
+        """Some bodies depend on these. Inferring them is slow, so it is put off until then."""
+        for holder, outer in self.undeclared.items():
+            if outer.shape is not None and outer.dtype is not None:
+                sizes = [size if isinstance(size, int) else UNKNOWN_DIM for size in outer.shape]
+                holder.set_data_type(outer.dtype).set_shape(sizes)
+        self.undeclared.clear()
+        types = [onnx.TypeProto() for _ in inputs]
+        for position, given in enumerate(inputs):
+            if given is not None:
+                if given.dtype is None:
+                    raise UnsupportedError(f"the type of input {position} must be known on import")
+                element = helper.np_dtype_to_tensor_dtype(given.dtype)
+                types[position] = helper.make_tensor_type_proto(element, given.shape)
+        return types
 
 
-def _name(node: onnx.NodeProto) -> str:
-    return node.name or next(filter(None, node.output), node.op_type)
+def _weight_names(graph: onnx.GraphProto) -> list[str]:
+    sparse = [each.values for each in graph.sparse_initializer]
+    return [tensor.name for tensor in (*graph.initializer, *sparse)]
+
+
+def _free_names(graph: onnx.GraphProto) -> Iterator[str]:
+    """The names that a graph reads but does not define."""
+    defined = {"", *(value.name for value in graph.input), *_weight_names(graph)}
+    for node in graph.node:
+        nested = (name for each in subgraphs_of(node) for name in _free_names(each))
+        yield from (name for name in (*node.input, *nested) if name not in defined)
+        defined.update(node.output)
+    yield from (value.name for value in graph.output if value.name not in defined)

@@ -67,7 +67,9 @@ class _Flow:
         first, last = self.step.call.callee.parameters[0], len(self.step.blocks) - 1
         selector = self.function.pointer(self.given[first], INT64).load()
         for number, block in enumerate(self.step.blocks):
-            chosen = selector.equal(number) if number < last else (selector < 0) | (selector >= last)
+            chosen = (
+                selector.equal(number) if number < last else (selector < 0) | (selector >= last)
+            )
             with self.function.when(chosen):
                 emit_steps(inner := self.scope.nested(block, self.given))
                 for result, output in zip(self.step.results, block.plan.outputs, strict=False):

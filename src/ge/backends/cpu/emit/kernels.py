@@ -17,7 +17,16 @@ from ge.backends.cpu.emit.routines import CONTEXT, Need, Routine
 from ge.backends.cpu.emit.transposition import emit_transposition
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
-from ge.backends.cpu.schedule.steps import TILE, Buffer, Local, Nest, Product, Schedule, Statements, Step
+from ge.backends.cpu.schedule.steps import (
+    TILE,
+    Buffer,
+    Local,
+    Nest,
+    Product,
+    Schedule,
+    Statements,
+    Step,
+)
 from ge.loops.arithmetic import where
 from ge.loops.types import INT64, UINT8
 from ge.loops.values import Source

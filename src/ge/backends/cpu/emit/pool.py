@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import time
 from enum import IntEnum
+from typing import cast
 
 from ge.backends.cpu.builder import Function, Module
 from ge.backends.cpu.pointers import Pointer
@@ -114,8 +115,7 @@ def _emit_work(function: Function) -> None:
 
 def _now(function: Function, clock: Pointer) -> Register:
     function.call("clock_gettime", function.constant(time.CLOCK_MONOTONIC, INT32), clock)
-    nanoseconds: Register = clock[0] * 1_000_000_000 + clock[1]
-    return nanoseconds
+    return cast("Register", clock[0] * 1_000_000_000 + clock[1])
 
 
 def _pause(function: Function) -> None:

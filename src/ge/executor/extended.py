@@ -1,0 +1,104 @@
+"""Models that take more than their inputs: variables, or inputs that have a default."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from ge.executor.model import Model
+from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
+from ge.loops.types import Array
+
+_MOST_MODELS = 16
+
+
+@dataclass
+class Variables:
+    """Values by name. The runs that share them take turns, and one that fails changes nothing."""
+
+    values: dict[str, Array] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What an `ExtendedModel` must know of its graph."""
+
+    inputs: tuple[TensorInfo, ...]
+    output_count: int
+    optional: Mapping[str, TensorInfo]
+    initial: Mapping[str, Array | None]  # of each variable
+    references: Mapping[str, int]  # the variables that stand for inputs, which are written back
+
+
+class ExtendedModel(Model):
+    """Runs a plain model whose further inputs and outputs it supplies and collects itself."""
+
+    def __init__(self, extras: Extras, variables: Variables, build: Callable[..., Model]) -> None:
+        """`build` takes a `TensorInfo` for each further input."""
+        self._extras, self._variables, self._build = (
+            extras,
+            variables,
+            lru_cache(_MOST_MODELS)(build),
+        )
+        self._plain = self._model_for(self._held())
+        self.threads = self._plain.threads
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return list(self._extras.inputs)
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return self._plain.outputs[: self._extras.output_count]
+
+    @property
+    def kernels(self) -> list[KernelInfo]:
+        return self._plain.kernels
+
+    @property
+    def arena_bytes(self) -> int | None:
+        return self._plain.arena_bytes
+
+    def explain(self) -> str:
+        return self._plain.explain()
+
+    def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
+        extras, further = self._extras, {}
+        if isinstance(inputs, Mapping):
+            chosen = [extras.optional[name] for name in inputs if name in extras.optional]
+            further = {info.name: as_array(inputs[info.name], info) for info in chosen}
+            inputs = {name: value for name, value in inputs.items() if name not in further}
+        given = in_order(inputs, extras.inputs)
+        with self._variables.lock if extras.initial else nullcontext():
+            further |= self._held()
+            self._plain = model = self._model_for(further)
+            results = model.run([*given, *further.values()], sizes)
+            self._variables.values |= {
+                name: further[name] for name in extras.initial if name in further
+            }
+            for info, value in list(zip(model.outputs, results, strict=True))[
+                extras.output_count :
+            ]:
+                if info.name not in extras.references:
+                    self._variables.values[info.name] = value
+                elif _can_hold(array := given[extras.references[info.name]], value):
+                    array[...] = value
+        return results[: extras.output_count]
+
+    def _held(self) -> dict[str, Array]:
+        values = self._variables.values
+        held = ((name, values.get(name, first)) for name, first in self._extras.initial.items())
+        return {name: value for name, value in held if value is not None}
+
+    def _model_for(self, further: Mapping[str, Array]) -> Model:
+        return self._build(*(TensorInfo(name, x.dtype, x.shape) for name, x in further.items()))
+
+
+def _can_hold(given: object, value: Array) -> bool:
+    return isinstance(given, np.ndarray) and given.flags.writeable and given.shape == value.shape

@@ -1,0 +1,114 @@
+"""Running one node's definition: its operands are gathered and promoted, and its results cast."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ge import graph
+from ge.error import DataTypeError, GraphError
+from ge.graph.node import InputPort, Node
+from ge.graph.types import numpy_type
+from ge.loops.tensor import Tensor
+from ge.loops.types import SUPPORTED, DType
+from ge.ops.definition import DEFINITIONS, Definition
+from ge.ops.promotion import common_type
+from ge.ops.prototype import Arity
+
+EXACT_LITERAL = "_exact_literal"
+"""A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
+
+
+def apply_definition(
+    node: Node, operands: Sequence[Tensor | None], subgraphs: Sequence[object]
+) -> list[Tensor]:
+    """The node's results, for an operand at each of its input ports that is connected."""
+    definition = DEFINITIONS[node.type]
+    results = _run(node, definition, operands, subgraphs, None)
+    if len(results) != len(node.outputs):
+        raise GraphError(f"it has {len(node.outputs)} outputs but computes {len(results)}")
+    declared = [port.description.declared_type for port in node.outputs]
+    for index, data_type in enumerate(declared):
+        if data_type is None or results[index].dtype == (dtype := numpy_type(data_type)):
+            continue
+        check_type(dtype, f"output {index}")
+        if definition.keeps_type and definition.rule and dtype in definition.rule.allowed:
+            results[index] = _run(node, definition, operands, subgraphs, dtype)[index]
+        results[index] = results[index].astype(dtype)
+    if EXACT_LITERAL in node.attributes:
+        results = [_as_literal(results[0], node)]
+    return results
+
+
+def _run(
+    node: Node,
+    definition: Definition,
+    operands: Sequence[Tensor | None],
+    subgraphs: Sequence[object],
+    dtype: DType | None,
+) -> list[Tensor]:
+    """Call the definition, with its promoted inputs cast to `dtype` or to their common type."""
+    groups: dict[str, list[Tensor]] = {slot.name: [] for slot in definition.prototype.inputs}
+    for port, x in zip(node.inputs, operands, strict=True):
+        if x is not None:
+            groups[port.group].append(Tensor(x.source, x.exact, _format_at(port), x.variable))
+    for slot in definition.prototype.inputs:
+        ports = sum(port.group == slot.name for port in node.inputs)
+        # A subgraph may do without inputs.
+        fewest = max(ports, not (subgraphs and slot.arity is Arity.DYNAMIC))
+        if slot.arity is not Arity.OPTIONAL and len(groups[slot.name]) < fewest:
+            raise GraphError(f"input {slot.name} is not connected")
+    if definition.rule and (mixed := [x for name in definition.promoted for x in groups[name]]):
+        dtype = common_type(mixed, definition.rule) if dtype is None else dtype
+        for name in definition.promoted:
+            groups[name] = [_promoted(x, dtype) for x in groups[name]]
+    inputs = [
+        group if slot.arity is Arity.DYNAMIC else group[0] if group else None
+        for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
+    ]
+    assert definition.lower
+    results = definition.lower(*inputs, *subgraphs, **_attributes(node, definition))
+    results = [results] if isinstance(results, Tensor) else list(results or ())
+    for result in results:
+        check_type(result.dtype, "its result")
+    return [Tensor(result.source) for result in results]
+
+
+def check_type(dtype: DType, what: str) -> None:
+    if dtype not in SUPPORTED:
+        raise DataTypeError(f"{what} has type {dtype}, which is not supported")
+
+
+def _format_at(port: InputPort) -> str:
+    """The label of an operand: the port's own, or else that of the output which feeds it."""
+    label = port.description.format
+    if label is graph.Format.FORMAT_ND and port.source:
+        label = port.source.node.output(port.source.port).description.format
+    return label.name.removeprefix("FORMAT_")
+
+
+def _promoted(x: Tensor, dtype: DType) -> Tensor:
+    return x if x.dtype == dtype else Tensor(x.astype(dtype).source, format=x.format)
+
+
+def _as_literal(result: Tensor, node: Node) -> Tensor:
+    """The Const with its literal's digits, unless a pass has since given it another value."""
+    exact: graph.Tensor = node.attributes[EXACT_LITERAL]
+    value = node.attributes["value"].numpy()
+    unchanged = result.dtype == value.dtype and (
+        exact.numpy().astype(value.dtype).tobytes() == value.tobytes()
+    )
+    return Tensor(result.source, exact.numpy()) if unchanged else result
+
+
+def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
+    values = {}
+    for attribute in definition.prototype.attributes:
+        if attribute.name in node.attributes:
+            try:
+                values[attribute.name] = attribute.checked(node.attributes[attribute.name])
+            except TypeError as problem:
+                raise GraphError(f"attribute {problem}") from None
+        elif attribute.required:
+            raise GraphError(f"attribute {attribute.name} is missing")
+    return values
