@@ -15,9 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-# Rewrites the ES operator functions after a change to an operator definition.
+# Rewrites the ES operator functions and the page of operators, after a definition has changed.
 generate: .venv/installed-dev
 	$(BIN)/python -m ge.esgen src/ge/es/all.py
+	$(BIN)/python tools/operator_table.py docs/operators.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
