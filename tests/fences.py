@@ -1,7 +1,8 @@
-"""Running a model so that a read or a write just outside an input or an output is a crash."""
+"""Running a model so that a read or a write just outside its memory is a crash."""
 
 import ctypes
 import mmap
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -24,6 +25,21 @@ def fenced(shape, dtype, at_end):
     return np.ndarray(shape, dtype, block, page + (room - size) * at_end)
 
 
+_blocks = {}
+
+
+@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
+def _allocate(alignment, size):
+    block = fenced([size], np.dtype(np.uint8), at_end=True)
+    _blocks[block.ctypes.data] = block
+    return block.ctypes.data
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+def _release(address):
+    _blocks.pop(address, None)
+
+
 def run_fenced(model, arrays, at_end=True):
     def new_output(shape, dtype):
         array = fenced(shape, dtype, at_end)
@@ -32,5 +48,6 @@ def run_fenced(model, arrays, at_end=True):
     feeds = [fenced(array.shape, array.dtype, at_end) for array in arrays]
     for feed, array in zip(feeds, arrays, strict=True):
         feed[...] = array
-    with mock.patch.object(executable, "new_output", new_output):
+    libc = SimpleNamespace(aligned_alloc=_allocate, free=_release)
+    with mock.patch.multiple(executable, new_output=new_output, libc=libc):
         return model.run(feeds)

@@ -1,212 +1,34 @@
-"""Seeded random graphs, each with the answers that NumPy gives step by step.
+"""Seeded random graphs, compared with NumPy.
 
 `python tests/random_graphs.py FIRST STOP` checks those seeds, and prints each graph that fails.
-
-Inputs are small whole numbers, so most results are exact in any order of summation. Where they
-are not, a tensor carries a bound on its error, and nothing discontinuous is applied to it.
-To add an operator, write a function of a `RandomGraph` and list it in `STEPS`.
+To add an operator, write a function of a `TwinGraph` and list it in `STEPS`.
 """
 
 import itertools
 import math
 import os
-import random
+import signal
 import sys
 import traceback
-from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
-from fences import HOST_TARGETS, run_fenced
+from fences import run_fenced
 from scipy import special
+from twins import (
+    MOST_ELEMENTS,
+    ROUNDING,
+    TYPES,
+    WHOLE_UP_TO,
+    TwinGraph,
+    most_elements,
+    need,
+    numpy_type,
+)
 
 import ge
-from ge.es import GraphBuilder, TensorHolder
-from ge.es import all as es
 from ge.graph.types import data_type_of
 
-# The floats, each with the magnitude up to which it holds every whole number.
-WHOLE_UP_TO = {"float32": 2**23, "float64": 2**40, "float16": 2**11, "bfloat16": 2**8}
-TYPES = ["float32"] * 10 + [*WHOLE_UP_TO, "int64", "int32", "int32", "int16", "int8", "uint8"]
-SMALL_SIZES = [1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9]
-VECTOR_SIZES = [12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 128]
-LARGE_SIZES = [130, 192, 256, 257, 384, 513, 600, 1024, 1100, 4100, 20000]
-MIXES_OF_SIZES = [
-    [SMALL_SIZES, VECTOR_SIZES],
-    [SMALL_SIZES, VECTOR_SIZES, [0, 1, 1, 2, 17]],
-    [SMALL_SIZES, VECTOR_SIZES, LARGE_SIZES],
-    [VECTOR_SIZES, LARGE_SIZES[:7]],
-    [VECTOR_SIZES, VECTOR_SIZES, LARGE_SIZES, LARGE_SIZES, [0, 1, 2, 3]],
-]
-MOST_ELEMENTS = 600_000
-ROUNDING = 2e-6
-
-
-class Unsuitable(Exception):
-    """The step does not fit the tensors that were drawn for it."""
-
-
-def need(condition):
-    if not condition:
-        raise Unsuitable
-
-
-def numpy_type(name):
-    return np.dtype(getattr(ml_dtypes, name, name))
-
-
-def twin_type(name):
-    return np.dtype("float64" if name in WHOLE_UP_TO else name)
-
-
-@dataclass(eq=False)
-class Twin:
-    """A tensor of the graph, and its value in each call."""
-
-    name: str
-    holder: TensorHolder
-    dtype: str
-    arrays: list
-    error: float = 0.0
-
-    @property
-    def shape(self):
-        """For each axis, its size in each call."""
-        return list(zip(*(array.shape for array in self.arrays), strict=True))
-
-    @property
-    def rank(self):
-        return self.arrays[0].ndim
-
-    @property
-    def magnitude(self):
-        return max(float(np.abs(x.astype(float)).max(initial=0)) for x in self.arrays)
-
-    def __repr__(self):
-        return self.name
-
-
-def is_static(sizes):
-    return len(set(sizes)) == 1
-
-
-def most_elements(shape):
-    return max(map(math.prod, zip(*shape, strict=True)), default=1)
-
-
-def twins_in(arguments):
-    nested = (each if isinstance(each, list) else [each] for each in arguments)
-    return [x for group in nested for x in group if isinstance(x, Twin)]
-
-
-def holders(argument):
-    if isinstance(argument, list):
-        return list(map(holders, argument))
-    return argument.holder if isinstance(argument, Twin) else argument
-
-
-class RandomGraph(random.Random):
-    def __init__(self, seed):
-        super().__init__(seed)
-        self.numbers = np.random.default_rng(seed)
-        self.calls = self.choice([1, 3])
-        self.dtype, self.target = self.choice(TYPES), self.choice(HOST_TARGETS)
-        self.pools = self.choice(MIXES_OF_SIZES)
-        self.builder, self.lines = GraphBuilder(), [f"# {self.target}"]
-        self.inputs, self.tensors, self.unread = [], [], {}
-        self.axes = [self.new_axis() for _ in range(4)]
-        first = self.choices(self.axes, k=self.choice([1, 2, 2, 2, 3, 3, 4]))
-        while most_elements(first) > MOST_ELEMENTS:
-            first.pop()
-        self.tensors.append(self.leaf(first, self.dtype, constant=False))
-        favourites = self.choice([self.sample(STEPS, 4), NETWORK_STEPS]) * 6 + STEPS
-        wanted = self.randint(2, 14)
-        while len(self.tensors) <= wanted:
-            try:
-                self.choice(favourites)(self)
-            except Unsuitable:
-                continue
-        shared = self.sample(self.tensors, self.choice([0, 0, 1, 2]))
-        self.outputs = [*self.unread, *shared]
-        self.lines.append(f"outputs = {self.outputs}")
-        self.graph = self.builder.build_and_reset([x.holder for x in self.outputs])
-
-    def new_axis(self):
-        if self.random() < 0.5:
-            return (self.choice(self.choice(self.pools)),) * self.calls
-        return tuple(self.choice(self.choice(self.pools)) for _ in range(self.calls))
-
-    def leaf(self, shape, dtype, constant=True, below=None):
-        """A new input, or perhaps a constant. `below` gives the bound of indices in each call."""
-        need(most_elements(shape) <= MOST_ELEMENTS)
-        unsigned = dtype in ("bool", "uint8")
-        bounds = [(0, n) for n in below] if below else [(0, 2) if unsigned else (-3, 4)] * 3
-        arrays = [
-            self.numbers.integers(*bounds[call], [sizes[call] for sizes in shape])
-            for call in range(self.calls)
-        ]
-        name = f"t{len(self.lines)}"
-        declared = [n[0] if is_static(n) else "n_" + "_".join(map(str, n)) for n in shape]
-        if constant and all(map(is_static, shape)) and self.random() < 0.4:
-            arrays = [arrays[below.index(min(below)) if below else 0]] * self.calls
-            holder = self.builder.create_const(np.asarray(arrays[0]).astype(numpy_type(dtype)))
-        else:
-            index, data_type = len(self.inputs), numpy_type(dtype)
-            holder = self.builder.create_input(index, data_type=data_type, shape=declared)
-        self.lines.append(f"{name} = {holder.node.type}({dtype}, {declared})")
-        twin = Twin(name, holder, dtype, [np.asarray(x).astype(twin_type(dtype)) for x in arrays])
-        self.inputs += [twin] * (holder.node.type == "Data")
-        return twin
-
-    def pick(self, suits=lambda x: True):
-        """Mostly the latest tensor, so that chains grow, but sometimes an older one."""
-        need(candidates := list(filter(suits, self.tensors)))
-        return candidates[-1] if self.random() < 0.6 else self.choice(candidates)
-
-    def number(self, rank=0):
-        return self.pick(lambda x: x.dtype != "bool" and x.rank >= rank)
-
-    def with_axis(self, suits=lambda x: True):
-        x = self.pick(lambda x: x.rank and suits(x))
-        return x, self.choice([x.rank - 1, self.randrange(x.rank)])
-
-    def partner(self, x, dtype=None):
-        """A tensor that broadcasts with `x`."""
-        dtype = dtype or x.dtype
-
-        def fits(other):
-            axes = zip(x.shape[::-1], other.shape[::-1], strict=False)
-            pairs = (pair for ours, theirs in axes for pair in zip(ours, theirs, strict=True))
-            return other.dtype == dtype and all(a == b or 1 in (a, b) for a, b in pairs)
-
-        if (known := list(filter(fits, self.tensors))) and self.random() < 0.6:
-            return self.choice(known)
-        shape = []
-        for sizes in x.shape[self.choice([0, self.randint(0, x.rank)]) :]:
-            sometimes = tuple(self.choice([n, 1]) for n in sizes)
-            wider = self.choice(self.axes) if set(sizes) == {1} else sizes
-            shape.append(self.choice([sizes, sizes, wider, (1,) * self.calls, sometimes]))
-        return self.leaf(shape, dtype)
-
-    def apply(self, name, arguments, reference, dtype=None, error=None, **attributes):
-        """Add an operator. `reference` takes the arrays of the tensors among `arguments`."""
-        operands = twins_in(arguments)
-        dtype = dtype or operands[0].dtype
-        error = max(x.error for x in operands) if error is None else error
-        calls = zip(*(x.arrays for x in operands), strict=True)
-        with np.errstate(all="ignore"):
-            arrays = [np.asarray(reference(*each)).astype(twin_type(dtype)) for each in calls]
-        need(arrays[0].ndim <= 5 and max(x.size for x in arrays) <= MOST_ELEMENTS)
-        twin = Twin(f"t{len(self.lines)}", None, dtype, arrays)
-        if dtype in WHOLE_UP_TO:
-            need(twin.magnitude <= WHOLE_UP_TO[dtype] and error <= 0.01 * max(1, twin.magnitude))
-            twin.error = error and error + ROUNDING * twin.magnitude
-        twin.holder = getattr(es, name)(*map(holders, arguments), **attributes)
-        texts = [*map(repr, arguments), *(f"{key}={x!r}" for key, x in attributes.items())]
-        self.lines.append(f"{twin} = {name}({', '.join(texts)})  # {[x.shape for x in arrays]}")
-        self.tensors.append(twin)
-        self.unread = {x: None for x in [*self.unread, twin] if x not in operands}
-        return twin
+MOST_SECONDS = 30
 
 
 def broadcast_size(*tensors):
@@ -293,9 +115,15 @@ def reshape_like(g):
     sizes = [array.size for array in x.arrays]
     like = g.choice([y for y in g.tensors if [array.size for array in y.arrays] == sizes])
     need(like.rank)
-    shape = g.apply("Shape", [like], np.shape, "int32", 0)
-    g.tensors.pop()
-    g.apply("Reshape", [x, shape], np.reshape)
+    g.apply("Reshape", [x, shape_of(g, like)], np.reshape)
+
+
+def shape_of(g, x):
+    """As the compiler can follow it, or now and then as data."""
+    if g.random() < 0.15:
+        return g.fed([array.shape for array in x.arrays], "int32")
+    g.apply("Shape", [x], np.shape, "int32", 0)
+    return g.tensors.pop()
 
 
 def unsqueeze(g):
@@ -308,6 +136,47 @@ def tile(g):
     x, axis = g.with_axis()
     counts = [g.choice([2, 3, 5]) if each == axis else 1 for each in range(x.rank)]
     g.apply("Tile", [x, counts], lambda x: np.tile(x, counts))
+
+
+def expand(g):
+    x = g.pick()
+    like = g.partner(x)
+    need(like.rank and broadcast_size(x, like) <= MOST_ELEMENTS)
+    shape = shape_of(g, like)
+    g.apply("Expand", [x, shape], lambda x, shape: x * np.ones(shape, x.dtype))
+
+
+def source(g):
+    """Starts another branch, which is folded for as long as it stays constant."""
+    g.tensors.append(x := g.leaf(g.choices(g.axes, k=g.randint(0, 3)), g.dtype))
+    g.unread[x] = None
+
+
+def positions(g):
+    """Numbers that the compiler knows as formulas of sizes and indices."""
+    x, axis = g.with_axis()
+    size = g.apply("GatherV2", [shape_of(g, x), axis, 0], lambda shape: shape[axis])
+    if g.random() < 0.7:
+        start, step = g.choice([0, 0, -2, 3]), g.choice([1, 1, 2])
+        g.apply("Range", [start, size, step], lambda size: np.arange(start, size, step))
+
+
+def fed_block(g):
+    """A slice whose bounds, and so whose sizes, are data."""
+    x = g.pick(lambda x: x.rank)
+    offsets = [[g.choice([0, 0, n // 3]) for n in array.shape] for array in x.arrays]
+    sizes = [
+        [
+            g.choice([n - first, n - first, n // 2])
+            for n, first in zip(array.shape, own, strict=True)
+        ]
+        for array, own in zip(x.arrays, offsets, strict=True)
+    ]
+
+    def reference(x, offsets, sizes):
+        return x[tuple(map(slice, offsets, offsets + sizes))]
+
+    g.apply("Slice", [x, g.fed(offsets, "int64"), g.fed(sizes, "int32")], reference)
 
 
 def strided_slice(g):
@@ -356,6 +225,20 @@ def gather(g):
     shape = g.choices(g.axes, k=g.choice([0, 1, 1, 2]))
     need(most_elements([*x.shape[:axis], *shape, *x.shape[axis + 1 :]]) <= MOST_ELEMENTS)
     g.apply("GatherV2", [x, g.leaf(shape, dtype, below=sizes), axis], lambda x, i: x.take(i, axis))
+
+
+def computed_gather(g):
+    x, axis = g.with_axis()
+    at = g.pick(lambda at: at.dtype.startswith("int") and at.magnitude < min(x.shape[axis]))
+    need(most_elements([*x.shape[:axis], *at.shape, *x.shape[axis + 1 :]]) <= MOST_ELEMENTS)
+    g.apply("GatherV2", [x, at, axis], lambda x, i: x.take(i, axis), negative_index_support=True)
+
+
+def indices(g):
+    g.tensors.append(x := g.leaf(g.choices(g.axes, k=g.randint(1, 2)), "int32"))
+    g.unread[x] = None
+    g.choice([pad, concat, strided_slice, unary, reshape, computed_gather])(g)
+    computed_gather(g)
 
 
 def sum_error(dtype, terms, magnitude, error):
@@ -425,13 +308,22 @@ def matmul(g):
 STEPS = [
     unary, smooth, binary, binary, binary, compare, select, cast, transpose, transpose, reshape,
     reshape, reshape_like, unsqueeze, tile, strided_slice, strided_slice, concat, pad, gather,
-    reduce, reduce, softmax, matmul, matmul,
+    reduce, reduce, softmax, matmul, matmul, expand, source, positions, fed_block, computed_gather,
+    indices,
 ]  # fmt: skip
-NETWORK_STEPS = [binary, binary, smooth, reduce, softmax, matmul, matmul, transpose]
+NETWORK_STEPS = [binary, binary, smooth, reduce, softmax, matmul, matmul, transpose, reshape]
+
+
+def random_graph(seed):
+    g = TwinGraph(seed)
+    favourites = g.choice([g.sample(STEPS, 4), g.sample(STEPS, 6), NETWORK_STEPS])
+    g.grow(STEPS + 6 * favourites, g.randint(2, 16))
+    g.finish()
+    return g
 
 
 def check(g):
-    """Compile a `RandomGraph` once, and compare every output of every call."""
+    """Compile once, and compare every output of every call."""
     model = ge.compile(g.graph, threads=3, options={"target": g.target})
     for call, at_end in itertools.product(range(g.calls), (True, False)):
         feeds = [x.arrays[call].astype(numpy_type(x.dtype)) for x in g.inputs]
@@ -446,22 +338,25 @@ def check(g):
 
 
 def passes_alone(g):
-    """Check in a child process, so that a crash ends only that."""
+    """Check in a child process, so that a crash or a hang ends only that."""
     if (child := os.fork()) == 0:
+        signal.alarm(MOST_SECONDS)
         try:
             check(g)
         except Exception:
             print(traceback.format_exc(-4), flush=True)
             os._exit(1)
         os._exit(0)
-    return os.waitpid(child, 0)[1] == 0
+    if (code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) < 0:
+        print(signal.strsignal(-code))
+    return code == 0
 
 
 if __name__ == "__main__":
-    check(RandomGraph(0))  # loads the compiler once for all children
+    check(random_graph(0))  # loads the compiler once for all children
     failures = 0
     for seed in range(*map(int, sys.argv[1:])):
-        if not passes_alone(graph := RandomGraph(seed)):
+        if not passes_alone(graph := random_graph(seed)):
             print(f"Seed {seed} failed:", *graph.lines, "", sep="\n", flush=True)
             failures += 1
     sys.exit(f"{failures} failed" if failures else 0)

@@ -13,7 +13,7 @@ from ge.es.all import Cast, GatherV2, ReduceSum, Reshape
 
 @pytest.mark.parametrize("seed", range(120))
 def test_random_graph_agrees_with_numpy(seed):
-    graph = random_graphs.RandomGraph(seed)
+    graph = random_graphs.random_graph(seed)
     print(*graph.lines, sep="\n")
     random_graphs.check(graph)
 
