@@ -114,12 +114,12 @@ def _coordinates(stretch: _Stretch, method: _Method) -> Tensor:
         start, end = stretch.region
         moved = where(length > 1, i * (end - start) * (size - 1), (end - start) * (size - 1) / 2)
         return start * (size - 1) + moved / (length - 1).maximum(1)
+    if mapping == "half_pixel_symmetric":
+        return (i - (length - 1) / 2) * stretch.denominator / stretch.numerator + (size - 1) / 2
     scaled = (i if mapping == "asymmetric" else i + 0.5) * stretch.denominator / stretch.numerator
     if method.mode == "nearest":
         # As for the length: a float32 scale must not turn 3 / 0.6 into 4.9999998.
         scaled = where(stretch.denominator.equal(1), scaled.astype(FLOAT32).astype(FLOAT64), scaled)
-    if mapping == "half_pixel_symmetric":
-        return scaled - 0.5 + (size - length * stretch.denominator / stretch.numerator) / 2
     if mapping == "pytorch_half_pixel":
         return where(length > 1, scaled - 0.5, 0)
     if mapping == "tf_half_pixel_for_nn":
