@@ -73,6 +73,19 @@ def test_formats_decide_the_order_of_axes(layout, filter_layout, labelled):
     check(graph, lambda *_: want, [order(x, "NHWC", layout), order(w, "HWCN", filter_layout)])
 
 
+def test_a_format_reaches_later_operators_until_the_axes_move():
+    x, w, slopes = random(1, 3, 3, 3), random(1, 1, 3, 3), random(3)
+
+    def graph(x):
+        y = ops.PRelu(ops.Conv2D(x, w, strides=ONES, pads=NO_PADS) + 1, slopes)
+        moved = ops.TransposeD(y, perm=[0, 3, 1, 2])
+        return ops.GlobalAveragePool(y), ops.GlobalAveragePool(moved)
+
+    y = x @ w[0, 0] + 1
+    means = np.where(y < 0, y * slopes, y).mean((1, 2))
+    check(graph, lambda x: (means.reshape(1, 1, 1, 3), means.reshape(1, 3, 1, 1)), [x])
+
+
 @pytest.mark.parametrize(
     ("mode", "pads"), [("SAME", (0, 1)), ("SAME_LOWER", (1, 0)), ("VALID", (0, 0))]
 )

@@ -40,7 +40,7 @@ class Tensor(Arithmetic):
     ) -> None:
         self.source, self.shape, self.dtype = source, source.shape, source.dtype
         self.exact = exact  # of a Python literal: its digits, before it was given a type
-        self.format = format  # of an operand: how the graph labels its axes, such as "NCHW"
+        self.format = format  # a label for the axes, such as "NCHW"; elementwise results keep it
         self.variable = variable  # the name of the variable that it refers to
 
     @property

@@ -51,7 +51,7 @@ def _run(
     groups: dict[str, list[Tensor]] = {slot.name: [] for slot in definition.prototype.inputs}
     for port, x in zip(node.inputs, operands, strict=True):
         if x is not None:
-            groups[port.group].append(Tensor(x.source, x.exact, _format_at(port), x.variable))
+            groups[port.group].append(Tensor(x.source, x.exact, _format_at(port, x), x.variable))
     for slot in definition.prototype.inputs:
         ports = sum(port.group == slot.name for port in node.inputs)
         # A subgraph may do without inputs.
@@ -71,7 +71,7 @@ def _run(
     results = [results] if isinstance(results, Tensor) else list(results or ())
     for result in results:
         check_type(result.dtype, "its result")
-    return [Tensor(result.source) for result in results]
+    return [Tensor(result.source, format=result.format) for result in results]
 
 
 def check_type(dtype: DType, what: str) -> None:
@@ -79,12 +79,12 @@ def check_type(dtype: DType, what: str) -> None:
         raise DataTypeError(f"{what} has type {dtype}, which is not supported")
 
 
-def _format_at(port: InputPort) -> str:
-    """The label of an operand: the port's own, or else that of the output which feeds it."""
+def _format_at(port: InputPort, x: Tensor) -> str:
+    """The label of an operand: the port's, that of the output which feeds it, or one it kept."""
     label = port.description.format
     if label is graph.Format.FORMAT_ND and port.source:
         label = port.source.node.output(port.source.port).description.format
-    return label.name.removeprefix("FORMAT_")
+    return x.format if label is graph.Format.FORMAT_ND else label.name.removeprefix("FORMAT_")
 
 
 def _promoted(x: Tensor, dtype: DType) -> Tensor:
