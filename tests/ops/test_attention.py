@@ -131,7 +131,7 @@ def test_causal_attention_stores_no_scores():
     ("options", "error", "words"),
     [
         ({"num_heads": 3}, ShapeError, "multiple of 3"),
-        ({"num_heads": 0}, GraphError, "number of heads"),
+        ({"num_heads": 0}, GraphError, "heads, not 0"),
         ({"num_key_value_heads": 2}, ShapeError, "head size"),
         ({"input_layout": "BNSD"}, ShapeError, "rank"),
         ({"input_layout": "TND"}, UnsupportedError, "input_layout"),

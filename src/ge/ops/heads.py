@@ -24,8 +24,8 @@ def split_heads(x: Tensor, layout: str, heads: int | None) -> Tensor:
     if x.rank != len(layout):
         raise ShapeError(f"layout {layout} has rank {len(layout)} but an operand has rank {x.rank}")
     if "H" in layout:
-        if heads is None or heads < 1:
-            raise GraphError(f"layout {layout} needs a positive number of heads, not {heads or 0}")
+        if heads is None or not 1 <= heads <= 2**20:
+            raise GraphError(f"layout {layout} needs from 1 to 2**20 heads, not {heads or 0}")
         require(-(x.shape[2] % heads), "size {} is not a multiple of {} heads", x.shape[2], heads)
         x = x.reshape([*x.shape[:2], heads, x.shape[2] // heads])
     x = x.transpose([layout.replace("H", "ND").index(axis) for axis in _ORDER])
