@@ -62,13 +62,16 @@ def undefined_symbols(code):
     return {names[at : names.index(0, at)].decode() for at, home in symbols if at and not home}
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_code_needs_no_library(target):
-    source = graph()
+def assert_needs_no_library(source, target):
     code = compile_graph(source, describe_inputs(source, {}), {}, find_target(target)).binary.code
     if not code.startswith(b"\x7fELF"):
         pytest.skip("this platform's objects are not ELF")
     assert undefined_symbols(code) <= {"memset", "memcpy", "memmove"}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_code_needs_no_library(target):
+    assert_needs_no_library(graph(), target)
 
 
 @pytest.mark.parametrize("target", HOST_TARGETS)
@@ -81,3 +84,16 @@ def test_code_for_another_cpu_is_not_run():
     foreign = min(TARGETS.keys() - HOST_TARGETS)
     with pytest.raises(UnsupportedError, match=f"cannot run code for the {foreign} target"):
         ge.compile(graph_of(es.Relu, random(2)), options={"target": foreign})
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_math_functions_need_no_library(target):
+    unary = [es.Sin, es.Cos, es.Tan, es.Asin, es.Acos, es.Atan, es.Round]
+    unary += [es.Sinh, es.Cosh, es.Asinh, es.Acosh, es.Atanh]
+    binary = [es.Atan2, es.Mod, es.FloorMod, es.FloorDiv]
+
+    def everything(*inputs):
+        return [*(f(x) for f in unary for x in inputs), *(f(x, x) for f in binary for x in inputs)]
+
+    source = graph_of(everything, ([3], np.float32), ([1], np.float64))
+    assert_needs_no_library(source, target)

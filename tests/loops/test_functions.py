@@ -1,7 +1,6 @@
 """The math functions as generated code, against results of higher precision."""
 
 import itertools
-import re
 
 import mpmath
 import numpy as np
@@ -9,11 +8,7 @@ import pytest
 from support import graph_of
 
 import ge
-from ge.api import describe_inputs
-from ge.backends.cpu.generate import generate_text
-from ge.backends.cpu.llvm import assembly
 from ge.backends.cpu.target import TARGETS
-from ge.compiler.pipeline import lower_graph, plan_kernels
 from ge.es import all as ops
 
 FLOATS = [np.float32, np.float64]
@@ -121,18 +116,3 @@ def test_integer_division_never_traps(dtype):
     with np.errstate(all="ignore"):
         for got, function in zip(run(DIVISIONS, x, y), DIVISIONS.values(), strict=True):
             assert_identical(got, function(x, y))
-
-
-@pytest.mark.parametrize("target", TARGETS)
-def test_no_target_calls_the_math_library(target):
-    names = [*UNARY, "Round", "Atan2", *DIVISIONS]
-
-    def everything(*inputs):
-        return [getattr(ops, n)(*[x] * (1 + (n in names[-4:]))) for n in names for x in inputs]
-
-    graph = graph_of(everything, ([3], np.float32), ([1], np.float64))
-    plan = plan_kernels(lower_graph(graph, describe_inputs(graph, {}), {}), TARGETS[target])
-    text = assembly(str(generate_text(plan, TARGETS[target])[0]), TARGETS[target].processor)
-    called = set(re.findall(r"^\s+(?:callq?|bl)\s+\*?([a-z]\w+)", text, re.MULTILINE))
-    assert any(name.startswith("long_sin") for name in called)
-    assert not list(filter(re.compile("a?(sin|cos|tan)|fma|fmod|floor|round|sqrt").match, called))
