@@ -19,7 +19,7 @@ from ge.executor.threads import default_threads
 from ge.frontends import read_graph
 from ge.graph import Graph, Node
 from ge.graph.checks import expect_integer
-from ge.graph.tensor_desc import UNKNOWN_DIM, Dimensions, dimensions_of
+from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions, dimensions_of
 from ge.ops import state
 
 if TYPE_CHECKING:
@@ -102,6 +102,8 @@ def _describe_input(node: Node, given: Dimensions | None) -> TensorInfo:
             shape = [
                 old if new == UNKNOWN_DIM and isinstance(old, str) else new for new, old in pairs
             ]
+    if shape == [UNKNOWN_DIM_NUM]:
+        shape = None
     if shape is not None:
         shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
     return TensorInfo(node.name, description.data_type.dtype, None if shape is None else (*shape,))

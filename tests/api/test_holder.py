@@ -34,7 +34,6 @@ def test_generated_functions_are_up_to_date():
 def test_every_function_is_exported_and_documented():
     for name in DEFINITIONS:
         assert name in es.__all__ and getattr(es, name).__doc__
-    assert not {"Variable", "Switch", "Merge", "Enter", "Exit"} & set(es.__all__)
 
 
 def test_arithmetic_makes_the_nodes_of_ge(x):

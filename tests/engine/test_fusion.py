@@ -110,6 +110,17 @@ def test_a_long_chain_needs_no_recursion():
     assert_same(ge.compile(graph_of(chain, x))(x), chain(x))
 
 
+def test_chains_that_read_each_tensor_twice_stay_small():
+    def function(x, successors):
+        for _ in range(30):
+            x, successors = x[1:] - x[:-1], successors[successors]
+        return [x, successors]
+
+    inputs = [random(50, dtype=np.int64), (np.arange(9) + 1) % 9]
+    model = ge.compile(graph_of(function, (["n"], "i8"), inputs[1]))
+    assert_same(model.run(inputs), function(*inputs))
+
+
 def test_the_arena_is_reused_from_layer_to_layer():
     def layers(x):
         for _ in range(8):

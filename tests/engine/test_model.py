@@ -95,6 +95,7 @@ def test_input_shapes():
     def shape_for(given):
         return ge.compile(biased(), {"tokens": given}).inputs[0].shape
 
+    assert shape_for([-2]) is None
     assert [shape_for(x) for x in [(2, 4), (-1, 4), ["n", 1], (2, None, 4)]] == [
         *((2, 4), ("batch", 4), ("n", 1), (2, "tokens.1", 4))
     ]

@@ -1,5 +1,7 @@
 """Views, slices, joins, gathers, and tensors that are made from sizes."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support import random
@@ -65,6 +67,13 @@ def test_slices():
         ]
 
     check_table(table, *CALLS)
+
+
+def test_every_kind_of_bound():
+    bounds = [None, -9, -2, 0, 2, 9]
+    keys = [slice(*each) for each in itertools.product(bounds, bounds, [1, -2])]
+    calls = [[random(n)] for n in (5, 0, 1, 2, 9, 20)]
+    check_table(lambda x: [(x[key], lambda x, key=key: x[key]) for key in keys], *calls)
 
 
 def test_joins_and_pads():
@@ -173,6 +182,7 @@ def test_range_of_fed_numbers(dtype):
         (ShapeError, "differ on axis 1", lambda x: es.Concat(0, [x, random(1, 2)])),
         (ShapeError, "cannot join ranks", lambda x: es.Concat(0, [x, random(3)])),
         (ShapeError, "paddings", lambda x: es.Pad(x, [[1, 1]])),
+        (ShapeError, r"2\*\*48", lambda x: es.Pad(x, [[2**63 - 1] * 2, [0, 0]])),
         (InputError, "index 2 is out of range for size 2", lambda x: es.Gather(x, [0, 2])),
         (InputError, "index -1 is out of range", lambda x: es.Gather(x, [-1])),
         (InputError, "index 0 is out of range for size 0", lambda x: es.Gather(x[:0], [0])),

@@ -92,11 +92,13 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
             continue
         repeats = len(demand.sites) > 1 or any(_is_broadcast(stage, s) for s in demand.sites)
         repeated_cost = demand.repeated_cost + cost if repeats else 0
+        # A gather costs nothing either, but each one in a chain may double the sites.
+        is_free = cost == 0 and (len(stage.loads) < 2 or len(demand.sites) <= _MOST_SITES)
         if (
             stage not in in_memory
             and stage.reduction is None
             and _stays_small(demand, cost, costs)
-            and (not repeats or cost == 0 or _is_repeatable(stage, demand, repeated_cost))
+            and (not repeats or is_free or _is_repeatable(stage, demand, repeated_cost))
         ):
             inlined.add(stage)
             sites, depth = list(demand.sites), demand.depth + 1

@@ -8,7 +8,7 @@ from ge.error import ShapeError
 from ge.loops.kernels import Plan, needed_stages
 from ge.loops.program import Program
 from ge.loops.stages import Stage
-from ge.symbolic import LARGEST_SIZE
+from ge.symbolic import LARGEST_SIZE, low_of
 
 
 def plan_from_roots(program: Program) -> Plan:
@@ -22,7 +22,8 @@ def plan_from_roots(program: Program) -> Plan:
             outputs[Stage.copy_of(source)] = None
     stages = needed_stages([*outputs, *program.measured.values()], program.first_serial)
     for stage in stages:
-        if math.prod(size for size in stage.shape if isinstance(size, int)) > LARGEST_SIZE:
+        least = (n if isinstance(n, int) else max(low_of(n), 1) for n in stage.shape)
+        if math.prod(least) > LARGEST_SIZE:
             name = stage.nodes[-1] if stage.nodes else "an output"
             raise ShapeError(f'"{name}" has shape {list(stage.shape)}: more than 2**48 elements')
     requirements = list(program.requirements.values())

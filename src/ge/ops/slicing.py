@@ -38,9 +38,13 @@ def _python_span(size: Size, begin: Size | None, end: Size | None, step: int) ->
         raise ShapeError("a stride is 0")
     low, high = (0, size) if step > 0 else (-1, size - 1)
     start, stop = (low, high) if step > 0 else (high, low)
-    start = start if begin is None else clamp(_wrapped(begin, size), low, high)
-    stop = stop if end is None else clamp(_wrapped(end, size), low, high)
-    distance = stop - start if step > 0 else start - stop
+    start = start if begin is None else _wrapped(begin, size)
+    stop = stop if end is None else _wrapped(end, size)
+    # A bound that overshoots the other way leaves nothing to take, so it needs no clamp. That
+    # keeps formulas short, and gives `x[1:]` and `x[:-1]` the same size.
+    lower, upper = (start, stop) if step > 0 else (stop, start)
+    distance = minimum(*(last - first for first in (lower, low) for last in (upper, high)))
+    start = maximum(start, low) if step > 0 else minimum(start, high)
     return Span(start, maximum(ceil_divide(distance, abs(step)), 0), step)
 
 
