@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import time
 from enum import IntEnum
-from typing import cast
 
 from ge.backends.cpu.builder import Function, Module
 from ge.backends.cpu.pointers import Pointer
@@ -84,7 +83,8 @@ def _emit_work(function: Function) -> None:
 
     def invites(word: Register) -> Register:
         is_new = (word >> 2 * _FIELD).not_equal(done.value)
-        return is_new & (number < ((word >> _FIELD) & _FIELD_MASK))
+        invited: Register = (word >> _FIELD) & _FIELD_MASK
+        return is_new & (number < invited)
 
     with function.forever():
         word = state.atomic_load()
@@ -115,7 +115,7 @@ def _emit_work(function: Function) -> None:
 
 def _now(function: Function, clock: Pointer) -> Register:
     function.call("clock_gettime", function.constant(time.CLOCK_MONOTONIC, INT32), clock)
-    return cast("Register", clock[0] * 1_000_000_000 + clock[1])
+    return clock[0] * 1_000_000_000 + clock[1]
 
 
 def _pause(function: Function) -> None:
