@@ -3887,7 +3887,7 @@ def ScatterElements(
     axis: int = 0,
     reduction: str = 'none',
 ) -> TensorHolder:
-    """NumPy's `put_along_axis`, on a copy. `reduction` is none, add, mul, max or min."""
+    """NumPy's `put_along_axis`, on a copy. `reduction` is none, add, mul, max, min or mean."""
     attributes = {"axis": axis, "reduction": reduction}
     builder = resolve_builder(data, indices, updates)
     results = builder.apply("ScatterElements", [data, indices, updates], attributes)

@@ -10,13 +10,13 @@ from ge.ops.definition import Same, operator
 from ge.symbolic import Size
 
 
-def _check_indices(indices: Tensor) -> None:
+def check_indices(indices: Tensor) -> None:
     if indices.dtype not in INTEGERS:
         raise DataTypeError(f"indices must be integers, not {indices.dtype}")
 
 
 def _take(x: Tensor, indices: Tensor, axis: int, batch_axes: int, wraps: bool) -> Tensor:
-    _check_indices(indices)
+    check_indices(indices)
     axis, batch_axes = x.axis(axis), batch_axes + (indices.rank if batch_axes < 0 else 0)
     if not 0 <= batch_axes <= min(axis, indices.rank):
         raise ShapeError(f"batch_dims {batch_axes} does not fit axis {axis} and the indices")
@@ -67,7 +67,7 @@ def GatherV2(
 @operator()
 def GatherElements(x: Same, index: Tensor, *, dim: int = 0) -> Same:
     """NumPy's `take_along_axis`. A negative index counts from the end."""
-    _check_indices(index)
+    check_indices(index)
     axis = x.axis(dim)
     if index.rank != x.rank:
         raise ShapeError(f"x has rank {x.rank} but index has rank {index.rank}")
@@ -86,7 +86,7 @@ def GatherElements(x: Same, index: Tensor, *, dim: int = 0) -> Same:
 @operator(ours=True)
 def BatchGatherNd(x: Same, indices: Tensor, *, batch_dims: int = 0, wraps: bool = True) -> Same:
     """GatherNd within each entry of the first `batch_dims` axes, which the two operands share."""
-    _check_indices(indices)
+    check_indices(indices)
     count = vector_of([indices.shape[indices.axis(-1)]]).integer()
     if not 0 <= batch_dims < indices.rank or batch_dims + count > x.rank:
         raise ShapeError(f"{batch_dims} batch axes and {count} indices do not fit the operands")
@@ -116,7 +116,7 @@ def GatherNd(x: Same, indices: Tensor, *, negative_index_support: bool = False) 
 @operator(ours=True)
 def ReverseSequence(x: Same, seq_lengths: Tensor, *, seq_dim: int, batch_dim: int = 0) -> Same:
     """Reverses the first `seq_lengths[b]` elements along `seq_dim`, for each b of `batch_dim`."""
-    _check_indices(seq_lengths)
+    check_indices(seq_lengths)
     time, batch = x.axes([seq_dim, batch_dim])
     if seq_lengths.rank != 1:
         raise ShapeError(f"seq_lengths must have rank 1, not {seq_lengths.rank}")

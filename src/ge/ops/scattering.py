@@ -5,14 +5,16 @@ Updates are applied in order, so where indices repeat the result is the same in 
 
 from collections.abc import Callable, Sequence
 
-from ge.error import DataTypeError, GraphError, ShapeError
+from ge.error import ShapeError
 from ge.loops.arithmetic import where
 from ge.loops.procedures import Procedure
 from ge.loops.program import require, require_equal
 from ge.loops.tensor import NotConstantError, Tensor, checked_index, compute, full, gathered
-from ge.loops.types import INT64, INTEGERS
+from ge.loops.types import FLOAT64, FLOATS, INT64
 from ge.loops.values import Value, guard, literal, size_value
-from ge.ops.definition import Number, Same, operator
+from ge.ops.definition import Number, Same, expect_one_of, operator
+from ge.ops.elementwise import FloorDiv
+from ge.ops.gathering import check_indices
 from ge.ops.slicing import Span, take_spans
 from ge.symbolic import Size, flatten_index, product
 
@@ -29,8 +31,14 @@ def _scatter(
     x: Tensor, places: Tensor, updates: Tensor, reduction: str, leading: Sequence[Size], wraps: bool
 ) -> Tensor:
     """Row n of `updates` goes to the index `places[n]` of the `leading` axes of `x`."""
-    if reduction not in _REDUCTIONS:
-        raise GraphError(f'reduction must be one of {", ".join(_REDUCTIONS)}, not "{reduction}"')
+    expect_one_of("reduction", reduction, [*_REDUCTIONS, "mean"])
+    if reduction == "mean":
+        # The old element is one of the terms. Sums are wide, so that they do not overflow.
+        wide = FLOAT64 if x.dtype in FLOATS else x.dtype if x.dtype.itemsize == 8 else INT64
+        sums = _scatter(x.astype(wide), places, updates.astype(wide), "add", leading, wraps)
+        ones = [full(each.shape, literal(1, wide)) for each in (x, updates)]
+        counts = _scatter(ones[0], places, ones[1], "add", leading, wraps)
+        return (sums / counts if wide == FLOAT64 else FloorDiv(sums, counts)).astype(x.dtype)
     count, width = updates.shape
     code, flat = Procedure("scatter"), x.reshape([x.size])
     y = code.output([x.size], x.dtype)
@@ -49,11 +57,6 @@ def _scatter(
     return result.reshape(x.shape)
 
 
-def _check_indices(indices: Tensor) -> None:
-    if indices.dtype not in INTEGERS:
-        raise DataTypeError(f"indices must be integers, not {indices.dtype}")
-
-
 def _require_shape(updates: Tensor, shape: Sequence[Size]) -> None:
     if updates.rank != len(shape):
         raise ShapeError(f"updates has rank {updates.rank} where {len(shape)} is expected")
@@ -65,7 +68,7 @@ def scatter_slices(
     x: Tensor, indices: Tensor, updates: Tensor, reduction: str = "none", wraps: bool = False
 ) -> Tensor:
     """The last axis of `indices` holds an index into the leading axes of `x`."""
-    _check_indices(indices)
+    check_indices(indices)
     *outer, depth = indices.shape or [x.rank + 1]
     if not isinstance(depth, int):
         raise NotConstantError("the last size of indices must be known while compiling")
@@ -99,8 +102,8 @@ def ScatterNd(indices: Tensor, x: Number, shape: Tensor) -> Number:
 def ScatterElements(
     data: Same, indices: Tensor, updates: Same, *, axis: int = 0, reduction: str = "none"
 ) -> Same:
-    """NumPy's `put_along_axis`, on a copy. `reduction` is none, add, mul, max or min."""
-    _check_indices(indices)
+    """NumPy's `put_along_axis`, on a copy. `reduction` is none, add, mul, max, min or mean."""
+    check_indices(indices)
     axis, shape = data.axis(axis), indices.shape
     if indices.rank != data.rank:
         raise ShapeError(f"data has rank {data.rank} but indices has rank {indices.rank}")
@@ -130,7 +133,7 @@ def UnsortedSegmentSum(
     check_ids: bool = False,
 ) -> Number:
     """The sum of the slices of `x` that have each id. Those with a negative id are left out."""
-    _check_indices(segment_ids)
+    check_indices(segment_ids)
     (count,) = num_segments.scalar().extents()
 
     def row(*at: Size) -> Value:
@@ -147,7 +150,7 @@ def UnsortedSegmentSum(
 @operator(ours=True)
 def MaxUnpool(x: Same, indices: Tensor, shape: Tensor) -> Same:
     """Zeros of `shape`, with each element of `x` at the row-major position that `indices` has."""
-    _check_indices(indices)
+    check_indices(indices)
     _require_shape(x, indices.shape)
     zeros = full(shape.extents(), literal(0, x.dtype))
     places, rows = (each.reshape([x.size, 1]) for each in (indices, x))
