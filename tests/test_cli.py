@@ -254,3 +254,16 @@ def test_bench_checks_its_peers(ge, monkeypatch):
 
     monkeypatch.setattr(peers, "installed_peers", list)
     assert_refused(ge(line), "pip install onnxruntime")
+
+
+def test_a_scalar_of_another_type(ge):
+    onnx.save(onnx_model("g (bfloat16 x) => (bfloat16 y) { y = Neg(x) }"), "scalar.onnx")
+    assert ge("run scalar.onnx --shape x= -o out.npz --json").json["inputs"][0]["shape"] == []
+    with np.load("out.npz") as saved:
+        assert (saved["y"].shape, saved["y"].dtype) == ((), np.float32)
+
+
+def test_a_model_without_inputs(ge):
+    onnx.save(onnx_model("g () => (int64 y) { y = Constant<value_int=3>() }"), "constant.onnx")
+    assert ge("bench constant.onnx --seconds 0 --json").json["outputs"][0]["mean"] == 3
+    assert_refused(ge("run constant.onnx -i x.npy"), 'no input "x"')
