@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["Model", "compile"]
 
 _HOMES = {"compile": "ge.api", "Model": "ge.executor.model"}
-_PACKAGES = {"error", "es", "ge_global", "graph", "session"}
+_PACKAGES = {"error", "es", "frontends", "ge_global", "graph", "session"}
 
 
 def __getattr__(name: str) -> Any:

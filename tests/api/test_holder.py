@@ -11,7 +11,7 @@ import ge
 from ge.error import ShapeError
 from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as es
-from ge.esgen.python import python_module
+from ge.esgen.python import WITHOUT_FUNCTIONS, python_module
 from ge.graph import DataType, Format, Tensor
 from ge.ops import DEFINITIONS
 
@@ -32,8 +32,9 @@ def test_generated_functions_are_up_to_date():
 
 
 def test_every_function_is_exported_and_documented():
-    for name in DEFINITIONS:
+    for name in DEFINITIONS.keys() - WITHOUT_FUNCTIONS:
         assert name in es.__all__ and getattr(es, name).__doc__
+    assert not any(hasattr(es, name) for name in WITHOUT_FUNCTIONS)
 
 
 def test_arithmetic_makes_the_nodes_of_ge(x):

@@ -5,7 +5,7 @@ import pytest
 from support import assert_same, check_onnx, onnx_model, random
 
 import ge
-from ge.error import GeError
+from ge.error import GeError, ShapeError
 
 IMAGES = [random(2, 4, 7, 17), random(1, 4, 10, 5)]
 BOXES = np.array([[0, 0, 4, 6], [-3, 1.5, 9, 2], [2, 2, 2, 2], [1, 3, 30, 20]], np.float32)
@@ -133,3 +133,11 @@ def test_batch_norm_of_a_vector_has_one_channel():
         y = BatchNormalization(x, s, s, s, v)
     }"""
     check_onnx(text, {"x": random(17), "s": floats(3), "v": floats(2)})
+
+
+def test_a_dilated_average_that_counts_an_overhang_is_refused():
+    text = """g (float[1,1,N] x) => (float[1,1,?] y) { y = AveragePool<kernel_shape=[2],
+        strides=[2], dilations=[2], ceil_mode=1, count_include_pad=1>(x) }"""
+    model = check_onnx(text, {"x": random(1, 1, 7)})
+    with pytest.raises(ShapeError, match="count_include_pad is ambiguous"):
+        model(random(1, 1, 8))

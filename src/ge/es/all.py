@@ -194,8 +194,6 @@ __all__ = [
     "MaxUnpool",
     "Maximum",
     "MelWeightMatrix",
-    "Merge",
-    "MergeOutput",
     "Minimum",
     "MirrorPad",
     "Mish",
@@ -305,8 +303,6 @@ __all__ = [
     "Sub",
     "SwiGlu",
     "Swish",
-    "Switch",
-    "SwitchOutput",
     "Tan",
     "Tanh",
     "TensorMove",
@@ -713,6 +709,10 @@ def AveragePooling(
     count_include_pad: bool = False,
 ) -> TensorHolder:
     """ONNX's AveragePool, with the windows of MaxPooling.
+
+    What `ceil_mode` adds past the padding is not counted, as in PyTorch and onnxruntime. ONNX's
+    own reference counts it. For dilated windows, which PyTorch lacks, nothing settles that, so
+    they may not hang over the end with `count_include_pad`.
 
     This operator is not part of GE.
     """
@@ -2901,18 +2901,6 @@ def MelWeightMatrix(
     return cast(TensorHolder, results[0])
 
 
-class MergeOutput(NamedTuple):
-    y: TensorHolder
-    value_index: TensorHolder
-
-
-def Merge(x: Sequence[Operand]) -> MergeOutput:
-    """Of two tensors from the two sides of a predicate, the one computed, and its position."""
-    builder = resolve_builder(x)
-    results = builder.apply("Merge", [x], {})
-    return MergeOutput(*results)
-
-
 def Minimum(x1: Operand, x2: Operand) -> TensorHolder:
     """The smaller of the two, or NaN if either is."""
     builder = resolve_builder(x1, x2)
@@ -4357,18 +4345,6 @@ def Swish(x: TensorHolder, *, scale: float = 1.0) -> TensorHolder:
     builder = resolve_builder(x)
     results = builder.apply("Swish", [x], attributes)
     return cast(TensorHolder, results[0])
-
-
-class SwitchOutput(NamedTuple):
-    output_false: TensorHolder
-    output_true: TensorHolder
-
-
-def Switch(data: Operand, pred: Operand) -> SwitchOutput:
-    """Passes `data` to one output. What reads the other does not run, up to a Merge."""
-    builder = resolve_builder(data, pred)
-    results = builder.apply("Switch", [data, pred], {})
-    return SwitchOutput(*results)
 
 
 def Tan(x: TensorHolder) -> TensorHolder:

@@ -9,6 +9,12 @@ from collections.abc import Iterable, Sequence
 from ge.graph import DataType
 from ge.ops.prototype import Arity, Attribute, Prototype, Slot
 
+WITHOUT_FUNCTIONS = frozenset({
+    "Variable", "Switch", "StreamSwitch", "Merge", "StreamMerge", "Enter", "Exit", "LoopCond",
+    "NextIteration",
+})  # fmt: skip
+"""As in GE. `GraphBuilder.apply` builds those that have a definition."""
+
 _WIDTH = 100
 _HEADER = '''"""A function for each operator. Made by `make generate`: edit `ge.ops` instead."""
 
@@ -39,7 +45,8 @@ _ATTRIBUTE_TYPES = {
 
 
 def python_module(prototypes: Iterable[Prototype]) -> str:
-    ordered = sorted(prototypes, key=lambda prototype: prototype.name)
+    offered = (each for each in prototypes if each.name not in WITHOUT_FUNCTIONS)
+    ordered = sorted(offered, key=lambda prototype: prototype.name)
     names = [
         each.name + end for each in ordered for end in ("", "Output")[: len(each.outputs) or 1]
     ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ge.error import ShapeError
 from ge.loops.arithmetic import where
+from ge.loops.program import require
 from ge.loops.stages import Reduction
 from ge.loops.tensor import Tensor, compute, reduce_over
 from ge.loops.types import INT64, working_type
@@ -119,9 +120,18 @@ def AveragePooling(
     ceil_mode: bool = False,
     count_include_pad: bool = False,
 ) -> Float:
-    """ONNX's AveragePool, with the windows of MaxPooling."""
+    """ONNX's AveragePool, with the windows of MaxPooling.
+
+    What `ceil_mode` adds past the padding is not counted, as in PyTorch and onnxruntime. ONNX's
+    own reference counts it. For dilated windows, which PyTorch lacks, nothing settles that, so
+    they may not hang over the end with `count_include_pad`.
+    """
     sliding = Sliding(strides, pads, dilations, auto_pad, ceil_mode)
-    return channels_back(_average(*_listed_windows(x, kernel_shape, sliding), count_include_pad))
+    x, slides = _listed_windows(x, kernel_shape, sliding)
+    for slide in (each for each in slides if count_include_pad and each.dilation > 1):
+        problem = "a dilated window runs {} past the padding, so count_include_pad is ambiguous"
+        require(-slide.overhang, problem, slide.overhang, hint="state that padding in pads")
+    return channels_back(_average(x, slides, count_include_pad))
 
 
 @operator(ours=True)
