@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ge.backends.cpu.emit.pool import MOST_THREADS
-from ge.backends.cpu.target import Target, find_target
+from ge.compiler.options import Options
 from ge.compiler.pipeline import optional_inputs
 from ge.compiler.variants import compile_or_defer
 from ge.error import InputError, ShapeError, UnsupportedError
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "Graph | onnx.ModelProto | str | os.PathLike[str]"
 
-OPTIONS = ("target",)
-
 
 def compile(
     source: Source,
@@ -41,29 +39,27 @@ def compile(
 
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
-    use. The one option is "target": "avx512", "avx2", "x86-64" or "neon".
+    use. The options are "target" ("avx512", "avx2", "x86-64" or "neon"), and "winograd" and
+    "streams", which False turns off.
     """
     for name, table in (("input_shapes", input_shapes), ("options", options)):
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
     if device != "cpu":
         raise UnsupportedError(f'there is no device "{device}": the only one is "cpu"')
-    for key in options or {}:
-        if key not in OPTIONS:
-            raise UnsupportedError(f'there is no option "{key}": choose from {", ".join(OPTIONS)}')
     threads = default_threads() if threads is None else expect_integer(threads, "threads")
     if not 1 <= threads <= MOST_THREADS:
         raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
-    target, graph = find_target((options or {}).get("target")), read_graph(source)
+    chosen, graph = Options.of(options or {}), read_graph(source)
     inputs = describe_inputs(graph, input_shapes or {})
-    return build_model(graph, inputs, target, threads, Variables())
+    return build_model(graph, inputs, chosen, threads, Variables())
 
 
 def build_model(
-    graph: Graph, inputs: Sequence[TensorInfo], target: Target, threads: int, variables: Variables
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options, threads: int, variables: Variables
 ) -> Model:
     def build(*further: TensorInfo) -> Model:
-        return Model(compile_or_defer(graph, [*inputs, *further], target), threads)
+        return Model(compile_or_defer(graph, [*inputs, *further], options), threads)
 
     optional = {
         name: TensorInfo(name, node.attributes["value"].numpy().dtype, None)

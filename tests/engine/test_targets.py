@@ -12,6 +12,7 @@ from support import assert_same, graph_of, random
 import ge
 from ge.api import describe_inputs
 from ge.backends.cpu.target import TARGETS, find_target
+from ge.compiler.options import Options
 from ge.compiler.pipeline import compile_graph
 from ge.error import UnsupportedError
 from ge.es import all as es
@@ -63,10 +64,11 @@ def undefined_symbols(code):
 
 
 def assert_needs_no_library(source, target):
-    code = compile_graph(source, describe_inputs(source, {}), {}, find_target(target)).binary.code
+    options = Options(find_target(target))
+    code = compile_graph(source, describe_inputs(source, {}), {}, options).binary.code
     if not code.startswith(b"\x7fELF"):
         pytest.skip("this platform's objects are not ELF")
-    assert undefined_symbols(code) <= {"memset", "memcpy", "memmove"}
+    assert undefined_symbols(code) <= {"memset", "memcpy", "memmove", "clock_gettime"}
 
 
 @pytest.mark.parametrize("target", TARGETS)

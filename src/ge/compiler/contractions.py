@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ge.loops.stages import Constant, Stage
+from ge.loops.kernels import Contraction
+from ge.loops.stages import Constant, Stage, binding, indices_over
 from ge.loops.types import FLOATS
-from ge.loops.values import Apply, Load, Source
-from ge.symbolic import estimate, flatten_index, stride_along
+from ge.loops.values import Apply, Load, Source, Value, rewrite
+from ge.symbolic import Index, estimate, flatten_index, product, replace, stride_along
 
 _FEWEST_COLUMNS = 4  # with fewer, vectors along the summed axis waste less
+_LEAST_DEPTH = 8
 _LONGEST_VIEW_CHAIN = 8
 
 
@@ -18,26 +20,42 @@ class Operands(NamedTuple):
     right: Load
 
 
+def is_sum_of_products(stage: Stage) -> bool:
+    body, reduction = stage.body, stage.reduction
+    is_product = isinstance(body, Apply) and body.primitive == "multiply"
+    return reduction is not None and reduction.combiner == "add" and is_product
+
+
 def contraction_operands(stage: Stage) -> Operands | None:
     """The two factors, if the stage is worth scheduling as a matrix product."""
-    body, reduction = stage.body, stage.reduction
-    if reduction is None or reduction.combiner != "add" or len(reduction.extents) > 1:
+    kept = [index for index in stage.indices if isinstance(index, Index)]
+    if not (is_sum_of_products(stage) and stage.dtype in FLOATS and kept):
         return None
-    if not (isinstance(body, Apply) and body.primitive == "multiply" and body.dtype in FLOATS):
-        return None
-    if len(stage.variables) < 2:
-        return None
-    *others, column, summed = stage.variables
-    left, right = sorted(body.operands, key=lambda factor: column in factor.variables)
+    *others, column = kept
+    left, right = sorted(stage.body.operands, key=lambda factor: column in factor.variables)
     if not (isinstance(left, Load) and isinstance(right, Load) and _is_strided(left, stage)):
         return None
-    if column in left.variables or not {column, summed} <= right.variables:
+    if column in left.variables or not right.variables.issuperset(stage.variables[len(others) :]):
         return None
-    # Packing the right operand at run time pays only if several rows then use it.
+    # Packing the right operand at run time pays only if several rows then use it, for long.
     reused = any(index not in right.variables for index in others)
-    if estimate(column.extent) < _FEWEST_COLUMNS or not (reused or _is_constant(right.source)):
+    is_deep = estimate(stage.volume) >= _LEAST_DEPTH * estimate(product(stage.shape))
+    if estimate(column.extent) < _FEWEST_COLUMNS:
+        return None
+    if not ((reused and is_deep) or _is_constant(right.source)):
         return None
     return Operands(_deepest_strided(left, stage), right)
+
+
+def as_contraction(stage: Stage, left: Load, right: Value) -> Contraction:
+    """The summed axes are put in the order in which the left operand lies."""
+    position = flatten_index(left.sizes, left.source.shape)
+    summed = [index for index in stage.reduced if isinstance(index, Index)]
+    summed.sort(key=lambda index: -abs(estimate(stride_along(position, index) or 0)))
+    depths = tuple(index.extent for index in summed)
+    moved = binding(tuple(summed), indices_over(depths, len(stage.shape)))
+    left = Load(left.source, tuple(replace(size, moved) for size in left.sizes))
+    return Contraction(stage.shape, depths, left, rewrite(right, moved))
 
 
 def _is_constant(source: Source) -> bool:

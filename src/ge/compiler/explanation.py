@@ -13,7 +13,12 @@ _REDUCTIONS = {"add": "sum", "multiply": "product", "maximum": "max", "minimum":
 
 def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
     return tuple(
-        KernelInfo(_name(number, kernel), kernel.nodes, engine)
+        KernelInfo(
+            _name(number, kernel),
+            kernel.nodes,
+            engine,
+            tuple(x for block in kernel.blocks for x in describe_kernels(block, engine)),
+        )
         for number, kernel in enumerate(plan.kernels)
     )
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ge.compiler.contractions import Operands, contraction_operands
+from ge.compiler.contractions import Operands, as_contraction, contraction_operands
 from ge.loops.calls import Opaque
 from ge.loops.kernels import Contraction, Plan
 from ge.loops.stages import Stage
@@ -73,9 +73,7 @@ def _contraction(
     source = successors[left.source] if isinstance(left.source, Stage) else left.source
     if source.storage_type != working_type(source.dtype):
         source = Stage.copy_of(source)
-    assert stage.reduction
-    (depth,) = stage.reduction.extents
-    return Contraction(stage.shape, depth, Load(source, left.sizes), rewrite(right, load=read))
+    return as_contraction(stage, Load(source, left.sizes), rewrite(right, load=read))
 
 
 def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
@@ -86,19 +84,24 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
     demands: dict[Source, Demand] = defaultdict(Demand)
     costs: dict[Stage, int] = defaultdict(int)
     inlined: set[Stage] = set()
+    epilogues = _epilogues(plan)
     for stage in reversed(plan.stages):
         demand, cost = demands.pop(stage, Demand()), cost_of(stage.body)
         if not demand.sites and stage not in in_memory:
             continue
-        repeats = len(demand.sites) > 1 or any(_is_broadcast(stage, s) for s in demand.sites)
+        is_broadcast = any(_is_broadcast(stage, site) for site in demand.sites)
+        repeats = is_broadcast or len(demand.sites) > 1
         repeated_cost = demand.repeated_cost + cost if repeats else 0
         # A gather costs nothing either, but each one in a chain may double the sites.
         is_free = cost == 0 and (len(stage.loads) < 2 or len(demand.sites) <= _MOST_SITES)
+        is_free |= _is_padding(stage) and len(demand.sites) == 1 and not demand.repeated_cost
+        is_cheap = _is_repeatable(stage, demand, repeated_cost)
+        is_cheap &= not (is_broadcast and stage in epilogues)
         if (
             stage not in in_memory
             and stage.reduction is None
             and _stays_small(demand, cost, costs)
-            and (not repeats or is_free or _is_repeatable(stage, demand, repeated_cost))
+            and (not repeats or is_free or is_cheap)
         ):
             inlined.add(stage)
             sites, depth = list(demand.sites), demand.depth + 1
@@ -115,11 +118,27 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
     return inlined
 
 
+def _epilogues(plan: Plan) -> set[Stage]:
+    """Reductions, and what follows them element for element: it is stored in their place."""
+    found: set[Stage] = set()
+    for stage in plan.stages:
+        size = product(stage.shape)
+        if stage.reduction or any(x in found and product(x.shape) == size for x in stage.producers):
+            found.add(stage)
+    return found
+
+
+def _is_padding(stage: Stage) -> bool:
+    return len(stage.loads) == 1 and not any(isinstance(x, Apply) for x in walk(stage.body))
+
+
 def _is_broadcast(stage: Stage, site: Site) -> bool:
     """Whether the site asks for the same element many times."""
     if not variables_of(*site.indices).issuperset(site.root.variables):
         return True
-    return not site.guarded and estimate(site.root.volume) > 2 * estimate(stage.volume)
+    # A guard in a reduction is the padding of a window, and windows overlap.
+    is_partial = site.guarded and not site.root.reduction
+    return not is_partial and estimate(site.root.volume) > 2 * estimate(stage.volume)
 
 
 def _stays_small(demand: Demand, cost: int, costs: dict[Stage, int]) -> bool:

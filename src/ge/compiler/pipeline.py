@@ -10,6 +10,8 @@ from ge.backends.cpu.target import Target
 from ge.compiler.explanation import describe_kernels, explain
 from ge.compiler.fusion import fuse_stages
 from ge.compiler.inlining import inline_stages
+from ge.compiler.layout import order_axes
+from ge.compiler.options import Options
 from ge.compiler.splitting import split_reductions
 from ge.executor.executable import Compiled
 from ge.executor.signature import TensorInfo
@@ -24,17 +26,17 @@ from ge.ops.lowering import Lowering
 
 
 def compile_graph(
-    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], target: Target
+    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
 ) -> Compiled:
     """Compile for these input shapes, and for the values of the inputs in `fixed`.
 
     The graph's own inputs may be followed by optional ones and by variables. Its outputs are
     followed by the variables that it assigns.
     """
-    program, assigned = lower_graph(graph, inputs, fixed)
-    plan = plan_kernels(plan_from_roots(program), target)  # drops dead code first
+    program, assigned = lower_graph(graph, inputs, fixed, options)
+    plan = plan_kernels(plan_from_roots(program), options.target)  # drops dead code first
     return Compiled(
-        generate(plan, target),
+        generate(plan, options.target, options.streams),
         tuple(_describe(source.name, source) for source in program.inputs),
         tuple(map(_describe, [*output_names(graph), *assigned], plan.outputs)),
         describe_kernels(plan, "cpu"),
@@ -43,10 +45,10 @@ def compile_graph(
 
 
 def lower_graph(
-    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array]
+    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
 ) -> tuple[Program, list[str]]:
     """Infers shapes and types, inserts casts, folds constants and shares equal expressions."""
-    lowering, optional = Lowering(), optional_inputs(graph)
+    lowering, optional = Lowering(Program(winograd=options.winograd)), optional_inputs(graph)
     program = lowering.program
     for own, info in zip_longest(graph.input_nodes(), inputs):
         assert info.shape is not None and info.dtype is not None
@@ -64,6 +66,7 @@ def lower_graph(
 
 
 def plan_kernels(plan: Plan, target: Target) -> Plan:
+    plan = order_axes(plan)  # carries a layout, such as channels last, from layer to layer
     plan = inline_stages(plan)  # which stages need memory at all
     plan = split_reductions(plan)  # needs the inlined loads, to see how memory is walked
     plan = fuse_stages(plan, target.level_2_bytes)  # which of those share a kernel

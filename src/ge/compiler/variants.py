@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from ge.backends.cpu.target import Target
+from ge.compiler.options import Options
 from ge.compiler.pipeline import compile_graph, output_names
 from ge.executor.executable import Compiled
 from ge.executor.model import Deferred
@@ -19,16 +19,16 @@ from ge.ops.lowering import refuse_unsupported
 
 
 def compile_or_defer(
-    graph: Graph, inputs: Sequence[TensorInfo], target: Target
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options
 ) -> Compiled | Deferred:
     if all(info.shape is not None for info in inputs):
         try:
-            return compile_graph(graph, inputs, {}, target)
+            return compile_graph(graph, inputs, {}, options)
         except NotConstantError:
             if not inputs:
                 raise
     refuse_unsupported(in_dependency_order(node for node, _ in graph.outputs()))
-    variants = _Variants(graph, inputs, target)
+    variants = _Variants(graph, inputs, options)
     outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
     return Deferred(tuple(inputs), outputs, variants.signature, variants.compile)
 
@@ -36,8 +36,8 @@ def compile_or_defer(
 class _Variants:
     """Takes as little from a call as will do: ranks, then some inputs' values, then all sizes."""
 
-    def __init__(self, graph: Graph, inputs: Sequence[TensorInfo], target: Target) -> None:
-        self.graph, self.inputs, self.target = graph, inputs, target
+    def __init__(self, graph: Graph, inputs: Sequence[TensorInfo], options: Options) -> None:
+        self.graph, self.inputs, self.options = graph, inputs, options
         self.fixed: set[str] = set()
         self.is_static = False
 
@@ -60,7 +60,7 @@ class _Variants:
             inputs = [replace(info, shape=self._shape(info, array)) for info, array in fed]
             fixed = {info.name: array.copy() for info, array in fed if info.name in self.fixed}
             try:
-                return compile_graph(self.graph, inputs, fixed, self.target)
+                return compile_graph(self.graph, inputs, fixed, self.options)
             except NotConstantError as error:
                 if wanted := {source.name for source in error.inputs} - self.fixed:
                     self.fixed |= wanted

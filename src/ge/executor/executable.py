@@ -15,6 +15,8 @@ from ge.backends.cpu.llvm import Library
 from ge.backends.cpu.target import find_target
 from ge.error import InputError, UnsupportedError
 from ge.executor.outputs import new_output
+from ge.executor.peaks import measure_peaks
+from ge.executor.profile import Profile, record, summarise
 from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols
 from ge.executor.threads import POOL, libc
 from ge.loops.types import Array
@@ -100,6 +102,18 @@ class Executable:
             return self._run_in(context, arrays, sizes)
         finally:
             self._idle.append(context)
+
+    def profile(self, arrays: Sequence[Array], sizes: Mapping[str, int], seconds: float) -> Profile:
+        footprint = sum(array.nbytes for array in (*arrays, *self.run(arrays, sizes)))
+        footprint += self.compiled.binary.weights.nbytes + (self.arena_bytes or 0)
+        context = self._new_context()
+
+        def run(trace: int) -> None:
+            context.words[Word.TRACE] = trace
+            self._run_in(context, arrays, sizes)
+
+        runs = record(run, seconds)
+        return summarise(self.compiled.kernels, runs, measure_peaks(self.threads, footprint))
 
     def _new_context(self) -> _Context:
         context = _Context(self.compiled, self._starts[-1] + 1)

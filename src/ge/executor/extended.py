@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ge.executor.model import Model
+from ge.executor.profile import Profile
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
 from ge.loops.types import Array
 
@@ -69,12 +71,7 @@ class ExtendedModel(Model):
         return self._plain.explain()
 
     def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
-        extras, further = self._extras, {}
-        if isinstance(inputs, Mapping):
-            chosen = [extras.optional[name] for name in inputs if name in extras.optional]
-            further = {info.name: as_array(inputs[info.name], info) for info in chosen}
-            inputs = {name: value for name, value in inputs.items() if name not in further}
-        given = in_order(inputs, extras.inputs)
+        extras, (given, further) = self._extras, self._sorted(inputs)
         with self._variables.lock if extras.initial else nullcontext():
             further |= self._held()
             self._plain = model = self._model_for(further)
@@ -90,6 +87,23 @@ class ExtendedModel(Model):
                 elif _can_hold(array := given[extras.references[info.name]], value):
                     array[...] = value
         return results[: extras.output_count]
+
+    def profile(
+        self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
+    ) -> Profile:
+        """As `Model.profile`. The variables keep their values."""
+        given, further = self._sorted(inputs)
+        further |= self._held()
+        return self._model_for(further).profile([*given, *further.values()], sizes, seconds)
+
+    def _sorted(self, inputs: Feeds) -> tuple[Sequence[Any], dict[str, Array]]:
+        """The required inputs in order, and the optional ones by name."""
+        extras, further = self._extras, {}
+        if isinstance(inputs, Mapping):
+            chosen = [extras.optional[name] for name in inputs if name in extras.optional]
+            further = {info.name: as_array(inputs[info.name], info) for info in chosen}
+            inputs = {name: value for name, value in inputs.items() if name not in further}
+        return in_order(inputs, extras.inputs), further
 
     def _held(self) -> dict[str, Array]:
         values = self._variables.values

@@ -9,6 +9,7 @@ from typing import Any
 
 from ge.error import GeError, InputError
 from ge.executor.executable import Compiled, Executable
+from ge.executor.profile import Profile
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
 from ge.loops.types import Array
 
@@ -59,11 +60,15 @@ class Model:
 
     def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
         """The outputs, as new arrays, for inputs given by name or in order."""
-        code = self._code
-        arrays = list(map(as_array, in_order(inputs, code.inputs), code.inputs))
-        executable = self._variant(code, arrays) if isinstance(code, Deferred) else self._latest
-        assert executable
+        executable, arrays = self._prepared(inputs)
         return executable.run(arrays, sizes or {})
+
+    def profile(
+        self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
+    ) -> Profile:
+        """Run for about that long, and time each kernel against the machine's measured peaks."""
+        executable, arrays = self._prepared(inputs)
+        return executable.profile(arrays, sizes or {}, seconds)
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
@@ -79,6 +84,13 @@ class Model:
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
         return f"<Model ({inputs}) -> ({outputs})>"
+
+    def _prepared(self, inputs: Feeds) -> tuple[Executable, list[Array]]:
+        code = self._code
+        arrays = list(map(as_array, in_order(inputs, code.inputs), code.inputs))
+        executable = self._variant(code, arrays) if isinstance(code, Deferred) else self._latest
+        assert executable
+        return executable, arrays
 
     def _compiled(self) -> Compiled:
         if self._latest is None:

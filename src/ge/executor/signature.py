@@ -39,6 +39,7 @@ class KernelInfo:
     name: str
     nodes: tuple[str, ...]
     engine: str
+    inner: tuple[KernelInfo, ...] = ()  # those of its branches or its body, if it is control flow
 
 
 def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:

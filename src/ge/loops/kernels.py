@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
 from ge.loops.calls import Call
 from ge.loops.program import Requirement
 from ge.loops.stages import Measured, Reduction, Stage
-from ge.loops.values import Load, Source, Value, rewrite
+from ge.loops.values import Load, Source, Value, cost_of, rewrite
 from ge.symbolic import Index, Shape, Size, product, stride_along
 
 
 class Contraction(Stage):
-    """A sum of `left * right` over one axis, which back ends schedule as a matrix product.
+    """A sum of `left * right` that back ends schedule as a matrix product.
 
     `left` is strided and the same for every column. Of the other axes, those that `right` does
     not depend on are rows, and the rest are batch axes.
     """
 
-    def __init__(self, shape: Shape, depth: Size, left: Load, right: Value) -> None:
-        super().__init__(shape, Value.apply("multiply", left, right), Reduction("add", (depth,)))
-        self.depth, self.left, self.right = depth, left, right
+    def __init__(self, shape: Shape, depths: Shape, left: Load, right: Value) -> None:
+        super().__init__(shape, Value.apply("multiply", left, right), Reduction("add", depths))
+        self.depths, self.depth, self.left, self.right = depths, product(depths), left, right
         *others, self.column = (a for a, i in enumerate(self.indices) if isinstance(i, Index))
         self.batch = [axis for axis in others if self.indices[axis] in right.variables]
         self.rows = [axis for axis in others if axis not in self.batch]
@@ -34,13 +34,15 @@ class Contraction(Stage):
 
     def spans_rows_of(self, source: Source) -> bool:
         """Whether `left` is a reshaped `source`, and so is strided only while that is dense."""
-        strides = (stride_along(size, self.variables[-1]) for size in self.left.sizes)
+        strides = (
+            stride_along(size, index) for size in self.left.sizes for index in self.variables
+        )
         return self.left.source is source and None in strides
 
     def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
         left, right = rewrite(self.left, load=load), rewrite(self.right, load=load)
         assert isinstance(left, Load)
-        return Contraction(self.shape, self.depth, left, right).named(self.nodes)
+        return Contraction(self.shape, self.depths, left, right).named(self.nodes)
 
 
 @dataclass(eq=False)
@@ -71,6 +73,11 @@ class Kernel:
     def nodes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for stage in self.axes for name in stage.nodes))
 
+    @property
+    def operations(self) -> Size:
+        """Of arithmetic. A function such as `exp` counts for those that it is made of."""
+        return sum(x.volume * (cost_of(x.body) + bool(x.reduction)) for x in self.axes)
+
     def must_be_dense(self, stage: Stage) -> bool:
         return any(isinstance(x, Contraction) and x.spans_rows_of(stage) for x in self.axes)
 
@@ -94,6 +101,13 @@ class Plan:
     def roots(self) -> set[Stage]:
         """The stages that are read from outside the kernels."""
         return {*self.outputs, *self.measured.values()}
+
+    def every_kernel(self) -> Iterator[Kernel]:
+        """Each kernel, followed by those of its blocks."""
+        for kernel in self.kernels:
+            yield kernel
+            for block in kernel.blocks:
+                yield from block.every_kernel()
 
     def reading(self, substitutes: Mapping[Source, Source]) -> Plan:
         """The plan with other sources in place of some that it reads."""

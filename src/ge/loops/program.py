@@ -51,6 +51,7 @@ class Program:
     variables: dict[str, Source] = field(default_factory=dict)  # their values at this point
     origin: Origin = Origin()
     loop_depth: int = 0
+    winograd: bool = True  # convolutions may trade some rounding error for speed
     first_serial: int = field(default_factory=next_serial)  # older sources are not its own
     _sources: ChainMap[Hashable, Source] = field(default_factory=ChainMap)
     _sizes: ChainMap[Source, list[Size]] = field(default_factory=ChainMap)
@@ -61,6 +62,7 @@ class Program:
             variables=dict(self.variables),
             origin=self.origin,
             loop_depth=self.loop_depth,
+            winograd=self.winograd,
             _sources=self._sources.new_child(),
             _sizes=self._sizes.new_child(),
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.loops.program import require, require_equal
+from ge.loops.program import current_program, require, require_equal
 from ge.loops.tensor import Tensor, reduce_over
 from ge.loops.types import INT32
 from ge.loops.values import Value, literal
@@ -22,6 +22,7 @@ from ge.ops.layouts import (
 )
 from ge.ops.matmul import refuse_offsets
 from ge.ops.windows import Sliding, expect_kernel, offsets, sliding_in, with_margins
+from ge.ops.winograd import convolve_patches, patch_side
 from ge.symbolic import Size
 
 
@@ -38,23 +39,34 @@ def with_bias(y: Tensor, bias: Tensor | None) -> Tensor:
     return y + bias.reshape(y.shape[-1:])
 
 
-def convolve(x: Tensor, filter: Tensor, sliding: Sliding, groups: Size) -> Tensor:
-    """`x` and the result are [N, *spatial, C], and `filter` is [out, C / groups, *kernel]."""
+def convolve(
+    x: Tensor, filter: Tensor, sliding: Sliding, groups: Size, exact: bool = False
+) -> Tensor:
+    """`x` and the result are [N, *spatial, C], and `filter` is [out, C / groups, *kernel].
+
+    With `exact`, floats that hold small whole numbers give whole numbers.
+    """
     expect_rank(filter, x.rank, "filter")
     (batch, *sizes, channels), (features, depth, *kernel) = x.shape, filter.shape
     width = per_group(features, groups, "output channels")
     require_equal(channels, depth * groups, "x has {} channels but the filter's groups take {}")
     slides = sliding.over(sizes, kernel)
+    may_round = groups == 1 and not exact and current_program().winograd
+    if may_round and (side := patch_side(x, filter, slides)):
+        return convolve_patches(x, filter, slides, side)
     padded, rank = with_margins(x, slides, literal(0, x.dtype)), len(slides)
     outer = [batch, *(slide.windows for slide in slides)]
+
+    # Results of neighbouring groups are computed together, so their weights lie together too.
+    order = [*range(filter.rank)] if groups == 1 else [*range(2, filter.rank), 1, 0]
+    weights = filter.transpose(order)
 
     def term(n: Size, *at: Size) -> Value:
         window, (*grouped, feature), (*tap, c) = at[:rank], at[rank : -rank - 1], at[-rank - 1 :]
         group = grouped[0] if grouped else 0
-        return (
-            padded[(n, *offsets(slides, window, tap), group * depth + c)]
-            * filter[(group * width + feature, c, *tap)]
-        )
+        place = (group * width + feature, c, *tap)
+        pixel = padded[(n, *offsets(slides, window, tap), group * depth + c)]
+        return pixel * weights[[place[axis] for axis in order]]
 
     if groups == 1:
         return reduce_over("add", [*outer, features], [*kernel, depth], term)

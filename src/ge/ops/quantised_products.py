@@ -5,7 +5,6 @@ the fast kernels of the float operators.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from ge.loops.program import require_equal
 from ge.loops.stages import Constant
 from ge.loops.tensor import Tensor
 from ge.loops.types import FLOAT32, FLOAT64, INT32, INT64, SMALL_FLOATS, bit_width
-from ge.ops.convolution import Convolution
+from ge.ops.convolution import convolve
 from ge.ops.definition import Ints, operator
-from ge.ops.layouts import expect_channels, expect_rank
+from ge.ops.layouts import channels_back, channels_last, expect_channels, expect_rank
 from ge.ops.matmul import BatchMatMul
 from ge.ops.quantisation import centred, expect_one_or, quantised, spread
+from ge.ops.windows import Sliding, expect_kernel
 from ge.symbolic import high_of, product
 
 _SPAN = 255  # of a byte, wherever its zero point is
@@ -135,16 +135,12 @@ def ConvInteger(
     expect_rank(filter, x.rank, "filter")
     x = centred(x, None if x_zero_point is None else x_zero_point.scalar())
     zero_points = None if filter_zero_point is None else spread(filter_zero_point, filter, 0)
-    convolution = partial(
-        Convolution,
-        bias=None,
-        strides=strides,
-        pads=pads,
-        dilations=dilations,
-        groups=groups,
-        auto_pad=auto_pad,
-        kernel_shape=kernel_shape,
-    )
+    sliding = Sliding(strides, pads, dilations, auto_pad)
+    expect_kernel(kernel_shape, filter.shape[2:])
+
+    def convolution(x: Tensor, filter: Tensor) -> Tensor:
+        return channels_back(convolve(channels_last(x), filter, sliding, groups, exact=True))
+
     return _exactly(convolution, x, centred(filter, zero_points, "filter"), range(1, x.rank))
 
 

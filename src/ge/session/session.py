@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from numpy.typing import ArrayLike
 
 from ge.api import build_model
-from ge.backends.cpu.target import find_target
+from ge.compiler.options import Options
 from ge.error import GeError, api_error
 from ge.executor.extended import Variables
 from ge.executor.model import Model
@@ -68,7 +68,7 @@ class Session(Uncopyable):
         return self._graphs[graph_id]
 
     def _compile(self, graph: Graph, *inputs: TensorInfo) -> Model:
-        return build_model(graph, inputs, find_target(), default_threads(), self._variables)
+        return build_model(graph, inputs, Options(), default_threads(), self._variables)
 
 
 def _check_ready(api_name: str, graph_id: int) -> None:

@@ -17,8 +17,23 @@ class Word(IntEnum):
     ALLOCATE = 3  # as C's aligned_alloc
     RELEASE = 4  # as C's free
     WEIGHTS = 5
-    FAILURE = 6  # 0, or one more than the position of a message; the values for that follow
+    TRACE = 6  # 0, or where launches are recorded: their count, the room for them, then each Event
+    FAILURE = 7  # 0, or one more than the position of a message; the values for that follow
     SLOTS = FAILURE + 1 + FAILURE_VALUES
+
+
+class Event(IntEnum):
+    """The words that record one launch. Times are in nanoseconds."""
+
+    KERNEL = 0  # its position in `Plan.every_kernel`
+    STREAM = 1  # 0, or one more than the number of the thread that ran it beside other streams
+    START = 2
+    END = 3
+    OPERATIONS = 4
+    BYTES = 5
+
+
+TRACE_HEADER = 2
 
 
 class Slot(IntEnum):

@@ -13,16 +13,18 @@ from ge.loops.kernels import Plan
 from ge.symbolic import Symbol, variables_of
 
 
-def generate_text(plan: Plan, target: Target) -> tuple[Module, Storage, list[Symbol]]:
-    storage = Storage(plan, target)
+def generate_text(
+    plan: Plan, target: Target, streams: bool
+) -> tuple[Module, Storage, list[Symbol]]:
+    storage = Storage(plan, target, streams)
     variables = variables_of(*(size for source in plan.inputs for size in source.shape))
     symbols = sorted((each for each in variables if isinstance(each, Symbol)), key=str)
     emit_entry(module := Module(target), storage, symbols)
     return module, storage, symbols
 
 
-def generate(plan: Plan, target: Target) -> Binary:
-    module, storage, symbols = generate_text(plan, target)
+def generate(plan: Plan, target: Target, streams: bool) -> Binary:
+    module, storage, symbols = generate_text(plan, target, streams)
     return Binary(
         object_code(str(module), target.processor),
         target.name,

@@ -64,6 +64,20 @@ class Pointer:
             name = self._masked("store", "scatter", bits.lanes)
             self.function.call(name, bits, self, self._mask(mask))
 
+    def load_every(self, stride: int, lanes: int, mask: Register | None) -> Register:
+        """Elements that lie `stride` apart. Those between them are not touched."""
+        spread = self._spread(stride, lanes, mask)
+        return self.load(spread.lanes, spread).shuffle(range(0, spread.lanes, stride))
+
+    def store_every(self, stride: int, value: Register, mask: Register | None) -> None:
+        spread = self._spread(stride, value.lanes, mask)
+        self.store(value.shuffle(lane // stride for lane in range(spread.lanes)), spread)
+
+    def _spread(self, stride: int, lanes: int, mask: Register | None) -> Register:
+        every = range(stride * lanes)
+        pattern = self.function.vector([int(lane % stride == 0) for lane in every], BOOL)
+        return pattern if mask is None else pattern & mask.shuffle(lane // stride for lane in every)
+
     def _hidden(self, mask: Register) -> Register:
         """A mask that LLVM cannot see into. For AVX-512, LLVM 22 turns a narrowing store under a
         constant mask of one lane into a scalar store of the wide type, which writes too much."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from ge.backends.cpu.context import Slot
 from ge.backends.cpu.schedule.kernel import schedule_kernel
 from ge.backends.cpu.schedule.procedures import schedule_script
 from ge.backends.cpu.schedule.products import Panels
-from ge.backends.cpu.schedule.steps import Buffer, Schedule
+from ge.backends.cpu.streams import Fork, Launch, stored_bytes, with_forks
 from ge.backends.cpu.target import Target
 from ge.backends.memory import ALIGNMENT, Lifetime, aligned_zeros, plan_offsets
 from ge.loops.calls import Call, Result
@@ -22,17 +21,7 @@ from ge.loops.procedures import Script
 from ge.loops.stages import Constant, Stage
 from ge.loops.types import Array
 from ge.loops.values import Source
-from ge.symbolic import Size, estimate, product, round_up, variables_of
-
-
-class Launch(NamedTuple):
-    kernel: Kernel
-    schedule: Schedule
-    buffers: Mapping[Buffer, Source]
-
-    @property
-    def sources(self) -> list[Source]:
-        return list(self.buffers.values())
+from ge.symbolic import Size, estimate, round_up, variables_of
 
 
 class Transfer(NamedTuple):
@@ -53,32 +42,44 @@ class Block:
     """A plan, scheduled and with its memory. A model is one, and so is each branch or body."""
 
     plan: Plan
-    steps: list[Launch | Transfer]
+    steps: list[Launch | Transfer | Fork]
     arena_slot: int
     arena_offsets: dict[Stage, Size]
     arena_bytes: Size
     slots: dict[Stage, int]
 
 
-def stored_bytes(source: Source) -> Size:
-    return product(source.shape) * source.storage_type.itemsize
-
-
 class Storage:
     """A model's blocks, and what they share: the weights and the numbering of slots."""
 
-    def __init__(self, plan: Plan, target: Target) -> None:
-        self.target, self.slot_count = target, int(Slot.FIRST_FREE)
+    def __init__(self, plan: Plan, target: Target, streams: bool) -> None:
+        self.target, self.streams, self.slot_count = target, streams, int(Slot.FIRST_FREE)
+        self.kernel_numbers = {kernel: n for n, kernel in enumerate(plan.every_kernel())}
         self._constants: dict[Constant | Panels, None] = {}
         self.model = self._block(plan, is_nested=False)
         self.weight_offsets, self.weights = _gather_weights(list(self._constants))
 
     def _block(self, plan: Plan, is_nested: bool) -> Block:
         outputs = set(plan.outputs)
-        steps, times = [], dict[Source, list[int]]()
-        for time, kernel in enumerate(plan.kernels):
-            steps.append(self._step(kernel, set() if is_nested else outputs))
-            for source in steps[-1].sources:
+        measuring = set(plan.measured.values())
+
+        def is_late(stage: Stage) -> bool:
+            return (
+                any(variable in plan.measured for variable in variables_of(*stage.shape))
+                or (isinstance(stage, Result) and bool(stage.call.callee.blocks))
+                or (is_nested and stage in outputs)
+            )
+
+        def is_fixed(step: Launch | Transfer) -> bool:
+            """Whether the entry point has work of its own to do around it."""
+            stages = step.kernel.axes
+            return isinstance(step, Transfer) or any(is_late(x) or x in measuring for x in stages)
+
+        in_order = [self._step(kernel, set() if is_nested else outputs) for kernel in plan.kernels]
+        steps = [*with_forks(in_order, lambda step: not self.streams or is_fixed(step))]
+        times: dict[Source, list[int]] = {}
+        for time, step in enumerate(steps):
+            for source in step.sources:
                 times.setdefault(source, []).append(time)
                 if isinstance(source, Constant | Panels):
                     self._constants[source] = None
@@ -89,13 +90,7 @@ class Storage:
             for stage, own in times.items()
             if isinstance(stage, Stage)
         }
-        late = {
-            stage: life
-            for stage, life in lifetimes.items()
-            if any(variable in plan.measured for variable in variables_of(*stage.shape))
-            or (isinstance(stage, Result) and stage.call.callee.blocks)
-            or (is_nested and stage in outputs)
-        }
+        late = {stage: life for stage, life in lifetimes.items() if is_late(stage)}
         planned = {x: life for x, life in lifetimes.items() if x not in late and x not in outputs}
         arena_slot, self.slot_count = self.slot_count, self.slot_count + 1
         return Block(plan, steps, arena_slot, *plan_offsets(planned), self._assign_slots(late))

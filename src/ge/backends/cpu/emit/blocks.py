@@ -7,19 +7,20 @@ from collections.abc import Mapping
 
 from ge.backends.cpu.context import Failure, Word, slot_word
 from ge.backends.cpu.conversions import cast
-from ge.backends.cpu.emit.kernels import Job, emit_kernel
-from ge.backends.cpu.emit.launching import emit_launch, emit_reserve
+from ge.backends.cpu.emit.kernels import COUNTER_BYTES, Job, emit_kernel
+from ge.backends.cpu.emit.launching import emit_launch, emit_reserve, emit_streams
 from ge.backends.cpu.emit.routines import fail
 from ge.backends.cpu.emit.sizes import Sizes
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.schedule.steps import Buffer
-from ge.backends.cpu.storage import Block, Launch, Storage, stored_bytes
+from ge.backends.cpu.storage import Block, Storage
+from ge.backends.cpu.streams import Fork, Launch, stored_bytes
 from ge.error import InputError, ShapeError
 from ge.loops.stages import Stage
 from ge.loops.types import BOOL, FLOAT64, INT64
 from ge.loops.values import Source
-from ge.symbolic import LARGEST_SIZE, Size, Variable, variables_of
+from ge.symbolic import LARGEST_SIZE, Size, Variable, maximum, variables_of
 
 _LARGEST_PRODUCT = 2.0**56  # a sum of a hundred such still fits 64 bits
 _TOO_LARGE = Failure(InputError, "these sizes make a tensor too large to address")
@@ -107,20 +108,56 @@ class Scope:
 
     # Kernels
 
+    def words_of(self, launch: Launch) -> int:
+        """The length of its job."""
+        return Job.ARGUMENTS + len(
+            self.function.module.once(emit_kernel, launch.schedule).arguments
+        )
+
+    def _describe(self, launch: Launch, job: Pointer) -> None:
+        kernel, schedule, buffers = launch
+        compiled = self.function.module.once(emit_kernel, schedule)
+        for word, need in enumerate(compiled.arguments, Job.ARGUMENTS):
+            assert isinstance(need, Buffer | Variable)
+            job[word] = self.address(buffers[need]) if isinstance(need, Buffer) else self.size(need)
+        job[Job.FUNCTION] = self.function.pointer_to(compiled.function)
+        for word, size in (
+            (Job.TILES, schedule.tiles),
+            (Job.CYCLES, schedule.cycles),
+            (Job.SCRATCH_BYTES, schedule.scratch_bytes),
+            (Job.KERNEL, self.storage.kernel_numbers[kernel]),
+            (Job.OPERATIONS, kernel.operations),
+            (Job.BYTES, launch.traffic),
+        ):
+            job[word] = self.size(size)
+        self.check_overflow()
+
+    def fork(self, fork: Fork) -> None:
+        function, launches = self.function, fork.launches
+        job = function.array(INT64, Job.ARGUMENTS + len(fork.streams))
+        for word, stream in enumerate(fork.streams, Job.ARGUMENTS):
+            link = job + word
+            for launch in stream:
+                link[0] = own = function.array(INT64, self.words_of(launch))
+                self._describe(launch, own)
+                link = own + Job.NEXT
+            link[0] = 0
+        scratch = maximum(*{launch.schedule.scratch_bytes for launch in launches})
+        job[Job.FUNCTION] = function.pointer_to(function.module.once(emit_streams))
+        job[Job.TILES], job[Job.KERNEL] = len(fork.streams), -1
+        job[Job.CYCLES] = self.size(sum(launch.schedule.cycles for launch in launches))
+        job[Job.SCRATCH_BYTES] = self.size(scratch + COUNTER_BYTES)
+        self.check_overflow()
+        function.call(function.module.once(emit_launch), self.context, job)
+
     def launch(self, launch: Launch, job: Pointer) -> None:
-        function, module, (kernel, schedule, buffers) = self.function, self.function.module, launch
-        compiled = module.once(emit_kernel, schedule)
+        function, kernel = self.function, launch.kernel
         stored = [stage for stage in kernel.axes if stage in kernel.stored]
         for stage in stored:
             if stage in self.block.slots:
                 self.reserve(self.block.slots[stage], stored_bytes(stage))
-        for word, need in enumerate(compiled.arguments, Job.ARGUMENTS):
-            assert isinstance(need, Buffer | Variable)
-            job[word] = self.address(buffers[need]) if isinstance(need, Buffer) else self.size(need)
-        sizes = [self.size(x) for x in (schedule.tiles, schedule.cycles, schedule.scratch_bytes)]
-        self.check_overflow()
-        address = function.pointer_to(compiled.function)
-        function.call(module.once(emit_launch), self.context, address, job, *sizes)
+        self._describe(launch, job)
+        function.call(function.module.once(emit_launch), self.context, job)
         for stage in filter(self.defined_by, stored):
             self.leave_if_failed()
             numbers = function.pointer(self.address(stage), INT64)

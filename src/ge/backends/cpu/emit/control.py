@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from ge.backends.cpu import builder
 from ge.backends.cpu.context import Failure, slot_word
 from ge.backends.cpu.emit.blocks import Scope
-from ge.backends.cpu.emit.kernels import Job, emit_kernel
 from ge.backends.cpu.emit.routines import fail
 from ge.backends.cpu.registers import Register
-from ge.backends.cpu.storage import Launch, Transfer, stored_bytes
+from ge.backends.cpu.storage import Transfer
+from ge.backends.cpu.streams import Fork, Launch, stored_bytes
 from ge.error import ShapeError
 from ge.loops.control import Repeat
 from ge.loops.stages import Stage
@@ -28,14 +28,14 @@ _UNEVEN = "a result that is stacked has size {} after trips in which it had {}"
 def emit_steps(scope: Scope) -> None:
     function, block = scope.function, scope.block
     launches = [step for step in block.steps if isinstance(step, Launch)]
-    kernels = [function.module.once(emit_kernel, launch.schedule) for launch in launches]
-    words = max((len(kernel.arguments) for kernel in kernels), default=0)
-    job = function.array(INT64, Job.ARGUMENTS + words)
+    job = function.array(INT64, max(map(scope.words_of, launches), default=0))
     scope.check_requirements()
     scope.reserve(block.arena_slot, block.arena_bytes)
     for step in block.steps:
         if isinstance(step, Launch):
             scope.launch(step, job)
+        elif isinstance(step, Fork):
+            scope.fork(step)
         else:
             _Flow(scope, step).emit()
     scope.leave_if_failed()

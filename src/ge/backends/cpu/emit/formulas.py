@@ -16,7 +16,7 @@ from ge.backends.cpu.emit.sizes import Sizes
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.schedule.steps import Loop, lane_stride
-from ge.backends.cpu.schedule.vectors import is_adjacent
+from ge.backends.cpu.schedule.vectors import is_adjacent, is_interleaved
 from ge.error import InputError
 from ge.loops.arithmetic import where
 from ge.loops.functions import DETOURS, EXPANSIONS, Formula
@@ -123,6 +123,8 @@ class Point:
         if isinstance(load.source, Cell):
             return self.routine.cell(load.source).value
         stride = self._stride(load.sizes[0])
+        if isinstance(stride, int) and is_interleaved(stride, load):
+            return self.address(load).load_every(stride, self.lanes, self.mask)
         if stride is None or not is_adjacent(stride):
             return self._addresses(load).load(self.lanes, self.mask)
         address = self.address(load)
@@ -137,9 +139,13 @@ class Point:
         return result.value
 
     def store(self, target: Load, value: Register) -> None:
-        is_contiguous = self.lanes == 1 or self._stride(target.sizes[0]) == 1
-        address = self.address(target) if is_contiguous else self._addresses(target)
-        address.store(value.splat(self.lanes), self.mask)
+        stride, value = self._stride(target.sizes[0]), value.splat(self.lanes)
+        if isinstance(stride, int) and is_interleaved(stride, target):
+            self.address(target).store_every(stride, value, self.mask)
+        elif self.lanes == 1 or stride == 1:
+            self.address(target).store(value, self.mask)
+        else:
+            self._addresses(target).store(value, self.mask)
 
     # Values
 
@@ -200,9 +206,11 @@ class Point:
         return self.routine.variable(zero.splat(self.lanes if varies else 1))
 
     def _guard(self, value: Guard) -> Register:
-        holds = self._is_nonnegative(value.sizes[0])
-        results = []
-        for taken, side in zip((holds, ~holds), value.operands, strict=True):
+        holds, (then, otherwise), results = self._is_nonnegative(value.sizes[0]), value.operands, []
+        # The sides of a padded image are one test.
+        while isinstance(then, Guard) and then.operands[1] is otherwise and not then.lookups:
+            holds, then = holds & self._is_nonnegative(then.sizes[0]), then.operands[0]
+        for taken, side in ((holds, then), (~holds, otherwise)):
             if isinstance(side, Literal):
                 results.append(self.value(side))
                 continue

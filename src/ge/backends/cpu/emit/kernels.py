@@ -8,7 +8,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ge.backends.cpu.builder import Argument, Function, Module
-from ge.backends.cpu.context import Slot, slot_word
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.nests import emit_nest
 from ge.backends.cpu.emit.procedures import emit_statements
@@ -42,10 +41,21 @@ _THREAD, _THREADS, _SCRATCH_STRIDE = Local("thread"), Local("threads"), Local("s
 class Job(IntEnum):
     """The words that describe one launch."""
 
-    CONTEXT = 0
-    THREADS = 1
-    SCRATCH_STRIDE = 2
-    ARGUMENTS = 3
+    # The entry point writes these.
+    FUNCTION = 0
+    TILES = 1
+    CYCLES = 2
+    SCRATCH_BYTES = 3
+    KERNEL = 4
+    OPERATIONS = 5
+    BYTES = 6
+    NEXT = 7  # in a stream: the job that follows, or 0
+    # Launching adds these.
+    CONTEXT = 8
+    THREADS = 9
+    SCRATCH = 10
+    SCRATCH_STRIDE = 11
+    ARGUMENTS = 12
 
 
 class CompiledKernel(NamedTuple):
@@ -57,10 +67,9 @@ def emit_kernel(module: Module, schedule: Schedule) -> CompiledKernel:
     tiles = _emit_tiles(module, schedule)
     function = Function(module, "kernel")
     job, thread = function.pointer_parameter(INT64), function.parameter()
-    context = function.pointer(job[Job.CONTEXT], INT64)
     fixed: dict[Need, Argument] = {
-        CONTEXT: context,
-        _SCRATCH: function.pointer(context[slot_word(Slot.SCRATCH)], UINT8),
+        CONTEXT: function.pointer(job[Job.CONTEXT], INT64),
+        _SCRATCH: function.pointer(job[Job.SCRATCH], UINT8),
         _THREAD: thread,
         _THREADS: job[Job.THREADS],
         _SCRATCH_STRIDE: job[Job.SCRATCH_STRIDE],

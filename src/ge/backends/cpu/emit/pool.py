@@ -11,7 +11,6 @@ import time
 from enum import IntEnum
 
 from ge.backends.cpu.builder import Function, Module
-from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
 from ge.loops.types import INT32, INT64
 
@@ -78,7 +77,7 @@ def _emit_dispatch(function: Function) -> None:
 def _emit_work(function: Function) -> None:
     worker = function.pointer_parameter(INT64)
     pool, number = function.pointer(worker[Worker.POOL], INT64), worker[Worker.NUMBER]
-    state, clock = pool + Pool.STATE, function.array(INT64, 2)
+    state = pool + Pool.STATE
     done, spins, idle_since = (function.variable(function.constant(0)) for _ in range(3))
 
     def invites(word: Register) -> Register:
@@ -96,12 +95,12 @@ def _emit_work(function: Function) -> None:
         _pause(function)
         spins.value += 1
         with function.when((spins.value % _SPINS).equal(0)):
-            now = _now(function, clock)
+            time_now = now(function)
             with function.when(spins.value.equal(_SPINS)):
-                idle_since.value = now
+                idle_since.value = time_now
             with function.when((spins.value % (16 * _SPINS)).equal(0)):
                 function.call("sched_yield")
-            with function.when(now - idle_since.value > _PATIENCE_NANOSECONDS):
+            with function.when(time_now - idle_since.value > _PATIENCE_NANOSECONDS):
                 function.call("pthread_mutex_lock", worker + Worker.MUTEX)
                 (worker + Worker.ASLEEP).atomic("xchg", 1)
                 with function.when(~invites(state.atomic_load())):
@@ -113,7 +112,9 @@ def _emit_work(function: Function) -> None:
                 spins.value = function.constant(0)
 
 
-def _now(function: Function, clock: Pointer) -> Register:
+def now(function: Function) -> Register:
+    """In nanoseconds."""
+    clock = function.array(INT64, 2)
     function.call("clock_gettime", function.constant(time.CLOCK_MONOTONIC, INT32), clock)
     return clock[0] * 1_000_000_000 + clock[1]
 

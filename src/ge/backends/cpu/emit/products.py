@@ -2,59 +2,95 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from typing import NamedTuple
 
 from ge.backends.cpu.builder import Function, Module
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.routines import Routine
-from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
-from ge.backends.cpu.schedule.steps import Product, RegisterTile
+from ge.backends.cpu.schedule.steps import Product, RegisterTile, Run
 from ge.backends.memory import ALIGNMENT
+from ge.loops.arithmetic import where
 from ge.loops.types import UINT8
-from ge.symbolic import Variable, product, stride_along
+from ge.symbolic import product
 
 _UNROLLING = 4
 
 
 def emit_product(module: Module, step: Product) -> Routine:
     routine, tile = Routine(module, "product"), step.tile
-    left_stride = stride_along(step.left.sizes[0], step.depth.index)
-    assert left_stride is not None
-    row_count = product(loop.count for loop in step.rows)
+    row_count = product(run.count for run in step.rows)
     with Point(routine).loops(step.batch) as point:
-        rows, depth = point.size(row_count), point.size(step.depth.count)
-        right, result = point.address(step.right), point.address(step.result)
-        strides = point.size(left_stride), point.size(step.row_stride)
+        rows, depth = point.size(row_count), point.size(product(run.count for run in step.depth))
+        left, right, result = map(point.address, step.formulas)
+        row_stride = point.size(step.row_stride)
         row_blocks = ((rows + (tile.rows - 1)) // tile.rows).maximum(1)
-        # One pass even if the depth is 0, to write the zeros.
-        with (
-            routine.loop(0, point.size(step.panels)) as panel,
-            routine.loop(0, depth.maximum(1), step.depth_block) as start,
-        ):
-            length = (depth - start).minimum(step.depth_block)
-            block = right + (panel * depth + start) * tile.columns
+        with routine.loop(0, point.size(step.panels)) as panel, _blocks(point, step) as block:
+            first = right + (panel * depth + block.done) * tile.columns
             # Each register tile fetches its share of the next block, which may be out of cache.
-            share = length * tile.columns // row_blocks
-            fetch_stride = (
-                routine.constant(_prefetched_bytes(tile) // _prefetches(tile)) // row_blocks
-            )
+            elements = block.runs * block.length * tile.columns
+            fetched = routine.constant(_prefetched_bytes(tile) // _prefetches(tile))
+            share, fetch_stride = elements // row_blocks, fetched // row_blocks
             with routine.loop(0, row_blocks) as row_block:
-                row, ahead = (
-                    row_block * tile.rows,
-                    block + (length * tile.columns + row_block * share),
-                )
-                corner = result + (row * strides[1] + panel * tile.columns)
-                arguments = block, corner, ahead, fetch_stride, length, start, *strides
+                row, ahead = row_block * tile.rows, first + (elements + row_block * share)
+                corner = result + (row * row_stride + panel * tile.columns)
+                arguments = first, corner, ahead, fetch_stride, row_stride, *block[1:]
                 for fewer, height in _heights(tile, row_count):
-                    left = (rows - row).minimum(tile.rows)
-                    with routine.when((left > fewer) & (left <= height)):
-                        function = module.once(_tile, replace(tile, rows=height), left_stride == 1)
+                    remaining = (rows - row).minimum(tile.rows)
+                    with routine.when((remaining > fewer) & (remaining <= height)):
+                        form = replace(tile, rows=height), step.depth[-1].stride == 1
+                        function = module.once(_tile, *form, step.depth_blocks[0] > 1)
                         # Rows past the last repeat it. Their results land in spare room.
                         numbers = ((row + each).minimum(rows - 1) for each in range(height))
-                        addresses = [_row_address(point, step, each, start) for each in numbers]
+                        offsets = (_offset(point.inside(), step.rows, each) for each in numbers)
+                        addresses = [left + block.offset + offset for offset in offsets]
                         routine.call(function, *arguments, *addresses)
     return routine
+
+
+class _Block(NamedTuple):
+    """The terms that one call of a register tile adds: `runs` runs of `length`."""
+
+    offset: Register  # of the first, in the left operand
+    done: Register  # how many come before it
+    runs: Register
+    run_stride: Register
+    length: Register
+    stride: Register
+
+
+@contextmanager
+def _blocks(point: Point, step: Product) -> Iterator[_Block]:
+    """There is one even if the depth is 0, to write the zeros."""
+    routine, (most_runs, longest) = point.routine, step.depth_blocks
+    *outer, middle, inner = (Run(1, 0), Run(1, 0), *step.depth)
+    planes, runs = point.size(product(run.count for run in outer)), point.size(middle.count)
+    length = where((planes * runs).equal(0), 0, point.size(inner.count))
+    run_stride, stride = point.size(middle.stride), point.size(inner.stride)
+    with (
+        routine.loop(0, planes.maximum(1)) as plane,
+        routine.loop(0, runs.maximum(1), most_runs) as run,
+        routine.loop(0, length.maximum(1), longest) as start,
+    ):
+        offset = _offset(point.inside(), outer[1:], plane) + run * run_stride + start * stride
+        counts = (runs - run).minimum(most_runs), (length - start).minimum(longest)
+        done = (plane * runs + run) * length + start
+        yield _Block(offset, done, counts[0], run_stride, counts[1], stride)
+
+
+def _offset(point: Point, runs: Sequence[Run], number: Register) -> Register:
+    """Of the element with this number, in nested runs."""
+    offset = point.size(0)
+    for position, run in reversed(list(enumerate(runs))):
+        within = number
+        if position:
+            count = point.size(run.count).maximum(1)
+            number, within = number // count, number % count
+        offset += within * point.size(run.stride)
+    return offset
 
 
 def _heights(tile: RegisterTile, rows: object) -> list[tuple[int, int]]:
@@ -66,18 +102,6 @@ def _heights(tile: RegisterTile, rows: object) -> list[tuple[int, int]]:
     return list(zip([0, *heights], heights, strict=False))
 
 
-def _row_address(point: Point, step: Product, row: Register, depth: Register) -> Pointer:
-    indices: dict[Variable, Register] = {step.depth.index: depth}
-    point = point.inside()
-    for loop in reversed(step.rows):
-        within = row
-        if loop is not step.rows[0]:
-            count = point.size(loop.count)
-            row, within = row // count, row % count
-        indices[loop.index] = point.size(loop.start) + within
-    return point.inside(indices).address(step.left)
-
-
 def _prefetched_bytes(tile: RegisterTile) -> int:
     return _UNROLLING * tile.columns * tile.dtype.itemsize
 
@@ -87,34 +111,38 @@ def _prefetches(tile: RegisterTile) -> int:
     return max(1, _prefetched_bytes(tile) // ALIGNMENT // 2)
 
 
-def _tile(module: Module, tile: RegisterTile, is_contiguous: bool) -> Function:
-    """Adds `depth` outer products to a tile of the result, or sets it if `done` is 0."""
+def _tile(module: Module, tile: RegisterTile, is_contiguous: bool, has_runs: bool) -> Function:
+    """Adds a `_Block` of outer products to a tile of the result, or sets it if `done` is 0."""
     function = Function(module, f"tile_{tile.rows}x{tile.columns}_")
     right, result = (function.pointer_parameter(tile.dtype) for _ in range(2))
     ahead = function.pointer_parameter(UINT8)
-    fetch_stride, depth, done, left_stride, row_stride = (function.parameter() for _ in range(5))
+    fetch_stride, row_stride, done, runs, run_stride, length, stride = (
+        function.parameter() for _ in range(7)
+    )
     rows = [function.pointer_parameter(tile.dtype) for _ in range(tile.rows)]
     zero = function.constant(0, tile.dtype).splat(tile.lanes)
     sums = [[function.variable(zero) for _ in range(tile.vectors)] for _ in rows]
     fetched = function.variable(function.constant(0))
 
-    def add_outer_product(k: Register, offset: int) -> None:
-        panel_row = right + k * tile.columns + offset * tile.columns
+    def add_outer_product(run: Register, k: Register, offset: int) -> None:
+        panel_row = right + run * length * tile.columns + k * tile.columns + offset * tile.columns
         vectors = [(panel_row + n * tile.lanes).load(tile.lanes) for n in range(tile.vectors)]
         for row, row_sums in zip(rows, sums, strict=True):
-            element = (row + k)[offset] if is_contiguous else row[(k + offset) * left_stride]
+            row += run * run_stride
+            element = (row + k)[offset] if is_contiguous else row[(k + offset) * stride]
             for vector, running in zip(vectors, row_sums, strict=True):
                 running.value = element * vector + running.value
 
-    unrolled = depth & -_UNROLLING
-    with function.loop(0, unrolled, _UNROLLING) as k:
-        for offset in range(_UNROLLING):
-            for _ in range(offset, _prefetches(tile), _UNROLLING):
-                (ahead + fetched.value).prefetch(2)
-                fetched.value += fetch_stride
-            add_outer_product(k, offset)
-    with function.loop(unrolled, depth) as k:
-        add_outer_product(k, 0)
+    unrolled = length & -_UNROLLING
+    with function.loop(0, runs) if has_runs else nullcontext(function.constant(0)) as run:
+        with function.loop(0, unrolled, _UNROLLING) as k:
+            for offset in range(_UNROLLING):
+                for _ in range(offset, _prefetches(tile), _UNROLLING):
+                    (ahead + fetched.value).prefetch(2)
+                    fetched.value += fetch_stride
+                add_outer_product(run, k, offset)
+        with function.loop(unrolled, length) as k:
+            add_outer_product(run, k, 0)
     places = {
         running: result + row_stride * row + n * tile.lanes
         for row, row_sums in enumerate(sums)

@@ -9,7 +9,13 @@ from dataclasses import replace
 from ge.backends.cpu.schedule.coalescing import coalesce
 from ge.backends.cpu.schedule.drafts import Draft, draft_nests, shared_axes
 from ge.backends.cpu.schedule.placement import Placement
-from ge.backends.cpu.schedule.products import Panels, depth_block, operand_indices, register_tile
+from ge.backends.cpu.schedule.products import (
+    Panels,
+    depth_blocks,
+    operand_indices,
+    register_tile,
+    runs_of,
+)
 from ge.backends.cpu.schedule.steps import (
     Assignment,
     Buffer,
@@ -23,8 +29,10 @@ from ge.backends.cpu.schedule.steps import (
     Transposition,
 )
 from ge.backends.cpu.schedule.tiles import Tiling
+from ge.backends.cpu.schedule.unrolling import unrolled
 from ge.backends.cpu.schedule.vectors import (
     choose_vector_axis,
+    is_interleaved,
     plain_loads,
     transposed_along,
     widened,
@@ -39,6 +47,7 @@ from ge.symbolic import (
     Index,
     Shape,
     Size,
+    Variable,
     ceil_divide,
     estimate,
     flatten_index,
@@ -46,6 +55,8 @@ from ge.symbolic import (
     minimum,
     product,
     round_up,
+    stride_along,
+    substitute,
 )
 
 
@@ -117,17 +128,16 @@ class _Scheduler:
         before: list[Transposition] = []
         if axis.across is not None:
             nest, before = self._transposed(nest, loops[axis.across])
-        return (*before, widened(coalesce(nest), self.target))
+        return (*before, widened(coalesce(unrolled(nest)), self.target))
 
     def _transposed(self, nest: Nest, across: Loop) -> tuple[Nest, list[Transposition]]:
         """The nest reading copies that lie along its vector axis, and the steps that make them."""
         assert nest.vector
         side, copies = self.target.lanes(FLOAT32), {}
         for load in plain_loads([each.value for each in nest.assignments]):
-            if (
-                transposed_along(load.sizes[0], nest.vector.index, [across.index], self.target)
-                is None
-            ):
+            position, vector = load.sizes[0], nest.vector.index
+            along = transposed_along(position, vector, [across.index], self.target)
+            if along is None or is_interleaved(stride_along(position, vector), load):
                 continue
             others = (loop for loop in (*nest.kept, *nest.reduced) if loop.index in load.variables)
             outer = tuple(loop for loop in others if loop not in (across, nest.vector))
@@ -150,30 +160,32 @@ class _Scheduler:
     def _product_tasks(self, stage: Contraction) -> Iterator[Task]:
         placement, tile = self.placement, register_tile(stage, self.target)
         batch, rows = placement.loops(stage, stage.batch), placement.loops(stage, stage.rows)
-        (column,), summed = placement.loops(stage, [stage.column]), stage.variables[-1]
-        depth = Loop(summed, 0, stage.depth)
+        (column,) = placement.loops(stage, [stage.column])
+        depth = tuple(Loop(x, 0, x.extent) for x in stage.reduced if isinstance(x, Index))
         panels = Panels.of(stage, tile.columns)
         right: Source = panels
         if not panels.is_constant:
             right = Source(panels.shape, panels.dtype)
-            placement.keep_panels(right, panels, [*batch, depth, column])
-            yield self._packing(stage, right, batch, depth, column)
-        starts = {loop.index: loop.start for loop in (*rows, depth, column)}
+            placement.keep_panels(right, panels, [*batch, *depth, column])
+            yield self._packing(stage, right, (*batch, *depth), column)
+        starts: dict[Variable, Size] = {loop.index: loop.start for loop in (*rows, *depth, column)}
 
         def first(indices: Shape) -> Shape:
             return tuple(starts.get(i, i) if isinstance(i, Index) else i for i in indices)
 
+        left = placement.locate(stage.left.source, stage.left.sizes)
+        row_runs, depth_runs = (runs_of(loops, left.sizes[0]) for loops in (rows, depth))
         multiply = Product(
             batch,
-            rows,
-            depth,
+            row_runs,
+            depth_runs,
             ceil_divide(column.count, tile.columns),
-            placement.locate(stage.left.source, stage.left.sizes),
+            Load(left.source, (substitute(left.sizes[0], lambda x: starts.get(x, x)),)),
             placement.locate(right, first(operand_indices(stage))),
             placement.locate(stage, first(stage.indices)),
             placement.row_strides[stage],
             tile,
-            depth_block(stage),
+            depth_blocks(depth_runs),
         )
         yield Task((multiply,))
         if stage in self.kernel.stored:
@@ -182,10 +194,10 @@ class _Scheduler:
             yield Task(self._steps(copy, stores=True))
 
     def _packing(
-        self, stage: Contraction, packed: Source, batch: tuple[Loop, ...], depth: Loop, column: Loop
+        self, stage: Contraction, packed: Source, outer: tuple[Loop, ...], column: Loop
     ) -> Task:
         """Pack the tile's part of a right operand that is only known at run time."""
-        variables = [loop.index for loop in (*batch, depth, column)]
+        variables = [loop.index for loop in (*outer, column)]
         shared = {i: axis for i, axis in shared_axes(self.kernel, stage).items() if i in variables}
         copy = Assignment(Load(packed, tuple(variables)), stage.right)
         steps = self._steps(Draft(variables, [], shared, [copy]))
@@ -198,7 +210,7 @@ class _Scheduler:
             at = (*variables[:-1], column.start + last + lane.index)
             clear = Assignment(self.placement.locate(packed, at), literal(0, tile.dtype))
             steps = (
-                Nest((once, *batch, depth, lane), (), (clear,), lane, tile.lanes, tile.lanes),
+                Nest((once, *outer, lane), (), (clear,), lane, tile.lanes, tile.lanes),
                 *steps,
             )
         # An operand that this kernel computes may differ from tile to tile in any way.

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from ge.backends.cpu.schedule.steps import RegisterTile
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ge.backends.cpu.schedule.steps import Loop, RegisterTile, Run
 from ge.backends.cpu.target import Target
 from ge.loops.evaluate import evaluate
 from ge.loops.kernels import Contraction
 from ge.loops.stages import Constant, Stage, binding, indices_over
 from ge.loops.types import Array, working_type
 from ge.loops.values import Source, Value, loads_in, rewrite
-from ge.symbolic import Index, Interned, Shape, Size, ceil_divide, estimate, round_up
+from ge.symbolic import Index, Interned, Shape, Size, ceil_divide, estimate, round_up, stride_along
 
 _MOST_ROWS = 8  # each takes an integer register for its address
 _MOST_VECTORS = 4
@@ -34,31 +39,51 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
     return min(map(tile, range(1, _MOST_VECTORS + 1)), key=cost)
 
 
-def depth_block(stage: Contraction) -> int:
-    """How much of the summed axis is added up in registers, in blocks of about equal length."""
-    if not isinstance(stage.depth, int) or stage.depth == 0:
-        return _LONGEST_DEPTH_BLOCK
-    blocks = ceil_divide(stage.depth, _LONGEST_DEPTH_BLOCK)
-    return estimate(round_up(ceil_divide(stage.depth, blocks), 16))
+def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:
+    """How `position` moves through nested loops. Those that walk on from each other are one."""
+    runs: list[Run] = []
+    for loop in reversed(loops):
+        stride = stride_along(position, loop.index)
+        assert stride is not None
+        if runs and stride == runs[0].count * runs[0].stride:
+            runs[0] = Run(loop.count * runs[0].count, runs[0].stride)
+        elif loop.count != 1:
+            runs.insert(0, Run(loop.count, stride))
+    return tuple(runs) or (Run(1, 0),)
+
+
+def depth_blocks(depth: tuple[Run, ...]) -> tuple[int, int]:
+    """How much is added up in registers: how many of the innermost runs, and how much of each."""
+    *outer, length = (run.count for run in depth)
+    if not isinstance(length, int) or length == 0:
+        return 1, _LONGEST_DEPTH_BLOCK
+    if not outer or 2 * length > _LONGEST_DEPTH_BLOCK:
+        return 1, estimate(round_up(_evenly(length, _LONGEST_DEPTH_BLOCK), 16))
+    return _evenly(max(estimate(outer[-1]), 1), _LONGEST_DEPTH_BLOCK // length), length
+
+
+def _evenly(count: int, most: int) -> int:
+    return math.ceil(count / math.ceil(count / most))
 
 
 def operand_indices(stage: Contraction) -> Shape:
-    """The indices of the right operand: batch axes, then depth, then column."""
+    """The indices of the right operand: batch axes, then summed axes, then column."""
     return (*(stage.indices[a] for a in stage.batch), *stage.reduced, stage.indices[stage.column])
 
 
 class Panels(Source, metaclass=Interned):
-    """A right operand, stored as `[batch..., panel, depth, column within the panel]`."""
+    """A right operand, stored as `[batch..., panel, depth..., column within the panel]`."""
 
-    def __init__(self, shape: Shape, element: Value, width: int) -> None:
+    def __init__(self, shape: Shape, element: Value, batch_rank: int, width: int) -> None:
         super().__init__(shape, working_type(element.dtype))
-        self.element, self.width = element, width
+        self.element, self.batch_rank, self.width = element, batch_rank, width
 
     @classmethod
     def of(cls, stage: Contraction, width: int) -> Panels:
         indices = operand_indices(stage)
         shape = tuple(index.extent for index in indices if isinstance(index, Index))
-        return cls(shape, rewrite(stage.right, binding(indices, indices_over(shape))), width)
+        element = rewrite(stage.right, binding(indices, indices_over(shape)))
+        return cls(shape, element, len(stage.batch), width)
 
     @property
     def is_constant(self) -> bool:
@@ -70,19 +95,15 @@ class Panels(Source, metaclass=Interned):
 
     def packed(self, shape: Shape) -> Shape:
         """The shape in memory of a part that has `shape`."""
-        *batch, depth, columns = shape
-        return (*batch, ceil_divide(columns, self.width), depth, self.width)
+        batch, (*depth, columns) = shape[: self.batch_rank], shape[self.batch_rank :]
+        return (*batch, ceil_divide(columns, self.width), *depth, self.width)
 
     def packed_indices(self, indices: Shape) -> tuple[Size, ...]:
-        *batch, depth, column = indices
-        return (*batch, column // self.width, depth, column % self.width)
+        batch, (*depth, column) = indices[: self.batch_rank], indices[self.batch_rank :]
+        return (*batch, column // self.width, *depth, column % self.width)
 
     def pack_into(self, zeros: Array) -> None:
         matrices = evaluate(Stage(self.shape, self.element))
-        whole, rest = divmod(matrices.shape[-1], self.width)
-        panels = matrices[..., : whole * self.width].reshape(
-            *matrices.shape[:-1], whole, self.width
-        )
-        zeros[..., :whole, :, :] = panels.swapaxes(-2, -3)
-        if rest:
-            zeros[..., whole, :, :rest] = matrices[..., -rest:]
+        for number, panel in enumerate(np.moveaxis(zeros, self.batch_rank, 0)):
+            columns = matrices[..., number * self.width :][..., : self.width]
+            panel[..., : columns.shape[-1]] = columns

@@ -114,23 +114,32 @@ class RegisterTile:
 
 
 @dataclass(frozen=True)
+class Run:
+    """`count` elements that lie `stride` apart."""
+
+    count: Size
+    stride: Size
+
+
+@dataclass(frozen=True)
 class Product:
     """`result = left @ right`. The right operand is packed in panels of `tile.columns` columns.
 
-    `right` and `result` are their first elements. The result is `panels` wide, with rows
-    `row_stride` apart, and has room for whole register tiles.
+    `left`, `right` and `result` are their first elements; `rows` and `depth` say where the others
+    of `left` lie. The result is `panels` wide, with rows `row_stride` apart, and has room for
+    whole register tiles.
     """
 
     batch: tuple[Loop, ...]
-    rows: tuple[Loop, ...]
-    depth: Loop
+    rows: tuple[Run, ...]
+    depth: tuple[Run, ...]
     panels: Size
     left: Load
     right: Load
     result: Load
     row_stride: Size
     tile: RegisterTile
-    depth_block: int
+    depth_blocks: tuple[int, int]
 
     @property
     def formulas(self) -> list[Value]:

@@ -18,13 +18,17 @@ from ge.symbolic import (
     low_of,
     product,
     stride_along,
+    variables_of,
 )
 
 # In instructions, roughly.
 _TRANSPOSED_COST = 4
 _SCATTERED_LANE_COST = 1.5
+_INTERLEAVED_COST = 2  # for each vector that the lanes are spread over
 _FOLDING_COST = 12
 _COST_OF_FOUR_VECTORS = 64  # a formula up to this cost still fits the registers four times over
+
+_LONGEST_INTERLEAVED_STRIDE = 4
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,9 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
     def candidate(index: Index, lanes: int) -> VectorAxis:
         cost, across = float(arithmetic), None
         for load, position in positions.items():
-            if is_adjacent(lane_stride(position, index, 0, lanes)):
-                cost += 1
+            stride = lane_stride(position, index, 0, lanes)
+            if is_adjacent(stride) or is_interleaved(stride, load):
+                cost += 1 if is_adjacent(stride) else _INTERLEAVED_COST * estimate(stride or 0)
                 continue
             others = [each for each in draft.variables if across in (None, each)]
             along = transposed_along(position, index, others, target)
@@ -70,6 +75,12 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
 def is_adjacent(stride: Size | None) -> bool:
     """Whether the lanes are neighbours in memory, or all the same element."""
     return stride is not None and low_of(stride) >= 0 and high_of(stride) <= 1
+
+
+def is_interleaved(stride: Size | None, load: Load) -> bool:
+    """Whether the lanes lie so close that whole vectors and a shuffle reach them."""
+    is_short = isinstance(stride, int) and 2 <= stride <= _LONGEST_INTERLEAVED_STRIDE
+    return is_short and load.source.storage_type.itemsize >= 4
 
 
 def plain_loads(values: list[Value]) -> list[Load]:
@@ -107,7 +118,7 @@ def widened(nest: Nest, target: Target) -> Nest:
         if isinstance(loop.count, int) and loop.count < 8 * width and loop.count % width >= lanes:
             return False
         return estimate(loop.count) >= width and all(
-            not isinstance(value, Guard)
+            not (isinstance(value, Guard) and loop.index in variables_of(*value.sizes))
             and all(is_adjacent(lane_stride(n, loop.index, loop.start, width)) for n in value.sizes)
             for value in nodes
         )

@@ -1,0 +1,74 @@
+"""The order in which each stage keeps its axes.
+
+A convolution computes with its channels last, and its operator transposes them back. Here the
+stages that follow take the order of what they read instead. The transpositions then move nothing,
+and the layout is carried from layer to layer until an output or a call needs another.
+"""
+
+from __future__ import annotations
+
+from ge.compiler.contractions import is_sum_of_products
+from ge.loops.calls import Opaque
+from ge.loops.kernels import Plan
+from ge.loops.stages import Stage, binding, indices_over
+from ge.loops.values import Load, Source, Value, rewrite
+from ge.symbolic import Shape, estimate, product, variables_of
+
+
+def order_axes(plan: Plan) -> Plan:
+    pinned = plan.roots
+    for stage in plan.stages:
+        if isinstance(stage, Opaque):
+            pinned |= {stage, *stage.producers}
+    successors: dict[Stage, Stage] = {}
+    orders: dict[Source, list[int]] = {}
+    # Reductions choose their own order. An input's is no better than any other.
+    leaders: set[Source] = set()
+
+    def read(source: Source, indices: Shape) -> Value:
+        if source in orders:
+            indices = tuple(indices[axis] for axis in orders[source])
+        return (successors.get(source, source) if isinstance(source, Stage) else source)[indices]
+
+    for stage in plan.stages:
+        is_stale = any(producer in successors for producer in stage.producers)
+        successor = stage.rewritten(read) if is_stale else stage
+        guides = [load for load in successor.loads if load.source in leaders]
+        guide = max(guides, key=lambda load: _size(load.source), default=None)
+        follows = guide is not None and 4 * _size(guide.source) >= _size(stage)
+        is_free = stage not in pinned and not is_sum_of_products(stage)
+        if (
+            guide is not None
+            and follows
+            and is_free
+            and (order := _order_of_reading(successor, guide))
+        ):
+            orders[stage], successor = order, _reordered(successor, order)
+        if successor is not stage:
+            successors[stage] = successor
+        if follows or stage.reduction:
+            leaders.add(successor)
+    return plan.replacing(successors) if successors else plan
+
+
+def _size(source: Source) -> int:
+    return estimate(product(source.shape))
+
+
+def _order_of_reading(stage: Stage, load: Load) -> list[int] | None:
+    """The stage's axes in the order in which the load meets them, if it ends with another one."""
+    places = {
+        variable: place for place, size in enumerate(load.sizes) for variable in variables_of(size)
+    }
+    own = [(places[x], axis) for axis, x in enumerate(stage.indices) if x in places]
+    if not own or max(own) == own[-1]:
+        return None
+    # Axes that the load does not depend on stay where they are.
+    moving, slots = iter(axis for _, axis in sorted(own)), {axis for _, axis in own}
+    return [next(moving) if axis in slots else axis for axis in range(len(stage.shape))]
+
+
+def _reordered(stage: Stage, order: list[int]) -> Stage:
+    shape = tuple(stage.shape[axis] for axis in order)
+    moved = binding(tuple(stage.indices[axis] for axis in order), indices_over(shape))
+    return Stage(shape, rewrite(stage.body, moved), stage.reduction).named(stage.nodes)

@@ -1,0 +1,111 @@
+"""Winograd's convolution: a 3x3 filter with a quarter to a half of the multiplications.
+
+Filtering is the transpose of multiplying polynomials, which can be done at a few points and
+interpolated. So the image is cut into overlapping patches; patches and filters are transformed;
+one matrix product for each pair of points sums over the channels; and the sums are transformed back.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ge.loops.stages import Constant
+from ge.loops.tensor import Tensor, constant, reduce_over
+from ge.loops.types import FLOAT32, Array
+from ge.loops.values import literal
+from ge.ops.padding import padded
+from ge.ops.windows import Slide
+from ge.symbolic import ceil_divide, estimate
+
+_TAPS = 3
+# By the side of a patch of results. Infinity is a point too. These round less than 0, 1 and 2 do.
+_POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}
+
+# In multiplications of the matrix product.
+_FETCHING_COST = 16  # of a weight, from main memory
+_TRANSFORM_COST = 40  # of an element of a patch
+
+
+class _Transforms(NamedTuple):
+    image: Array
+    filter: Array
+    result: Array
+
+
+def _transforms(side: int) -> _Transforms:
+    def powers(count: int) -> Array:
+        return np.vstack([np.vander(_POINTS[side], count, increasing=True), np.eye(count)[-1]])
+
+    interpolation = np.linalg.inv(powers(side + _TAPS - 1))
+    return _Transforms(interpolation.T.round(14), powers(_TAPS), powers(side).T)
+
+
+def patch_side(x: Tensor, filter: Tensor, slides: Sequence[Slide]) -> int | None:
+    """The side of the patches, if Winograd's method applies and is worth its rounding error."""
+    is_plain = [(each.taps, each.stride, each.dilation) for each in slides] == [(_TAPS, 1, 1)] * 2
+    if not (is_plain and x.dtype == FLOAT32 and isinstance(filter.source, Constant)):
+        return None
+    weights = filter.source.array
+    if not (weights.size and np.isfinite(weights).all()):
+        return None
+
+    def cost(side: int) -> float:
+        patches = math.prod(estimate(ceil_divide(each.windows, side)) for each in slides)
+        patches *= estimate(x.shape[0]) if isinstance(x.shape[0], int) else 1
+        transforms = _TRANSFORM_COST * sum(1 / n for n in weights.shape[:2]) * (side > 1)
+        return (side + _TAPS - 1) ** 2 * (max(patches, _FETCHING_COST) + patches * transforms)
+
+    best = min(_POINTS, key=cost)
+    return best if cost(best) < 0.8 * cost(1) else None
+
+
+def convolve_patches(x: Tensor, filter: Tensor, slides: Sequence[Slide], side: int) -> Tensor:
+    """`x` and the result are [N, H, W, C], and `filter` is a constant [out, C, 3, 3]."""
+    assert isinstance(filter.source, Constant)
+    transforms, size = _transforms(side), side + _TAPS - 1
+    forward, back = (constant(x.astype(FLOAT32)) for x in (transforms.image, transforms.result))
+    batch, (features, channels, _, _) = x.shape[0], filter.source.array.shape
+    down, across = patches = [ceil_divide(slide.windows, side) for slide in slides]
+    margins = [
+        (slide.before, count * side + _TAPS - 1 - slide.before - slide.size)
+        for slide, count in zip(slides, patches, strict=True)
+    ]
+    image = padded(x, dict(enumerate(margins, 1)), literal(0, FLOAT32))
+    both_axes = np.kron(transforms.filter, transforms.filter).astype(FLOAT32)
+    taps = filter.source.array.transpose(2, 3, 1, 0).reshape(_TAPS * _TAPS, -1)
+    weights = constant((both_axes @ taps).reshape(size, size, channels, features))
+
+    # `a` and `b` are points down and across, and `p` and `q` number the patches.
+    rows = reduce_over(
+        "add",
+        [batch, down, size, image.shape[2], channels],
+        [size],
+        lambda n, p, a, w, c, i: forward[a, i] * image[n, p * side + i, w, c],
+    )
+    points = reduce_over(
+        "add",
+        [size, size, batch, down, across, channels],
+        [size],
+        lambda a, b, n, p, q, c, j: forward[b, j] * rows[n, p, a, q * side + j, c],
+    )
+    sums = reduce_over(
+        "add",
+        [size, size, batch, down, across, features],
+        [channels],
+        lambda a, b, n, p, q, f, c: points[a, b, n, p, q, c] * weights[a, b, c, f],
+    )
+    height, width = (slide.windows for slide in slides)
+    columns = reduce_over(
+        "add",
+        [batch, height, across, size, features],
+        [size],
+        lambda n, h, q, b, f, a: back[h % side, a] * sums[a, b, n, h // side, q, f],
+    )
+    return reduce_over(
+        "add",
+        [batch, height, width, features],
+        [size],
+        lambda n, h, w, f, b: back[w % side, b] * columns[n, h, w // side, b, f],
+    )
