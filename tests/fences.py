@@ -42,8 +42,7 @@ def _release(address):
 
 def run_fenced(model, arrays, at_end=True):
     def new_output(shape, dtype):
-        array = fenced(shape, dtype, at_end)
-        return array, array.ctypes.data
+        return fenced(shape, dtype, at_end)
 
     feeds = [fenced(array.shape, array.dtype, at_end) for array in arrays]
     for feed, array in zip(feeds, arrays, strict=True):

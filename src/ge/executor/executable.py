@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.context import FAILURE_VALUES, Word, slot_word
@@ -22,8 +25,11 @@ from ge.executor.threads import POOL, libc
 from ge.loops.types import Array
 
 _MOST_REMEMBERED_SHAPES = 256
-_Measure = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-_Run = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_Entry = ctypes.CFUNCTYPE(None)  # ctypes passes arrays fastest when it has no types to check
+_FAILURE = int(Word.FAILURE)
+# NumPy's C interface puts an array's address first. `array.ctypes.data` takes ten times as long.
+_DATA_OFFSET = object.__basicsize__
+_word_at, _shape_of = ctypes.c_int64.from_address, operator.attrgetter("shape")
 
 
 @dataclass(frozen=True)
@@ -71,10 +77,12 @@ class Executable:
         if not find_target(binary.target).runs_here():
             raise UnsupportedError(f"this CPU cannot run code for the {binary.target} target")
         self._library = Library(binary.code, ["measure", "run"])
-        self._measure = _Measure(self._library.address("measure"))
-        self._run = _Run(self._library.address("run"))
+        self._measure = _Entry(self._library.address("measure"))
+        self._run = _Entry(self._library.address("run"))
         ranks = [len(each.shape or ()) for each in compiled.outputs]
         self._starts = list(itertools.accumulate(ranks, initial=len(binary.symbols)))
+        self._output_types = [np.dtype(each.dtype) for each in compiled.outputs]
+        self._late_outputs = tuple(binary.late_outputs)
         self._idle: list[_Context] = []
         self._measurements: dict[Any, _Measurement] = {}
         self._latest: _Measurement | None = None
@@ -101,6 +109,7 @@ class Executable:
         try:
             return self._run_in(context, arrays, sizes)
         finally:
+            context.words[_FAILURE] = 0
             self._idle.append(context)
 
     def profile(self, arrays: Sequence[Array], sizes: Mapping[str, int], seconds: float) -> Profile:
@@ -123,30 +132,28 @@ class Executable:
     def _run_in(
         self, context: _Context, arrays: Sequence[Array], sizes: Mapping[str, int]
     ) -> list[Array]:
-        shapes = [array.shape for array in arrays]
-        key = (*shapes, *sizes.items())
+        # A small model runs in less than a microsecond, so each step here counts.
+        key = (*map(_shape_of, arrays), *sizes.items()) if sizes else tuple(map(_shape_of, arrays))
         if (measurement := self._measurements.get(key)) is None:
             if len(self._measurements) >= _MOST_REMEMBERED_SHAPES:
                 self._measurements.clear()
-            measurement = self._measurements[key] = self._measured(context, shapes, sizes)
+            measurement = self._measured(context, key[: len(arrays)], sizes)
+            self._measurements[key] = measurement
         self._latest = measurement
-        results = [self._allocate(n, shape) for n, shape in enumerate(measurement.shapes)]
-        context.sizes[: len(measurement.symbols)] = measurement.symbols
-        context.tensors[:] = [x.ctypes.data for x in arrays] + [address for _, address in results]
-        context.words[Word.FAILURE] = 0
-        self._run(context.words, context.sizes, context.tensors)
-        self._raise_failure(context)
-        for position in self.compiled.binary.late_outputs:
-            results[position] = array, address = self._allocate(
-                position, self._shape(context, position)
-            )
-            ctypes.memmove(address, context.tensors[len(arrays) + position], array.nbytes)
-        return [array for array, _ in results]
-
-    def _allocate(self, position: int, shape: tuple[int, ...]) -> tuple[Array, int]:
-        dtype = self.compiled.outputs[position].dtype
-        assert dtype is not None
-        return new_output(shape, dtype)
+        if measurement.symbols:
+            context.sizes[: len(measurement.symbols)] = measurement.symbols
+        results = list(map(new_output, measurement.shapes, self._output_types))
+        tensors, words = context.tensors, context.words
+        for position, array in enumerate((*arrays, *results)):
+            tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
+        self._run(words, context.sizes, tensors)
+        if words[_FAILURE]:
+            self._raise_failure(context)
+        for position in self._late_outputs:
+            array = new_output(self._shape(context, position), self._output_types[position])
+            ctypes.memmove(array.ctypes.data, tensors[len(arrays) + position], array.nbytes)
+            results[position] = array
+        return results
 
     def _measured(
         self, context: _Context, shapes: Sequence[tuple[int, ...]], sizes: Mapping[str, int]
@@ -157,7 +164,6 @@ class Executable:
             raise InputError(f'there is no size "{unknown[0]}": the model has {known}')
         values = bind_symbols(self.compiled.inputs, shapes, sizes)
         context.sizes[: len(binary.symbols)] = symbols = [int(values[x]) for x in binary.symbols]
-        context.words[Word.FAILURE] = 0
         self._measure(context.words, context.sizes)
         self._raise_failure(context)
         results = [

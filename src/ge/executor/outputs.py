@@ -22,6 +22,8 @@ _idle: deque[tuple[Array, int]] = deque(maxlen=_MOST_BLOCKS)
 class _Lease:
     """The base of an output and of all its views. When the last of them dies, so does this."""
 
+    __slots__ = ("__array_interface__", "_block", "_idle")
+
     def __init__(self, block: Array, address: int, size: int) -> None:
         self._block, self._idle = (block, address), _idle
         self.__array_interface__ = {
@@ -33,21 +35,19 @@ class _Lease:
 
     def __del__(self) -> None:
         self._idle.append(self._block)
-        while sum(block.size for block, _ in self._idle.copy()) > _MOST_BYTES:
+        while sum([block.size for block, _ in self._idle.copy()]) > _MOST_BYTES:
             self._idle.popleft()
 
 
-def new_output(shape: tuple[int, ...], dtype: DType) -> tuple[Array, int]:
-    """An array with unspecified contents, and its address."""
+def new_output(shape: tuple[int, ...], dtype: DType) -> Array:
+    """An array with unspecified contents."""
     size = math.prod(shape) * dtype.itemsize
     try:
         if size < _SMALLEST_POOLED:
-            array = np.empty(shape, dtype)
-            return array, array.ctypes.data
-        block, address = _block_of(size)
+            return np.empty(shape, dtype)
+        return np.ndarray(shape, dtype, np.asarray(_Lease(*_block_of(size), size)))
     except (MemoryError, ValueError):
         raise GeError(f"there is not enough memory for an output of shape {list(shape)}") from None
-    return np.asarray(_Lease(block, address, size)).view(dtype).reshape(shape), address
 
 
 def _block_of(size: int) -> tuple[Array, int]:

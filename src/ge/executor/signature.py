@@ -15,6 +15,8 @@ from ge.symbolic import LARGEST_SIZE
 
 Feeds: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
+_TABLES = (dict, Mapping)  # asking an abstract class is slow
+
 
 @dataclass(frozen=True)
 class TensorInfo:
@@ -44,11 +46,12 @@ class KernelInfo:
 
 def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:
     """The value for each input, from a mapping by name or from a list."""
-    if isinstance(feeds, Mapping):
-        if len(feeds) == len(inputs) and all(each.name in feeds for each in inputs):
-            return [feeds[each.name] for each in inputs]
+    if isinstance(feeds, _TABLES):
+        values = [feeds[each.name] for each in inputs if each.name in feeds]
+        if len(values) == len(feeds) == len(inputs):
+            return values
         raise InputError(_naming_problem(list(feeds), inputs))
-    if not isinstance(feeds, list | tuple):
+    if not isinstance(feeds, (list, tuple)):
         raise InputError(f"inputs must be a dict or a list, not {type(feeds).__name__}")
     if len(feeds) != len(inputs):
         raise InputError(f"expected {len(inputs)} inputs but got {len(feeds)}{_listing(inputs)}")
@@ -74,6 +77,10 @@ def as_array(value: Any, info: TensorInfo) -> Array:
 
     Python numbers are converted if they fit. An array of another type is refused, not rounded.
     """
+    if type(value) is np.ndarray and value.dtype is info.dtype:
+        flags = value.flags
+        if flags.c_contiguous and flags.aligned:
+            return value
     assert info.dtype is not None
     try:
         if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):

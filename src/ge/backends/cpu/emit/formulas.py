@@ -206,21 +206,24 @@ class Point:
         return self.routine.variable(zero.splat(self.lanes if varies else 1))
 
     def _guard(self, value: Guard) -> Register:
-        holds, (then, otherwise), results = self._is_nonnegative(value.sizes[0]), value.operands, []
+        holds, (then, otherwise) = self._is_nonnegative(value.sizes[0]), value.operands
         # The sides of a padded image are one test.
         while isinstance(then, Guard) and then.operands[1] is otherwise and not then.lookups:
             holds, then = holds & self._is_nonnegative(then.sizes[0]), then.operands[0]
-        for taken, side in ((holds, then), (~holds, otherwise)):
-            if isinstance(side, Literal):
-                results.append(self.value(side))
+        result = self._variable_for(value)
+        sides = [(holds, then), (~holds, otherwise)]
+        sides.sort(key=lambda pair: not isinstance(pair[1], Literal))
+        for position, (taken, side) in enumerate(sides):
+            if position == 0 and isinstance(side, Literal):
+                result.value = self.value(side)
                 continue
-            result, branch = self._variable_for(side), self.inside()
+            branch = self.inside()
             if taken.lanes > 1:
                 taken = branch.mask = taken if self.mask is None else taken & self.mask
             with self.routine.when(taken.any()):
-                result.value = branch.value(side)
-            results.append(result.value)
-        return where(holds, *results)
+                chosen = branch.value(side)
+                result.value = where(taken, chosen, result.value) if taken.lanes > 1 else chosen
+        return result.value
 
     def _is_nonnegative(self, margin: Size) -> Register:
         stride = self._stride(margin)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -22,12 +23,13 @@ _UNROLLING = 4
 
 def emit_product(module: Module, step: Product) -> Routine:
     routine, tile = Routine(module, "product"), step.tile
-    row_count = product(run.count for run in step.rows)
+    row_count = product(run.count for run in step.left.rows)
     with Point(routine).loops(step.batch) as point:
         rows, depth = point.size(row_count), point.size(product(run.count for run in step.depth))
         left, right, result = map(point.address, step.formulas)
         row_stride = point.size(step.row_stride)
         row_blocks = ((rows + (tile.rows - 1)) // tile.rows).maximum(1)
+        fewest, taller = rows // row_blocks, rows % row_blocks
         with routine.loop(0, point.size(step.panels)) as panel, _blocks(point, step) as block:
             first = right + (panel * depth + block.done) * tile.columns
             # Each register tile fetches its share of the next block, which may be out of cache.
@@ -35,17 +37,20 @@ def emit_product(module: Module, step: Product) -> Routine:
             fetched = routine.constant(_prefetched_bytes(tile) // _prefetches(tile))
             share, fetch_stride = elements // row_blocks, fetched // row_blocks
             with routine.loop(0, row_blocks) as row_block:
-                row, ahead = row_block * tile.rows, first + (elements + row_block * share)
+                row = row_block * fewest + row_block.minimum(taller)
+                count = fewest + (taller - row_block).maximum(0).minimum(1)
+                with routine.when(block.done.equal(0)):
+                    _prefetch_upcoming(point.inside(), step, row, count, panel)
                 corner = result + (row * row_stride + panel * tile.columns)
+                ahead = first + (elements + row_block * share)
                 arguments = first, corner, ahead, fetch_stride, row_stride, *block[1:]
-                for fewer, height in _heights(tile, row_count):
-                    remaining = (rows - row).minimum(tile.rows)
-                    with routine.when((remaining > fewer) & (remaining <= height)):
+                for lower, height in itertools.pairwise((0, *step.heights)):
+                    with routine.when((count > lower) & (count <= height)):
                         form = replace(tile, rows=height), step.depth[-1].stride == 1
                         function = module.once(_tile, *form, step.depth_blocks[0] > 1)
                         # Rows past the last repeat it. Their results land in spare room.
                         numbers = ((row + each).minimum(rows - 1) for each in range(height))
-                        offsets = (_offset(point.inside(), step.rows, each) for each in numbers)
+                        offsets = (_offset(point.inside(), step.left.rows, n) for n in numbers)
                         addresses = [left + block.offset + offset for offset in offsets]
                         routine.call(function, *arguments, *addresses)
     return routine
@@ -93,13 +98,16 @@ def _offset(point: Point, runs: Sequence[Run], number: Register) -> Register:
     return offset
 
 
-def _heights(tile: RegisterTile, rows: object) -> list[tuple[int, int]]:
-    """The tile heights that are needed, each after the most rows that a lower one takes."""
-    if isinstance(rows, int):
-        heights = sorted({min(rows, tile.rows), rows % tile.rows} - {0})
-    else:
-        heights = [height for height in (1, 2, 4) if height < tile.rows] + [tile.rows]
-    return list(zip([0, *heights], heights, strict=False))
+def _prefetch_upcoming(
+    point: Point, step: Product, first: Register, count: Register, panel: Register
+) -> None:
+    """What the epilogue will miss in the cache arrives while the multipliers are busy."""
+    for matrix in step.upcoming:
+        corner = point.address(matrix.first) + panel * step.tile.columns
+        with point.routine.loop(first, first + count) as row:
+            start = corner + _offset(point.inside(), matrix.rows, row)
+            for column in range(0, step.tile.columns, ALIGNMENT // start.dtype.itemsize):
+                (start + column).prefetch(2)
 
 
 def _prefetched_bytes(tile: RegisterTile) -> int:

@@ -15,6 +15,7 @@ from ge.backends.cpu.schedule.products import (
     operand_indices,
     register_tile,
     runs_of,
+    tile_heights,
 )
 from ge.backends.cpu.schedule.steps import (
     Assignment,
@@ -22,6 +23,7 @@ from ge.backends.cpu.schedule.steps import (
     Loop,
     Nest,
     Product,
+    Rows,
     Schedule,
     Statements,
     Step,
@@ -40,7 +42,7 @@ from ge.backends.cpu.schedule.vectors import (
 from ge.backends.cpu.target import Target
 from ge.backends.memory import Lifetime, plan_offsets
 from ge.loops.kernels import Contraction, Kernel
-from ge.loops.stages import Stage
+from ge.loops.stages import Stage, binding
 from ge.loops.types import FLOAT32
 from ge.loops.values import Load, Source, Value, literal, loads_in, rewrite
 from ge.symbolic import (
@@ -58,6 +60,7 @@ from ge.symbolic import (
     stride_along,
     substitute,
 )
+from ge.symbolic import replace as replaced
 
 
 def schedule_kernel(
@@ -173,25 +176,56 @@ class _Scheduler:
         def first(indices: Shape) -> Shape:
             return tuple(starts.get(i, i) if isinstance(i, Index) else i for i in indices)
 
+        def rows_of(load: Load) -> Rows:
+            start = substitute(load.sizes[0], lambda x: starts.get(x, x))
+            return Rows(Load(load.source, (start,)), runs_of(rows, load.sizes[0]))
+
         left = placement.locate(stage.left.source, stage.left.sizes)
-        row_runs, depth_runs = (runs_of(loops, left.sizes[0]) for loops in (rows, depth))
+        depth_runs = runs_of(depth, left.sizes[0])
         multiply = Product(
             batch,
-            row_runs,
             depth_runs,
             ceil_divide(column.count, tile.columns),
-            Load(left.source, (substitute(left.sizes[0], lambda x: starts.get(x, x)),)),
+            rows_of(left),
             placement.locate(right, first(operand_indices(stage))),
             placement.locate(stage, first(stage.indices)),
             placement.row_strides[stage],
             tile,
+            tile_heights(tile, self.tiling.values(product(loop.count for loop in rows))),
             depth_blocks(depth_runs),
+            tuple(map(rows_of, self._touched_after(stage))),
         )
         yield Task((multiply,))
         if stage in self.kernel.stored:
             element, copy = Load(stage, stage.indices), Draft.over(self.kernel, stage)
             copy.reduced, copy.assignments = [], [Assignment(element, element)]
             yield Task(self._steps(copy, stores=True))
+
+    def _touched_after(self, stage: Contraction) -> Iterator[Load]:
+        """The large tensors that its epilogue reads and writes, by the product's own indices."""
+        accesses = [Load(stage, stage.indices)] if stage in self.kernel.stored else []
+        for draft in (each for each in self.work if isinstance(each, Draft)):
+            loads = [*plain_loads(draft.values), *(each.target for each in draft.assignments)]
+            for at in (load.sizes for load in loads if load.source is stage):
+                if set(at) - {0} == set(draft.variables):
+                    moved = binding(at, stage.indices)
+                    others = (
+                        x
+                        for x in loads
+                        if x.source not in self.kernel.axes.keys() - self.kernel.stored
+                    )
+                    accesses += (
+                        Load(x.source, tuple(replaced(n, moved) for n in x.sizes)) for x in others
+                    )
+        for access in dict.fromkeys(accesses):
+            size = estimate(product(access.source.shape)) * access.source.storage_type.itemsize
+            position = flatten_index(access.sizes, access.source.shape)
+            *others, along = (
+                stride_along(position, x) for x in stage.variables if x in stage.indices
+            )
+            is_large = 2 * size > self.target.level_2_bytes
+            if is_large and along == 1 and None not in others and any(x != 0 for x in others):
+                yield self.placement.locate_given(access.source, access.sizes)
 
     def _packing(
         self, stage: Contraction, packed: Source, outer: tuple[Loop, ...], column: Loop

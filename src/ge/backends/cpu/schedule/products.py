@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,6 +37,17 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
         return estimate(round_up(columns, tile.columns)) * (1 + loads / 3)
 
     return min(map(tile, range(1, _MOST_VECTORS + 1)), key=cost)
+
+
+def tile_heights(tile: RegisterTile, row_counts: Iterable[Size]) -> tuple[int, ...]:
+    """The heights that register tiles need. Rows are shared out evenly: 49 are seven times 7."""
+    heights: set[int] = set()
+    for rows in row_counts:
+        if not isinstance(rows, int):
+            return (1, *range(2, tile.rows, 2), tile.rows)
+        blocks = max(math.ceil(rows / tile.rows), 1)
+        heights |= {rows // blocks, math.ceil(rows / blocks)}
+    return tuple(sorted(heights - {0}))
 
 
 def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:

@@ -122,28 +122,36 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """A matrix in memory: its first element, and where its other rows lie."""
+
+    first: Load
+    rows: tuple[Run, ...]
+
+
+@dataclass(frozen=True)
 class Product:
     """`result = left @ right`. The right operand is packed in panels of `tile.columns` columns.
 
-    `left`, `right` and `result` are their first elements; `rows` and `depth` say where the others
-    of `left` lie. The result is `panels` wide, with rows `row_stride` apart, and has room for
-    whole register tiles.
+    `right` and `result` are their first elements, and `depth` says how a row of `left` lies. The
+    result is `panels` wide, with rows `row_stride` apart, and has room for whole register tiles.
     """
 
     batch: tuple[Loop, ...]
-    rows: tuple[Run, ...]
     depth: tuple[Run, ...]
     panels: Size
-    left: Load
+    left: Rows
     right: Load
     result: Load
     row_stride: Size
     tile: RegisterTile
+    heights: tuple[int, ...]
     depth_blocks: tuple[int, int]
+    upcoming: tuple[Rows, ...]  # memory that is touched next, in step with the result
 
     @property
     def formulas(self) -> list[Value]:
-        return [self.left, self.right, self.result]
+        return [self.left.first, self.right, self.result]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from ge.symbolic import (
     nonnegative,
     product,
     replace,
+    variables_of,
 )
 
 _TILE_ELEMENTS = 4096  # of the largest stage, so that a few such stages fit the first cache
@@ -53,6 +55,7 @@ class Tiling:
         self._ranges: dict[int, tuple[Size, Size]] = {}
         self._numbers: dict[int, tuple[Size, Size]] = {}  # which tile, of how many
         self._largest: dict[Variable, Size] = {}
+        self._smallest: dict[Variable, Size] = {}
         remaining: Size = TILE
         for axis, cut in reversed(_choose_cuts(kernel, vectors, target).items()):
             remaining = self._cut(axis, kernel.shared[axis], cut, remaining)
@@ -68,6 +71,7 @@ class Tiling:
         if not (isinstance(count, int) and extent % count == 0):
             count = self._local(f"count{axis}", minimum(cut.size, extent - start))
             self._largest[count] = minimum(cut.size, extent)
+            self._smallest[count] = extent - (tiles - 1) * cut.size
         self.count *= tiles
         self._ranges[axis], self._numbers[axis] = (start, count), (number, tiles)
         return self._local(f"remaining{axis}", remaining // tiles)
@@ -82,6 +86,12 @@ class Tiling:
     def at_most(self, size: Size) -> Size:
         """A bound, over all tiles, of a size that grows with the tile's counts."""
         return replace(size, self._largest)
+
+    def values(self, size: Size) -> set[Size]:
+        """What a size that depends on the tile's counts can be."""
+        counts = [count for count in self._largest if count in variables_of(size)]
+        choices = itertools.product(*((self._smallest[x], self._largest[x]) for x in counts))
+        return {replace(size, dict(zip(counts, choice, strict=True))) for choice in choices}
 
     def key(self, axes: list[int]) -> Size:
         """A number that two tiles share if they have the same ranges on these axes."""

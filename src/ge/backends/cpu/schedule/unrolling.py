@@ -33,7 +33,7 @@ def unrolled(nest: Nest) -> Nest:
         combiner = str(old.combiner)
         value = Reduction(combiner, ()).identity(old.value.dtype)
         for point in points:
-            value = Value.apply(combiner, rewrite(old.value, point), value)
+            value = Value.apply(combiner, value, rewrite(old.value, point))
         return Assignment(old.target, value)
 
     return replace(nest, reduced=(), assignments=tuple(map(total, nest.assignments)))
