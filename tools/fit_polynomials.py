@@ -26,6 +26,11 @@ def error_function(x):
     return mp.log(mp.erfc(x)) / x, x * mp.erfc(x) / mp.erf(x)
 
 
+def hyperbolic_tangent(z):
+    """tanh(r) = r + r*z * this, where z = r*r."""
+    return (mp.tanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, z
+
+
 def sine(z):
     """sin(r) = r + r*z * this, where z = r*r."""
     return (mp.sinc(mp.sqrt(z)) - 1) / z, z
@@ -79,6 +84,7 @@ for function, low, high, counts in (
 ):
     show(function, low, high, counts[0], 9)
     show(function, low, high, counts[1], 17)
+show(hyperbolic_tangent, 0, 0.1733**2, 2, 9)
 show(error_function, 0, 4, 9, 9)
 show(error_function, 0, 6, 21, 17)
 show_quarter_turn(28, 53)

@@ -6,7 +6,8 @@ with memory, and the indices there. It is inlined if that repeats no work worth 
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,7 +17,18 @@ from ge.loops.calls import Opaque
 from ge.loops.kernels import Contraction, Plan
 from ge.loops.stages import Stage
 from ge.loops.types import FLOATS, working_type
-from ge.loops.values import Apply, Guard, Load, Source, Value, cost_of, loads_in, rewrite, walk
+from ge.loops.values import (
+    Apply,
+    Guard,
+    Literal,
+    Load,
+    Source,
+    Value,
+    cost_of,
+    loads_in,
+    rewrite,
+    walk,
+)
 from ge.symbolic import Shape, estimate, order_of, product, variables_of
 
 _REPEATABLE_COST = 2  # of a chain of stages that is computed at several sites
@@ -85,6 +97,7 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
     costs: dict[Stage, int] = defaultdict(int)
     inlined: set[Stage] = set()
     epilogues = _epilogues(plan)
+    readers = Counter(producer for stage in plan.stages for producer in stage.producers)
     for stage in reversed(plan.stages):
         demand, cost = demands.pop(stage, Demand()), cost_of(stage.body)
         if not demand.sites and stage not in in_memory:
@@ -97,6 +110,14 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
         is_free |= _is_padding(stage) and len(demand.sites) == 1 and not demand.repeated_cost
         is_cheap = _is_repeatable(stage, demand, repeated_cost)
         is_cheap &= not (is_broadcast and stage in epilogues)
+        # If what it reads would be stored for its sake alone, it is better stored itself.
+        is_cheap &= is_broadcast or not any(
+            readers[x] == 1
+            and not x.reduction
+            and x.shape == stage.shape
+            and (_rounds_a_product(x) or repeated_cost + cost_of(x.body) > _REPEATABLE_COST)
+            for x in stage.producers
+        )
         if (
             stage not in in_memory
             and stage.reduction is None
@@ -151,11 +172,18 @@ def _stays_small(demand: Demand, cost: int, costs: dict[Stage, int]) -> bool:
 
 def _is_repeatable(stage: Stage, demand: Demand, repeated_cost: int) -> bool:
     """Whether computing it again is no dearer than reading it back."""
-    body = stage.body
-    # A product would round at one site and fuse with an addition at another. Softmax relies on
-    # x - max(x) being exactly 0 somewhere.
-    if isinstance(body, Apply) and body.primitive == "multiply" and body.dtype in FLOATS:
+    if _rounds_a_product(stage):
         return False
     size = estimate(stage.volume)
     large = [load for load in stage.loads if estimate(product(load.source.shape)) >= size]
     return repeated_cost <= _REPEATABLE_COST and len(demand.sites) <= _MOST_SITES and len(large) < 2
+
+
+def _rounds_a_product(stage: Stage) -> bool:
+    """It would round at one site and fuse with an addition at another, but softmax relies on
+    x - max(x) being exactly 0 somewhere. Halving any number of times does not round."""
+    body = stage.body
+    if not (isinstance(body, Apply) and body.primitive == "multiply" and body.dtype in FLOATS):
+        return False
+    factors = (math.frexp(x.number) for x in body.operands if isinstance(x, Literal))
+    return not any(fraction == 0.5 and exponent <= 0 for fraction, exponent in factors)

@@ -11,6 +11,7 @@ from ge.compiler.explanation import describe_kernels, explain
 from ge.compiler.fusion import fuse_stages
 from ge.compiler.inlining import inline_stages
 from ge.compiler.layout import order_axes
+from ge.compiler.normalising import delay_normalisation
 from ge.compiler.options import Options
 from ge.compiler.splitting import split_reductions
 from ge.executor.executable import Compiled
@@ -67,6 +68,7 @@ def lower_graph(
 
 def plan_kernels(plan: Plan, target: Target) -> Plan:
     plan = order_axes(plan)  # carries a layout, such as channels last, from layer to layer
+    plan = delay_normalisation(plan)
     plan = inline_stages(plan)  # which stages need memory at all
     plan = split_reductions(plan)  # needs the inlined loads, to see how memory is walked
     plan = fuse_stages(plan, target.level_2_bytes)  # which of those share a kernel

@@ -51,6 +51,7 @@ _PRECISIONS = {
          -5.2704405802340488e-12, 1.2108565585381477e-13),
     ),
 }
+_SMALL_TANH = (-0.33331242, 0.131094858)  # tanh(r) = r + r**3 * p(r*r)
 # fmt: on
 
 
@@ -59,39 +60,42 @@ def _precision(x: Value) -> Precision:
 
 
 def _shifter(x: Value) -> float:
-    """Adding it rounds to a whole number, and leaves that number in the low bits of the sum."""
-    return 1.5 * 2.0 ** _precision(x).mantissa
+    """Adding it rounds to a whole number n, and leaves the exponent field of 2**n in the low bits."""
+    return 1.5 * 2.0 ** _precision(x).mantissa + np.finfo(working_type(x.dtype)).maxexp - 1
 
 
 def _power_of_two(shifted: Value) -> Value:
     """2**n, from `n + _shifter`, for an n in the normal range."""
     precision = _precision(shifted)
-    one = literal(1, shifted.dtype).bitcast(precision.bits)
-    return ((shifted.bitcast(precision.bits) << precision.mantissa) + one).bitcast(shifted.dtype)
+    return (shifted.bitcast(precision.bits) << precision.mantissa).bitcast(shifted.dtype)
 
 
 def _reduced(x: Value) -> tuple[Value, Value]:
-    """`n + _shifter` and q, such that exp(x) is 2**n * (1 + q)."""
+    """`n + _shifter` and r, such that exp(x) is 2**n * exp(r)."""
     head, rest = _precision(x).log_2
     shifted = x * (1 / math.log(2)) + _shifter(x)
     n = shifted - _shifter(x)
-    r = n * -rest + (n * -head + x)
-    return shifted, r * r * polynomial(r, _precision(x).exponential) + r
+    return shifted, n * -rest + (n * -head + x)
+
+
+def _scaled_exp(x: Value, halvings: int = 0) -> Value:
+    shifted, r = _reduced(x)
+    small = polynomial(r, (1, 1, *_precision(x).exponential))
+    return Value.apply("scale", small, shifted - (_shifter(x) + halvings))
 
 
 def _exp(x: Value) -> Value:
     lowest, highest = _precision(x).exp_range
     # Computing an underflow takes some CPUs a hundred cycles, and masked softmax is full of them.
     vanishes = x < lowest
-    shifted, q = _reduced(where(vanishes, 0, x.minimum(highest)))
-    return where(vanishes, 0, Value.apply("scale", q + 1, shifted - _shifter(x)))
+    return where(vanishes, 0, _scaled_exp(where(vanishes, 0, x.minimum(highest))))
 
 
 def _moderate_expm1(x: Value) -> Value:
     """exp(x) - 1 for an x of at most about 80 in size."""
-    shifted, q = _reduced(x)
+    shifted, r = _reduced(x)
     scale = _power_of_two(shifted)
-    return scale * q + (scale - 1)
+    return scale * (r * r * polynomial(r, _precision(x).exponential) + r) + (scale - 1)
 
 
 def _expm1(x: Value) -> Value:
@@ -134,25 +138,27 @@ def _below_overflow(x: Value) -> Value:
     return abs(x).minimum(_precision(x).exp_range[1] + 1)
 
 
-def _half_exp(size: Value) -> Value:
-    shifted, q = _reduced(size)
-    return Value.apply("scale", q + 1, shifted - (_shifter(size) + 1))
-
-
 def _sinh(x: Value) -> Value:
     size = _below_overflow(x)
     grown = _moderate_expm1(size)
-    return copysign(where(size > 40, _half_exp(size), (grown + grown / (grown + 1)) * 0.5), x)
+    return copysign(where(size > 40, _scaled_exp(size, 1), (grown + grown / (grown + 1)) * 0.5), x)
 
 
 def _cosh(x: Value) -> Value:
-    half = _half_exp(_below_overflow(x))
+    half = _scaled_exp(_below_overflow(x), 1)
     return half + 0.25 / half
 
 
 def _tanh(x: Value) -> Value:
-    grown = _moderate_expm1((abs(x) * 2).minimum(40))
-    return copysign(grown / (grown + 2), x)
+    if working_type(x.dtype) == FLOAT64:
+        grown = _moderate_expm1((abs(x) * 2).minimum(40))
+        return copysign(grown / (grown + 2), x)
+    # The addition formula, for x = n * log(2) / 2 + r. The first part's tanh is (s - 1) / (s + 1).
+    x = x.maximum(-10).minimum(10)
+    shifted = x * (2 / math.log(2)) + _shifter(x)
+    r = (shifted - _shifter(x)) * (math.log(2) / -2) + x
+    s, t = _power_of_two(shifted), r * polynomial(r * r, (1, *_SMALL_TANH))
+    return ((s + 1) * t - (1 - s)) / ((s + 1) - (1 - s) * t)
 
 
 def _log_of_sum(size: Value, excess: Value) -> Value:

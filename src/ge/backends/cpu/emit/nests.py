@@ -11,15 +11,18 @@ from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.routines import Routine
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.schedule.steps import Assignment, Loop, Nest
+from ge.backends.memory import ALIGNMENT
 from ge.loops.arithmetic import where
 from ge.loops.stages import Reduction
 from ge.loops.types import FLOAT32, FLOAT64, DType, working_type
-from ge.symbolic import Size, estimate, high_of, product
+from ge.loops.values import Guard, cost_of, walk
+from ge.symbolic import Size, estimate, high_of, product, variables_of
 
 _LONGEST_RUN = 4096  # of float32 terms along vectors, before they move to a float64 total
 _SHORT_REDUCTION = 256
 _STRIP = 1024
 _ROWS_AT_ONCE = 8
+_LARGEST_UNROLLED_COST = 64
 
 
 def emit_nest(module: Module, nest: Nest) -> Routine:
@@ -43,6 +46,9 @@ class _Emitter:
         self.terms = product(loop.count for loop in nest.reduced)
 
     def body(self, point: Point, sums: list[Variable] | None = None) -> None:
+        for load in self.nest.upcoming:
+            for lane in range(0, point.lanes, ALIGNMENT // load.source.storage_type.itemsize):
+                (point.address(load) + lane).prefetch(2)
         # Loading everything before the first store lets the loads overlap.
         values = {each: point.value(each.value) for each in self.nest.assignments}
         for assignment, value in values.items():
@@ -83,6 +89,11 @@ class _Emitter:
     ) -> None:
         """Visit wide vectors, call `narrow`, and visit what is left in single vectors."""
         (start, stop), wide, lanes = span, self.nest.wide_lanes, self.nest.lanes
+        if self._is_short_with_guards(loop):
+            narrow()
+            for offset in range(0, estimate(loop.count), lanes):
+                visit(point.along(loop, start + offset, lanes, None))
+            return
         middle = stop - ((stop - start) & (wide - 1))
         if high_of(loop.count) >= wide:
             with self.routine.loop(start, middle, wide) as first:
@@ -93,6 +104,15 @@ class _Emitter:
                 whole = _is_multiple(loop.count, lanes)
                 mask = None if whole else point.lanes_below(stop - first, lanes)
                 visit(point.along(loop, first, lanes, mask))
+
+    def _is_short_with_guards(self, loop: Loop) -> bool:
+        """Then each vector gets its own code, in which LLVM decides the guards."""
+        count, lanes, values = loop.count, self.nest.lanes, self.nest.formulas
+        if not (isinstance(count, int) and loop.start == 0 and count % lanes == 0):
+            return False
+        margins = (value.sizes[0] for value in walk(*values) if isinstance(value, Guard))
+        is_small = count // lanes * (1 + cost_of(*values)) <= _LARGEST_UNROLLED_COST
+        return is_small and loop.index in variables_of(*margins)
 
     # Three ways to order the loops
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ge.backends.cpu.schedule.steps import Assignment, Loop, Nest
 from ge.loops.values import Load, rewrite, walk
-from ge.symbolic import Index, Size, Variable, stride_along
+from ge.symbolic import Index, Size, Variable, stride_along, substitute
 
 
 def coalesce(nest: Nest) -> Nest:
@@ -35,10 +35,14 @@ def _joined(nest: Nest, outer: Loop, inner: Loop) -> tuple[Nest, Loop]:
     index = Index(inner.index.position, outer.index.extent * inner.count)
     joint = Loop(index, outer.start * inner.count, outer.count * inner.count)
     moved: dict[Variable, Size] = {outer.index: 0, inner.index: index}
-    assignments = []
-    for old in nest.assignments:
-        target = rewrite(old.target, moved)
-        assert isinstance(target, Load)
-        assignments.append(Assignment(target, rewrite(old.value, moved), old.combiner))
+
+    def move(load: Load) -> Load:
+        return Load(load.source, (substitute(load.sizes[0], lambda x: moved.get(x, x)),))
+
+    assignments = tuple(
+        Assignment(move(old.target), rewrite(old.value, moved), old.combiner)
+        for old in nest.assignments
+    )
     vector = joint if nest.vector in (outer, inner) else nest.vector
-    return replace(nest, assignments=tuple(assignments), vector=vector), joint
+    upcoming = tuple(map(move, nest.upcoming))
+    return replace(nest, assignments=assignments, vector=vector, upcoming=upcoming), joint

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ge.backends.cpu.schedule.coalescing import coalesce
 from ge.backends.cpu.schedule.drafts import Draft, draft_nests, shared_axes
-from ge.backends.cpu.schedule.placement import Placement
+from ge.backends.cpu.schedule.placement import Placement, spaced
+from ge.backends.cpu.schedule.prefetching import after_product, during_nests
 from ge.backends.cpu.schedule.products import (
     Panels,
     depth_blocks,
@@ -42,7 +43,7 @@ from ge.backends.cpu.schedule.vectors import (
 from ge.backends.cpu.target import Target
 from ge.backends.memory import Lifetime, plan_offsets
 from ge.loops.kernels import Contraction, Kernel
-from ge.loops.stages import Stage, binding
+from ge.loops.stages import Stage
 from ge.loops.types import FLOAT32
 from ge.loops.values import Load, Source, Value, literal, loads_in, rewrite
 from ge.symbolic import (
@@ -60,7 +61,6 @@ from ge.symbolic import (
     stride_along,
     substitute,
 )
-from ge.symbolic import replace as replaced
 
 
 def schedule_kernel(
@@ -79,6 +79,8 @@ class _Scheduler:
         self.vectors = {draft: choose_vector_axis(draft, target) for draft in drafts}
         self.tiling = Tiling(kernel, self.vectors, target)
         self.placement = Placement(kernel, self.tiling, outputs, target)
+        has_product = len(drafts) < len(self.work)
+        self.upcoming = {} if has_product else during_nests(kernel, drafts, self.tiling, target)
 
     def schedule(self) -> Schedule:
         tasks: list[Task] = []
@@ -127,7 +129,9 @@ class _Scheduler:
         )
         kept, reduced = (tuple(loops[i] for i in part) for part in (draft.kept, draft.reduced))
         vector = None if axis.index is None else loops[axis.index]
-        nest = Nest(kept, reduced, assignments, vector, axis.lanes)
+        upcoming = self.upcoming.get(draft, ()) if axis.index in draft.variables[-1:] else ()
+        ahead = tuple(self.placement.locate_given(x.source, x.sizes) for x in upcoming)
+        nest = Nest(kept, reduced, assignments, vector, axis.lanes, upcoming=ahead)
         before: list[Transposition] = []
         if axis.across is not None:
             nest, before = self._transposed(nest, loops[axis.across])
@@ -146,6 +150,7 @@ class _Scheduler:
             outer = tuple(loop for loop in others if loop not in (across, nest.vector))
             loops = (*outer, across, nest.vector)
             shape = [round_up(loop.count, 1 if loop in outer else side) for loop in loops]
+            shape[-1] = spaced(shape[-1], FLOAT32)
             if 4 * estimate(self.tiling.at_most(product(shape))) <= self.target.level_2_bytes:
                 buffer = self.placement.allocate(load.dtype, product(shape))
                 copy = buffer.at(flatten_index([loop.index - loop.start for loop in loops], shape))
@@ -182,6 +187,7 @@ class _Scheduler:
 
         left = placement.locate(stage.left.source, stage.left.sizes)
         depth_runs = runs_of(depth, left.sizes[0])
+        upcoming = after_product(stage, self.kernel, list(self.vectors), self.target)
         multiply = Product(
             batch,
             depth_runs,
@@ -193,39 +199,13 @@ class _Scheduler:
             tile,
             tile_heights(tile, self.tiling.values(product(loop.count for loop in rows))),
             depth_blocks(depth_runs),
-            tuple(map(rows_of, self._touched_after(stage))),
+            tuple(rows_of(placement.locate_given(x.source, x.sizes)) for x in upcoming),
         )
         yield Task((multiply,))
         if stage in self.kernel.stored:
             element, copy = Load(stage, stage.indices), Draft.over(self.kernel, stage)
             copy.reduced, copy.assignments = [], [Assignment(element, element)]
             yield Task(self._steps(copy, stores=True))
-
-    def _touched_after(self, stage: Contraction) -> Iterator[Load]:
-        """The large tensors that its epilogue reads and writes, by the product's own indices."""
-        accesses = [Load(stage, stage.indices)] if stage in self.kernel.stored else []
-        for draft in (each for each in self.work if isinstance(each, Draft)):
-            loads = [*plain_loads(draft.values), *(each.target for each in draft.assignments)]
-            for at in (load.sizes for load in loads if load.source is stage):
-                if set(at) - {0} == set(draft.variables):
-                    moved = binding(at, stage.indices)
-                    others = (
-                        x
-                        for x in loads
-                        if x.source not in self.kernel.axes.keys() - self.kernel.stored
-                    )
-                    accesses += (
-                        Load(x.source, tuple(replaced(n, moved) for n in x.sizes)) for x in others
-                    )
-        for access in dict.fromkeys(accesses):
-            size = estimate(product(access.source.shape)) * access.source.storage_type.itemsize
-            position = flatten_index(access.sizes, access.source.shape)
-            *others, along = (
-                stride_along(position, x) for x in stage.variables if x in stage.indices
-            )
-            is_large = 2 * size > self.target.level_2_bytes
-            if is_large and along == 1 and None not in others and any(x != 0 for x in others):
-                yield self.placement.locate_given(access.source, access.sizes)
 
     def _packing(
         self, stage: Contraction, packed: Source, outer: tuple[Loop, ...], column: Loop

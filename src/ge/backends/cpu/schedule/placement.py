@@ -19,6 +19,12 @@ from ge.symbolic import Index, Shape, Size, flatten_index, product, round_up
 _CACHE_SET_PERIOD = 1024  # rows that are a multiple of this many bytes apart evict each other
 
 
+def spaced(row: Size, dtype: DType) -> Size:
+    """A stride for rows of that length, at which they do not evict each other."""
+    collides = isinstance(row, int) and row * dtype.itemsize % _CACHE_SET_PERIOD == 0
+    return row + ALIGNMENT // dtype.itemsize * collides
+
+
 class Placement:
     def __init__(
         self, kernel: Kernel, tiling: Tiling, outputs: Collection[Stage], target: Target
@@ -68,10 +74,9 @@ class Placement:
             spare_rows = tile.rows - 1
         loops = self.loops(stage, axes)
         *outer, row = [loop.count for loop in loops] or [1]
-        row, itemsize = round_up(row, width), stage.storage_type.itemsize
-        collides = isinstance(row, int) and row * itemsize % _CACHE_SET_PERIOD == 0
-        if collides and not self.kernel.must_be_dense(stage):
-            row += ALIGNMENT // itemsize
+        row = round_up(row, width)
+        if not self.kernel.must_be_dense(stage):
+            row = spaced(row, stage.storage_type)
         buffer = self.allocate(stage.dtype, (product(outer) + spare_rows) * row)
 
         def layout(indices: Shape) -> Load:

@@ -75,10 +75,12 @@ class Nest:
     vector: Loop | None = None
     lanes: int = 1
     wide_lanes: int = 1  # several vectors at once, for as long as that many elements remain
+    upcoming: tuple[Load, ...] = ()  # to prefetch; these may lie outside their buffers
 
     @property
     def formulas(self) -> list[Value]:
-        return [each for one in self.assignments for each in (one.target, one.value)]
+        assigned = (each for one in self.assignments for each in (one.target, one.value))
+        return [*assigned, *self.upcoming]
 
 
 @dataclass(frozen=True)

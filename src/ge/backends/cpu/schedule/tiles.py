@@ -80,6 +80,11 @@ class Tiling:
         self.locals[local := Local(name)] = definition
         return local
 
+    @property
+    def fastest_axis(self) -> int | None:
+        """The one along which a tile mostly follows the one before it."""
+        return next(iter(self._numbers), None)
+
     def loop(self, index: Index, shared: Mapping[Index, int]) -> Loop:
         return Loop(index, *(self._ranges[shared[index]] if index in shared else (0, index.extent)))
 

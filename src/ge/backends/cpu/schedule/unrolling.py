@@ -36,4 +36,4 @@ def unrolled(nest: Nest) -> Nest:
             value = Value.apply(combiner, value, rewrite(old.value, point))
         return Assignment(old.target, value)
 
-    return replace(nest, reduced=(), assignments=tuple(map(total, nest.assignments)))
+    return replace(nest, reduced=(), upcoming=(), assignments=tuple(map(total, nest.assignments)))
