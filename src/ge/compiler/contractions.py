@@ -11,6 +11,7 @@ from ge.loops.values import Apply, Load, Source, Value, rewrite
 from ge.symbolic import Index, estimate, flatten_index, product, replace, stride_along
 
 _FEWEST_COLUMNS = 4  # with fewer, vectors along the summed axis waste less
+_MANY_COLUMNS, _MANY_ELEMENTS = 128, 2**14
 _LEAST_DEPTH = 8
 _LONGEST_VIEW_CHAIN = 8
 
@@ -44,7 +45,7 @@ def contraction_operands(stage: Stage) -> Operands | None:
         return None
     if not ((reused and is_deep) or _is_constant(right.source)):
         return None
-    return Operands(_deepest_strided(left, stage), right)
+    return Operands(_deepest_strided(left, stage, estimate(column.extent)), right)
 
 
 def as_contraction(stage: Stage, left: Load, right: Value) -> Contraction:
@@ -68,8 +69,15 @@ def _is_strided(load: Load, stage: Stage) -> bool:
     return not load.lookups and None not in strides
 
 
-def _deepest_strided(load: Load, stage: Stage) -> Load:
+def _lies_along_sum(load: Load, stage: Stage) -> bool:
+    position = flatten_index(load.sizes, load.source.shape)
+    return any(stride_along(position, x) == 1 for x in stage.reduced if isinstance(x, Index))
+
+
+def _deepest_strided(load: Load, stage: Stage, columns: int) -> Load:
     """Look through views for as long as the elements can still be read where they lie."""
+    # A transposed operand that many panels read is better copied.
+    is_choosy = columns >= _MANY_COLUMNS and estimate(product(load.source.shape)) >= _MANY_ELEMENTS
     best = load
     for _ in range(_LONGEST_VIEW_CHAIN):
         view = load.source
@@ -78,5 +86,6 @@ def _deepest_strided(load: Load, stage: Stage) -> Load:
         if not isinstance(viewed := view.at(load.sizes), Load):
             break
         load = viewed
-        best = load if _is_strided(load, stage) else best
+        if _is_strided(load, stage) and (not is_choosy or _lies_along_sum(load, stage)):
+            best = load
     return best

@@ -7,6 +7,7 @@ attention all become one kernel by that rule. Moving a stage later can never mak
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,14 +34,13 @@ class Refusal(NamedTuple):
 def fuse_stages(plan: Plan, cache_bytes: int) -> Plan:
     """`cache_bytes` is the size of the largest cache that a thread has to itself."""
     fusion = _Fusion(plan, cache_bytes)
-    measured = set(plan.measured.values())
     results: dict[tuple[Call, int], Result] = {}
     for stage in reversed(plan.stages):
         if isinstance(stage, Result):
             results[stage.call, stage.position] = stage
         else:
             # What follows a measured size cannot start until that is known.
-            fusion.place(stage, alone=stage in measured or isinstance(stage, Call))
+            fusion.place(stage, alone=stage in fusion.measuring or isinstance(stage, Call))
     roots = plan.roots
     for kernel in fusion.lateness:
         kernel.axes = dict(reversed(kernel.axes.items()))
@@ -59,6 +59,7 @@ class _Fusion:
     def __init__(self, plan: Plan, cache_bytes: int) -> None:
         self.cache_bytes = cache_bytes
         self.lateness: dict[Kernel, int] = {}  # the last kernel to run comes first
+        self.numbers, self.measuring = itertools.count(), set(plan.measured.values())
         self.homes: dict[Stage, Kernel] = {}
         self.readers: dict[Source, list[Stage]] = defaultdict(list)  # those placed so far
         self.upstream: dict[Stage, int] = {}  # the volume that a small stage summarises
@@ -83,10 +84,31 @@ class _Fusion:
         if home is None:
             own = tuple(a for a, index in enumerate(stage.indices) if isinstance(index, Index))
             home = Kernel({stage: own}, refusal=refusal.reason)
-            self.lateness[home] = -len(self.lateness)
+            self.lateness[home] = -next(self.numbers)
         self.homes[stage] = home
         for source in dict.fromkeys(load.source for load in stage.loads):
             self.readers[source].append(stage)
+        if isinstance(stage, Contraction):
+            self._merge_with_twin(home, stage)
+
+    def _merge_with_twin(self, kernel: Kernel, stage: Contraction) -> None:
+        """Products of one left operand, such as Q, K and V, share a kernel and so read it once."""
+        users = {self.homes[user] for each in kernel.axes for user in self.readers[each]} - {kernel}
+        for twin in self.readers[stage.left.source][-_NEAREST_SIBLINGS:]:
+            later = self.homes[twin]
+            if (
+                isinstance(twin, Contraction)
+                and (twin.left, twin.shape, later.axes[twin])
+                == (stage.left, stage.shape, kernel.axes[stage])
+                and all(self.lateness[later] < self.lateness[user] for user in users)
+                and self.lateness[kernel] < self.lateness[later]
+                and len(later.axes) + len(kernel.axes) <= _MOST_STAGES
+                and self.measuring.isdisjoint([*kernel.axes, *later.axes])
+            ):
+                later.axes |= kernel.axes
+                self.homes |= dict.fromkeys(kernel.axes, later)
+                del self.lateness[kernel]
+                return
 
     def _with_producer(self, kernel: Kernel, stage: Stage) -> Kernel | Refusal:
         """The kernel with the stage in it, sharing only the axes that it is read along."""

@@ -29,10 +29,19 @@ from ge.loops.values import (
     rewrite,
     walk,
 )
-from ge.symbolic import Shape, estimate, order_of, product, variables_of
+from ge.symbolic import (
+    Shape,
+    estimate,
+    flatten_index,
+    order_of,
+    product,
+    stride_along,
+    variables_of,
+)
 
 _REPEATABLE_COST = 2  # of a chain of stages that is computed at several sites
 _MOST_SITES = 4
+_SHORTEST_BLOCK = 8
 # These bound the size of one formula, and with it the time that compiling takes.
 _DEEPEST_CHAIN = 48
 _DEEPEST_INDEX = 12
@@ -98,6 +107,14 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
     inlined: set[Stage] = set()
     epilogues = _epilogues(plan)
     readers = Counter(producer for stage in plan.stages for producer in stage.producers)
+    lefts = {left.source for left, _ in operands.values()}
+
+    def is_window(site: Site) -> bool:
+        """A back end transposes in blocks only what it reads once, and without a guard."""
+        if site.root.reduction and site.root not in operands:
+            return site.guarded or _is_broadcast(stage, site)
+        return site.guarded and site.root in lefts
+
     for stage in reversed(plan.stages):
         demand, cost = demands.pop(stage, Demand()), cost_of(stage.body)
         if not demand.sites and stage not in in_memory:
@@ -122,6 +139,7 @@ def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
             stage not in in_memory
             and stage.reduction is None
             and _stays_small(demand, cost, costs)
+            and not (_is_transposition(stage) and any(map(is_window, demand.sites)))
             and (not repeats or is_free or is_cheap)
         ):
             inlined.add(stage)
@@ -147,6 +165,16 @@ def _epilogues(plan: Plan) -> set[Stage]:
         if stage.reduction or any(x in found and product(x.shape) == size for x in stage.producers):
             found.add(stage)
     return found
+
+
+def _is_transposition(stage: Stage) -> bool:
+    """Whether it is a large view, in which whole vectors do not lie together."""
+    if not (isinstance(load := stage.body, Load) and stage.variables):
+        return False
+    last = stage.variables[-1]
+    stride = stride_along(flatten_index(load.sizes, load.source.shape), last)
+    is_wide = stride is not None and min(estimate(stride), estimate(last.extent)) >= _SHORTEST_BLOCK
+    return is_wide and estimate(stage.volume) >= _SHORTEST_BLOCK**4
 
 
 def _is_padding(stage: Stage) -> bool:

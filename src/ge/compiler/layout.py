@@ -11,8 +11,10 @@ from ge.compiler.contractions import is_sum_of_products
 from ge.loops.calls import Opaque
 from ge.loops.kernels import Plan
 from ge.loops.stages import Stage, binding, indices_over
-from ge.loops.values import Load, Source, Value, rewrite
+from ge.loops.values import Load, Source, Value, loads_in, rewrite
 from ge.symbolic import Shape, estimate, product, variables_of
+
+_LONGEST_VIEW_CHAIN = 4
 
 
 def order_axes(plan: Plan) -> Plan:
@@ -33,26 +35,34 @@ def order_axes(plan: Plan) -> Plan:
     for stage in plan.stages:
         is_stale = any(producer in successors for producer in stage.producers)
         successor = stage.rewritten(read) if is_stale else stage
+        # A reduction has every reason to walk its operand in order, even if that is an input.
         guides = [load for load in successor.loads if load.source in leaders]
-        guide = max(guides, key=lambda load: _size(load.source), default=None)
-        follows = guide is not None and 4 * _size(guide.source) >= _size(stage)
-        is_free = stage not in pinned and not is_sum_of_products(stage)
-        if (
-            guide is not None
-            and follows
-            and is_free
-            and (order := _order_of_reading(successor, guide))
-        ):
-            orders[stage], successor = order, _reordered(successor, order)
+        guides = guides or [*map(_through_views, successor.loads if stage.reduction else ())]
+        guides = [load for load in guides if 4 * _size(load.source) >= _size(stage)]
+        if guides and stage not in pinned and not is_sum_of_products(stage):
+            guide = max(guides, key=lambda load: _size(load.source))
+            if order := _order_of_reading(successor, guide):
+                orders[stage], successor = order, _reordered(successor, order)
         if successor is not stage:
             successors[stage] = successor
-        if follows or stage.reduction:
+        if guides or stage.reduction:
             leaders.add(successor)
     return plan.replacing(successors) if successors else plan
 
 
 def _size(source: Source) -> int:
     return estimate(product(source.shape))
+
+
+def _through_views(load: Load) -> Load:
+    for _ in range(_LONGEST_VIEW_CHAIN):
+        view = load.source
+        if type(view) is not Stage or view.reduction:
+            break
+        if len(loads := loads_in(view.at(load.sizes))) != 1:
+            break
+        (load,) = loads
+    return load
 
 
 def _order_of_reading(stage: Stage, load: Load) -> list[int] | None:

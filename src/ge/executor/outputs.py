@@ -13,7 +13,7 @@ from ge.loops.types import Array, DType
 
 _SMALLEST_POOLED = 2**16
 _MOST_BLOCKS = 32
-_MOST_BYTES = 2**29
+_MOST_BYTES = 2**28  # small blocks may add as much again
 
 # Only single operations touch it, since a block may come back on any thread, at any moment.
 _idle: deque[tuple[Array, int]] = deque(maxlen=_MOST_BLOCKS)
@@ -35,8 +35,9 @@ class _Lease:
 
     def __del__(self) -> None:
         self._idle.append(self._block)
-        while sum([block.size for block, _ in self._idle.copy()]) > _MOST_BYTES:
-            self._idle.popleft()
+        if self._block[0].size > _MOST_BYTES // _MOST_BLOCKS:
+            while sum(block.size for block, _ in self._idle.copy()) > _MOST_BYTES:
+                self._idle.popleft()
 
 
 def new_output(shape: tuple[int, ...], dtype: DType) -> Array:

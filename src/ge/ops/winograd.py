@@ -2,7 +2,7 @@
 
 Filtering is the transpose of multiplying polynomials, which can be done at a few points and
 interpolated. So the image is cut into overlapping patches; patches and filters are transformed;
-one matrix product for each pair of points sums over the channels; and the sums are transformed back.
+a matrix product for each pair of points sums over the channels; and the sums are transformed back.
 """
 
 import math

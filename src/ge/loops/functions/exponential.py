@@ -60,7 +60,7 @@ def _precision(x: Value) -> Precision:
 
 
 def _shifter(x: Value) -> float:
-    """Adding it rounds to a whole number n, and leaves the exponent field of 2**n in the low bits."""
+    """Adding it rounds to a whole n, and leaves the exponent field of 2**n in the low bits."""
     return 1.5 * 2.0 ** _precision(x).mantissa + np.finfo(working_type(x.dtype)).maxexp - 1
 
 

@@ -26,6 +26,8 @@ from ge.symbolic import (
     stride_along,
 )
 
+_LEAST_BUSY_COST = 12  # a cheaper nest is itself waiting for loads, and prefetches slow it down
+
 
 def after_product(
     stage: Contraction, kernel: Kernel, drafts: Sequence[Draft], target: Target
@@ -48,6 +50,8 @@ def during_nests(
 ) -> dict[Draft, list[Load]]:
     """For the nest with the most arithmetic: what later ones touch, and earlier ones next time."""
     host = max(drafts, key=lambda draft: estimate(draft.volume) * cost_of(*draft.values))
+    if cost_of(*host.values) < _LEAST_BUSY_COST:
+        return {}
     onward: dict[Variable, Size] = {
         index: index + tiling.loop(index, host.shared).count
         for index, axis in host.shared.items()

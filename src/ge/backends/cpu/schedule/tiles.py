@@ -13,6 +13,8 @@ from ge.backends.cpu.schedule.steps import TILE, Local, Loop
 from ge.backends.cpu.schedule.vectors import VectorAxis
 from ge.backends.cpu.target import Target
 from ge.loops.kernels import Contraction, Kernel
+from ge.loops.stages import Constant
+from ge.loops.values import loads_in
 from ge.symbolic import (
     Index,
     Size,
@@ -29,10 +31,10 @@ from ge.symbolic import (
     variables_of,
 )
 
-_TILE_ELEMENTS = 4096  # of the largest stage, so that a few such stages fit the first cache
+_TILE_ELEMENTS = 2048  # of the largest stage, so that a few such stages fit the first cache
 _ENOUGH_TILES = 8
 _LONGEST_STRIP = 1024
-_FEWEST_ROWS, _MOST_ROWS = 48, 256
+_FEWEST_ROWS, _STREAMED_ROWS, _MOST_ROWS = 48, 96, 256
 
 
 class Cut(NamedTuple):
@@ -174,18 +176,24 @@ def _product_cuts(
             granules[axis] = math.lcm(granules[axis], width)
     heaviest = max(products, key=lambda stage: estimate(stage.volume))
     own, tile_rows = kernel.axes[heaviest], register_tile(heaviest, target).rows
-    # Neighbouring tiles share a batch, and then rows, so what they read stays in the cache.
-    order = [own.index(a) for a in (*heaviest.batch, *heaviest.rows, heaviest.column) if a in own]
+    # Neighbouring tiles share a batch, and then rows, so what they read stays in the cache. If the
+    # right operand must be packed first, they share that instead.
+    inner = [*heaviest.rows, heaviest.column]
+    if not all(isinstance(load.source, Constant) for load in loads_in(heaviest.right)):
+        inner = [heaviest.column, *heaviest.rows]
+    order = [own.index(axis) for axis in (*heaviest.batch, *inner) if axis in own]
     rows = [own.index(axis) for axis in heaviest.rows if axis in own]
     cuts = {axis: Cut(granules[axis], 1) for axis in order}
 
-    row_bytes = heaviest.storage_type.itemsize * maximum(
-        heaviest.depth, *(4 * kernel.private_size(stage) for stage in kernel.axes)
-    )
+    # Rows stay in the cache from panel to panel if enough of them fit. Else they stream past.
+    room = target.level_2_bytes // 2 // heaviest.storage_type.itemsize
+    private = maximum(1, *(4 * kernel.private_size(stage) for stage in kernel.axes))
+    cached = room // maximum(heaviest.depth, 1)
+    fitting = minimum(room // private, maximum(cached, _STREAMED_ROWS))
     points = product(ceil_divide(kernel.shared[axis], granules[axis]) for axis in order)
     # Each cut of the rows reads the right operand once more, so columns are cut first.
     fewest = _FEWEST_ROWS if heaviest.column in own else tile_rows
-    most = minimum(target.level_2_bytes // 2 // row_bytes, maximum(points // _ENOUGH_TILES, fewest))
+    most = minimum(fitting, maximum(points // _ENOUGH_TILES, fewest))
     most = clamp(most, tile_rows, _MOST_ROWS)
     for axis in reversed(rows):
         granule = math.lcm(granules[axis], tile_rows if axis == rows[-1] else 1)

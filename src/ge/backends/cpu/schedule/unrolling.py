@@ -11,7 +11,7 @@ from ge.loops.stages import Reduction
 from ge.loops.values import Value, cost_of, loads_in, rewrite
 from ge.symbolic import Size, Variable
 
-_LARGEST_COST = 256
+_LARGEST_COST = 400
 
 
 def unrolled(nest: Nest) -> Nest:
