@@ -24,8 +24,10 @@ from ge.loops.roots import plan_from_roots
 from ge.loops.types import Array
 from ge.loops.values import Source
 from ge.ops.lowering import Lowering
+from ge.symbolic import keeping_recent
 
 
+@keeping_recent()
 def compile_graph(
     graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
 ) -> Compiled:

@@ -29,7 +29,7 @@ from ge.symbolic.expression import (
     variables_of,
     within,
 )
-from ge.symbolic.interning import Interned
+from ge.symbolic.interning import Interned, keeping_recent
 from ge.symbolic.shapes import (
     Shape,
     ceil_divide,
@@ -46,7 +46,7 @@ __all__ = [
     "LARGEST_SIZE", "Atom", "Broadcast", "Expression", "Function", "Index", "Interned", "Max",
     "Min", "Quotient", "Shape", "Size", "Symbol", "Variable", "ceil_divide", "clamp",
     "dense_strides", "equality", "estimate", "flatten_index", "floor_divide", "high_of",
-    "is_negative", "low_of", "maximum", "minimum", "nonnegative", "order_of", "product", "replace",
-    "round_up", "stride_along", "substitute", "terms_of", "unflatten_index", "variables_of",
-    "within",
+    "is_negative", "keeping_recent", "low_of", "maximum", "minimum", "nonnegative", "order_of",
+    "product", "replace", "round_up", "stride_along", "substitute", "terms_of", "unflatten_index",
+    "variables_of", "within",
 ]  # fmt: skip

@@ -40,6 +40,12 @@ class Expression(metaclass=Interned):
     def is_nonnegative(self) -> bool:
         return _prove_nonnegative(self, iter(range(_PROOF_STEPS)))
 
+    @cached_property
+    def typical(self) -> int:
+        value = substitute(self, lambda _: TYPICAL_SIZE)
+        assert isinstance(value, int)
+        return value
+
     def __add__(self, other: Size) -> Size:
         if not isinstance(other, int | Expression):
             return NotImplemented
@@ -343,10 +349,16 @@ def _factor_out(size: Size, atom: Atom) -> tuple[Size, Size]:
 
 def stride_along(size: Size, variable: Variable) -> Size | None:
     """How much `size` grows with each step of `variable`, or None if that varies."""
-    if variable not in variables_of(size):
+    if isinstance(size, int) or variable not in size.variables:
         return 0
-    factor, rest = _factor_out(size, variable)
-    return None if variable in variables_of(factor, rest) else factor
+    factor = []
+    for monomial, coefficient in size.terms:
+        reduced = _without(monomial, (variable,))
+        if any(variable in atom.variables for atom in (monomial if reduced is None else reduced)):
+            return None
+        if reduced is not None:
+            factor.append((reduced, coefficient))
+    return from_terms(factor)
 
 
 # Simplifying constructors
@@ -463,9 +475,7 @@ def replace(size: Size, values: Mapping[Variable, Size]) -> Size:
 
 def estimate(size: Size) -> int:
     """A typical value, for cost models."""
-    value = substitute(size, lambda _: TYPICAL_SIZE)
-    assert isinstance(value, int)
-    return value
+    return size if isinstance(size, int) else size.typical
 
 
 def product(sizes: Iterable[Size]) -> Size:

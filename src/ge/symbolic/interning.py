@@ -4,18 +4,35 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 Instance = TypeVar("Instance")
 
+_MOST_KEPT = 2**16
+
 _instances: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _lock = threading.RLock()
+_kept: ContextVar[deque[object] | None] = ContextVar("kept", default=None)
 os.register_at_fork(
     before=_lock.acquire,
     after_in_parent=_lock.release,
     after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
 )
+
+
+@contextmanager
+def keeping_recent() -> Iterator[None]:
+    """New instances outlive their use, so what was proved for one layer is known for the next."""
+    token = _kept.set(deque(maxlen=_MOST_KEPT))
+    try:
+        yield
+    finally:
+        _kept.reset(token)
 
 
 class Interned(type):
@@ -28,4 +45,6 @@ class Interned(type):
             created = type.__call__(cls, *arguments)
             with _lock:
                 instance = _instances.setdefault(key, created)
+            if (kept := _kept.get()) is not None:
+                kept.append(instance)
         return instance

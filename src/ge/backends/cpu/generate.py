@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.builder import Module
 from ge.backends.cpu.emit.entry import emit_entry
@@ -25,10 +27,14 @@ def generate_text(
 
 def generate(plan: Plan, target: Target, streams: bool) -> Binary:
     module, storage, symbols = generate_text(plan, target, streams)
+    # Neither LLVM nor NumPy's copying holds Python's lock.
+    with ThreadPoolExecutor(1) as helper:
+        code = helper.submit(object_code, str(module), target.processor)
+        weights = storage.gather_weights()
     return Binary(
-        object_code(str(module), target.processor),
+        code.result(),
         target.name,
-        storage.weights,
+        weights,
         tuple(symbol.name for symbol in symbols),
         tuple(module.once(failures)),
         storage.slot_count,

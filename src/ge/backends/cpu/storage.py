@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -57,7 +58,22 @@ class Storage:
         self.kernel_numbers = {kernel: n for n, kernel in enumerate(plan.every_kernel())}
         self._constants: dict[Constant | Panels, None] = {}
         self.model = self._block(plan, is_nested=False)
-        self.weight_offsets, self.weights = _gather_weights(list(self._constants))
+        # In the order of first use, so that reading ahead finds what comes next.
+        sizes = [math.prod(_stored_shape(x)) * x.storage_type.itemsize for x in self._constants]
+        ends = itertools.accumulate((estimate(round_up(n, ALIGNMENT)) for n in sizes), initial=0)
+        *starts, self._weight_bytes = ends
+        self.weight_offsets: dict[Source, int] = dict(zip(self._constants, starts, strict=True))
+
+    def gather_weights(self) -> Array:
+        block = aligned_zeros(self._weight_bytes)
+        for constant in self._constants:
+            offset = self.weight_offsets[constant]
+            view = np.ndarray(_stored_shape(constant), constant.storage_type, block, offset)
+            if isinstance(constant, Panels):
+                constant.pack_into(view)
+            else:
+                view[...] = constant.array
+        return block
 
     def _block(self, plan: Plan, is_nested: bool) -> Block:
         outputs = set(plan.outputs)
@@ -115,20 +131,6 @@ class Storage:
         return slots
 
 
-def _gather_weights(constants: list[Constant | Panels]) -> tuple[dict[Source, int], Array]:
-    """One block, in the order of first use, so that reading ahead finds what comes next."""
-    offsets: dict[Source, int] = {}
-    shapes, end = [], 0
-    for constant in constants:
-        shape = constant.packed(constant.shape) if isinstance(constant, Panels) else constant.shape
-        shapes.append([estimate(size) for size in shape])
-        offsets[constant] = end
-        end += estimate(round_up(math.prod(shapes[-1]) * constant.storage_type.itemsize, ALIGNMENT))
-    block = aligned_zeros(end)
-    for constant, sizes in zip(constants, shapes, strict=True):
-        view = np.ndarray(sizes, constant.storage_type, block, offsets[constant])
-        if isinstance(constant, Panels):
-            constant.pack_into(view)
-        else:
-            view[...] = constant.array
-    return offsets, block
+def _stored_shape(constant: Constant | Panels) -> list[int]:
+    shape = constant.packed(constant.shape) if isinstance(constant, Panels) else constant.shape
+    return [estimate(size) for size in shape]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TypeAlias
 
 from ge.loops.procedures import Statement
@@ -185,7 +184,6 @@ class Schedule:
     cycles: Size  # a rough figure for the whole kernel
 
 
-@lru_cache(4096)
 def lane_stride(size: Size, index: Index, start: Size, lanes: int) -> Size | None:
     """How much `size` grows from lane to lane, when vectors along `index` begin at `start`.
 
