@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint generate
+.PHONY: demo test lint generate benchmarks
 
 demo: .venv/installed
 	$(BIN)/python examples/transformer_block.py
@@ -19,6 +19,11 @@ lint: .venv/installed-dev
 generate: .venv/installed-dev
 	$(BIN)/python -m ge.esgen src/ge/es/all.py
 	$(BIN)/python tools/operator_table.py docs/operators.md
+
+# Downloads the real models, and takes some minutes. Nothing else should be running.
+benchmarks: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[benchmarks]"
+	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

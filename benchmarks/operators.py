@@ -13,6 +13,8 @@ def _case(inputs, body, outputs="y", **weights):
         results = ", ".join(f"float[] {name}" for name in outputs.split())
         header = '<ir_version: 10, opset_import: ["" : 17]>'
         model = onnx.parser.parse_model(f"{header} g ({inputs}) => ({results}) {{ {body} }}")
+        for output in model.graph.output:
+            output.type.tensor_type.ClearField("shape")
         random = np.random.default_rng(0)
         for name, shape in weights.items():
             array = random.standard_normal(shape, np.float32) / 8

@@ -267,3 +267,12 @@ def test_a_model_without_inputs(ge):
     onnx.save(onnx_model("g () => (int64 y) { y = Constant<value_int=3>() }"), "constant.onnx")
     assert ge("bench constant.onnx --seconds 0 --json").json["outputs"][0]["mean"] == 3
     assert_refused(ge("run constant.onnx -i x.npy"), 'no input "x"')
+
+
+def test_bench_profiles_and_traces(ge):
+    arguments = "bench", "m.onnx", "-i", "both.npz", "--seconds", "0", "--profile"
+    profile = ge(*arguments, "--json", "--trace", "timeline.json").json["profile"]
+    events = json.loads(Path("timeline.json").read_text())["traceEvents"]
+    names = [kernel["name"] for kernel in profile["kernels"]]
+    assert names == [event["name"] for event in events if event["ph"] == "X"] != []
+    assert profile["peaks"]["gigaflops"] > 0 and "GFLOP/s" in ge(*arguments).out

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import gc
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     import onnx
 
 Source: TypeAlias = "Graph | onnx.ModelProto | str | os.PathLike[str]"
+
+_LARGE_WEIGHTS = 2**25
 
 
 def compile(
@@ -52,7 +55,11 @@ def compile(
         raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
     chosen, graph = Options.of(options or {}), read_graph(source)
     inputs = describe_inputs(graph, input_shapes or {})
-    return build_model(graph, inputs, chosen, threads, Variables())
+    model = build_model(graph, inputs, chosen, threads, Variables())
+    del graph
+    if model.weight_bytes >= _LARGE_WEIGHTS:
+        gc.collect()  # a graph has cycles, which would keep a second copy of the weights for long
+    return model
 
 
 def build_model(

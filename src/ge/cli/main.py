@@ -80,6 +80,10 @@ def bench(
     compare: Annotated[
         bool, typer.Option("--compare", help="Also time the installed peers, and check answers.")
     ] = False,
+    profile: Annotated[bool, typer.Option("--profile", help="Also time each kernel.")] = False,
+    trace: Annotated[
+        Path | None, typer.Option(help="Write one run's timeline to this file, for Perfetto.")
+    ] = None,
 ) -> None:
     """Time a model. With --compare, the exit status is 1 if a peer's answer differs."""
     from ge.cli import job, peers, reports
@@ -90,9 +94,18 @@ def bench(
     with _progress() as progress:
         started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress)
         engines = reports.race_report(started, rivals, seconds, progress)
+        progress("Profiling")
+        measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None
     if output:
         reports.save_outputs(started, output)
-    _print(reports.run_report(started) | {"engines": engines}, as_json)
+    if measured and trace:
+        reports.save_trace(measured, trace)
+    report = reports.run_report(started) | {"engines": engines}
+    if measured and profile and as_json:
+        report["profile"] = reports.profile_report(measured)
+    elif measured and profile:
+        print(measured)
+    _print(report, as_json)
     if not all(engine.get("agrees", True) for engine in engines.values()):
         raise typer.Exit(1)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zipfile
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +15,8 @@ import numpy as np
 from ge.cli.job import Job
 from ge.cli.peers import PEERS
 from ge.cli.timing import difference, time_in_turns, tolerance
-from ge.error import FileError
+from ge.executor.profile import Profile
+from ge.files import replacing
 from ge.loops.types import BFLOAT16, SMALL_TYPES, Array, working_type
 
 Report: TypeAlias = dict[str, Any]
@@ -66,6 +68,10 @@ def race_report(
     return engines
 
 
+def profile_report(profile: Profile) -> Report:
+    return {"peaks": profile.peaks._asdict(), "kernels": [asdict(x) for x in profile.kernels]}
+
+
 def as_text(report: Report) -> str:
     lines = [
         f"{report['kernels']} kernels on {report['threads']} threads, "
@@ -99,21 +105,16 @@ def _engine_text(engine: Report) -> str:
 
 
 def save_outputs(job: Job, path: Path) -> None:
-    """An .npz file, which takes the place of an older one only once it is whole."""
     named = {info.name: x for info, x in zip(job.model.outputs, job.outputs, strict=True)}
-    unfinished = path.parent / f".{path.name}.partial"
-    try:
-        # Not `np.savez`, whose own parameter names cannot be the names of arrays.
-        with zipfile.ZipFile(unfinished, "w") as archive:
-            for name, array in named.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    # The format lacks these types, and a wider one holds each value exactly.
-                    is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
-                    np.save(
-                        member, array.astype(working_type(array.dtype)) if is_foreign else array
-                    )
-        unfinished.replace(path)
-    except OSError as problem:
-        if unfinished.is_file():
-            unfinished.unlink()
-        raise FileError(f"cannot write {path}: {problem.strerror}") from None
+    # Not `np.savez`, whose own parameter names cannot be the names of arrays.
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in named.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                # The format lacks these types, and a wider one holds each value exactly.
+                is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
+                np.save(member, array.astype(working_type(array.dtype)) if is_foreign else array)
+
+
+def save_trace(profile: Profile, path: Path) -> None:
+    with replacing(path) as file:
+        file.write(profile.trace().encode())

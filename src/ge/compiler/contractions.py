@@ -52,7 +52,8 @@ def as_contraction(stage: Stage, left: Load, right: Value) -> Contraction:
     """The summed axes are put in the order in which the left operand lies."""
     position = flatten_index(left.sizes, left.source.shape)
     summed = [index for index in stage.reduced if isinstance(index, Index)]
-    summed.sort(key=lambda index: -abs(estimate(stride_along(position, index) or 0)))
+    strides = {x: each for x in summed if (each := stride_along(position, x)) is not None}
+    summed.sort(key=lambda index: -abs(estimate(strides[index])))
     depths = tuple(index.extent for index in summed)
     moved = binding(tuple(summed), indices_over(depths, len(stage.shape)))
     left = Load(left.source, tuple(replace(size, moved) for size in left.sizes))

@@ -137,7 +137,7 @@ class Executable:
         if (measurement := self._measurements.get(key)) is None:
             if len(self._measurements) >= _MOST_REMEMBERED_SHAPES:
                 self._measurements.clear()
-            measurement = self._measured(context, key[: len(arrays)], sizes)
+            measurement = self._measured(context, [array.shape for array in arrays], sizes)
             self._measurements[key] = measurement
         self._latest = measurement
         if measurement.symbols:

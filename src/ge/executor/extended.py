@@ -67,6 +67,10 @@ class ExtendedModel(Model):
     def arena_bytes(self) -> int | None:
         return self._plain.arena_bytes
 
+    @property
+    def weight_bytes(self) -> int:
+        return self._plain.weight_bytes
+
     def explain(self) -> str:
         return self._plain.explain()
 

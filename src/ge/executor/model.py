@@ -54,6 +54,11 @@ class Model:
         latest run, and None before the first."""
         return self._latest.arena_bytes if self._latest else None
 
+    @property
+    def weight_bytes(self) -> int:
+        """The memory that the weights take, in the form in which kernels read them."""
+        return self._latest.compiled.binary.weights.nbytes if self._latest else 0
+
     def explain(self) -> str:
         """What each kernel computes, and why it was not fused with the next."""
         return self._compiled().explanation

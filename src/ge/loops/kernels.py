@@ -78,6 +78,15 @@ class Kernel:
         """Of arithmetic. A function such as `exp` counts for those that it is made of."""
         return sum(x.volume * (cost_of(x.body) + bool(x.reduction)) for x in self.axes)
 
+    @property
+    def traffic(self) -> Size:
+        """The bytes that it reads and writes, each counted once. A gather reads only a part."""
+        elements: dict[Source, Size] = {stage: product(stage.shape) for stage in self.stored}
+        for stage in self.axes:
+            for load in (load for load in stage.loads if load.source not in self.axes):
+                elements[load.source] = stage.volume if load.lookups else product(load.source.shape)
+        return sum(count * source.storage_type.itemsize for source, count in elements.items())
+
     def must_be_dense(self, stage: Stage) -> bool:
         return any(isinstance(x, Contraction) and x.spans_rows_of(stage) for x in self.axes)
 

@@ -24,7 +24,7 @@ _TAPS = 3
 _POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}
 
 # In multiplications of the matrix product.
-_FETCHING_COST = 16  # of a weight, from main memory
+_FETCHING_COST = 32  # of a weight, from main memory
 _TRANSFORM_COST = 40  # of an element of a patch
 
 

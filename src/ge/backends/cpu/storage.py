@@ -13,6 +13,7 @@ from ge.backends.cpu.context import Slot
 from ge.backends.cpu.schedule.kernel import schedule_kernel
 from ge.backends.cpu.schedule.procedures import schedule_script
 from ge.backends.cpu.schedule.products import Panels
+from ge.backends.cpu.schedule.tying import Ties
 from ge.backends.cpu.streams import Fork, Launch, stored_bytes, with_forks
 from ge.backends.cpu.target import Target
 from ge.backends.memory import ALIGNMENT, Lifetime, aligned_zeros, plan_offsets
@@ -57,6 +58,7 @@ class Storage:
         self.target, self.streams, self.slot_count = target, streams, int(Slot.FIRST_FREE)
         self.kernel_numbers = {kernel: n for n, kernel in enumerate(plan.every_kernel())}
         self._constants: dict[Constant | Panels, None] = {}
+        self._ties = Ties(plan, target)
         self.model = self._block(plan, is_nested=False)
         # In the order of first use, so that reading ahead finds what comes next.
         sizes = [math.prod(_stored_shape(x)) * x.storage_type.itemsize for x in self._constants]
@@ -113,7 +115,7 @@ class Storage:
 
     def _step(self, kernel: Kernel, rounded: set[Stage]) -> Launch | Transfer:
         if (call := kernel.call) is None:
-            return Launch(kernel, *schedule_kernel(kernel, rounded, self.target))
+            return Launch(kernel, *schedule_kernel(kernel, rounded, self._ties, self.target))
         results = list(kernel.axes)[1:]
         if isinstance(call.callee, Script):
             return Launch(kernel, *schedule_script(call.callee, call.arguments, results))

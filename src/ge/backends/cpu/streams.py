@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeGuard, TypeVar
 from ge.backends.cpu.schedule.steps import Buffer, Schedule
 from ge.loops.kernels import Kernel
 from ge.loops.values import Source
-from ge.symbolic import Size, estimate, minimum, product
+from ge.symbolic import Size, estimate, product
 
 LEAST_SHARED_CYCLES = 8000
 """Less work than this is done before another thread has joined in."""
@@ -34,18 +34,6 @@ class Launch(NamedTuple):
     @property
     def sources(self) -> list[Source]:
         return list(self.buffers.values())
-
-    @property
-    def traffic(self) -> Size:
-        """The bytes that it reads and writes, each counted once. A gather reads only a part."""
-        gathered = {
-            load.source: stage.volume * load.source.storage_type.itemsize
-            for stage in self.kernel.axes
-            for load in stage.loads
-            if load.lookups
-        }
-        sizes = ((stored_bytes(source), gathered.get(source)) for source in self.sources)
-        return sum(whole if part is None else minimum(whole, part) for whole, part in sizes)
 
 
 class Fork(NamedTuple):

@@ -127,7 +127,7 @@ class Scope:
             (Job.SCRATCH_BYTES, schedule.scratch_bytes),
             (Job.KERNEL, self.storage.kernel_numbers[kernel]),
             (Job.OPERATIONS, kernel.operations),
-            (Job.BYTES, launch.traffic),
+            (Job.BYTES, kernel.traffic),
         ):
             job[word] = self.size(size)
         self.check_overflow()

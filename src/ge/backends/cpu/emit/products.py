@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -26,7 +25,7 @@ def emit_product(module: Module, step: Product) -> Routine:
     row_count = product(run.count for run in step.left.rows)
     with Point(routine).loops(step.batch) as point:
         rows, depth = point.size(row_count), point.size(product(run.count for run in step.depth))
-        left, right, result = map(point.address, step.formulas)
+        left, right, result = map(point.address, (step.left.first, step.right, step.result))
         row_stride = point.size(step.row_stride)
         row_blocks = ((rows + (tile.rows - 1)) // tile.rows).maximum(1)
         fewest, taller = rows // row_blocks, rows % row_blocks
@@ -44,12 +43,11 @@ def emit_product(module: Module, step: Product) -> Routine:
                 corner = result + (row * row_stride + panel * tile.columns)
                 ahead = first + (elements + row_block * share)
                 arguments = first, corner, ahead, fetch_stride, row_stride, *block[1:]
-                for lower, height in itertools.pairwise((0, *step.heights)):
-                    with routine.when((count > lower) & (count <= height)):
+                for height in step.heights:
+                    with routine.when(count.equal(height)):
                         form = replace(tile, rows=height), step.depth[-1].stride == 1
                         function = module.once(_tile, *form, step.depth_blocks[0] > 1)
-                        # Rows past the last repeat it. Their results land in spare room.
-                        numbers = ((row + each).minimum(rows - 1) for each in range(height))
+                        numbers = (row + each for each in range(height))
                         offsets = (_offset(point.inside(), step.left.rows, n) for n in numbers)
                         addresses = [left + block.offset + offset for offset in offsets]
                         routine.call(function, *arguments, *addresses)

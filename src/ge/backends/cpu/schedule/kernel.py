@@ -32,6 +32,7 @@ from ge.backends.cpu.schedule.steps import (
     Transposition,
 )
 from ge.backends.cpu.schedule.tiles import Tiling
+from ge.backends.cpu.schedule.tying import Ties
 from ge.backends.cpu.schedule.unrolling import unrolled
 from ge.backends.cpu.schedule.vectors import (
     choose_vector_axis,
@@ -64,21 +65,23 @@ from ge.symbolic import (
 
 
 def schedule_kernel(
-    kernel: Kernel, outputs: Collection[Stage], target: Target
+    kernel: Kernel, outputs: Collection[Stage], ties: Ties, target: Target
 ) -> tuple[Schedule, dict[Buffer, Source]]:
     """The schedule, and what each of the buffers that it must be given holds."""
-    scheduler = _Scheduler(kernel, outputs, target)
+    scheduler = _Scheduler(kernel, outputs, ties, target)
     schedule = scheduler.schedule()
     return schedule, {buffer: source for source, buffer in scheduler.placement.given.items()}
 
 
 class _Scheduler:
-    def __init__(self, kernel: Kernel, outputs: Collection[Stage], target: Target) -> None:
+    def __init__(
+        self, kernel: Kernel, outputs: Collection[Stage], ties: Ties, target: Target
+    ) -> None:
         self.kernel, self.target, self.work = kernel, target, draft_nests(kernel)
         drafts = [each for each in self.work if isinstance(each, Draft)]
         self.vectors = {draft: choose_vector_axis(draft, target) for draft in drafts}
         self.tiling = Tiling(kernel, self.vectors, target)
-        self.placement = Placement(kernel, self.tiling, outputs, target)
+        self.placement = Placement(kernel, self.tiling, outputs, ties, target)
         has_product = len(drafts) < len(self.work)
         self.upcoming = {} if has_product else during_nests(kernel, drafts, self.tiling, target)
 

@@ -8,6 +8,7 @@ from ge.backends.cpu.schedule.drafts import shared_axes
 from ge.backends.cpu.schedule.products import Panels, register_tile
 from ge.backends.cpu.schedule.steps import Buffer, Loop
 from ge.backends.cpu.schedule.tiles import Tiling
+from ge.backends.cpu.schedule.tying import Ties
 from ge.backends.cpu.target import Target
 from ge.backends.memory import ALIGNMENT
 from ge.loops.kernels import Contraction, Kernel
@@ -27,9 +28,10 @@ def spaced(row: Size, dtype: DType) -> Size:
 
 class Placement:
     def __init__(
-        self, kernel: Kernel, tiling: Tiling, outputs: Collection[Stage], target: Target
+        self, kernel: Kernel, tiling: Tiling, outputs: Collection[Stage], ties: Ties, target: Target
     ) -> None:
         self.kernel, self.tiling, self.outputs, self.target = kernel, tiling, outputs, target
+        self.ties = ties
         self.given: dict[Source, Buffer] = {}
         self.scratch_bytes: dict[Buffer, Size] = {}
         self.row_strides: dict[Stage, Size] = {}
@@ -44,6 +46,7 @@ class Placement:
         return self.locate_given(source, indices)
 
     def locate_given(self, source: Source, indices: Shape) -> Load:
+        source, indices = self.ties.resolve(source, indices)
         if source not in self.given:
             storage = source.dtype if source in self.outputs else source.storage_type
             self.given[source] = self._buffer(source.dtype, storage)
@@ -67,17 +70,16 @@ class Placement:
 
     def _keep_in_scratch(self, stage: Stage) -> None:
         axes = [axis for axis, size in enumerate(stage.shape) if size != 1]
-        width, spare_rows = 1, 0
+        width = 1
         if isinstance(stage, Contraction):
             tile = register_tile(stage, self.target)
             axes, width = [*stage.batch, *stage.rows, stage.column], tile.columns
-            spare_rows = tile.rows - 1
         loops = self.loops(stage, axes)
         *outer, row = [loop.count for loop in loops] or [1]
         row = round_up(row, width)
         if not self.kernel.must_be_dense(stage):
             row = spaced(row, stage.storage_type)
-        buffer = self.allocate(stage.dtype, (product(outer) + spare_rows) * row)
+        buffer = self.allocate(stage.dtype, product(outer) * row)
 
         def layout(indices: Shape) -> Load:
             within = [indices[axis] - loop.start for axis, loop in zip(axes, loops, strict=True)]

@@ -44,7 +44,7 @@ def tile_heights(tile: RegisterTile, row_counts: Iterable[Size]) -> tuple[int, .
     heights: set[int] = set()
     for rows in row_counts:
         if not isinstance(rows, int):
-            return (1, *range(2, tile.rows, 2), tile.rows)
+            return tuple(range(1, tile.rows + 1))
         blocks = max(math.ceil(rows / tile.rows), 1)
         heights |= {rows // blocks, math.ceil(rows / blocks)}
     return tuple(sorted(heights - {0}))

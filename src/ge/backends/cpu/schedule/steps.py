@@ -135,7 +135,7 @@ class Product:
     """`result = left @ right`. The right operand is packed in panels of `tile.columns` columns.
 
     `right` and `result` are their first elements, and `depth` says how a row of `left` lies. The
-    result is `panels` wide, with rows `row_stride` apart, and has room for whole register tiles.
+    result is `panels` wide, with rows `row_stride` apart.
     """
 
     batch: tuple[Loop, ...]

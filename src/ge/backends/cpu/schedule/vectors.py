@@ -51,8 +51,11 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
         cost, across = float(arithmetic), None
         for load, position in positions.items():
             stride = lane_stride(position, index, 0, lanes)
-            if is_adjacent(stride) or is_interleaved(stride, load):
-                cost += 1 if is_adjacent(stride) else _INTERLEAVED_COST * estimate(stride or 0)
+            if is_adjacent(stride):
+                cost += 1
+                continue
+            if isinstance(stride, int) and is_interleaved(stride, load):
+                cost += _INTERLEAVED_COST * stride
                 continue
             others = [each for each in draft.variables if across in (None, each)]
             along = transposed_along(position, index, others, target)

@@ -1,0 +1,140 @@
+"""Race anyge against the installed peers, and check every answer.
+
+    make benchmarks
+    python benchmarks/run.py [models | fusion | operators | NAME ...] [--threads N] [--chart FILE]
+
+It prints the tables of docs/performance.md. Exported models are kept in the user's cache folder.
+"""
+
+import argparse
+import html
+import statistics
+import tempfile
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import onnx
+import platformdirs
+from operators import OPERATORS
+
+import ge
+from ge.cli import job, peers, reports, timing
+
+CACHE = platformdirs.user_cache_path("anyge-benchmarks")
+
+
+def export_module(workload, folder):
+    import torch
+    from huggingface_hub import hf_hub_download
+
+    torch.manual_seed(0)
+    (module, inputs), path = workload.build(), folder / "model.onnx"
+    if workload.hub_onnx:
+        path.write_bytes(Path(hf_hub_download(*workload.hub_onnx)).read_bytes())
+    else:
+        torch.onnx.export(module.eval(), inputs, path, external_data=False, verbose=False)
+    names = [value.name for value in onnx.load(path).graph.input]
+    np.savez(folder / "inputs.npz", **{n: x.numpy() for n, x in zip(names, inputs, strict=True)})
+
+
+def export_operator(build, folder):
+    model, random = build(), np.random.default_rng(0)
+    onnx.save(model, folder / "model.onnx")
+    shapes = {
+        x.name: [n.dim_value for n in x.type.tensor_type.shape.dim] for x in model.graph.input
+    }
+    arrays = {name: random.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    np.savez(folder / "inputs.npz", **arrays)
+
+
+def workloads():
+    """The group, the name and the exporter of each."""
+    from modules import WORKLOADS
+
+    yield from ((each.group, each.name, partial(export_module, each)) for each in WORKLOADS)
+    for name, build in OPERATORS.items():
+        yield "operators", name, partial(export_operator, build)
+
+
+def start(name, export, threads):
+    if not (folder := CACHE / name).exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        export(unfinished := Path(tempfile.mkdtemp(dir=CACHE)))
+        unfinished.rename(folder)
+    return job.start_job(
+        str(folder / "model.onnx"), [str(folder / "inputs.npz")], [], threads, 0, str
+    )
+
+
+def race(name, started, seconds):
+    """Prints a row, and gives the ratio to the fastest peer whose answer agrees."""
+    engines = reports.race_report(started, peers.installed_peers(), seconds, str)
+    right = {key: each for key, each in engines.items() if each.get("agrees", key == "ge")}
+    ratio = min((each["ratio"] for key, each in right.items() if key != "ge"), default=0)
+    cells = (f"{right[key]['milliseconds']:.4g}" if key in right else "differs" for key in engines)
+    print(f"| {name} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
+    return ratio
+
+
+def gain_from_streams(started, seconds):
+    single = ge.compile(started.path, threads=started.model.threads, options={"streams": False})
+    models = {"streams": started.model, "one": single}
+    runs = {key: partial(model.run, started.feeds) for key, model in models.items()}
+    times = timing.time_in_turns(runs, seconds, str)
+    return times["one"] / times["streams"]
+
+
+def chart(ratios):
+    """Bars in SVG. The line marks the speed of the fastest peer."""
+    left, scale, height = 170, 400 / max(*ratios.values(), 1), 20 * len(ratios) + 30
+    parts = ['<rect width="100%" height="100%" fill="white"/>']
+    for row, (name, ratio) in enumerate(ratios.items()):
+        y, colour = 20 * row + 8, "#2b6cb0" if ratio >= 1 else "#c05621"
+        parts += [
+            f'<text x="{left - 8}" y="{y + 11}" text-anchor="end">{html.escape(name)}</text>',
+            f'<rect x="{left}" y="{y}" width="{ratio * scale:.0f}" height="14" fill="{colour}"/>',
+            f'<text x="{left + ratio * scale + 5:.0f}" y="{y + 11}">{ratio:.2f}</text>',
+        ]
+    line = f"{left + scale:.0f}"
+    parts.append(f'<path d="M{line} 4V{height - 20}" stroke="black" stroke-dasharray="3"/>')
+    parts.append(f'<text x="{line}" y="{height - 6}" text-anchor="middle">fastest peer</text>')
+    head = f'xmlns="http://www.w3.org/2000/svg" width="620" height="{height}"'
+    return "\n".join([f'<svg {head} font-family="sans-serif" font-size="12">', *parts, "</svg>\n"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("only", nargs="*", help="groups or workloads; by default, all")
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each engine and workload")
+    parser.add_argument("--chart", type=Path, help="write the models' and fusions' ratios as SVG")
+    arguments, rivals = parser.parse_args(), peers.installed_peers()
+    groups = {}
+    for group, name, export in workloads():
+        if not arguments.only or {group, name} & set(arguments.only):
+            groups.setdefault(group, {})[name] = export
+    if not groups or not rivals:
+        parser.error("no workload has that name" if rivals else "no peer is installed")
+    print(", ".join(f"{peer} {version(peer)}" for peer in rivals))
+    charted = {}
+    for group, exports in groups.items():
+        print(f"\n| {group}, ms | anyge | {' | '.join(rivals)} | ratio |")
+        print("|---" + "|--:" * (len(rivals) + 2) + "|")
+        ratios, notes = {}, []
+        for name, export in exports.items():
+            started = start(name, export, arguments.threads)
+            ratios[name] = race(name, started, arguments.seconds)
+            if any(event[1] for event in started.model.profile(started.feeds, None, 0).timeline):
+                gain = gain_from_streams(started, arguments.seconds)
+                notes.append(f"Streams make {name} {gain:.2f} times as fast as one stream.")
+        mean = statistics.geometric_mean(ratios.values()) if all(ratios.values()) else 0
+        print(f"\nThe geometric mean is {mean:.2f}.", *notes)
+        charted |= ratios if group != "operators" else {}
+    if arguments.chart and charted:
+        arguments.chart.write_text(chart(charted), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
