@@ -209,7 +209,7 @@ def _check_unowned(graphs: Sequence[object], values: Iterable[object]) -> None:
     """As in GE, a node takes over the subgraphs and tensor attributes that it is given."""
     for graph in graphs:
         if expect(graph, Graph, "a subgraph").owner or graphs.count(graph) > 1:
-            raise GraphError(f"{graph} is already the subgraph of a node")
+            raise GraphError(f"{graph!r} is already the subgraph of a node")
     for value in values:
         if isinstance(value, Tensor):
             if value in _attached_tensors:

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
+from ge.error import UnsupportedError
 from ge.graph import Graph
+from ge.graph.files import air
 
 
 def read_graph(source: object) -> Graph:
     """The graph of anything that `ge.compile` takes. A front end is imported only if needed."""
     if isinstance(source, Graph):
         return source
+    if isinstance(source, str | os.PathLike) and is_ge_file(Path(source)):
+        graph = air.load_graph(Path(source))
+        if "hiai_version" in graph.model_attributes:
+            problem = "whose operators are not GE's, so it can only be inspected"
+            raise UnsupportedError(f"{source} is from the HiAI toolchain for phones, {problem}")
+        return graph
     from ge.frontends import onnx
 
     if isinstance(source, str | os.PathLike):
@@ -19,3 +28,16 @@ def read_graph(source: object) -> Graph:
     if isinstance(source, onnx.ModelProto):
         return onnx.import_model(source)
     raise TypeError(f"expected a Graph, an ONNX model or a path, not {type(source).__name__}")
+
+
+def is_ge_file(path: Path) -> bool:
+    """Neither an .air file nor an ONNX model has a signature, so the name must tell them apart."""
+    return path.suffix.lower() in (".air", *air.TEXT_SUFFIXES) or is_offline_model(path)
+
+
+def is_offline_model(path: Path) -> bool:
+    with suppress(OSError):  # the reader reports it
+        if path.is_file():  # reading from a pipe would use up its start
+            with path.open("rb") as file:
+                return file.read(len(air.OM_MAGIC)) == air.OM_MAGIC
+    return False

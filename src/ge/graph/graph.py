@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Container, Iterable
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 from ge.error import GraphError
@@ -33,6 +35,7 @@ class Graph(Uncopyable):
         self.nodes: dict[str, Node] = {}
         self.subgraphs: dict[str, Graph] = {}  # the root holds those of every depth
         self.attributes: dict[str, Any] = {}
+        self.model_attributes: dict[str, Any] = {}  # those of the file that it came from
         self.owner: Node | None = None  # the node that runs it, if it is a subgraph
 
     @property
@@ -169,6 +172,41 @@ class Graph(Uncopyable):
             raise GraphError(f'graph "{self.name}" has no subgraph "{name}"')
         for each in (name, *removed.subgraphs):
             self.subgraphs.pop(each, None)
+
+    # Files. Their modules are built on this one, and need protobuf, so they are imported late.
+
+    def save_to_air(self, file_path: str | os.PathLike[str]) -> None:
+        """Write GE's graph file. Weights beyond 2 GB go into a folder `air_weight` beside it."""
+        from ge.graph.files.air import save_air
+
+        save_air(self, _path(file_path))
+
+    def load_from_air(self, file_path: str | os.PathLike[str]) -> None:
+        """Become the graph of an .air file, or of a text dump whose name ends in .txt."""
+        from ge.graph.files.air import load_graph
+
+        vars(self).update(vars(load_graph(_path(file_path))))
+
+    def dump_to_stream(self, format: DumpFormat = DumpFormat.kReadable) -> str:
+        from ge.graph.files.dumps import dump_text
+
+        return dump_text(self, expect(format, DumpFormat, "format"))
+
+    def dump_to_file(self, format: DumpFormat = DumpFormat.kReadable, suffix: str = "") -> None:
+        """Write a numbered file into the working directory, or under `DUMP_GRAPH_PATH`."""
+        from ge.graph.files.dumps import Detail, write_dumps
+
+        forms = [expect(format, DumpFormat, "format")]
+        write_dumps(self, forms, expect(suffix, str, "suffix"), Detail.ALL)
+
+    def __str__(self) -> str:
+        return self.dump_to_stream()
+
+
+def _path(file_path: str | os.PathLike[str]) -> Path:
+    if not isinstance(file_path, str | os.PathLike):
+        raise TypeError(f"file_path must be a str, not {type(file_path).__name__}")
+    return Path(file_path)
 
 
 def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:

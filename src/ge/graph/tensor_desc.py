@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -60,6 +60,7 @@ class TensorDesc(Uncopyable):
         self._origin_shape = Shape(shape)
         self._format = self._origin_format = expect(format, Format, "format")
         self._data_type = None if data_type is None else expect_data_type(data_type)
+        self._assumed_type = DataType.DT_FLOAT
         self.attributes: dict[str, Any] = {}
 
     @property
@@ -67,6 +68,11 @@ class TensorDesc(Uncopyable):
         """The shape with its symbol names, or None if not even the rank is declared."""
         unknown = self._dimensions is None or self._dimensions == [UNKNOWN_DIM_NUM]
         return None if unknown else list(self._dimensions or ())
+
+    @property
+    def has_shape(self) -> bool:
+        """Whether a shape was given, if only that of an unknown rank."""
+        return self._dimensions is not None
 
     @property
     def declared_type(self) -> DataType | None:
@@ -85,7 +91,7 @@ class TensorDesc(Uncopyable):
         return self._origin_format
 
     def get_data_type(self) -> DataType:
-        return DataType.DT_FLOAT if self._data_type is None else self._data_type
+        return self._assumed_type if self._data_type is None else self._data_type
 
     @property
     def shape(self) -> Shape:
@@ -126,6 +132,17 @@ class TensorDesc(Uncopyable):
     def set_data_type(self, data_type: DataTypeLike) -> Self:
         self._data_type = expect_data_type(data_type)
         return self
+
+    def assume_data_type(self, data_type: DataType) -> Self:
+        """Record a type that was inferred. Unlike a declared one, it never makes a cast."""
+        self._assumed_type = data_type
+        return self
+
+    def state(self) -> Hashable:
+        """Equal for descriptions that differ in their attributes at most."""
+        shape = None if self._dimensions is None else tuple(self._dimensions)
+        formats = self._format, self._origin_format
+        return shape, tuple(self._origin_shape), formats, self._data_type, self._assumed_type
 
     def clone(self) -> TensorDesc:
         other = TensorDesc()

@@ -51,6 +51,8 @@ def _run(
     groups: dict[str, list[Tensor]] = {slot.name: [] for slot in definition.prototype.inputs}
     for port, x in zip(node.inputs, operands, strict=True):
         if x is not None:
+            if port.group not in groups:
+                raise GraphError(f"it has no input {port.group}: its inputs are {list(groups)}")
             groups[port.group].append(Tensor(x.source, x.exact, _format_at(port, x), x.variable))
     for slot in definition.prototype.inputs:
         ports = sum(port.group == slot.name for port in node.inputs)

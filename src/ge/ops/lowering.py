@@ -31,13 +31,19 @@ DEEPEST_NESTING = 32
 class Lowering:
     """The tensors at the outputs of the nodes that have been lowered so far."""
 
-    def __init__(self, program: Program | None = None, depth: int = 0) -> None:
+    def __init__(
+        self, program: Program | None = None, depth: int = 0, trace: list[Lowering] | None = None
+    ) -> None:
+        """`trace` collects this lowering and those of the branches and bodies within it."""
         if depth > DEEPEST_NESTING:
             raise UnsupportedError(f"control flow is nested more than {DEEPEST_NESTING} deep")
         self.program, self.depth = program or Program(), depth
         self.results: MutableMapping[Node, list[Tensor]] = {}
         self.open_gates: frozenset[Gate] = frozenset()
         self._targets: dict[Node, str] = {}
+        self.trace = trace
+        if trace is not None:
+            trace.append(self)
 
     def add_input(self, node: Node, shape: Sequence[Dimension], dtype: DType) -> Input:
         """Give an input node its shape. An unknown size becomes a symbol of its own."""
@@ -103,9 +109,7 @@ class Lowering:
         operands = [None if x is None else state.read(self.program, x) for x in given]
         subgraphs = []
         for slot in definition.prototype.subgraphs:
-            group = [
-                _Subgraph(graph, self.depth + 1) for graph in node.subgraphs.get(slot.name, ())
-            ]
+            group = [_Subgraph(graph, self) for graph in node.subgraphs.get(slot.name, ())]
             if slot.arity is Arity.REQUIRED and len(group) != 1:
                 raise GraphError(f"subgraph {slot.name} is missing")
             subgraphs.append(group if slot.arity is Arity.DYNAMIC else group[0])
@@ -124,7 +128,7 @@ class Lowering:
         predicate, sides = merged_condition(node)
 
         def side(truth: bool) -> list[Tensor]:
-            inner = Lowering(current_program(), self.depth + 1)
+            inner = Lowering(current_program(), self.depth + 1, self.trace)
             inner.results = ChainMap({}, self.results)
             inner.open_gates = self.open_gates | {Gate(predicate, truth)}
             (value,) = inner.lower(
@@ -151,14 +155,14 @@ class Lowering:
 
 
 class _Subgraph:
-    def __init__(self, graph: Graph, depth: int) -> None:
-        self.graph, self.depth, self.input_count = graph, depth, len(graph.input_nodes())
+    def __init__(self, graph: Graph, outer: Lowering) -> None:
+        self.graph, self.outer, self.input_count = graph, outer, len(graph.input_nodes())
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         if len(inputs) != self.input_count:
             problem = f"takes {self.input_count} inputs but gets {len(inputs)}"
             raise GraphError(f'subgraph "{self.graph.name}" {problem}')
-        inner = Lowering(current_program(), self.depth)
+        inner = Lowering(current_program(), self.outer.depth + 1, self.outer.trace)
         for node, tensor in zip(self.graph.input_nodes(), inputs, strict=True):
             inner.results[node] = [Tensor(tensor.source, variable=tensor.variable)]
         return inner.lower_graph(self.graph)

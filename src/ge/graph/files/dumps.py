@@ -1,0 +1,76 @@
+"""A graph as text, in GE's three forms and under GE's file names."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from enum import IntEnum
+from pathlib import Path
+
+from google.protobuf import text_format
+
+from ge.error import FileError
+from ge.files import replacing
+from ge.graph.files.conventions import CONSTANT_TYPES
+from ge.graph.files.encoding import Encoder, with_files_read
+from ge.graph.files.readable import readable_text
+from ge.graph.files.schema import Message
+from ge.graph.files.writing import Writer
+from ge.graph.graph import DumpFormat, Graph
+
+_FILE_NAMES = {
+    DumpFormat.kOnnx: "ge_onnx_{}.pbtxt",
+    DumpFormat.kTxt: "ge_proto_{}.txt",
+    DumpFormat.kReadable: "ge_readable_{}.txt",
+}
+_FOLDER_VARIABLES = ("ASCEND_DUMP_PATH", "DUMP_GRAPH_PATH", "ASCEND_WORK_PATH")
+_numbers = itertools.count()
+
+
+class Detail(IntEnum):
+    """The values of `DUMP_GE_GRAPH`."""
+
+    ALL = 1
+    NO_WEIGHTS = 2
+    STRUCTURE = 3
+
+
+def dump_text(graph: Graph, form: DumpFormat, detail: Detail = Detail.ALL) -> str:
+    if form is DumpFormat.kReadable:
+        return readable_text(graph, detail is Detail.ALL)
+    if form is DumpFormat.kTxt:
+        return text_format.MessageToString(model_of(graph, detail))
+    from ge.graph.files.onnx_form import onnx_form  # importing onnx is slow
+
+    return text_format.MessageToString(onnx_form(model_of(graph, max(detail, Detail.NO_WEIGHTS))))
+
+
+def model_of(graph: Graph, detail: Detail) -> Message:
+    if detail is Detail.ALL:
+        return Encoder(Writer()).model(with_files_read(graph), {})
+    model = Encoder(Writer(set_aside=lambda _: 0)).model(graph, {})
+    for op in (op for each in model.graph for op in each.op):
+        if op.type in CONSTANT_TYPES:
+            op.attr.pop("value", None)
+        if detail is Detail.STRUCTURE:
+            for field in ("attr", "input_desc", "output_desc"):
+                op.ClearField(field)
+    return model
+
+
+def write_dumps(
+    graph: Graph, forms: list[DumpFormat], suffix: str, detail: Detail, graph_id: int = 0
+) -> None:
+    folder = Path()
+    if chosen := next(filter(None, map(os.environ.get, _FOLDER_VARIABLES)), None):
+        folder = Path(chosen, f"pid_{os.getpid()}_deviceid_0")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as problem:
+            raise FileError(f"cannot write {folder}: {problem.strerror}") from None
+    stem = f"{next(_numbers):08}_graph_{graph_id}_" + re.sub(r"[/\\\0]", "_", suffix)
+    for form in forms:
+        text = dump_text(graph, form, detail)
+        with replacing(folder / _FILE_NAMES[form].format(stem)) as file:
+            file.write(text.encode(errors="backslashreplace"))
