@@ -8,11 +8,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ge.api import compile
     from ge.executor.model import Model
+    from ge.loading import load, load_bundle
 
-__all__ = ["Model", "compile"]
+__all__ = ["Model", "compile", "load", "load_bundle"]
 
-_HOMES = {"compile": "ge.api", "Model": "ge.executor.model"}
-_PACKAGES = {"error", "es", "frontends", "ge_global", "graph", "session"}
+_HOMES = {
+    "compile": "ge.api",
+    "Model": "ge.executor.model",
+    "load": "ge.loading",
+    "load_bundle": "ge.loading",
+}
+_PACKAGES = {
+    "error",
+    "es",
+    "frontends",
+    "ge_global",
+    "generator",
+    "graph",
+    "offline_compile",
+    "session",
+    "utils",
+}
 
 
 def __getattr__(name: str) -> Any:

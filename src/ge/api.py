@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import difflib
 import gc
 import os
+import warnings
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ge.backends.cpu.emit.pool import MOST_THREADS
+from ge.compiler.offline import compile_offline, extras_of, graph_of
 from ge.compiler.options import Options
-from ge.compiler.pipeline import optional_inputs
-from ge.compiler.variants import compile_or_defer
-from ge.error import InputError, ShapeError, UnsupportedError
+from ge.compiler.variants import compile_if_known, defer
+from ge.error import ShapeError, UnsupportedError
 from ge.executor.extended import ExtendedModel, Extras, Variables
+from ge.executor.limits import NO_LIMITS, Limits
 from ge.executor.model import Model
-from ge.executor.signature import TensorInfo
-from ge.executor.threads import default_threads
+from ge.executor.offline import OfflineModel
+from ge.executor.signature import TensorInfo, expect_inputs
+from ge.executor.threads import thread_count
 from ge.frontends import read_graph
 from ge.graph import Graph, Node
-from ge.graph.checks import expect_integer
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions, dimensions_of
-from ge.ops import state
 
 if TYPE_CHECKING:
     import onnx
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Source: TypeAlias = "Graph | onnx.ModelProto | str | os.PathLike[str]"
 
 _LARGE_WEIGHTS = 2**25
+
+__all__ = ["build_model", "compile", "compile_offline", "describe_inputs", "restore_model"]
 
 
 def compile(
@@ -42,17 +44,15 @@ def compile(
 
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
-    use. The options are "target" ("avx512", "avx2", "x86-64" or "neon"), and "winograd" and
-    "streams", which False turns off.
+    use. The options are "target" ("avx512", "avx2", "x86-64" or "neon"), and "winograd",
+    "streams", "fusion" and "reuse_memory", which False turns off.
     """
     for name, table in (("input_shapes", input_shapes), ("options", options)):
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
     if device != "cpu":
         raise UnsupportedError(f'there is no device "{device}": the only one is "cpu"')
-    threads = default_threads() if threads is None else expect_integer(threads, "threads")
-    if not 1 <= threads <= MOST_THREADS:
-        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
+    threads = thread_count(threads)
     chosen, graph = Options.of(options or {}), read_graph(source)
     inputs = describe_inputs(graph, input_shapes or {})
     model = build_model(graph, inputs, chosen, threads, Variables())
@@ -63,32 +63,56 @@ def compile(
 
 
 def build_model(
-    graph: Graph, inputs: Sequence[TensorInfo], options: Options, threads: int, variables: Variables
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    options: Options,
+    threads: int,
+    variables: Variables,
+    limits: Limits = NO_LIMITS,
+    cache_folder: str | os.PathLike[str] | None = None,
 ) -> Model:
-    def build(*further: TensorInfo) -> Model:
-        return Model(compile_or_defer(graph, [*inputs, *further], options), threads)
+    offline = compile_offline(graph, inputs, options, limits, None, variables, cache_folder)
+    return _assembled(offline, extras_of(graph, inputs), options, threads, variables)
 
-    optional = {
-        name: TensorInfo(name, node.attributes["value"].numpy().dtype, None)
-        for name, node in optional_inputs(graph).items()
-    }
-    nodes = enumerate(graph.input_nodes())
-    references = {state.reference_name(x.name): n for n, x in nodes if x.type == "RefData"}
-    if (initial := state.initial_values(graph)) or optional or references:
-        extras = Extras(tuple(inputs), len(graph.outputs()), optional, initial, references)
-        return ExtendedModel(extras, variables, build)
-    return build()
+
+def restore_model(offline: OfflineModel, threads: int, variables: Variables) -> Model:
+    """A stored model that needs its graph: for its variables, or to be compiled here."""
+    graph, stored = graph_of(offline), offline.compiled
+    options = Options.of({**offline.options, "target": None})
+    if stored and not stored.binary.runs_here():
+        warnings.warn(
+            f'the {stored.binary.target} code of model "{offline.name}" cannot run here, so it is '
+            f"compiled again for {options.target.name}; save it to keep that",
+            stacklevel=4,
+        )
+        metadata = {key: value for key, value in offline.metadata.items() if key != "soc_version"}
+        offline = compile_offline(
+            graph, offline.inputs, options, offline.limits, metadata, variables
+        )
+    return _assembled(offline, extras_of(graph, offline.inputs), options, threads, variables)
+
+
+def _assembled(
+    offline: OfflineModel,
+    extras: Extras | None,
+    options: Options,
+    threads: int,
+    variables: Variables,
+) -> Model:
+    # The caller's graph may change, and holding it would hold the weights twice.
+    graph = cache(lambda: graph_of(offline))
+
+    def build(*further: TensorInfo) -> Model:
+        inputs, is_stored = [*offline.inputs, *further], further == (offline.further or ())
+        code = offline.compiled if is_stored else compile_if_known(graph(), inputs, options)
+        return Model(code or defer(graph(), inputs, options), threads, offline)
+
+    return ExtendedModel(extras, variables, build) if extras else build()
 
 
 def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
     nodes = graph.input_nodes()
-    names = [node.name for node in nodes]
-    for name in shapes:
-        if name not in names:
-            hint = "".join(
-                f' (is it "{x}"?)' for x in difflib.get_close_matches(str(name), names, 1)
-            )
-            raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
+    expect_inputs(shapes, [node.name for node in nodes])
     return [_describe_input(node, shapes.get(node.name)) for node in nodes]
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -13,17 +12,26 @@ from ge.error import FileError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole. A failure leaves the old one."""
-    unfinished = path.parent / f".{secrets.token_hex(8)}.partial"
+def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole. A failure leaves the old one.
+
+    If it is `durable`, so does a loss of power.
+    """
+    unfinished = path.parent / f".{os.urandom(8).hex()}.partial"
     try:
         with unfinished.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         unfinished.replace(path)
     except OSError as problem:
         raise FileError(f"cannot write {path}: {problem.strerror}") from None
     finally:
         with suppress(OSError):
             unfinished.unlink()
+
+
+def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], durable: bool = True) -> None:
+    with replacing(path, durable) as file:
+        file.writelines(pieces)

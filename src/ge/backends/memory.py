@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from ge.loops.types import Array
 from ge.symbolic import Size, estimate, maximum, nonnegative, round_up
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array
 
 ALIGNMENT = 64
 

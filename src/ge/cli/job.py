@@ -12,8 +12,11 @@ import numpy as np
 from ge import api
 from ge.cli.sources import model_path, parse_shapes, random_input, read_inputs, settle_shapes
 from ge.error import InputError, ShapeError
+from ge.executor.container import is_offline
 from ge.executor.model import Model
+from ge.executor.signature import expect_inputs
 from ge.frontends import read_graph
+from ge.loading import load
 from ge.loops.types import Array
 
 
@@ -38,9 +41,14 @@ def start_job(
     """Compile for the inputs' exact shapes, and run once. With no input files, all are random."""
     stated, path = parse_shapes(shape_texts), model_path(model)
     report(f"Reading {path.name}")
-    began, graph = time.perf_counter(), read_graph(path)
-    api.describe_inputs(graph, stated)
-    inputs = api.describe_inputs(graph, {})
+    began = time.perf_counter()
+    source = load(path, threads) if is_offline(path) else read_graph(path)
+    if isinstance(source, Model):
+        inputs = source.inputs
+        expect_inputs(stated, [each.name for each in inputs])
+    else:
+        api.describe_inputs(source, stated)
+        inputs = api.describe_inputs(source, {})
     feeds = read_inputs(input_texts, [each.name for each in inputs])
     missing = [each for each in inputs if each.name not in feeds]
     if unstated := [each for each in missing if feeds and each.name not in stated]:
@@ -51,9 +59,10 @@ def start_job(
             raise ShapeError(f'input "{name}" has shape {list(array.shape)}, unlike its --shape')
     shapes, random = settle_shapes(inputs, stated), np.random.default_rng(seed)
     feeds |= {each.name: random_input(each, shapes[each.name], random) for each in missing}
-    report(f"Compiling {len(graph.nodes)} nodes")
-    compiled = api.compile(graph, shapes, threads)
+    if not isinstance(source, Model):
+        report(f"Compiling {len(source.nodes)} nodes")
+        source = api.compile(source, shapes, threads)
     report("Running")
-    outputs = compiled.run(feeds)
+    outputs = source.run(feeds)
     seconds = time.perf_counter() - began
-    return Job(path, compiled, feeds, [each.name for each in missing], outputs, seconds)
+    return Job(path, source, feeds, [each.name for each in missing], outputs, seconds)

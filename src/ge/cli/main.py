@@ -13,18 +13,18 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from ge.error import GeError, UnsupportedError
+from ge.error import GeError, InputError, UnsupportedError
 
 # The commands import the engine themselves, so that --help is quick.
 app = typer.Typer(
-    help="Compile ONNX models to machine code, run them and time them.",
+    help="Compile models to machine code, run them and time them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
 ModelName: TypeAlias = Annotated[
-    str, typer.Argument(metavar="MODEL", help="An ONNX file, or hf://owner/repo/file.")
+    str, typer.Argument(metavar="MODEL", help="An ONNX, .air or .om file, or hf://owner/repo/file.")
 ]
 Inputs: TypeAlias = Annotated[
     list[str] | None,
@@ -43,6 +43,45 @@ Output: TypeAlias = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write the outputs to this .npz file.")
 ]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+
+
+@app.command()
+def compile(
+    model: ModelName,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: the model's name, with .om.")
+    ] = None,
+    shapes: Annotated[
+        list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(help="avx512, avx2, x86-64 or neon. Default: this machine's.")
+    ] = None,
+    external_weight: Annotated[
+        int, typer.Option(min=0, max=2, help="1: a file for each weight. 2: one for them all.")
+    ] = 0,
+    winograd: Annotated[
+        bool, typer.Option(help="Faster 3x3 convolutions, which round more.")
+    ] = True,
+) -> None:
+    """Compile a model to an .om file."""
+    from ge import api
+    from ge.cli.sources import model_path, parse_open_shapes
+    from ge.compiler.options import Options
+    from ge.frontends import read_graph
+
+    stated, path = parse_open_shapes(shapes or []), model_path(model)
+    options = Options.of({"target": target, "winograd": winograd})
+    output = output or Path(f"{path.stem}.om")
+    if output.resolve() == path.resolve():
+        raise InputError(f"the output would replace {path}")
+    with _progress() as progress:
+        progress(f"Compiling {path.name}")
+        graph = read_graph(path)
+        offline = api.compile_offline(graph, api.describe_inputs(graph, stated), options)
+        offline.save(output, external_weight)
+    code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"
+    print(f"{output}: {code} for {options.target.name}", *offline.inputs, sep="\n  input  ")
 
 
 @app.command()
@@ -91,6 +130,8 @@ def bench(
     rivals = peers.installed_peers() if compare else []
     if compare and not rivals:
         raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
+    if compare and Path(model).suffix.lower() in (".om", ".air"):
+        raise UnsupportedError("--compare needs an ONNX file: the peers read nothing else")
     with _progress() as progress:
         started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress)
         engines = reports.race_report(started, rivals, seconds, progress)

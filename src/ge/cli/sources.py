@@ -14,6 +14,7 @@ from ge.executor.signature import TensorInfo, bind_symbols
 from ge.loops.types import FLOATS, Array
 
 _HUB = "hf://"
+_SIZE = r"\d{1,15}"
 _UNNAMED = "arr_0"  # what `np.savez` calls an array that was given without a name
 
 
@@ -36,16 +37,29 @@ def model_path(model: str) -> Path:
 
 def parse_shapes(texts: Sequence[str]) -> dict[str, tuple[int, ...]]:
     """Each text is like `name=1,128` or `name:1,128`. Brackets, spaces and `1x128` are fine."""
-    shapes: dict[str, tuple[int, ...]] = {}
+    return {name: tuple(map(int, sizes)) for name, sizes in _split(texts, "[,xX]", _SIZE).items()}
+
+
+def parse_open_shapes(texts: Sequence[str]) -> dict[str, tuple[int | str, ...]]:
+    """As `parse_shapes`, with commas only. A size may also be -1 or the name of a symbol."""
+    shapes = _split(texts, ",", rf"{_SIZE}|-1|[^\W\d]\w*")
+    return {
+        name: tuple(size if size.isidentifier() else int(size) for size in sizes)
+        for name, sizes in shapes.items()
+    }
+
+
+def _split(texts: Sequence[str], separator: str, form: str) -> dict[str, list[str]]:
+    shapes: dict[str, list[str]] = {}
     for text in texts:
         name, _, listed = (part.strip() for part in text.rpartition("=" if "=" in text else ":"))
         listed = listed.strip("()[] ").removesuffix(",")
-        sizes = [size.strip() for size in re.split("[,xX]", listed)] if listed else []
-        if not name or not all(size.isdecimal() and len(size) < 16 for size in sizes):
+        sizes = [size.strip() for size in re.split(separator, listed)] if listed else []
+        if not name or not all(re.fullmatch(form, size) for size in sizes):
             raise InputError(f'--shape takes a name and sizes, such as ids=1,128, not "{text}"')
         if name in shapes:
             raise InputError(f'--shape names "{name}" twice')
-        shapes[name] = tuple(map(int, sizes))
+        shapes[name] = sizes
     return shapes
 
 

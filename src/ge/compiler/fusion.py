@@ -31,9 +31,9 @@ class Refusal(NamedTuple):
     reason: str
 
 
-def fuse_stages(plan: Plan, cache_bytes: int) -> Plan:
+def fuse_stages(plan: Plan, cache_bytes: int, across_nodes: bool) -> Plan:
     """`cache_bytes` is the size of the largest cache that a thread has to itself."""
-    fusion = _Fusion(plan, cache_bytes)
+    fusion = _Fusion(plan, cache_bytes, across_nodes)
     results: dict[tuple[Call, int], Result] = {}
     for stage in reversed(plan.stages):
         if isinstance(stage, Result):
@@ -56,8 +56,8 @@ def fuse_stages(plan: Plan, cache_bytes: int) -> Plan:
 
 
 class _Fusion:
-    def __init__(self, plan: Plan, cache_bytes: int) -> None:
-        self.cache_bytes = cache_bytes
+    def __init__(self, plan: Plan, cache_bytes: int, across_nodes: bool) -> None:
+        self.cache_bytes, self.across_nodes = cache_bytes, across_nodes
         self.lateness: dict[Kernel, int] = {}  # the last kernel to run comes first
         self.numbers, self.measuring = itertools.count(), set(plan.measured.values())
         self.homes: dict[Stage, Kernel] = {}
@@ -88,7 +88,7 @@ class _Fusion:
         self.homes[stage] = home
         for source in dict.fromkeys(load.source for load in stage.loads):
             self.readers[source].append(stage)
-        if isinstance(stage, Contraction):
+        if isinstance(stage, Contraction) and self.across_nodes:
             self._merge_with_twin(home, stage)
 
     def _merge_with_twin(self, kernel: Kernel, stage: Contraction) -> None:
@@ -158,6 +158,8 @@ class _Fusion:
         return None
 
     def _objection(self, kernel: Kernel, added: Stage, narrowed: bool) -> Refusal | None:
+        if not self.across_nodes and len(kernel.nodes) > 1:
+            return Refusal("fusion is turned off")
         if len(kernel.axes) > _MOST_STAGES:
             return Refusal(f"the kernel that reads it has {_MOST_STAGES} stages already")
         if _is_small(kernel):

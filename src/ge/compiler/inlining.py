@@ -63,9 +63,9 @@ class Demand:
     repeated_cost: int = 0
 
 
-def inline_stages(plan: Plan) -> Plan:
+def inline_stages(plan: Plan, across_nodes: bool) -> Plan:
     operands = {stage: found for stage in plan.stages if (found := contraction_operands(stage))}
-    inlined = _choose_inlined(plan, operands)
+    inlined = _choose_inlined(plan, operands, across_nodes)
     successors: dict[Stage, Stage] = {}
 
     def read(source: Source, indices: Shape) -> Value:
@@ -97,11 +97,13 @@ def _contraction(
     return as_contraction(stage, Load(source, left.sizes), rewrite(right, load=read))
 
 
-def _choose_inlined(plan: Plan, operands: dict[Stage, Operands]) -> set[Stage]:
+def _choose_inlined(plan: Plan, operands: dict[Stage, Operands], across_nodes: bool) -> set[Stage]:
     in_memory = plan.roots | {left.source for left, _ in operands.values()}
     for stage in plan.stages:
         if isinstance(stage, Opaque):
             in_memory |= {stage, *stage.producers}
+        elif not across_nodes:
+            in_memory |= {x for x in stage.producers if x.nodes != stage.nodes}
     demands: dict[Source, Demand] = defaultdict(Demand)
     costs: dict[Stage, int] = defaultdict(int)
     inlined: set[Stage] = set()

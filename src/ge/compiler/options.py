@@ -16,6 +16,12 @@ class Options:
     target: Target = field(default_factory=find_target)
     winograd: bool = True
     streams: bool = True
+    fusion: bool = True
+    reuse_memory: bool = True
+
+    def as_table(self) -> dict[str, Any]:
+        """What `of` takes."""
+        return vars(self) | {"target": self.target.name}
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:

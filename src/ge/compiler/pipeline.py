@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from ge.backends.cpu.generate import generate
-from ge.backends.cpu.target import Target
 from ge.compiler.explanation import describe_kernels, explain
 from ge.compiler.fusion import fuse_stages
 from ge.compiler.inlining import inline_stages
@@ -37,9 +36,9 @@ def compile_graph(
     followed by the variables that it assigns.
     """
     program, assigned = lower_graph(graph, inputs, fixed, options)
-    plan = plan_kernels(plan_from_roots(program), options.target)  # drops dead code first
+    plan = plan_kernels(plan_from_roots(program), options)  # drops dead code first
     return Compiled(
-        generate(plan, options.target, options.streams),
+        generate(plan, options.target, options.streams, options.reuse_memory),
         tuple(_describe(source.name, source) for source in program.inputs),
         tuple(map(_describe, [*output_names(graph), *assigned], plan.outputs)),
         describe_kernels(plan, "cpu"),
@@ -68,15 +67,17 @@ def lower_graph(
     return program, assigned
 
 
-def plan_kernels(plan: Plan, target: Target) -> Plan:
+def plan_kernels(plan: Plan, options: Options) -> Plan:
     plan = order_axes(plan)  # carries a layout, such as channels last, from layer to layer
     plan = delay_normalisation(plan)
-    plan = inline_stages(plan)  # which stages need memory at all
+    plan = inline_stages(plan, options.fusion)  # which stages need memory at all
     plan = split_reductions(plan)  # needs the inlined loads, to see how memory is walked
-    plan = fuse_stages(plan, target.level_2_bytes)  # which of those share a kernel
+    plan = fuse_stages(
+        plan, options.target.level_2_bytes, options.fusion
+    )  # which of those share a kernel
     for kernel in plan.kernels:
         if kernel.call:
-            kernel.blocks = [plan_kernels(block, target) for block in kernel.call.callee.blocks]
+            kernel.blocks = [plan_kernels(block, options) for block in kernel.call.callee.blocks]
     return plan
 
 

@@ -18,9 +18,9 @@ from ge.loops.types import Array
 from ge.ops.lowering import refuse_unsupported
 
 
-def compile_or_defer(
+def compile_if_known(
     graph: Graph, inputs: Sequence[TensorInfo], options: Options
-) -> Compiled | Deferred:
+) -> Compiled | None:
     if all(info.shape is not None for info in inputs):
         try:
             return compile_graph(graph, inputs, {}, options)
@@ -28,6 +28,10 @@ def compile_or_defer(
             if not inputs:
                 raise
     refuse_unsupported(in_dependency_order(node for node, _ in graph.outputs()))
+    return None
+
+
+def defer(graph: Graph, inputs: Sequence[TensorInfo], options: Options) -> Deferred:
     variants = _Variants(graph, inputs, options)
     outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
     return Deferred(tuple(inputs), outputs, variants.signature, variants.compile)

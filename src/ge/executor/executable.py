@@ -8,21 +8,22 @@ import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.context import FAILURE_VALUES, Word, slot_word
 from ge.backends.cpu.llvm import Library
-from ge.backends.cpu.target import find_target
 from ge.error import InputError, UnsupportedError
+from ge.executor.limits import Limits
 from ge.executor.outputs import new_output
-from ge.executor.peaks import measure_peaks
-from ge.executor.profile import Profile, record, summarise
 from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols
 from ge.executor.threads import POOL, libc
-from ge.loops.types import Array
+
+if TYPE_CHECKING:
+    from ge.executor.profile import Profile
+    from ge.loops.types import Array
 
 _MOST_REMEMBERED_SHAPES = 256
 _Entry = ctypes.CFUNCTYPE(None)  # ctypes passes arrays fastest when it has no types to check
@@ -71,11 +72,12 @@ class _Context:
 
 
 class Executable:
-    def __init__(self, compiled: Compiled, threads: int) -> None:
-        self.compiled, self.threads = compiled, threads
+    def __init__(self, compiled: Compiled, threads: int, limits: Limits) -> None:
+        self.compiled, self.threads, self.limits = compiled, threads, limits
         binary = compiled.binary
-        if not find_target(binary.target).runs_here():
+        if not binary.runs_here():
             raise UnsupportedError(f"this CPU cannot run code for the {binary.target} target")
+        POOL.adopt(binary.pool_code)
         self._library = Library(binary.code, ["measure", "run"])
         self._measure = _Entry(self._library.address("measure"))
         self._run = _Entry(self._library.address("run"))
@@ -113,6 +115,9 @@ class Executable:
             self._idle.append(context)
 
     def profile(self, arrays: Sequence[Array], sizes: Mapping[str, int], seconds: float) -> Profile:
+        from ge.executor.peaks import measure_peaks  # it needs the code generator
+        from ge.executor.profile import record, summarise
+
         footprint = sum(array.nbytes for array in (*arrays, *self.run(arrays, sizes)))
         footprint += self.compiled.binary.weights.nbytes + (self.arena_bytes or 0)
         context = self._new_context()
@@ -140,6 +145,8 @@ class Executable:
             measurement = self._measured(context, [array.shape for array in arrays], sizes)
             self._measurements[key] = measurement
         self._latest = measurement
+        if self.limits.values:
+            self.limits.check_values(self.compiled.inputs, arrays)
         if measurement.symbols:
             context.sizes[: len(measurement.symbols)] = measurement.symbols
         results = list(map(new_output, measurement.shapes, self._output_types))
@@ -163,6 +170,7 @@ class Executable:
             known = ", ".join(binary.symbols) or "none"
             raise InputError(f'there is no size "{unknown[0]}": the model has {known}')
         values = bind_symbols(self.compiled.inputs, shapes, sizes)
+        self.limits.check_shapes(self.compiled.inputs, shapes)
         context.sizes[: len(binary.symbols)] = symbols = [int(values[x]) for x in binary.symbols]
         self._measure(context.words, context.sizes)
         self._raise_failure(context)

@@ -7,14 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ge.executor.model import Model
-from ge.executor.profile import Profile
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
-from ge.loops.types import Array
+
+if TYPE_CHECKING:
+    from ge.executor.profile import Profile
+    from ge.loops.types import Array
 
 _MOST_MODELS = 16
 
@@ -37,6 +39,11 @@ class Extras:
     initial: Mapping[str, Array | None]  # of each variable
     references: Mapping[str, int]  # the variables that stand for inputs, which are written back
 
+    def held(self, variables: Variables) -> dict[str, Array]:
+        """The graph's variables that have a value."""
+        pairs = ((name, variables.values.get(name, first)) for name, first in self.initial.items())
+        return {name: value for name, value in pairs if value is not None}
+
 
 class ExtendedModel(Model):
     """Runs a plain model whose further inputs and outputs it supplies and collects itself."""
@@ -49,7 +56,7 @@ class ExtendedModel(Model):
             lru_cache(_MOST_MODELS)(build),
         )
         self._plain = self._model_for(self._held())
-        self.threads = self._plain.threads
+        self.threads, self._offline = self._plain.threads, self._plain._offline
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -110,12 +117,14 @@ class ExtendedModel(Model):
         return in_order(inputs, extras.inputs), further
 
     def _held(self) -> dict[str, Array]:
-        values = self._variables.values
-        held = ((name, values.get(name, first)) for name, first in self._extras.initial.items())
-        return {name: value for name, value in held if value is not None}
+        return self._extras.held(self._variables)
 
     def _model_for(self, further: Mapping[str, Array]) -> Model:
-        return self._build(*(TensorInfo(name, x.dtype, x.shape) for name, x in further.items()))
+        return self._build(*described(further))
+
+
+def described(arrays: Mapping[str, Array]) -> tuple[TensorInfo, ...]:
+    return tuple(TensorInfo(name, array.dtype, array.shape) for name, array in arrays.items())
 
 
 def _can_hold(given: object, value: Array) -> bool:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ge.error import GeError, InputError
 from ge.executor.executable import Compiled, Executable
-from ge.executor.profile import Profile
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
-from ge.loops.types import Array
+
+if TYPE_CHECKING:
+    from ge.executor.offline import OfflineModel
+    from ge.executor.profile import Profile
+    from ge.loops.types import Array
 
 _MOST_VARIANTS = 32
 
@@ -29,11 +33,13 @@ class Deferred:
 class Model:
     """A compiled graph. Any number of threads may run it at once."""
 
-    def __init__(self, code: Compiled | Deferred, threads: int) -> None:
-        self.threads = threads
+    def __init__(self, code: Compiled | Deferred, threads: int, offline: OfflineModel) -> None:
+        self.threads, self._offline = threads, offline
         self._code, self._lock = code, threading.Lock()
         self._variants: dict[Hashable, Executable] = {}
-        self._latest = Executable(code, threads) if isinstance(code, Compiled) else None
+        self._latest = (
+            Executable(code, threads, offline.limits) if isinstance(code, Compiled) else None
+        )
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -75,6 +81,10 @@ class Model:
         executable, arrays = self._prepared(inputs)
         return executable.profile(arrays, sizes or {}, seconds)
 
+    def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
+        """Write an .om file, which `ge.load` reads. Variables are saved as they started."""
+        self._offline.save(path, external_weight)
+
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
         feeds: Feeds = inputs
@@ -105,7 +115,9 @@ class Model:
     def _variant(self, code: Deferred, arrays: Sequence[Array]) -> Executable:
         with self._lock:
             variant = self._variants.pop(code.signature(arrays), None)
-            variant = variant or Executable(code.compile(arrays), self.threads)
+            variant = variant or Executable(
+                code.compile(arrays), self.threads, self._offline.limits
+            )
             # Compiling may have shown that more of the call matters, so ask again.
             self._latest = self._variants[code.signature(arrays)] = variant
             if len(self._variants) > _MOST_VARIANTS:

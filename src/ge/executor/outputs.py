@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ge.backends.memory import aligned_zeros
 from ge.error import GeError
-from ge.loops.types import Array, DType
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array, DType
 
 _SMALLEST_POOLED = 2**16
 _MOST_BLOCKS = 32

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ge.error import DataTypeError, InputError, ShapeError
-from ge.loops.types import Array, DType, category
 from ge.symbolic import LARGEST_SIZE
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array, DType
 
 Feeds: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
@@ -58,6 +60,12 @@ def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:
     return feeds
 
 
+def expect_inputs(given: Iterable[str], names: Sequence[str]) -> None:
+    for name in (name for name in given if name not in names):
+        hint = "".join(f' (is it "{x}"?)' for x in difflib.get_close_matches(str(name), names, 1))
+        raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
+
+
 def _naming_problem(given: list[str], inputs: Sequence[TensorInfo]) -> str:
     names = [each.name for each in inputs]
     missing = [name for name in names if name not in given]
@@ -84,6 +92,8 @@ def as_array(value: Any, info: TensorInfo) -> Array:
     assert info.dtype is not None
     try:
         if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
+            from ge.loops.types import category  # it imports ml_dtypes, which is slow
+
             natural = np.asarray(value)
             fits = natural.dtype.kind in "biuf" and category(natural.dtype) <= category(info.dtype)
             array = np.asarray(value, info.dtype) if fits or not natural.size else natural

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import math
+import operator
 import os
 import threading
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
+from typing import SupportsIndex
 
-from ge.backends.cpu.builder import Module
-from ge.backends.cpu.emit.pool import MOST_THREADS, Pool, Worker, emit_pool
-from ge.backends.cpu.llvm import Library, object_code
-from ge.backends.cpu.target import find_target
+from ge.backends.cpu.context import MOST_THREADS, Pool, Worker
+from ge.backends.cpu.llvm import Library
 from ge.backends.memory import aligned_zeros
+from ge.error import InputError
 
 libc = ctypes.CDLL(None)
 
@@ -30,17 +30,20 @@ def default_threads() -> int:
     return min(cores, MOST_THREADS)
 
 
+def thread_count(threads: object) -> int:
+    """What a caller asked for, checked, or the default."""
+    if threads is None:
+        return default_threads()
+    if isinstance(threads, bool) or not isinstance(threads, SupportsIndex):
+        raise TypeError(f"threads must be an integer, not {type(threads).__name__}")
+    if not 1 <= (count := operator.index(threads)) <= MOST_THREADS:
+        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {count}")
+    return count
+
+
 def _keep_forever(owner: object) -> None:
     """Workers run until the process ends, so not even Python's shutdown may free what they use."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
-
-
-@cache
-def _runtime() -> Library:
-    emit_pool(module := Module(find_target()))
-    library = Library(object_code(str(module), module.target.processor), ["dispatch", "work"])
-    _keep_forever(library)
-    return library
 
 
 class ThreadPool:
@@ -48,6 +51,7 @@ class ThreadPool:
         self._words = aligned_zeros(8 * (Pool.WORKERS + MOST_THREADS * Worker.WORDS)).view("i8")
         _keep_forever(self._words)
         self.address = self._words.ctypes.data
+        self._entries: dict[str, int] = {}
         self._forget_workers()
         os.register_at_fork(after_in_child=self._forget_workers)
 
@@ -56,9 +60,16 @@ class ThreadPool:
         self._words[: Pool.WORKERS + getattr(self, "size", 0) * Worker.WORDS] = 0
         self.size, self._lock = 1, threading.Lock()
 
+    def adopt(self, code: bytes) -> None:
+        """Each model brings the pool's code, so that loading one compiles nothing."""
+        with self._lock:
+            if not self._entries:
+                _keep_forever(library := Library(code, ["dispatch", "work"]))
+                self._entries = {name: library.address(name) for name in ("dispatch", "work")}
+
     @property
     def dispatch(self) -> int:
-        return _runtime().address("dispatch")
+        return self._entries["dispatch"]
 
     def grow(self, threads: int) -> None:
         """Start workers until there are `threads`, counting the caller."""
@@ -74,7 +85,7 @@ class ThreadPool:
                 libc.pthread_mutex_init(mutex, None)
                 libc.pthread_cond_init(condition, None)
                 # If the system refuses a thread, the others take its share of each job.
-                work = ctypes.c_void_p(_runtime().address("work"))
+                work = ctypes.c_void_p(self._entries["work"])
                 libc.pthread_create(ctypes.byref(ctypes.c_void_p()), None, work, worker)
                 self.size = number + 1
 

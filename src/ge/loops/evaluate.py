@@ -41,6 +41,16 @@ def evaluate(
         return np.asarray(combine.reduce(values, axes, wide, initial=identity.number), dtype)
 
 
+def viewed(stage: Stage) -> Array | None:
+    """A stage that only rearranges a constant, as a view in that constant's own type."""
+    load = stage.body
+    if not (isinstance(load, Load) and isinstance(load.source, Constant)):
+        return None
+    evaluator = _Evaluator(stage, {}, {})
+    view = None if 0 in evaluator.space else evaluator.view(load.source.array, load)
+    return None if view is None else np.broadcast_to(view, evaluator.space)
+
+
 _EVERYWHERE = np.array(True)
 _FUNCTIONS: dict[type, Any] = {
     symbolic.Quotient: lambda dividend, divisor: dividend // np.maximum(divisor, 1),
@@ -86,7 +96,7 @@ class _Evaluator:
     def _load(self, load: Load, taken: Array) -> Array:
         source = load.source
         array = source.array if isinstance(source, Constant) else self.arrays[source]
-        if taken is _EVERYWHERE and (view := self._view(array, load)) is not None:
+        if taken is _EVERYWHERE and (view := self.view(array, load)) is not None:
             return view
         indices = [self.size(index, taken) for index in load.sizes]
         if array.size == 0:
@@ -94,11 +104,13 @@ class _Evaluator:
         pairs = zip(indices, array.shape, strict=True)
         return np.asarray(array[tuple(np.clip(index, 0, extent - 1) for index, extent in pairs)])
 
-    def _view(self, array: Array, load: Load) -> Array | None:
+    def view(self, array: Array, load: Load) -> Array | None:
         """The load without a copy, if it is strided: transposing a weight must cost nothing."""
-        if not array.flags.c_contiguous:
-            array = np.array(array, order="C")
-        position = symbolic.flatten_index(load.sizes, array.shape)
+        order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+        if not array.transpose(order).flags.c_contiguous:
+            array, order = np.array(array, order="C"), [*range(array.ndim)]
+        array = array.transpose(order)
+        position = symbolic.flatten_index([load.sizes[axis] for axis in order], array.shape)
         strides = [
             symbolic.stride_along(position, index) if isinstance(index, Index) else 0
             for index in self.indices

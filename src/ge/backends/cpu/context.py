@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 from ge.error import GeError
 
+INTERFACE = 1
+"""Goes up with any change to this module, the entry points or the pool. Stored code with another
+number is not run: its model is compiled again."""
+
 FAILURE_VALUES = 4
+MOST_THREADS = 1024
 
 
 class Word(IntEnum):
@@ -46,6 +51,25 @@ class Slot(IntEnum):
 def slot_word(slot: int) -> int:
     """The word that holds a slot's address. The next one holds its size in bytes."""
     return Word.SLOTS + 2 * slot
+
+
+class Pool(IntEnum):
+    """The thread pool's words. Those that different threads write are in different cache lines."""
+
+    STATE = 0
+    FUNCTION = 1
+    JOB = 2
+    BUSY = 16
+    WORKERS = 32
+
+
+class Worker(IntEnum):
+    POOL = 0
+    NUMBER = 1
+    ASLEEP = 2
+    MUTEX = 8
+    CONDITION = 16
+    WORDS = 32
 
 
 class Failure(NamedTuple):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.builder import Module
 from ge.backends.cpu.emit.entry import emit_entry
+from ge.backends.cpu.emit.pool import pool_code
 from ge.backends.cpu.emit.routines import failures
 from ge.backends.cpu.llvm import object_code
 from ge.backends.cpu.storage import Storage
@@ -16,27 +17,30 @@ from ge.symbolic import Symbol, variables_of
 
 
 def generate_text(
-    plan: Plan, target: Target, streams: bool
+    plan: Plan, target: Target, streams: bool, reuse_memory: bool
 ) -> tuple[Module, Storage, list[Symbol]]:
-    storage = Storage(plan, target, streams)
+    storage = Storage(plan, target, streams, reuse_memory)
     variables = variables_of(*(size for source in plan.inputs for size in source.shape))
     symbols = sorted((each for each in variables if isinstance(each, Symbol)), key=str)
     emit_entry(module := Module(target), storage, symbols)
     return module, storage, symbols
 
 
-def generate(plan: Plan, target: Target, streams: bool) -> Binary:
-    module, storage, symbols = generate_text(plan, target, streams)
+def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool) -> Binary:
+    module, storage, symbols = generate_text(plan, target, streams, reuse_memory)
     # Neither LLVM nor NumPy's copying holds Python's lock.
     with ThreadPoolExecutor(1) as helper:
         code = helper.submit(object_code, str(module), target.processor)
-        weights = storage.gather_weights()
+        weights, packings = storage.gather_weights()
     return Binary(
         code.result(),
+        pool_code(target),
         target.name,
         weights,
+        tuple(storage.weight_offsets.values()),
         tuple(symbol.name for symbol in symbols),
         tuple(module.once(failures)),
         storage.slot_count,
         frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.model.slots),
+        packings=packings,
     )

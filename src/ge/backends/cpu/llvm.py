@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding
 
+LLVM_VERSION: tuple[int, ...] = binding.llvm_version_info
+
 _lock = threading.RLock()
 _library_numbers = itertools.count()
 os.register_at_fork(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ge.backends.cpu.binary import Packing
 from ge.backends.cpu.context import Slot
 from ge.backends.cpu.schedule.kernel import schedule_kernel
 from ge.backends.cpu.schedule.procedures import schedule_script
@@ -54,7 +55,8 @@ class Block:
 class Storage:
     """A model's blocks, and what they share: the weights and the numbering of slots."""
 
-    def __init__(self, plan: Plan, target: Target, streams: bool) -> None:
+    def __init__(self, plan: Plan, target: Target, streams: bool, reuse_memory: bool) -> None:
+        self.reuse_memory = reuse_memory
         self.target, self.streams, self.slot_count = target, streams, int(Slot.FIRST_FREE)
         self.kernel_numbers = {kernel: n for n, kernel in enumerate(plan.every_kernel())}
         self._constants: dict[Constant | Panels, None] = {}
@@ -66,16 +68,21 @@ class Storage:
         *starts, self._weight_bytes = ends
         self.weight_offsets: dict[Source, int] = dict(zip(self._constants, starts, strict=True))
 
-    def gather_weights(self) -> Array:
-        block = aligned_zeros(self._weight_bytes)
+    def gather_weights(self) -> tuple[Array, dict[tuple[int, int], Packing]]:
+        """The block, and how to get back the arrays that it holds whole."""
+        block, packings = aligned_zeros(self._weight_bytes), {}
         for constant in self._constants:
-            offset = self.weight_offsets[constant]
-            view = np.ndarray(_stored_shape(constant), constant.storage_type, block, offset)
+            offset, held = self.weight_offsets[constant], constant.storage_type
+            view = np.ndarray(_stored_shape(constant), held, block, offset)
             if isinstance(constant, Panels):
-                constant.pack_into(view)
+                array, form = constant.pack_into(view), (constant.batch_rank, constant.width)
             else:
-                view[...] = constant.array
-        return block
+                view[...], array, form = constant.array, constant.array, (0, 0)
+            if _is_dense_in_some_order(array):
+                packings[array.ctypes.data, array.nbytes] = Packing(
+                    offset, array.dtype.name, held.name, array.shape, array.strides, *form
+                )
+        return block, packings
 
     def _block(self, plan: Plan, is_nested: bool) -> Block:
         outputs = set(plan.outputs)
@@ -110,6 +117,8 @@ class Storage:
         }
         late = {stage: life for stage, life in lifetimes.items() if is_late(stage)}
         planned = {x: life for x, life in lifetimes.items() if x not in late and x not in outputs}
+        if not self.reuse_memory:
+            planned = {x: Lifetime(life.size, 0, 0) for x, life in planned.items()}
         arena_slot, self.slot_count = self.slot_count, self.slot_count + 1
         return Block(plan, steps, arena_slot, *plan_offsets(planned), self._assign_slots(late))
 
@@ -136,3 +145,8 @@ class Storage:
 def _stored_shape(constant: Constant | Panels) -> list[int]:
     shape = constant.packed(constant.shape) if isinstance(constant, Panels) else constant.shape
     return [estimate(size) for size in shape]
+
+
+def _is_dense_in_some_order(array: Array) -> bool:
+    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    return array.transpose(order).flags.c_contiguous

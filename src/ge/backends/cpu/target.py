@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from ge.backends.cpu.llvm import Processor, host_processor
 from ge.error import UnsupportedError
-from ge.loops.types import DType
+
+if TYPE_CHECKING:
+    from ge.loops.types import DType
 
 
 @dataclass(frozen=True)

@@ -8,41 +8,27 @@ that did join. So a worker that is asleep or descheduled delays nobody.
 from __future__ import annotations
 
 import time
-from enum import IntEnum
+from functools import cache
 
 from ge.backends.cpu.builder import Function, Module
+from ge.backends.cpu.context import Pool, Worker
+from ge.backends.cpu.llvm import object_code
 from ge.backends.cpu.registers import Register
+from ge.backends.cpu.target import Target
 from ge.loops.types import INT32, INT64
 
-MOST_THREADS = 1024
 _FIELD = 16  # bits, for the threads that are in the job, and then for those that may be
 _FIELD_MASK = 2**_FIELD - 1
 _SPINS = 128  # between two looks at the clock
 _PATIENCE_NANOSECONDS = 1_000_000
 
 
-class Pool(IntEnum):
-    """Words. Those that different threads write are in different cache lines."""
-
-    STATE = 0
-    FUNCTION = 1
-    JOB = 2
-    BUSY = 16
-    WORKERS = 32
-
-
-class Worker(IntEnum):
-    POOL = 0
-    NUMBER = 1
-    ASLEEP = 2
-    MUTEX = 8
-    CONDITION = 16
-    WORDS = 32
-
-
-def emit_pool(module: Module) -> None:
+@cache
+def pool_code(target: Target) -> bytes:
+    module = Module(target)
     _emit_dispatch(Function(module, "dispatch", exported=True))
     _emit_work(Function(module, "work", exported=True))
+    return object_code(str(module), target.processor)
 
 
 def _emit_dispatch(function: Function) -> None:

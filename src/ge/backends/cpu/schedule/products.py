@@ -9,7 +9,7 @@ import numpy as np
 
 from ge.backends.cpu.schedule.steps import Loop, RegisterTile, Run
 from ge.backends.cpu.target import Target
-from ge.loops.evaluate import evaluate
+from ge.loops.evaluate import evaluate, viewed
 from ge.loops.kernels import Contraction
 from ge.loops.stages import Constant, Stage, binding, indices_over
 from ge.loops.types import Array, working_type
@@ -113,8 +113,11 @@ class Panels(Source, metaclass=Interned):
         batch, (*depth, column) = indices[: self.batch_rank], indices[self.batch_rank :]
         return (*batch, column // self.width, *depth, column % self.width)
 
-    def pack_into(self, zeros: Array) -> None:
-        matrices = evaluate(Stage(self.shape, self.element))
+    def pack_into(self, zeros: Array) -> Array:
+        """Gives the matrices: a view of the constant that they are, if they are one."""
+        stage = Stage(self.shape, self.element)
+        matrices = view if (view := viewed(stage)) is not None else evaluate(stage)
         for number, panel in enumerate(np.moveaxis(zeros, self.batch_rank, 0)):
             columns = matrices[..., number * self.width :][..., : self.width]
             panel[..., : columns.shape[-1]] = columns
+        return matrices

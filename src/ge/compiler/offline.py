@@ -1,0 +1,109 @@
+"""From a graph to all that an .om file holds, through the cache, and back to the graph."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ge.backends.cpu.binary import Packing
+from ge.compiler.cache import Cache
+from ge.compiler.options import Options
+from ge.compiler.pipeline import optional_inputs, output_names
+from ge.compiler.variants import compile_if_known
+from ge.error import GeError
+from ge.executor.extended import Extras, Variables, described
+from ge.executor.limits import NO_LIMITS, Limits
+from ge.executor.offline import OfflineModel
+from ge.executor.signature import TensorInfo
+from ge.graph import Graph, Tensor
+from ge.graph.files import copy_graph, decode_graph, encode_graph
+from ge.graph.node import Endpoint
+from ge.loops.stages import Constant
+from ge.loops.types import Array
+from ge.ops import state
+from ge.ops.lowering import Lowering
+
+_MOST_INLINE_BYTES = 256
+
+
+def compile_offline(
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    options: Options,
+    limits: Limits = NO_LIMITS,
+    metadata: Mapping[str, Any] | None = None,
+    variables: Variables | None = None,
+    cache_folder: str | os.PathLike[str] | None = None,
+) -> OfflineModel:
+    """The target may be one that this machine does not run."""
+    graph, arrays = _self_contained(graph), list[Array]()
+    positions: dict[tuple[int, int], int] = {}
+
+    def set_aside(array: Array) -> int | None:
+        if array.nbytes <= _MOST_INLINE_BYTES:
+            return None
+        flat = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        if (key := (flat.ctypes.data, flat.size)) not in positions:
+            positions[key] = len(arrays)
+            arrays.append(flat)
+        return positions[key]
+
+    # GE hands a file whose soc_version it does not know to a check of the device.
+    metadata = {"soc_version": f"cpu-{options.target.name}", **(metadata or {})}
+    encoded, extras = encode_graph(graph, set_aside, metadata), extras_of(graph, inputs)
+    further = extras and described(extras.held(variables or Variables()))
+    outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
+    model = OfflineModel(
+        graph.name, encoded, arrays, (*inputs,), outputs, further, options.as_table(), limits,
+        metadata, None,
+    )  # fmt: skip
+    cache, every = Cache(cache_folder), [*inputs, *(further or ())]
+    key = [encoded, repr((every, model.options, options.target.processor)).encode()]
+    entry = cache.entry([*key, *(x.data for x in arrays)]) if cache.most_bytes else None
+    if entry and (found := cache.read(entry)):
+        return replace(found, limits=limits)
+    if (compiled := compile_if_known(graph, every, options)) is None:
+        return model
+    packings = compiled.binary.packings
+    tensors: list[Packing | Array] = [packings.get(key, arrays[n]) for key, n in positions.items()]
+    model = replace(
+        model, tensors=tensors, outputs=compiled.outputs[: len(outputs)], compiled=compiled
+    )
+    if entry:
+        cache.write(entry, model)
+    return model
+
+
+def graph_of(model: OfflineModel) -> Graph:
+    return decode_graph(model.graph, model.tensor)
+
+
+def extras_of(graph: Graph, inputs: Sequence[TensorInfo]) -> Extras | None:
+    optional = {
+        name: TensorInfo(name, node.attributes["value"].numpy().dtype, None)
+        for name, node in optional_inputs(graph).items()
+    }
+    nodes = enumerate(graph.input_nodes())
+    references = {state.reference_name(x.name): n for n, x in nodes if x.type == "RefData"}
+    if (initial := state.initial_values(graph)) or optional or references:
+        return Extras(tuple(inputs), len(graph.outputs()), optional, initial, references)
+    return None
+
+
+def _self_contained(graph: Graph) -> Graph:
+    """The graph with what its FileConstants read now. One that cannot be read fails if needed."""
+    if not any(node.type == "FileConstant" for node in state.with_nested(graph.nodes.values())):
+        return graph
+    graph = copy_graph(graph)
+    for node in state.with_nested(graph.nodes.values()):
+        if node.type == "FileConstant":
+            with suppress(GeError):
+                (tensor,) = Lowering().lower([Endpoint(node, 0)])
+                assert isinstance(tensor.source, Constant)
+                node.type, node.attributes = "Const", {"value": Tensor(tensor.source.array)}
+    return graph

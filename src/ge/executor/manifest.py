@@ -1,0 +1,72 @@
+"""The parts of a stored model that are neither graph, code nor weights, as JSON's types."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ge import error
+from ge.backends.cpu.binary import Binary, named_type
+from ge.backends.cpu.context import Failure
+from ge.executor.executable import Compiled
+from ge.executor.signature import KernelInfo, TensorInfo
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ge.loops.types import Array
+
+
+def write_tensors(tensors: Sequence[TensorInfo]) -> list[Any]:
+    return [[x.name, None if x.dtype is None else x.dtype.name, x.shape] for x in tensors]
+
+
+def read_tensors(listed: list[Any]) -> tuple[TensorInfo, ...]:
+    return tuple(
+        TensorInfo(name, dtype and named_type(dtype), None if shape is None else tuple(shape))
+        for name, dtype, shape in listed
+    )
+
+
+def write_compiled(compiled: Compiled) -> dict[str, Any]:
+    binary = compiled.binary
+    return {
+        "interface": binary.interface,
+        "target": binary.target,
+        "inputs": write_tensors(compiled.inputs),
+        "outputs": write_tensors(compiled.outputs),
+        "kernels": _write_kernels(compiled.kernels),
+        "explanation": compiled.explanation,
+        "weight_offsets": binary.weight_offsets,
+        "symbols": binary.symbols,
+        "failures": [[kind.__name__, message] for kind, message in binary.failures],
+        "slot_count": binary.slot_count,
+        "late_outputs": sorted(binary.late_outputs),
+    }
+
+
+def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
+    binary = Binary(
+        code,
+        pool_code,
+        entry["target"],
+        weights,
+        tuple(entry["weight_offsets"]),
+        tuple(entry["symbols"]),
+        tuple(Failure(vars(error)[kind], message) for kind, message in entry["failures"]),
+        entry["slot_count"],
+        frozenset(entry["late_outputs"]),
+        entry["interface"],
+    )
+    inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
+    return Compiled(binary, inputs, outputs, _read_kernels(entry["kernels"]), entry["explanation"])
+
+
+def _write_kernels(kernels: Sequence[KernelInfo]) -> list[Any]:
+    return [[x.name, x.nodes, x.engine, _write_kernels(x.inner)] for x in kernels]
+
+
+def _read_kernels(listed: list[Any]) -> tuple[KernelInfo, ...]:
+    return tuple(
+        KernelInfo(name, tuple(nodes), engine, _read_kernels(inner))
+        for name, nodes, engine, inner in listed
+    )

@@ -1,0 +1,180 @@
+"""What an .om file holds, and the way to and from one. docs/offline-models.md has the format."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ge.backends.cpu.binary import Packing
+from ge.backends.memory import ALIGNMENT
+from ge.error import FileError, InputError, UnsupportedError
+from ge.executor import container, manifest
+from ge.executor.container import Container, Location, ModelType, Part, Pieces
+from ge.executor.executable import Compiled
+from ge.executor.limits import Limits
+from ge.executor.signature import TensorInfo
+from ge.files import write_pieces
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array
+
+_MODEL_PARTS, _BUNDLE_PARTS = 5, 3
+
+
+class _Saved:
+    def to_bytes(self) -> bytes:
+        return b"".join(self.pieces(Path(), 0))
+
+    def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
+        """With `external_weight` 1 each weight is a file in a folder beside it; with 2, all are."""
+        if external_weight not in (0, 1, 2):
+            raise InputError(f"external_weight must be 0, 1 or 2, not {external_weight!r}")
+        write_pieces(Path(path), self.pieces(Path(path), external_weight))
+
+    def pieces(self, path: Path, external_weight: int) -> Pieces:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class OfflineModel(_Saved):
+    """A graph with its code. Each weight is held once, in the order in which the code reads it."""
+
+    name: str
+    graph: bytes  # a ModelDef, in which a large tensor is its position in `tensors`
+    tensors: Sequence[Packing | Array]  # how to get it from the weights, or else its bytes
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    further: tuple[TensorInfo, ...] | None  # if it has variables or defaults: those compiled for
+    options: Mapping[str, Any]
+    limits: Limits
+    metadata: Mapping[str, Any]
+    compiled: Compiled | None  # None if only a call shows enough to compile it
+
+    def tensor(self, position: int) -> Array:
+        if not isinstance(kept := self.tensors[position], Packing):
+            return kept
+        assert self.compiled
+        return kept.unpack(self.compiled.binary.weights)
+
+    def pieces(self, path: Path, external_weight: int, suffix: str = "") -> Pieces:
+        binary = self.compiled.binary if self.compiled else None
+        weights: list[bytes | memoryview] = [binary.weights.data if binary else b""]
+        tensors, end = list[Any](), len(weights[0])
+        for kept in self.tensors:
+            if isinstance(kept, Packing):
+                tensors.append(kept._asdict())
+            else:
+                tensors.append([end, kept.size])
+                weights.append(kept.data)
+                end += kept.size
+        entries = {
+            "name": self.name,
+            "inputs": manifest.write_tensors(self.inputs),
+            "outputs": manifest.write_tensors(self.outputs),
+            "further": None if self.further is None else manifest.write_tensors(self.further),
+            "options": dict(self.options),
+            "limits": asdict(self.limits),
+            "metadata": dict(self.metadata),
+            "compiled": self.compiled and manifest.write_compiled(self.compiled),
+            "tensors": tensors,
+            "packed_bytes": len(weights[0]),
+        }
+        if external_weight:
+            from ge.executor import external
+
+            starts = binary.weight_offsets if binary else ()
+            entries["weight_files"] = (
+                external.write_separately(path, weights, starts)
+                if external_weight == 1
+                else external.write_combined(path, weights, suffix)
+            )
+            weights.clear()
+        parts: dict[Part, Pieces] = {
+            Part.WEIGHTS: [bytes(container.leading_zeros(_MODEL_PARTS)), *weights],
+            Part.GRAPH: [self.graph],
+            Part.MANIFEST: [json.dumps(entries).encode()],
+            Part.CODE: [binary.code if binary else b""],
+            Part.POOL_CODE: [binary.pool_code if binary else b""],
+        }
+        return container.container_pieces(
+            self.name, ModelType.SINGLE, self.options["target"], parts
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle(_Saved):
+    """Models that share their variables. The file holds each one's file, and the first's graph."""
+
+    models: Sequence[OfflineModel]
+
+    def pieces(self, path: Path, external_weight: int) -> Pieces:
+        members: list[bytes | memoryview] = [bytes(container.leading_zeros(_BUNDLE_PARTS))]
+        spans, first = [], self.models[0]
+        for number, model in enumerate(self.models):
+            pieces = model.pieces(path, external_weight, f"_{number}")
+            spans.append([sum(map(len, members)), size := sum(map(len, pieces))])
+            members += [*pieces, bytes(-size % ALIGNMENT)]
+        parts: dict[Part, Pieces] = {
+            Part.MEMBERS: members,
+            Part.GRAPH: [first.graph],
+            Part.BUNDLE: [json.dumps(spans).encode()],
+        }
+        return container.container_pieces(
+            first.name, ModelType.BUNDLE, first.options["target"], parts
+        )
+
+
+def read_offline(source: Location) -> OfflineModel | Bundle:
+    found, label = container.read_container(source), container.label_of(source)
+    if found.format_version is None:
+        raise UnsupportedError(
+            f"{label} was built for an Ascend device, and holds code that no CPU runs"
+            "\n  hint: compile its source with our atc; `ge inspect` shows what it holds"
+        )
+    path = None if isinstance(source, bytes) else Path(source)
+    try:
+        if found.model_type != ModelType.BUNDLE:
+            return _read_model(found, path)
+        parts = dict(found.models[0])
+        members = (parts[Part.MEMBERS][a : a + n] for a, n in json.loads(bytes(parts[Part.BUNDLE])))
+        return Bundle([_read_model(container.parse_container(x, label), path) for x in members])
+    except (LookupError, TypeError, ValueError) as problem:
+        raise FileError(f"{label} is damaged: its manifest is malformed ({problem!r})") from None
+
+
+def _read_model(found: Container, path: Path | None) -> OfflineModel:
+    parts = dict(found.models[0])
+    entries = json.loads(bytes(parts[Part.MANIFEST]))
+    held = parts[Part.WEIGHTS][container.leading_zeros(_MODEL_PARTS) :]
+    if "weight_files" in entries:
+        from ge.executor import external
+
+        if path is None:
+            raise FileError("a model whose weights are in other files must be loaded by its path")
+        held = external.read_weights(path, entries["weight_files"])
+    block, compiled = np.frombuffer(held, np.uint8), None
+    if entries["compiled"]:
+        code, pool_code = bytes(parts[Part.CODE]), bytes(parts[Part.POOL_CODE])
+        weights = block[: entries["packed_bytes"]]
+        compiled = manifest.read_compiled(entries["compiled"], code, pool_code, weights)
+    return OfflineModel(
+        entries["name"],
+        bytes(parts[Part.GRAPH]),
+        [
+            Packing(**x) if isinstance(x, dict) else block[x[0] :][: x[1]]
+            for x in entries["tensors"]
+        ],
+        manifest.read_tensors(entries["inputs"]),
+        manifest.read_tensors(entries["outputs"]),
+        None if entries["further"] is None else manifest.read_tensors(entries["further"]),
+        entries["options"],
+        Limits(**entries["limits"]),
+        entries["metadata"],
+        compiled,
+    )

@@ -1,0 +1,34 @@
+"""`ge.load`. A file that runs here as it is needs neither a front end nor the compiler."""
+
+from __future__ import annotations
+
+from ge.error import InputError
+from ge.executor.container import Location, label_of
+from ge.executor.extended import Variables
+from ge.executor.model import Model
+from ge.executor.offline import Bundle, OfflineModel, read_offline
+from ge.executor.threads import thread_count
+
+
+def load(source: Location, threads: int | None = None) -> Model:
+    """The model in an .om file, or in its bytes. It holds machine code: trust it as a library."""
+    count, offline = thread_count(threads), read_offline(source)
+    if isinstance(offline, Bundle):
+        raise InputError(f"{label_of(source)} is a bundle of models: use ge.load_bundle")
+    return _opened(offline, count, Variables())
+
+
+def load_bundle(source: Location, threads: int | None = None) -> list[Model]:
+    """The models in a bundle, in order. They share their variables by name."""
+    count, bundle, variables = thread_count(threads), read_offline(source), Variables()
+    if not isinstance(bundle, Bundle):
+        raise InputError(f"{label_of(source)} is a single model: use ge.load")
+    return [_opened(offline, count, variables) for offline in bundle.models]
+
+
+def _opened(offline: OfflineModel, threads: int, variables: Variables) -> Model:
+    if offline.compiled and offline.compiled.binary.runs_here() and offline.further is None:
+        return Model(offline.compiled, threads, offline)
+    from ge.api import restore_model
+
+    return restore_model(offline, threads, variables)
