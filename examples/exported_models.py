@@ -15,6 +15,9 @@ from transformers import AutoModelForCTC, AutoModelForSeq2SeqLM
 
 import ge
 
+# The exporter fails on PyTorch's fused attention when sizes are symbolic.
+PLAIN = {"attn_implementation": "eager"}
+
 
 class Logits(torch.nn.Module):
     def __init__(self, inner, *names, **options):
@@ -26,14 +29,14 @@ class Logits(torch.nn.Module):
 
 
 def translator():
-    inner = AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small")
+    inner = AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small", **PLAIN)
     sizes = [(2, 9, 5), (1, 1, 1), (3, 33, 17), (1, 200, 2)]
     calls = [[torch.randint(30000, (batch, n)) for n in lengths] for batch, *lengths in sizes]
     return Logits(inner, "input_ids", "decoder_input_ids", use_cache=False), calls
 
 
 def recogniser():
-    inner = AutoModelForCTC.from_pretrained("facebook/wav2vec2-base-960h")
+    inner = AutoModelForCTC.from_pretrained("facebook/wav2vec2-base-960h", **PLAIN)
     sizes = [(2, 8000), (1, 400), (3, 5001), (1, 32000)]
     return Logits(inner, "input_values"), [[torch.randn(size)] for size in sizes]
 
