@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from ge.building import Settings, failing_as
 from ge.graph.checks import expect_options
 
 
 class GeApi:
-    options: ClassVar[dict[str, str] | None] = None
+    settings: ClassVar[Settings | None] = None
     """What `ge_initialize` was given, or None outside of it and `ge_finalize`."""
 
     @classmethod
     def ge_initialize(cls, config: dict[str, str]) -> int:
         if not (options := expect_options(config, "config")):
             raise TypeError("config must be a dict with at least one option")
-        GeApi.options = options
+        with failing_as("GEInitialize"):
+            GeApi.settings = Settings.parse(options, "warn")
         return 0
 
     @classmethod
     def ge_finalize(cls) -> int:
-        GeApi.options = None
+        GeApi.settings = None
         return 0

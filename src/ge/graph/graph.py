@@ -17,6 +17,8 @@ INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
 OUTPUT_TYPE = "NetOutput"
 DEFAULT_OF = "_default_of"
 """A Const with this attribute is the default of the optional input that the attribute names."""
+SOURCE_TENSORS, SOURCE_PORTS = "_source_tensors", "_source_ports"
+"""On an output: the tensor names and the `node:port` names that it had before it was imported."""
 
 
 class DumpFormat(Enum):

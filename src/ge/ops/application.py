@@ -10,13 +10,16 @@ from ge.error import DataTypeError, GraphError
 from ge.graph.node import InputPort, Node
 from ge.graph.types import numpy_type
 from ge.loops.tensor import Tensor
-from ge.loops.types import SUPPORTED, DType
+from ge.loops.types import FLOAT16, FLOAT32, SUPPORTED, DType
+from ge.ops.casts import saturated
 from ge.ops.definition import DEFINITIONS, Definition
 from ge.ops.promotion import common_type
 from ge.ops.prototype import Arity
 
 EXACT_LITERAL = "_exact_literal"
 """A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
+ROUNDS_TO_FLOAT16 = "_rounds_to_float16"
+"""A node with this attribute that computes in float32 rounds its operands and results."""
 
 
 def apply_definition(
@@ -64,6 +67,8 @@ def _run(
         dtype = common_type(mixed, definition.rule) if dtype is None else dtype
         for name in definition.promoted:
             groups[name] = [_promoted(x, dtype) for x in groups[name]]
+    if rounds := ROUNDS_TO_FLOAT16 in node.attributes and dtype == FLOAT32:
+        groups |= {name: list(map(_rounded, groups[name])) for name in definition.promoted}
     inputs = [
         group if slot.arity is Arity.DYNAMIC else group[0] if group else None
         for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
@@ -73,6 +78,8 @@ def _run(
     results = [results] if isinstance(results, Tensor) else list(results or ())
     for result in results:
         check_type(result.dtype, "its result")
+    if rounds:
+        results = list(map(_rounded, results))
     return [Tensor(result.source, format=result.format) for result in results]
 
 
@@ -91,6 +98,13 @@ def _format_at(port: InputPort, x: Tensor) -> str:
 
 def _promoted(x: Tensor, dtype: DType) -> Tensor:
     return x if x.dtype == dtype else Tensor(x.astype(dtype).source, format=x.format)
+
+
+def _rounded(x: Tensor) -> Tensor:
+    """It saturates, as on Ascend: a mask of the lowest float32 must not become an infinity."""
+    if x.dtype != FLOAT32:
+        return x
+    return Tensor(saturated(x, FLOAT16).astype(FLOAT32).source, format=x.format)
 
 
 def _as_literal(result: Tensor, node: Node) -> Tensor:

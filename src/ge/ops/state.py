@@ -53,18 +53,18 @@ def initial_values(graph: Graph) -> dict[str, Array | None]:
     found: dict[str, Array | None] = {}
     for node in with_nested(graph.nodes.values()):
         if node.type == "Variable":
-            if found.get(_name(node)) is None:
-                found[_name(node)] = _initial_value(node)
+            if found.get(variable_name(node)) is None:
+                found[variable_name(node)] = initial_value(node)
         elif _effect(node) is Effect.DRAWS and random.STATE not in found:
             found[random.STATE] = random.initial_state()
     return found
 
 
-def _name(variable: Node) -> str:
+def variable_name(variable: Node) -> str:
     return str(variable.attributes.get("shared_name") or variable.name)
 
 
-def _initial_value(variable: Node) -> Array | None:
+def initial_value(variable: Node) -> Array | None:
     """It starts as its `value`, or else as zeros if its shape is declared in full."""
     description, value = variable.outputs[0].description, variable.attributes.get("value")
     dtype = None if description.declared_type is None else description.declared_type.dtype
@@ -78,8 +78,8 @@ def _initial_value(variable: Node) -> Array | None:
 
 
 def reference(program: Program, variable: Node) -> Tensor:
-    name, declared = _name(variable), variable.outputs[0].description.declared_type
-    if name not in program.variables and (initial := _initial_value(variable)) is not None:
+    name, declared = variable_name(variable), variable.outputs[0].description.declared_type
+    if name not in program.variables and (initial := initial_value(variable)) is not None:
         program.variables[name] = constant(initial).source
     source = program.variables.get(name) or Source(
         (), FLOAT32 if declared is None else declared.dtype

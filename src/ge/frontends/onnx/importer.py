@@ -17,7 +17,7 @@ from ge.frontends.onnx.converters import Converter, Site
 from ge.frontends.onnx.library import Library, Opsets, node_name, subgraphs_of
 from ge.frontends.onnx.protos import array_of, attribute_value, declaration, dense_array_of
 from ge.graph import Graph, Tensor
-from ge.graph.graph import DEFAULT_OF
+from ge.graph.graph import DEFAULT_OF, SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.tensor_desc import UNKNOWN_DIM
 
 _FIRST_VERSION_WITH_DEFAULTS = 4  # before it, every initialiser had to be listed as an input
@@ -35,12 +35,24 @@ def import_model(model: onnx.ModelProto) -> Graph:
                 index, name=value.name, data_type=data_type, shape=shape
             )
     graph = scope.finish(model.graph)
+    _record_names(model.graph, scope.values)
     for name in weights.intersection(value.name for value in model.graph.input):
         if model.ir_version >= _FIRST_VERSION_WITH_DEFAULTS and (holder := scope.values[name]):
             holder.node.set_attr(DEFAULT_OF, name)
     if (last := graph.output_node()) and model.graph.output:
         last.set_attr("output_names", [value.name for value in model.graph.output])
     return graph
+
+
+def _record_names(graph: onnx.GraphProto, values: Mapping[str, TensorHolder | None]) -> None:
+    """So that options such as out_nodes can name tensors as the ONNX file does."""
+    names = [(SOURCE_TENSORS, name, name) for name in values]
+    for node in graph.node:
+        names += [(SOURCE_PORTS, f"{node_name(node)}:{n}", x) for n, x in enumerate(node.output)]
+    for kind, name, tensor in names:
+        if (holder := values.get(tensor)) is not None:
+            attributes = holder.node.outputs[holder.port].description.attributes
+            attributes.setdefault(kind, []).append(name)
 
 
 @dataclass

@@ -1,0 +1,33 @@
+"""What a build says besides its errors."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from collections.abc import Iterable, Mapping
+
+_USERS_LINE = 4  # here, `Settings.parse`, the function of GE's API, its caller
+_noted: set[str] = set()
+
+
+class OptionWarning(UserWarning):
+    """An option is accepted but has no effect."""
+
+
+def note_unused(options: Mapping[str, str]) -> None:
+    """One notice for the options, each as it was typed, that this process has not yet noted."""
+    if fresh := [typed for flag, typed in options.items() if flag not in _noted]:
+        _noted.update(options)
+        text = f"building for a CPU, where these options have no effect: {', '.join(fresh)}"
+        warnings.warn(text, OptionWarning, stacklevel=_USERS_LINE)
+
+
+def note_unknown(problem: str) -> None:
+    warnings.warn(f"{problem}; it is ignored", OptionWarning, stacklevel=_USERS_LINE)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The closest of the known names as a question, or nothing."""
+    spellings = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(name.lower(), spellings, 1)
+    return "".join(f' (is it "{spellings[each]}"?)' for each in close)

@@ -1,0 +1,73 @@
+"""From a graph and settings to what the compiler takes, and on to an offline model."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ge.api import compile_offline
+from ge.building import edits, precision
+from ge.building.settings import Settings
+from ge.building.shapes import inputs_and_limits
+from ge.executor.limits import Limits
+from ge.executor.offline import OfflineModel
+from ge.executor.signature import TensorInfo
+from ge.graph import Format, Graph
+from ge.graph.files import copy_graph
+
+
+def prepare(graph: Graph, settings: Settings) -> tuple[Graph, list[TensorInfo], Limits]:
+    """The graph as the settings want it, its inputs and their limits. `graph` is not changed."""
+    inputs, limits = inputs_and_limits(graph, settings)
+    if settings.keep_dtype:
+        precision.check_kept(graph, settings.keep_dtype)
+    layout = None if settings.input_format is Format.FORMAT_ND else settings.input_format
+    ends = settings.out_nodes or settings.output_type or settings.input_fp16_nodes
+    if layout is None and not ends and not settings.forces_float16:
+        return graph, inputs, limits
+    graph = copy_graph(graph)
+    if layout is not None:
+        ranks = {info.name: len(info.shape) for info in inputs if info.shape is not None}
+        edits.label_inputs(graph, layout, ranks)
+    if settings.out_nodes:
+        edits.choose_outputs(graph, settings.out_nodes)
+    if settings.forces_float16:
+        precision.force_float16(graph, settings.keep_dtype)
+    if settings.output_type:
+        edits.cast_outputs(graph, settings.output_type)
+    edits.feed_as_float16(graph, settings.input_fp16_nodes)
+    types = (node.outputs[0].description.data_type.dtype for node in graph.input_nodes())
+    return graph, [replace(x, dtype=dtype) for x, dtype in zip(inputs, types, strict=True)], limits
+
+
+def build_offline(
+    graph: Graph,
+    settings: Settings,
+    metadata: Mapping[str, Any] | None = None,
+    limits: Limits | None = None,
+) -> OfflineModel:
+    """`limits` takes the place of the ranges and gears of the settings."""
+    started = time.perf_counter()
+    graph, inputs, own_limits = prepare(graph, settings)
+    chip = settings.given.get("soc_version")
+    recorded = {**({"requested_soc_version": chip} if chip else {}), **(metadata or {})}
+    model = compile_offline(
+        graph, inputs, settings.options, limits or own_limits, recorded, None, settings.cache_folder
+    )
+    report_build(settings, graph, inputs, started)
+    if model.compiled:
+        settings.report("debug", model.compiled.explanation)
+    return model
+
+
+def report_build(
+    settings: Settings, graph: Graph, inputs: Sequence[TensorInfo], started: float
+) -> None:
+    settings.report(
+        "info",
+        f'built "{graph.name}" ({", ".join(map(str, inputs))}) for {settings.options.target.name} '
+        f"in {time.perf_counter() - started:.2f} s",
+    )
+    settings.report("debug", f"options: {dict(settings.given)}")

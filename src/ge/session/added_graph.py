@@ -1,0 +1,71 @@
+"""A graph in a session. As in GE, it compiles at its first run, for the tensors that it is fed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ge.api import build_model
+from ge.building import Settings, prepare
+from ge.building.edits import label_input
+from ge.building.steps import report_build
+from ge.error import InputError
+from ge.executor.extended import Variables
+from ge.executor.model import Model
+from ge.executor.signature import TensorInfo
+from ge.executor.threads import default_threads
+from ge.graph import Format, Graph, Tensor
+from ge.graph.files import copy_graph
+from ge.loops.types import Array
+
+_MOST_MODELS = 16  # for one graph, each compiled for other shapes, types or formats
+
+
+class AddedGraph:
+    def __init__(self, graph: Graph, settings: Settings, variables: Variables) -> None:
+        self._graph, self._inputs, self._limits = prepare(graph, settings)
+        self._settings, self._variables = settings, variables
+        self._stated = {*settings.input_shape, *settings.input_shape_range}.union(
+            *self._limits.gears
+        )
+        self._model_for = lru_cache(_MOST_MODELS)(self._compile)
+
+    def model_for(self, tensors: Sequence[Tensor]) -> Model:
+        if len(tensors) != len(self._inputs):
+            raise InputError(
+                f'E13025: graph "{self._graph.name}" takes {len(self._inputs)} inputs '
+                f"but got {len(tensors)}"
+            )
+        arrays = (tensor.numpy() for tensor in tensors)
+        inputs = tuple(map(self._described, self._inputs, arrays))
+        return self._model_for(inputs, tuple(tensor.format for tensor in tensors))
+
+    def _described(self, declared: TensorInfo, fed: Array) -> TensorInfo:
+        """What is fed replaces what the graph declares, but not what the options state."""
+        shape: tuple[int | str, ...] = fed.shape
+        if declared.shape is not None and declared.name in self._stated:
+            shape = declared.shape
+        elif self._settings.keeps_unknown_sizes and len(declared.shape or ()) == fed.ndim:
+            pairs = zip(declared.shape or (), fed.shape, strict=True)
+            shape = tuple(old if isinstance(old, str) else new for old, new in pairs)
+        return TensorInfo(declared.name, fed.dtype, shape)
+
+    def _compile(self, inputs: Sequence[TensorInfo], formats: Sequence[Format]) -> Model:
+        started, graph, settings = time.perf_counter(), self._graph, self._settings
+        if any(layout is not Format.FORMAT_ND for layout in formats):
+            graph = copy_graph(graph)
+            for node, layout in zip(graph.input_nodes(), formats, strict=True):
+                if layout is not Format.FORMAT_ND:  # which is what a bare array has
+                    label_input(node, layout)
+        model = build_model(
+            graph,
+            inputs,
+            settings.options,
+            default_threads(),
+            self._variables,
+            self._limits,
+            settings.cache_folder,
+        )
+        report_build(settings, graph, inputs, started)
+        return model
