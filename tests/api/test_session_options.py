@@ -108,7 +108,11 @@ def test_a_fed_format_replaces_the_declared_one():
         ones = np.ones((1, 1, 1, 1), np.float32)
         return Conv2D(x.set_format(Format.FORMAT_NHWC), ones, None, strides=[1] * 4, pads=[0] * 4)
 
-    graph, first, last = graph_of(convolve, ([1], "float32")), random(1, 1, 2, 3), random(1, 2, 3, 1)
+    graph, first, last = (
+        graph_of(convolve, ([1], "float32")),
+        random(1, 1, 2, 3),
+        random(1, 2, 3, 1),
+    )
     assert_same(run(graph, Tensor(first, format=Format.FORMAT_NCHW)), first)
     assert_same(run(graph, last), last)
 

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from ge.executor.offline import read_offline
 from support import assert_same, graph_of, random
 
 import ge
@@ -11,7 +12,6 @@ from ge.building import OptionWarning, notices
 from ge.error import FileError, GeError, GraphError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es.all import Assign
-from ge.executor.offline import read_offline
 from ge.graph import Tensor
 from ge.offline_compile import (
     GraphWithOptions,

@@ -24,7 +24,7 @@ _MOST_MODELS = 16  # for one graph, each compiled for other shapes, types or for
 
 class AddedGraph:
     def __init__(self, graph: Graph, settings: Settings, variables: Variables) -> None:
-        self._graph, self._inputs, self._limits = prepare(graph, settings)
+        self.graph, self._inputs, self._limits = prepare(graph, settings)
         self._settings, self._variables = settings, variables
         self._stated = {*settings.input_shape, *settings.input_shape_range}.union(
             *self._limits.gears
@@ -34,7 +34,7 @@ class AddedGraph:
     def model_for(self, tensors: Sequence[Tensor]) -> Model:
         if len(tensors) != len(self._inputs):
             raise InputError(
-                f'E13025: graph "{self._graph.name}" takes {len(self._inputs)} inputs '
+                f'E13025: graph "{self.graph.name}" takes {len(self._inputs)} inputs '
                 f"but got {len(tensors)}"
             )
         arrays = (tensor.numpy() for tensor in tensors)
@@ -52,7 +52,7 @@ class AddedGraph:
         return TensorInfo(declared.name, fed.dtype, shape)
 
     def _compile(self, inputs: Sequence[TensorInfo], formats: Sequence[Format]) -> Model:
-        started, graph, settings = time.perf_counter(), self._graph, self._settings
+        started, graph, settings = time.perf_counter(), self.graph, self._settings
         if any(layout is not Format.FORMAT_ND for layout in formats):
             graph = copy_graph(graph)
             for node, layout in zip(graph.input_nodes(), formats, strict=True):
