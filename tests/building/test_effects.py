@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from ge.graph.files import encode_graph
 from support import assert_same, graph_of, onnx_model, random
 
 import ge
@@ -11,6 +10,7 @@ from ge.error import DataTypeError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es.all import Assign, Cast, Conv2D, If, Relu, Shape, SoftmaxV2, Split
 from ge.frontends import read_graph
+from ge.graph.files import encode_graph
 
 LAYER = """layer (float[batch, 4] x) => (float[batch, 2] y)
 <float[4, 2] w = {1, 2, 3, 4, 5, 6, 7, -80}, float[2] b = {0.1, 0.2}> {

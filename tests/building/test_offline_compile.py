@@ -4,7 +4,6 @@ import copy
 
 import numpy as np
 import pytest
-from ge.executor.offline import read_offline
 from support import assert_same, graph_of, random
 
 import ge
@@ -12,6 +11,7 @@ from ge.building import OptionWarning, notices
 from ge.error import FileError, GeError, GraphError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es.all import Assign
+from ge.executor.offline import read_offline
 from ge.graph import Tensor
 from ge.offline_compile import (
     GraphWithOptions,
