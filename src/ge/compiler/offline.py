@@ -56,7 +56,7 @@ def compile_offline(
     # GE hands a file whose soc_version it does not know to a check of the device.
     metadata = {"soc_version": f"cpu-{options.target.name}", **(metadata or {})}
     encoded, extras = encode_graph(graph, set_aside, metadata), extras_of(graph, inputs)
-    further = extras and described(extras.held(variables or Variables()))
+    further = described(extras.held(variables or Variables())) if extras else None
     outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
     model = OfflineModel(
         graph.name, encoded, arrays, (*inputs,), outputs, further, options.as_table(), limits,

@@ -28,7 +28,7 @@ def write_separately(model: Path, pieces: Pieces, starts: Sequence[int]) -> list
 
     `starts` are those of the weights in the first piece.
     """
-    block, *others = map(memoryview, pieces)
+    block, *others = (memoryview(piece) for piece in pieces)
     weights = [block[a:b] for a, b in itertools.pairwise([*starts, len(block)])]
     named = ((f"weight_{hashlib.sha256(x).hexdigest()}", x) for x in (*weights, *others) if x)
     return [_write(model, name, [weight]) for name, weight in named]
