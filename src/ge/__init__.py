@@ -19,6 +19,7 @@ _HOMES = {
     "load_bundle": "ge.loading",
 }
 _PACKAGES = {
+    "allocator",
     "error",
     "es",
     "frontends",

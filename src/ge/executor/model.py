@@ -13,6 +13,7 @@ from ge.executor.executable import Compiled, Executable
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
 
 if TYPE_CHECKING:
+    from ge.executor.limits import Limits
     from ge.executor.offline import OfflineModel
     from ge.executor.profile import Profile
     from ge.loops.types import Array
@@ -48,6 +49,10 @@ class Model:
     @property
     def outputs(self) -> list[TensorInfo]:
         return list((self._latest.compiled if self._latest else self._code).outputs)
+
+    @property
+    def limits(self) -> Limits:
+        return self._offline.limits
 
     @property
     def kernels(self) -> list[KernelInfo]:
