@@ -158,6 +158,12 @@ def test_out_nodes_as_onnx_names_them(name):
     assert_same(model(x), 2 * x @ WEIGHTS + BIAS)
 
 
+def test_one_tensor_as_two_outputs_of_two_types():
+    graph = read_graph(onnx_model(LAYER))
+    model = built(graph, out_nodes="hidden;same", output_type="hidden:INT32;same:DOUBLE")
+    assert_same(model([[1, 0, 0, 0]]), [np.int32([[2, 4]]), np.float64([[2.1, 4.2]])])
+
+
 def test_out_nodes_give_outputs_to_a_graph_without_any_and_keep_assignments():
     builder = GraphBuilder()
     x = builder.create_input(0, shape=[1])
@@ -234,6 +240,14 @@ def test_forcing_float16_reaches_subgraphs():
     sides = [graph_of(f, x, name=name) for name, f in [("a", lambda x: x * 3), ("b", Relu)]]
     graph = graph_of(lambda flag, x: If(flag, [x], 1, *sides), ([], "bool"), x)
     assert_same(built(graph, precision_mode="force_fp16")(True, x), half(half(x) * 3), 0)
+
+
+def test_forcing_float16_with_variables():
+    builder = GraphBuilder()
+    total = builder.create_variable(0, "total").set_shape([1])
+    graph = builder.build_and_reset([Assign(total, total + 0.1)])
+    model = built(graph, precision_mode="force_fp16")
+    assert_same([model(), model()], [half([0.1]), half([0.1]) * 2], 0)
 
 
 def test_switching_off_fusion_and_reuse():

@@ -50,16 +50,20 @@ def choose_outputs(graph: Graph, names: Sequence[str]) -> None:
 
 def cast_outputs(graph: Graph, types: Mapping[str, DataType]) -> None:
     """`types` is by name, with the empty name for all outputs."""
-    last, sources = graph.output_node(), graph.outputs()
-    tensors = tensors_by_name(graph) | dict(zip(output_names(graph), sources, strict=True))
-    for name, data_type in types.items():
-        wanted = find_tensor(tensors, name, "output_type") if name else None
-        ports = [port for port, source in enumerate(sources) if wanted in (None, source)]
-        if name and not ports:
+    if (last := graph.output_node()) is None:
+        return
+    names, sources, tensors = output_names(graph), graph.outputs(), tensors_by_name(graph)
+    chosen = dict.fromkeys(range(len(names)), types[""]) if "" in types else {}
+    for name in filter(None, types):
+        # One tensor may be several outputs, which only their names tell apart.
+        if not (ports := [port for port, each in enumerate(names) if each == name]):
+            wanted = find_tensor(tensors, name, "output_type")
+            ports = [port for port, source in enumerate(sources) if source == wanted]
+        if not ports:
             raise InputError(f'E10001: output_type: "{name}" is no output; add it to out_nodes')
-        if last:
-            for port in ports:
-                _insert_cast(graph, graph.outputs()[port], [Endpoint(last, port)], data_type)
+        chosen |= dict.fromkeys(ports, types[name])
+    for port, data_type in chosen.items():
+        _insert_cast(graph, sources[port], [Endpoint(last, port)], data_type)
 
 
 def feed_as_float16(graph: Graph, names: Iterable[str]) -> None:
