@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ge.error import UnsupportedError
 from ge.graph import Graph
-from ge.graph.files import air
+from ge.graph.files import air, foreign
 
 
 def read_graph(source: object) -> Graph:
@@ -17,7 +17,7 @@ def read_graph(source: object) -> Graph:
         return source
     if isinstance(source, str | os.PathLike) and is_ge_file(Path(source)):
         graph = air.load_graph(Path(source))
-        if "hiai_version" in graph.model_attributes:
+        if foreign.is_hiai(graph.attributes):
             problem = "whose operators are not GE's, so it can only be inspected"
             raise UnsupportedError(f"{source} is from the HiAI toolchain for phones, {problem}")
         return graph

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ge import graph
-from ge.error import DataTypeError, GraphError
+from ge.error import DataTypeError, GraphError, UnsupportedError
 from ge.graph.node import InputPort, Node
 from ge.graph.types import numpy_type
 from ge.loops.tensor import Tensor
@@ -127,4 +129,9 @@ def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
                 raise GraphError(f"attribute {problem}") from None
         elif attribute.required:
             raise GraphError(f"attribute {attribute.name} is missing")
+    # GE's parsers leave these on a node, to be turned into `pads` later. Ignoring one is wrong.
+    for name in ("padding", "auto_pad") if "pads" in values else ():
+        mode = None if name in values else node.attributes.get(name)
+        if str(mode).startswith("SAME") or (mode == "VALID" and np.any(values["pads"])):
+            raise UnsupportedError(f'attribute {name}="{mode}" is not supported: give only pads')
     return values

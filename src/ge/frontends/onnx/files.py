@@ -13,8 +13,12 @@ from ge.graph import Graph
 
 
 def import_file(path: Path) -> Graph:
+    return import_model(read_file(path))
+
+
+def read_file(path: Path, with_external_data: bool = True) -> onnx.ModelProto:
     try:
-        model = onnx.load(path, format="protobuf")
+        model = onnx.load(path, format="protobuf", load_external_data=with_external_data)
     except OSError as problem:
         raise FileError(f"cannot read {problem.filename or path}: {problem.strerror}") from None
     except DecodeError:
@@ -23,4 +27,4 @@ def import_file(path: Path) -> Graph:
         raise FileError(f"cannot read the external data of {path}: {problem}") from None
     if not model.HasField("graph"):
         raise FileError(f"{path} is not an ONNX model: it holds no graph")
-    return import_model(model)
+    return model

@@ -53,7 +53,9 @@ class Decoder:
     folder: Path | None = None  # where external weights may lie
 
     def model(self, model: Message) -> Graph:
-        graphs = [self._graph(each, not foreign.is_hiai(model)) for each in model.graph]
+        graphs = [
+            self._graph(each, not foreign.is_hiai(model.graph[0].attr)) for each in model.graph
+        ]
         root = graphs[0]
         with reading_of("the model"):
             root.model_attributes = self.reader.attributes(model)

@@ -49,7 +49,7 @@ def dump_text(graph: Graph, form: DumpFormat, detail: Detail = Detail.ALL) -> st
 def model_of(graph: Graph, detail: Detail) -> Message:
     if detail is Detail.ALL:
         return Encoder(Writer()).model(with_files_read(graph), {})
-    model = Encoder(Writer(set_aside=lambda _: 0)).model(graph, {})
+    model = model_without_data(graph)
     for op in (op for each in model.graph for op in each.op):
         if op.type in CONSTANT_TYPES:
             op.attr.pop("value", None)
@@ -57,6 +57,10 @@ def model_of(graph: Graph, detail: Detail) -> Message:
             for field in ("attr", "input_desc", "output_desc"):
                 op.ClearField(field)
     return model
+
+
+def model_without_data(graph: Graph) -> Message:
+    return Encoder(Writer(set_aside=lambda _: 0)).model(graph, {})
 
 
 def write_dumps(

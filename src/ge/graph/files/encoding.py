@@ -69,6 +69,7 @@ class Encoder:
     store: Callable[[Graph, Node, Tensor], Mapping[str, Any]] | None = None
     """It may put a node's `value` elsewhere, and give the attributes that say where."""
     _names: dict[Graph, str] = field(default_factory=dict)
+    _written: set[Node] = field(default_factory=set)
     _templates: dict[Hashable, Message] = field(default_factory=dict)
 
     def model(self, root: Graph, attributes: Mapping[str, Any]) -> Message:
@@ -140,7 +141,8 @@ class Encoder:
         return self._templates[key]
 
     def _descriptors(self, target: Message, node: Node) -> None:
-        declares = node.type in DECLARING_TYPES
+        # Netron fails unless a shape that it is shown agrees with the first use of that tensor.
+        declares, viewable = node.type in DECLARING_TYPES, self.writer.viewable
         for port in node.inputs:
             description = port.description
             if node.type in INPUT_TYPES and node.outputs:
@@ -148,11 +150,17 @@ class Encoder:
                 description = node.outputs[0].description.clone()
                 description.attributes = port.description.attributes
             if port.source or declares or description.attributes:
-                target.input_desc.append(self.writer.descriptor(description, declares, True))
+                shown = description.has_shape and not viewable
+                target.input_desc.append(self.writer.descriptor(description, declares, shown))
             else:
                 target.input_desc.append(_ABSENT)
         for output in node.outputs:
-            target.output_desc.append(self.writer.descriptor(output.description, declares, False))
+            shown = not viewable or (
+                output.description.has_shape
+                and not any(x in self._written for x, _ in output.readers)
+            )
+            target.output_desc.append(self.writer.descriptor(output.description, declares, shown))
+        self._written.add(node)
 
 
 def _is_condition(graph: Graph) -> bool:

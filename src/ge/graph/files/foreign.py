@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
-from ge.graph.files.schema import Message
 from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, Graph
 from ge.graph.node import Endpoint, InputPort, Node
 
 
-def is_hiai(model: Message) -> bool:
+def is_hiai(root_attributes: Container[str]) -> bool:
     """Huawei's phone toolchain shares the schema, but orders its operators' ports otherwise."""
-    return "hiai_version" in model.attr
+    return "hiai_version" in root_attributes
 
 
 def endpoint(graph: Graph, text: str) -> Endpoint:

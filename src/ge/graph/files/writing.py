@@ -120,21 +120,20 @@ class Writer:
         self._type(target.desc, tensor.data_type, extras)
         target.desc.attr[EXTRAS].s = json.dumps(extras).encode()
 
-    def descriptor(self, description: TensorDesc, declares: bool, is_input: bool) -> Message:
+    def descriptor(self, description: TensorDesc, declares: bool, shows_shape: bool) -> Message:
         """`declares` says whether a reader takes the type for a declaration unless told."""
         if description.attributes:
-            return self._descriptor(description, declares, is_input)
-        key = description.state(), declares, is_input
+            return self._descriptor(description, declares, shows_shape)
+        key = description.state(), declares, shows_shape
         if key not in self._descriptors:
-            self._descriptors[key] = self._descriptor(description, declares, is_input)
+            self._descriptors[key] = self._descriptor(description, declares, shows_shape)
         return self._descriptors[key]
 
-    def _descriptor(self, description: TensorDesc, declares: bool, is_input: bool) -> Message:
+    def _descriptor(self, description: TensorDesc, declares: bool, shows_shape: bool) -> Message:
         target = TensorDescriptor(layout=_layout(description.format))
         attributes, extras = dict(description.attributes), dict[str, Any]()
         shape, sizes = description.shape, None
-        # Netron wants a shape at every output, and at an input none or the same.
-        if not is_input or (description.has_shape and not self.viewable):
+        if shows_shape:
             target.shape.dim.extend(sizes := list(shape))
             target.shape.SetInParent()
         if (
