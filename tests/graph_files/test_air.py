@@ -72,8 +72,9 @@ def test_large_weights_go_into_files_of_their_own(tmp_path, monkeypatch):
 
 
 def op(name, kind, inputs="", more="", outputs=1):
-    edges = "".join(f'input: "{x.strip("~")}" input_desc {{}} ' for x in inputs.split())
-    return f'op {{ name: "{name}" type: "{kind}" {edges} {more} {"output_desc { dtype: DT_FLOAT }" * outputs} }}\n'
+    edges = "".join(f'input: "{x}" input_desc {{}} ' for x in inputs.split())
+    results = "output_desc { dtype: DT_FLOAT } " * outputs
+    return f'op {{ name: "{name}" type: "{kind}" {edges} {more} {results} }}\n'
 
 
 def attr(key, value):

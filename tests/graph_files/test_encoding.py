@@ -109,3 +109,10 @@ def test_every_operator_gets_its_port_names_back(side):
         groups = [x.name for x in slots for _ in range(12 if x.arity.value == "dynamic" else 1)]
         table = port_attributes(name, side, groups)
         assert (take_groups(table, name, side, len(groups), False), table) == (groups, {})
+
+
+def test_a_tensor_that_cannot_be_read_stays_so():
+    graph = graph_of(lambda x: x + random(2), (None, np.float32))
+    graph.nodes["Const_0"].get_attr("value").set_data_type(DataType.DT_INT8)
+    with pytest.raises(GeError, match="relabelled int8"):
+        ge.compile(again(graph))(random(2))

@@ -151,6 +151,20 @@ def bench(
         raise typer.Exit(1)
 
 
+@app.command()
+def inspect(
+    file: Annotated[
+        str, typer.Argument(help="An ONNX, .air or .om file, a text dump, or hf://owner/repo/file.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Show a model's inputs, outputs and operators, without compiling or running it."""
+    from ge.cli import inspection, sources
+
+    report = inspection.describe_file(sources.model_path(file))
+    print(json.dumps(report, indent=2) if as_json else inspection.as_text(report))
+
+
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
     """Shows what is going on, if standard error is a terminal."""

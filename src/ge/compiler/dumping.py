@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ge.compiler.inference import infer_descriptions
 from ge.error import GeError, InputError
+from ge.executor.executable import Compiled
 from ge.executor.signature import KernelInfo, TensorInfo
 from ge.graph import DumpFormat, Graph
 from ge.graph.files import copy_graph
@@ -23,7 +24,7 @@ _graph_ids = itertools.count()
 
 
 @dataclass
-class Dumps:
+class _Dumps:
     """The dumps of one compilation."""
 
     graph: Graph  # a copy, which each stage adds to
@@ -36,10 +37,10 @@ class Dumps:
         if stage in self.stages:
             write_dumps(self.graph, self.forms, stage, self.detail, self.graph_id)
 
-    def finish(self, kernels: Iterable[KernelInfo]) -> None:
+    def finish(self, compiled: Compiled | None) -> None:
         """Dump the built graph, in which a node names the kernels that compute it."""
         names: dict[str, list[str]] = {}
-        for name, kernel in _with_inner(kernels):
+        for name, kernel in _with_inner(compiled.kernels if compiled else ()):
             for node_name in kernel.nodes:
                 names.setdefault(node_name, []).append(name)
         for node in self.graph.get_all_nodes():
@@ -48,18 +49,21 @@ class Dumps:
         self.write(BUILT)
 
 
-def start_dumps(graph: Graph, inputs: Sequence[TensorInfo]) -> Dumps | None:
-    """Dump the stages that come before compiling, if `DUMP_GE_GRAPH` asks for any."""
+def start_dumps(graph: Graph, inputs: Sequence[TensorInfo]) -> Callable[[Compiled | None], None]:
+    """Dump the stages that come before compiling, if `DUMP_GE_GRAPH` asks for any.
+
+    Gives the function that dumps the last stage.
+    """
     if (detail := os.environ.get("DUMP_GE_GRAPH", "").strip()) in ("", "0"):
-        return None
+        return lambda _: None
     if detail not in ("1", "2", "3"):
         raise InputError(f'DUMP_GE_GRAPH must be 0, 1, 2 or 3, not "{detail}"')
-    dumps = Dumps(copy_graph(graph), _stages(), _forms(), Detail(int(detail)), next(_graph_ids))
+    dumps = _Dumps(copy_graph(graph), _stages(), _forms(), Detail(int(detail)), next(_graph_ids))
     dumps.write(FIRST)
     with suppress(GeError):  # compiling reports it, if it matters
         infer_descriptions(dumps.graph, inputs)
     dumps.write(INFERRED)
-    return dumps
+    return dumps.finish
 
 
 def _words(variable: str, default: str) -> list[str]:

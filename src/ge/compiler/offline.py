@@ -12,6 +12,7 @@ import numpy as np
 
 from ge.backends.cpu.binary import Packing
 from ge.compiler.cache import Cache
+from ge.compiler.dumping import start_dumps
 from ge.compiler.options import Options
 from ge.compiler.pipeline import optional_inputs, output_names
 from ge.compiler.variants import compile_if_known
@@ -63,12 +64,15 @@ def compile_offline(
         metadata, None,
     )  # fmt: skip
     cache, every = Cache(cache_folder), [*inputs, *(further or ())]
+    dump_built = start_dumps(graph, inputs)
     key = [encoded, repr((every, model.options, options.target.processor)).encode()]
     entry = cache.entry([*key, *(x.data for x in arrays)]) if cache.most_bytes else None
     if entry and (found := cache.read(entry)):
+        dump_built(found.compiled)
         return replace(found, limits=limits)
     if (compiled := compile_if_known(graph, every, options)) is None:
         return model
+    dump_built(compiled)
     packings = compiled.binary.packings
     tensors: list[Packing | Array] = [packings.get(key, arrays[n]) for key, n in positions.items()]
     model = replace(

@@ -41,12 +41,13 @@ class EmptyList(list[Any]):
 class OpaqueTensor(Tensor):
     """A tensor whose elements NumPy cannot hold, such as strings. It can only be saved again."""
 
-    def __init__(self, message: Message, data_type: DataType) -> None:
+    def __init__(self, message: Message, data_type: DataType, problem: str) -> None:
         super().__init__(data_type=data_type, shape=list(message.desc.shape.dim))
+        self.problem = problem
         self.serialised: bytes = message.SerializeToString(deterministic=True)
 
     def numpy(self) -> NoReturn:
-        raise DataTypeError(f"GE's encoding of {self.data_type.name} data is not supported")
+        raise DataTypeError(self.problem)
 
 
 def text_of(data: bytes) -> str:

@@ -92,6 +92,8 @@ class Reader:
         """`data` stands for the message's own, which is in another file."""
         extras, shape = extras_of(source.desc), list(source.desc.shape.dim)
         data_type, label = type_of(source.desc), _format(source.desc)
+        if "problem" in extras:
+            return OpaqueTensor(source, data_type, extras["problem"])
         if "aside" in extras:
             if self.fetch is None:
                 raise ValueError(f"its data was set aside; {conventions.ONLY_FULL_DUMPS}")
@@ -137,7 +139,8 @@ class Reader:
 
 
 def _opaque(source: Message, data_type: DataType, data: NDArray[np.uint8]) -> Tensor:
-    return OpaqueTensor(type(source)(desc=source.desc, data=data.tobytes()), data_type)
+    problem = f"GE's encoding of {data_type.name} data is not supported"
+    return OpaqueTensor(type(source)(desc=source.desc, data=data.tobytes()), data_type, problem)
 
 
 def extras_of(message: Message) -> dict[str, Any]:

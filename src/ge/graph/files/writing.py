@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -107,18 +106,25 @@ class Writer:
         if isinstance(tensor, OpaqueTensor):
             target.MergeFromString(tensor.serialised)
             return
-        extras: dict[str, Any] = {"empty": True}
-        with suppress(DataTypeError):  # nothing can read a tensor of such a type
-            if (array := tensor.numpy()).shape == tuple(tensor.shape):
-                number = self.set_aside(array) if self.set_aside and has_data else None
-                extras = {"empty": False} if number is None else {"aside": number}
-                if number is None and has_data:
-                    target.data = raw_bytes(array).tobytes()
+        extras = self._data(target, tensor, has_data)
         target.desc.shape.dim.extend(tensor.shape)
         target.desc.shape.SetInParent()
         target.desc.layout = _layout(tensor.format)
         self._type(target.desc, tensor.data_type, extras)
         target.desc.attr[EXTRAS].s = json.dumps(extras).encode()
+
+    def _data(self, target: Message, tensor: Tensor, has_data: bool) -> dict[str, Any]:
+        try:
+            array = tensor.numpy()
+        except DataTypeError as problem:  # it is an error only if compiling reads the tensor
+            return {"problem": str(problem)}
+        if array.shape != tuple(tensor.shape):
+            return {"empty": True}
+        if has_data and self.set_aside and (number := self.set_aside(array)) is not None:
+            return {"aside": number}
+        if has_data:
+            target.data = raw_bytes(array).tobytes()
+        return {"empty": False}
 
     def descriptor(self, description: TensorDesc, declares: bool, shows_shape: bool) -> Message:
         """`declares` says whether a reader takes the type for a declaration unless told."""
