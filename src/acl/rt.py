@@ -40,8 +40,10 @@ def synchronize_stream(stream: int) -> None:
 
 @gives_code
 def destroy_stream(stream: int) -> None:
-    """Synchronise first. The stream is destroyed even if that reports a failure."""
-    STREAMS.remove(stream).close()
+    """Finish its work. The stream is destroyed even if that reports a failure."""
+    found = STREAMS.remove(stream)
+    found.close()
+    found.synchronize()
 
 
 @gives_value_and_code(0)

@@ -56,10 +56,10 @@ def test_temporaries_stay_valid_but_do_not_pile_up():
     kept, first = util.bytes_to_ptr(named), util.bytes_to_ptr(bytes(range(100)))
     buffered = util.bytes_to_ptr(bytes(range(7)))
     buffer = acl.create_data_buffer(buffered, 7)
-    pointers = [util.bytes_to_ptr(np.int64(n).tobytes()) for n in range(1100)]
+    pointers = [util.bytes_to_ptr(np.int64(n).tobytes()) for n in range(1400)]
     gc.collect()
-    got = b"".join(util.ptr_to_bytes(each, 8) for each in pointers[100:])
-    assert got == np.arange(100, 1100).tobytes()
+    got = b"".join(util.ptr_to_bytes(each, 8) for each in pointers[400:])
+    assert got == np.arange(400, 1400).tobytes()
     assert (util.ptr_to_bytes(kept, 9), util.ptr_to_bytes(buffered, 7)) == (named, named[:7])
     assert util.ptr_to_bytes(first, 100) == b""
     assert acl.destroy_data_buffer(buffer) == 0

@@ -6,6 +6,7 @@ Nothing here takes a lock, since a destructor may free a block in the middle of 
 from __future__ import annotations
 
 import ctypes
+import itertools
 import mmap
 import sys
 from collections import deque
@@ -20,6 +21,7 @@ _MOST_RETIRED = 1024
 _MOST_TEMPORARIES = 1024
 _MOST_TEMPORARY_BYTES = 2**28
 _FEWEST_TEMPORARIES = 16  # however large they are: a call may take several
+_SWEEP_INTERVAL = 256
 
 
 class OutOfMemoryError(GeError):
@@ -60,6 +62,7 @@ class _Allocation(NamedTuple):
 
 _allocated: dict[int, _Allocation] = {}
 _lent: dict[tuple[int, int], Span] = {}  # by address and size, the oldest first
+_loans = itertools.count()
 
 
 def allocate(size: int, kind: Kind) -> int:
@@ -91,14 +94,19 @@ def lend(span: Span) -> int:
     """Put a Python object's memory on record, and keep it alive in case it is a temporary."""
     _lent.pop((span.address, span.size), None)
     _lent[span.address, span.size] = span
-    # The two references are the span's and the argument. The newest temporaries are kept.
+    if next(_loans) % _SWEEP_INTERVAL == 0 or span.size >= _MOST_TEMPORARY_BYTES // _SWEEP_INTERVAL:
+        _drop_old_temporaries()
+    return span.address
+
+
+def _drop_old_temporaries() -> None:
+    # The two references are the span's and the argument.
     temporaries = [each for each in _lent.copy().values() if sys.getrefcount(each.owner) <= 2]
     held = 0
     for age, each in enumerate(reversed(temporaries)):
         held += each.size
         if age >= (_MOST_TEMPORARIES if held <= _MOST_TEMPORARY_BYTES else _FEWEST_TEMPORARIES):
             _lent.pop((each.address, each.size), None)
-    return span.address
 
 
 def find(address: int, size: int, name: str, writing: bool = False) -> Span:

@@ -57,7 +57,7 @@ class Stream:
         with self._lock:
             self._is_open, self.allocator = False, None
             self._jobs.put(None)
-        self.synchronize()
+        self.wait()
 
     def _work(self) -> None:
         while job := self._jobs.get():
@@ -83,6 +83,12 @@ def wait_for_all() -> None:
         stream.wait()
 
 
-# No kernel may be running while Python unmaps its code. A forked child has none of the threads.
-atexit.register(wait_for_all)
-os.register_at_fork(after_in_child=STREAMS.items.clear)
+@atexit.register
+def _close_all() -> None:
+    """No kernel may be running while Python unmaps its code, and a live thread would keep the
+    script's objects from their destructors. The handles stay valid for those."""
+    for stream in STREAMS.items.copy().values():
+        stream.close()
+
+
+os.register_at_fork(after_in_child=STREAMS.items.clear)  # a child has none of the threads

@@ -136,14 +136,17 @@ class Tensor(Uncopyable):
         return self
 
     def to_device(self) -> Self:
-        return self._move(Placement.PLACEMENT_DEVICE)
+        """Copy the data, so that it is no longer shared with the array that it came from."""
+        return self._move(Placement.PLACEMENT_DEVICE, copy=True)
 
     def to_host(self) -> Self:
-        return self._move(Placement.PLACEMENT_HOST)
+        return self._move(Placement.PLACEMENT_HOST, copy=False)
 
-    def _move(self, placement: Placement) -> Self:
+    def _move(self, placement: Placement, copy: bool) -> Self:
         if self._placement == placement:
             raise ValueError(f"the tensor already has {placement.name}")
+        if copy and self._storage is not None:
+            self._storage = self._storage.copy()
         self._placement = placement
         return self
 

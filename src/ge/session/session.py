@@ -6,13 +6,16 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
+from ge.allocator import Allocator
 from ge.building import Settings, failing_as
+from ge.device.streams import STREAMS
 from ge.error import GeError
 from ge.executor.extended import Variables
 from ge.ge_global import GeApi
 from ge.graph import Graph, Tensor
 from ge.graph.checks import Uncopyable, expect, expect_integer, expect_options
 from ge.session.added_graph import AddedGraph
+from ge.session.asynchronous import RUN_ON_STREAM, run_on_stream, stream_name
 
 
 class Session(Uncopyable):
@@ -47,6 +50,27 @@ class Session(Uncopyable):
             _global_settings()
             model = self._find(graph_id).model_for(tensors)
             return [Tensor(output) for output in model.run([each.numpy() for each in tensors])]
+
+    def run_graph_with_stream_async(
+        self, graph_id: int, stream: int, inputs: Sequence[Tensor | ArrayLike]
+    ) -> list[Tensor]:
+        """Queue a run on a stream from `acl.rt.create_stream`. The outputs are device tensors."""
+        tensors = _as_tensors(inputs)
+        context = {"graph_id": expect_integer(graph_id, "graph_id"), "stream": stream_name(stream)}
+        with failing_as(RUN_ON_STREAM, **context):
+            _global_settings()
+            return run_on_stream(STREAMS[stream], self._find(graph_id), tensors, context)
+
+    def register_external_allocator(self, stream: int, allocator: Allocator) -> None:
+        """The outputs of later runs on the stream go into the allocator's blocks."""
+        expect(allocator, Allocator, "allocator")  # type: ignore[type-abstract]
+        with failing_as("RegisterExternalAllocator", stream=stream_name(stream)):
+            STREAMS[stream].allocator = allocator
+
+    def unregister_external_allocator(self, stream: int) -> None:
+        stream_name(stream)
+        if found := STREAMS.items.get(stream):  # a destroyed one has dropped its allocator
+            found.allocator = None
 
     def _find(self, graph_id: int) -> AddedGraph:
         if graph_id not in self._graphs:
