@@ -41,6 +41,7 @@ class Stream:
         try:
             self.submit(done.set)
         except InputError:
+            self._jobs.put(None)  # a destructor may have come in before `close` did this
             self._thread.join()
         else:
             done.wait()
@@ -55,9 +56,10 @@ class Stream:
     def close(self) -> None:
         """Finish the jobs and end the thread."""
         with self._lock:
-            self._is_open, self.allocator = False, None
-            self._jobs.put(None)
+            self._is_open = False
+        self._jobs.put(None)
         self.wait()
+        self.allocator = None  # last, since its destructor may wait for the stream
 
     def _work(self) -> None:
         while job := self._jobs.get():
