@@ -257,6 +257,8 @@ def first_input(described):
         (ADD | {"name": "first"}, "E10001: .*first.om too"),
         (entry("Cast", [tensor()], [tensor()]), "E10030: .*dst_type is missing"),
         (entry("SoftmaxV2", [tensor(2)], [], ("axis", "list_int", [0])), 'is it "axes"'),
+        (entry("Unpack", [tensor(2)], [], ("num", "int", 10**12)), "E10030: .*from 1 to"),
+        (entry("Abs", [tensor()], [], ("_exclude_engines", "int", 1)), "E10030: .*excluded as"),
         (entry("AddN", [tensor()], [], ("N", "int", 2)), "E14001: .*N is 2"),
     ],
 )
@@ -290,6 +292,12 @@ def test_a_bad_file_has_a_code(tmp_path, content, message):
 def test_an_attribute_that_the_operator_lacks_gives_a_warning(build):
     with pytest.warns(UserWarning, match='no Add attribute "truncate"'):
         build(entry("Add", [tensor()] * 2, [], ("truncate", "bool", False)))
+
+
+def test_an_input_may_be_a_reference_that_the_operator_assigns():
+    inputs = [OperatorTensor([2], op_type="RefData"), OperatorTensor([2])]
+    model = ge.load(GeGenerator().build_single_op_model(SingleOperator("AssignAdd", inputs)))
+    assert_same(model(np.float32([1, 2]), np.float32([10, 20])), np.float32([11, 22]))
 
 
 def relu(**attributes):

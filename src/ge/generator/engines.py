@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from enum import IntEnum
 
-from ge.error import UnsupportedError
+from ge.error import InputError, UnsupportedError
 from ge.generator.errors import suggestion
 
 
@@ -24,11 +24,13 @@ _WITHOUT_COUNTERPART = ("Dsa", "Dvpp", "Hccl", "FftsPlus")
 _REQUESTED = {EngineType.ENGINE_AICORE: "AiCore", EngineType.ENGINE_VECTOR: "AiVector"}
 
 
-def choose_engine(requested: int, exclusion: str) -> str:
+def choose_engine(requested: int, exclusion: object) -> str:
     """Our engine for a request. One of ours stays usable while one of its GE names does."""
     if requested not in list(EngineType):
         known = ", ".join(each.name for each in EngineType)
         raise UnsupportedError(f"E14001: there is no engine type {requested!r}: use {known}")
+    if not isinstance(exclusion, str):
+        raise InputError(f'E10030: engines are excluded as "AiCore|Dsa", not as {exclusion!r}')
     excluded, wanted = _names(exclusion), _REQUESTED.get(EngineType(requested))
     for engine, names in ENGINES.items():
         left = set() if engine in excluded else set(names) - excluded

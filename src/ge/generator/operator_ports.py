@@ -14,6 +14,8 @@ from ge.graph.attributes import stored_attribute
 from ge.ops import DEFINITIONS
 from ge.ops.prototype import Arity, Attribute, Prototype, Slot
 
+_MOST_OUTPUTS = 4096
+
 
 def operator_node(operator: SingleOperator) -> Node:
     """The operator as an unconnected node, with an input port for each of its inputs."""
@@ -73,7 +75,10 @@ def _count(slot: Slot, prototype: Prototype, operator: SingleOperator) -> int:
         return 1
     for attribute in prototype.attributes:
         if attribute.counts == slot.name and attribute.name in operator.attributes:
-            return int(_checked(attribute, operator.attributes[attribute.name]))
+            count = int(_checked(attribute, operator.attributes[attribute.name]))
+            if not 1 <= count <= _MOST_OUTPUTS:
+                raise GraphError(f"E10030: {attribute.name} must be from 1 to {_MOST_OUTPUTS}")
+            return count
     raise GraphError(f"E13014: describe its outputs, to say how many {slot.name} has")
 
 
