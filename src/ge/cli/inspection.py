@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -69,7 +68,7 @@ def _ours(path: Path, found: Container) -> Report:
 
 
 def _offline_model(model: OfflineModel) -> Report:
-    report = summary.summarise(parse_model(model.graph)) | {
+    report: Report = summary.summarise(parse_model(model.graph)) | {
         "name": model.name,
         "inputs": list(map(_tensor, model.inputs)),
         "outputs": list(map(_tensor, model.outputs)),
@@ -128,7 +127,7 @@ def _rows(block: Report) -> Iterator[tuple[str, str]]:
         if key in ("inputs", "outputs"):
             lines = map(_tensor_text, value)
         elif key == "operators":
-            lines = (f"{count:>5}  {name}" for name, count in Counter(value).most_common())
+            lines = (f"{count:>5}  {name}" for name, count in value.items())
         elif isinstance(value, dict):
             lines = (f"{name}: {_text(each)}" for name, each in value.items())
         else:

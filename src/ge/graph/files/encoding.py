@@ -41,7 +41,7 @@ def encode_graph(
 def serialised(model: Message) -> bytes:
     with suppress(EncodeError):
         if len(data := model.SerializeToString(deterministic=True)) < 2**31:
-            return data  # type: ignore[no-any-return]
+            return bytes(data)
     raise GraphError(f'graph "{model.name}" is larger than the 2 GB that protobuf allows')
 
 
@@ -112,7 +112,7 @@ class Encoder:
         if node.runs_after:
             target.input.extend([f"{earlier.name}:-1" for earlier in node.runs_after])
         self._descriptors(target, node)
-        attributes = {
+        attributes: dict[str, Any] = {
             key: _typed(node, key) if type(value) is list and not value else value
             for key, value in node.attributes.items()
         }

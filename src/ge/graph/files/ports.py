@@ -56,7 +56,7 @@ def take_groups(
     attributes: dict[str, Any], op_type: str, side: Side, count: int, by_position: bool
 ) -> list[str]:
     """The group of each port. The attributes that give them are taken out."""
-    names = {}
+    names: dict[int, str] = {}
     for stem in (f"_{side}_name_idx", f"_{side}_name"):
         positions, keys = attributes.pop(f"{stem}_value", []), attributes.pop(f"{stem}_key", [])
         if len(positions) != len(keys):

@@ -161,7 +161,7 @@ def type_of(descriptor: Message) -> DataType:
         return DataType.DT_DUAL if number == 13 else DataType(number)
     if not 0 <= descriptor.dtype < len(WIRE_TYPES):
         raise ValueError(f"there is no data type {descriptor.dtype}")
-    return WIRE_TYPES[descriptor.dtype]  # type: ignore[no-any-return]
+    return WIRE_TYPES[int(descriptor.dtype)]
 
 
 def _format(descriptor: Message, prefix: str = "", default: Format = Format.FORMAT_ND) -> Format:

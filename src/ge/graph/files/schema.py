@@ -106,8 +106,8 @@ def _message_classes() -> dict[str, Any]:
         message = file.message_type.add(name=name)
         if name in _ONE_OF:
             message.oneof_decl.add(name="value")
-        for number, field, kind in map(str.split, fields.split(",")):
-            _add_field(message, int(number), field, kind)
+        for digits, field, kind in map(str.split, fields.split(",")):
+            _add_field(message, int(digits), field, kind)
     # A pool of our own cannot clash with torchair's copy of the schema.
     return message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
 
