@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 from rich.console import Console
@@ -49,8 +50,12 @@ Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report 
 def compile(
     model: ModelName,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Default: the model's name, with .om.")
+        Path | None, typer.Option("--output", "-o", help="The .om file, or the folder for C.")
     ] = None,
+    emit: Annotated[
+        Literal["om", "c"], typer.Option(help="c: an object file, a header and the weights.")
+    ] = "om",
+    name: Annotated[str | None, typer.Option(help="In C. Default: the model's file name.")] = None,
     shapes: Annotated[
         list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
     ] = None,
@@ -64,7 +69,7 @@ def compile(
         bool, typer.Option(help="Faster 3x3 convolutions, which round more.")
     ] = True,
 ) -> None:
-    """Compile a model to an .om file."""
+    """Compile a model to an .om file, or for a C program."""
     from ge import api
     from ge.cli.sources import model_path, parse_open_shapes
     from ge.compiler.options import Options
@@ -72,6 +77,18 @@ def compile(
 
     stated, path = parse_open_shapes(shapes or []), model_path(model)
     options = Options.of({"target": target, "winograd": winograd})
+    if emit == "c":
+        from ge.deploy import emit_c
+
+        if external_weight:
+            raise InputError("--external-weight is for .om files")
+        with _progress() as progress:
+            progress(f"Compiling {path.name}")
+            graph, name = read_graph(path), name or re.sub(r"\W", "_", path.stem, flags=re.ASCII)
+            inputs = api.describe_inputs(graph, stated)
+            written = emit_c(graph, inputs, options, output or Path(), name)
+        print(*written, sep="\n")
+        return
     output = output or Path(f"{path.stem}.om")
     if output.resolve() == path.resolve():
         raise InputError(f"the output would replace {path}")

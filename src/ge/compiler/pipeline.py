@@ -28,7 +28,11 @@ from ge.symbolic import keeping_recent
 
 @keeping_recent()
 def compile_graph(
-    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    fixed: Mapping[str, Array],
+    options: Options,
+    prefix: str = "",
 ) -> Compiled:
     """Compile for these input shapes, and for the values of the inputs in `fixed`.
 
@@ -38,7 +42,7 @@ def compile_graph(
     program, assigned = lower_graph(graph, inputs, fixed, options)
     plan = plan_kernels(plan_from_roots(program), options)  # drops dead code first
     return Compiled(
-        generate(plan, options.target, options.streams, options.reuse_memory),
+        generate(plan, options.target, options.streams, options.reuse_memory, prefix),
         tuple(_describe(source.name, source) for source in program.inputs),
         tuple(map(_describe, [*output_names(graph), *assigned], plan.outputs)),
         describe_kernels(plan, "cpu"),

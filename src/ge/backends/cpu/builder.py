@@ -26,8 +26,8 @@ Key = TypeVarTuple("Key")
 
 
 class Module:
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    def __init__(self, target: Target, prefix: str = "") -> None:
+        self.target, self.prefix = target, prefix  # of the names that it exports
         self.functions: list[Function] = []
         self.declarations: dict[str, str] = {}
         self._built: dict[Hashable, Any] = {}
@@ -50,7 +50,7 @@ class Function:
         self, module: Module, name: str, exported: bool = False, optimised: bool = True
     ) -> None:
         self.module, self.exported, self.optimised = module, exported, optimised
-        self.name = name if exported else f"{name}{len(module.functions)}"
+        self.name = module.prefix + name if exported else f"{name}{len(module.functions)}"
         self._parameters: list[str] = []
         self._stack: list[str] = []
         self._lines: list[str] = []

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.builder import Module
 from ge.backends.cpu.emit.entry import emit_entry
-from ge.backends.cpu.emit.pool import pool_code
+from ge.backends.cpu.emit.pool import emit_pool, pool_code
 from ge.backends.cpu.emit.routines import failures
 from ge.backends.cpu.llvm import object_code
 from ge.backends.cpu.storage import Storage
@@ -16,18 +16,14 @@ from ge.loops.kernels import Plan
 from ge.symbolic import Symbol, variables_of
 
 
-def generate_text(
-    plan: Plan, target: Target, streams: bool, reuse_memory: bool
-) -> tuple[Module, Storage, list[Symbol]]:
+def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, prefix: str) -> Binary:
+    """With a `prefix` for its names, the code is for a C program, and has the pool's in it."""
     storage = Storage(plan, target, streams, reuse_memory)
     variables = variables_of(*(size for source in plan.inputs for size in source.shape))
     symbols = sorted((each for each in variables if isinstance(each, Symbol)), key=str)
-    emit_entry(module := Module(target), storage, symbols)
-    return module, storage, symbols
-
-
-def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool) -> Binary:
-    module, storage, symbols = generate_text(plan, target, streams, reuse_memory)
+    emit_entry(module := Module(target, prefix), storage, symbols)
+    if prefix:
+        emit_pool(module)
     # Neither LLVM nor NumPy's copying holds Python's lock.
     with ThreadPoolExecutor(1) as helper:
         code = helper.submit(object_code, str(module), target.processor)

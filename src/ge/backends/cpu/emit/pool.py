@@ -25,10 +25,13 @@ _PATIENCE_NANOSECONDS = 1_000_000
 
 @cache
 def pool_code(target: Target) -> bytes:
-    module = Module(target)
+    emit_pool(module := Module(target))
+    return object_code(str(module), target.processor)
+
+
+def emit_pool(module: Module) -> None:
     _emit_dispatch(Function(module, "dispatch", exported=True))
     _emit_work(Function(module, "work", exported=True))
-    return object_code(str(module), target.processor)
 
 
 def _emit_dispatch(function: Function) -> None:

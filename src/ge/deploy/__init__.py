@@ -1,0 +1,82 @@
+"""A model as an object file, a header and its weights, for programs that have no Python."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ge.backends.memory import ALIGNMENT
+from ge.compiler.offline import extras_of
+from ge.compiler.options import Options
+from ge.compiler.pipeline import compile_graph
+from ge.deploy.header import Layout, model_header
+from ge.error import FileError, InputError, UnsupportedError
+from ge.executor.executable import Compiled
+from ge.executor.extended import Variables, described
+from ge.executor.signature import TensorInfo
+from ge.files import write_pieces
+from ge.graph import Graph
+from ge.loops.tensor import NotConstantError
+from ge.loops.types import Array
+
+RUNTIME_HEADER = Path(__file__).with_name("ge_runtime.h")
+
+
+def emit_c(
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options, folder: Path, name: str
+) -> list[Path]:
+    """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() == "ge_runtime":
+        raise InputError(f'"{name}" cannot name a model in C: use letters, digits and underscores')
+    compiled, variables = _compile(graph, inputs, options, name)
+    pieces: list[bytes | memoryview] = [compiled.binary.weights.data]
+    offsets = []
+    for value in variables.values():
+        offsets.append(ALIGNMENT + sum(map(len, pieces)))
+        pieces.append(np.ascontiguousarray(value).tobytes())
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    # In hexadecimal it is as long as the alignment that the weights need.
+    identity = digest.hexdigest()
+    layout = Layout(identity, ALIGNMENT + sum(map(len, pieces)), offsets)
+    files = {
+        f"{name}.weights": [identity.encode(), *pieces],
+        f"{name}.o": [compiled.binary.code],
+        f"{name}.h": [model_header(name, compiled, len(graph.outputs()), layout).encode()],
+        RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as problem:
+        raise FileError(f"cannot make {folder}: {problem.strerror}") from None
+    for file_name, content in files.items():
+        write_pieces(folder / file_name, content)
+    return [folder / file_name for file_name in files]
+
+
+def _compile(
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options, name: str
+) -> tuple[Compiled, dict[str, Array]]:
+    """With no compiler at hand, one piece of code must serve every run."""
+    for info in (info for info in inputs if info.shape is None):
+        raise UnsupportedError(f'a C program needs the rank of input "{info.name}": give its shape')
+    extras = extras_of(graph, inputs)
+    if extras and extras.references:
+        raise UnsupportedError("a C program cannot have RefData inputs: use variables")
+    variables = extras.held(Variables()) if extras else {}
+    try:
+        compiled = compile_graph(graph, [*inputs, *described(variables)], {}, options, f"{name}_")
+    except NotConstantError as error:
+        raise UnsupportedError(
+            f"a C program cannot compile at its first run, but {error}"
+        ) from None
+    for info in compiled.outputs[len(graph.outputs()) :]:
+        if info not in compiled.inputs[len(inputs) :]:
+            problem = "needs a first value, and must keep its shape and type, in a C program"
+            raise UnsupportedError(f'variable "{info.name}" {problem}')
+    return compiled, variables
