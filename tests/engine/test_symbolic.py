@@ -137,3 +137,10 @@ def test_what_must_be_provable():
 )
 def test_broadcast_is_not_the_maximum(m, n, want):
     assert replace(Broadcast.build(M, N), {M: m, N: n}) == want
+
+
+def test_the_text_of_a_deep_size_is_short():
+    size = Symbol("n")
+    for _ in range(20):
+        size = size // 3 + size // 5
+    assert len(str(size)) < 1100

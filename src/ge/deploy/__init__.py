@@ -44,7 +44,7 @@ def emit_c(
     # In hexadecimal it is as long as the alignment that the weights need.
     identity = digest.hexdigest()
     layout = Layout(identity, ALIGNMENT + sum(map(len, pieces)), offsets)
-    files = {
+    files: dict[str, list[bytes | memoryview]] = {
         f"{name}.weights": [identity.encode(), *pieces],
         f"{name}.o": [compiled.binary.code],
         f"{name}.h": [model_header(name, compiled, len(graph.outputs()), layout).encode()],

@@ -23,6 +23,8 @@ LARGEST_SIZE = 2**48
 TYPICAL_SIZE = 256
 """What cost models assume of a symbol. It steers speed only, never a result."""
 
+_LONGEST_TEXT = 1000
+
 
 class Expression(metaclass=Interned):
     """An integer that is not known until run time."""
@@ -85,6 +87,18 @@ class Expression(metaclass=Interned):
 
     def __rmod__(self, other: Size) -> Size:
         return other - self * floor_divide(other, self)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
+        # Parts are shared, so in full the text could double with each level.
+        text, half = self._written(), _LONGEST_TEXT // 2
+        return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} ... {text[-half:]}"
+
+    def _written(self) -> str:
+        raise NotImplementedError
 
     def __bool__(self) -> bool:
         raise TypeError(f"whether {self} is zero is not known until run time")
@@ -155,7 +169,7 @@ class Function(Atom):
         """The simplified function of new operands."""
         raise NotImplementedError
 
-    def __repr__(self) -> str:
+    def _written(self) -> str:
         return f"{type(self).__name__.lower()}({', '.join(map(str, self.operands))})"
 
 
@@ -172,7 +186,7 @@ class Quotient(Function):
     def build(*operands: Size) -> Size:
         return floor_divide(*operands)
 
-    def __repr__(self) -> str:
+    def _written(self) -> str:
         dividend, divisor = (f"({x})" if isinstance(x, Sum) else x for x in self.operands)
         return f"({dividend} // {divisor})"
 
@@ -236,7 +250,7 @@ class Sum(Expression):
     def terms(self) -> Terms:
         return self._terms
 
-    def __repr__(self) -> str:
+    def _written(self) -> str:
         text = ""
         for monomial, coefficient in sorted(self.terms, key=lambda t: (t[1] < 0, not t[0])):
             factors = [abs(coefficient)] if abs(coefficient) != 1 or not monomial else []
