@@ -1,0 +1,54 @@
+"""Files that earlier releases wrote open whole."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from compat.sample import FILTERS, WEIGHTS
+from support import assert_same, random
+
+import ge
+from ge.backends.cpu.binary import Binary
+from ge.executor.container import FORMAT_VERSION, read_container
+from ge.graph import Graph
+
+HERE = Path(__file__).parent
+VERSIONS = range(1, FORMAT_VERSION + 1)
+
+
+def assert_answers(model):
+    assert [str(each) for each in model.inputs] == [
+        "x: float32[batch, 16]",
+        "image: float32[1, 4, 3, 3]",
+    ]
+    for x, factor in ((abs(random(5, 16)), 0.1), (-abs(random(1, 16)), -3)):
+        image, weights = random(1, 4, 3, 3), np.exp(np.maximum(x @ WEIGHTS, 0))
+        mixed = np.einsum("nchw,fc->nfhw", image, FILTERS[:, :, 0, 0])
+        assert_same(model.run([x, image]), [weights / weights.sum(1)[:, None], mixed * factor])
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_offline_model_runs(version):
+    path = HERE / f"version_{version}/sample.om"
+    assert read_container(path).format_version == version
+    with warnings.catch_warnings(action="ignore"):  # another machine compiles it again
+        assert_answers(ge.load(path))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_graph_inside_an_offline_model_compiles(version, monkeypatch):
+    path = HERE / f"version_{version}/sample.om"
+    monkeypatch.setattr("ge.executor.manifest.Binary", lambda *fields: Binary(*fields[:-1], -1))
+    with pytest.warns(UserWarning, match="again"):
+        assert_answers(ge.load(path))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_graph_file_loads_and_compiles(version):
+    (graph := Graph()).load_from_air(HERE / f"version_{version}/sample.air")
+    scores, scaled = (node for node, _ in graph.outputs())
+    assert scores.get_attr("note") == "概率"
+    assert scaled.get_in_control_nodes() == [scores]
+    assert sorted(graph.subgraphs) == ["down", "up"]
+    assert_answers(ge.compile(graph))
