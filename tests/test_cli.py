@@ -141,7 +141,6 @@ def test_the_seed_decides_random_inputs(ge):
 @pytest.mark.parametrize(
     ("arguments", "parts"),
     [
-        ("", ["InputError", "x: float32[batch, 4]", "--shape x="]),
         ("--shape x=2,5", ["ShapeError", '"x"', "[2, 5]", "[batch, 4]"]),
         ("--shape x=2", ["ShapeError", '"x"', "[2]"]),
         ("--shape x=2,4 --shape ids=3", ["ShapeError", "batch is 2"]),
@@ -288,3 +287,9 @@ def test_compile_and_run_the_file(ge):
     assert "would replace" in ge("compile", "m.onnx", "-o", "m.onnx").error
     Path("m.om").write_bytes(Path("m.om").read_bytes()[:999])
     assert "m.om is truncated" in ge("run", "m.om").error
+
+
+def test_a_size_that_nothing_fixes_is_one(ge):
+    result = ge("run m.onnx --json")
+    assert [each["shape"] for each in result.json["inputs"]] == [[1, 4], [1]]
+    assert result.error == "taking 1 for batch: --shape x=SIZES gives others\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -105,15 +106,21 @@ def _load(path: Path) -> Array | dict[str, Array]:
 def settle_shapes(
     inputs: Sequence[TensorInfo], known: Mapping[str, tuple[int, ...]]
 ) -> dict[str, tuple[int, ...]]:
-    """Every input's shape. A symbol that one known shape fixes holds for the other inputs too."""
+    """Every input's shape. A symbol that one known shape fixes holds for the other inputs too,
+    and one that none fixes is 1."""
     declared = [each for each in inputs if each.name in known and each.shape is not None]
     symbols = bind_symbols(declared, [known[each.name] for each in declared], {})
     shapes = dict(known)
     for each in (each for each in inputs if each.name not in known):
-        sizes = [symbols.get(n) if isinstance(n, str) else n for n in each.shape or ()]
-        if each.shape is None or None in sizes:
-            raise InputError(f"the shape of {each} is open: give it as --shape {each.name}=SIZES")
-        shapes[each.name] = tuple(size for size in sizes if size is not None)
+        if each.shape is None:
+            raise InputError(f"the rank of {each} is open: give it as --shape {each.name}=SIZES")
+        shapes[each.name] = tuple(
+            symbols.get(n, 1) if isinstance(n, str) else n for n in each.shape
+        )
+        if unfixed := [n for n in each.shape if isinstance(n, str) and n not in symbols]:
+            symbols |= dict.fromkeys(unfixed, 1)
+            notice = f"taking 1 for {', '.join(unfixed)}: --shape {each.name}=SIZES gives others"
+            print(notice, file=sys.stderr)
     return shapes
 
 

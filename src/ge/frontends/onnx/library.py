@@ -62,7 +62,7 @@ class Library:
             raise UnsupportedError(f"its functions expand to more than {MOST_NODES:,} nodes")
         if missing := self._unsupported:
             lines = "".join(f'\n  {kind}, first at "{name}"' for kind, name in missing.items())
-            title = f"unsupported ONNX operators (opset {opsets.get('', 0)})"
+            title = "unsupported ONNX operators" + f" (opset {opsets.get('')})" * ("" in opsets)
             raise UnsupportedError(f"{title}: {', '.join(missing)}{lines}")
 
     def _size(self, nodes: Iterable[onnx.NodeProto], opsets: Opsets, depth: int) -> int:
