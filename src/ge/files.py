@@ -32,6 +32,13 @@ def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
             unfinished.unlink()
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as problem:
+        raise FileError(f"cannot make the folder {path}: {problem.strerror}") from None
+
+
 def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], durable: bool = True) -> None:
     with replacing(path, durable) as file:
         file.writelines(pieces)

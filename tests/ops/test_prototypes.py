@@ -42,8 +42,9 @@ def test_what_ge_lacks_is_marked_as_ours():
 
 
 def test_every_operator_of_ge_is_defined():
-    wanted = {name for name in ENTRIES if not name.startswith("Hcom")}
-    assert sorted(wanted - MADE_BY_THE_BUILDER - MIXTURE_OF_EXPERTS - DEFINITIONS.keys()) == []
+    assert (
+        sorted(ENTRIES.keys() - MADE_BY_THE_BUILDER - MIXTURE_OF_EXPERTS - DEFINITIONS.keys()) == []
+    )
 
 
 def test_the_page_of_operators_is_fresh(tmp_path):

@@ -11,6 +11,7 @@ from ge.building import Settings, build_offline, prepare
 from ge.compiler.inference import infer_descriptions
 from ge.error import DataTypeError, FileError, GeError, InputError, ShapeError, UnsupportedError
 from ge.executor.offline import Bundle, OfflineModel
+from ge.files import make_folder
 from ge.generator.engines import EngineType, choose_engine
 from ge.generator.errors import coded
 from ge.generator.metadata import model_metadata
@@ -151,13 +152,6 @@ class GeGenerator:
             make_folder(path.parent)
             model.save(path, self._settings.external_weight)
         return path
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as problem:
-        raise FileError(f"cannot make the folder {folder}: {problem.strerror}") from None
 
 
 def _model_path(prefix: PathLike) -> Path:

@@ -85,6 +85,11 @@ class Node(Uncopyable):
             raise GraphError(f"{self} has {len(ports)} {kind}s, so none at index {index}")
         return ports[index]
 
+    def retype(self, op_type: str) -> None:
+        """Make it a use of another operator. A prototype that it carried no longer holds."""
+        self.type = op_type
+        self.attributes = {k: x for k, x in self.attributes.items() if not k.startswith("_ir_")}
+
     def predecessors(self) -> list[Node]:
         """The nodes that must run first, by data or by control edges."""
         return [*(port.source.node for port in self.inputs if port.source), *self.runs_after]

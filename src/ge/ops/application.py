@@ -17,6 +17,7 @@ from ge.ops.casts import saturated
 from ge.ops.definition import DEFINITIONS, Definition
 from ge.ops.promotion import common_type
 from ge.ops.prototype import Arity
+from ge.ops.versions import check_version
 
 EXACT_LITERAL = "_exact_literal"
 """A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
@@ -29,6 +30,7 @@ def apply_definition(
 ) -> list[Tensor]:
     """The node's results, for an operand at each of its input ports that is connected."""
     definition = DEFINITIONS[node.type]
+    check_version(node, definition.prototype)
     results = _run(node, definition, operands, subgraphs, None)
     if len(results) != len(node.outputs):
         raise GraphError(f"it has {len(node.outputs)} outputs but computes {len(results)}")

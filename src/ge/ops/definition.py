@@ -79,9 +79,12 @@ Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
 
 def operator(
-    outputs: str = "y", ours: bool = False, effect: Effect | None = None
+    outputs: str = "y", ours: bool = False, effect: Effect | None = None, compiles: bool = True
 ) -> Callable[[Lowering], Lowering]:
-    """Define the operator named like the function. `outputs` lists names, `*name` if dynamic."""
+    """Define the operator named like the function. `outputs` lists names, `*name` if dynamic.
+
+    Without `compiles` the function is only a prototype.
+    """
 
     def define(function: Lowering) -> Lowering:
         hints = typing.get_type_hints(function, include_extras=True)
@@ -111,7 +114,8 @@ def operator(
             ours,
         )
         keeps_type = _port(hints["return"])[1] is not None
-        register(Definition(prototype, function, rule, frozenset(rules), keeps_type, effect))
+        lower = function if compiles else None
+        register(Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect))
         return function
 
     return define

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -27,6 +27,7 @@ class Slot:
 
     name: str
     arity: Arity = Arity.REQUIRED
+    types: str = field(default="", compare=False)  # as a REG_OP header spells them
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ _SCALAR_CHECKS: dict[str, Callable[[Any, str], Any]] = {
         Tensor(value) if isinstance(value, np.ndarray) else expect(value, Tensor, name)
     ),
 }
+ATTRIBUTE_KINDS = (
+    *_SCALAR_CHECKS,
+    *(f"List{kind}" for kind in _SCALAR_CHECKS if kind != "Tensor"),
+    "ListListInt",
+)
 
 
 def _checked(kind: str, value: object, name: str) -> Any:

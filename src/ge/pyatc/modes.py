@@ -12,10 +12,9 @@ from typing import TypeAlias
 from ge.building import KEYS
 from ge.cli.inspection import as_text, describe_file, model_as_json
 from ge.error import GeError, InputError, UnsupportedError
-from ge.files import replacing
+from ge.files import make_folder, replacing
 from ge.generator import GeGenerator, read_single_operators
 from ge.generator.errors import coded
-from ge.generator.generator import make_folder
 from ge.graph import Graph
 from ge.pyatc.command_line import parse_flags
 from ge.pyatc.frameworks import CHOICES, find_framework

@@ -135,7 +135,8 @@ def _read_file_constant(node: Node, folder: Path) -> None:
         data = weights.read_bytes(weights.inside(folder, location))
     else:
         return
-    node.type, attributes["value"] = "Const", weights.file_constant(attributes, data)
+    attributes["value"] = weights.file_constant(attributes, data)
+    node.retype("Const")
 
 
 def _connect(graph: Graph, node: Node, edges: list[str]) -> None:

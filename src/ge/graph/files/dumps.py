@@ -10,8 +10,7 @@ from pathlib import Path
 
 from google.protobuf import text_format
 
-from ge.error import FileError
-from ge.files import replacing
+from ge.files import make_folder, replacing
 from ge.graph.files.conventions import CONSTANT_TYPES
 from ge.graph.files.encoding import Encoder, with_files_read
 from ge.graph.files.readable import readable_text
@@ -64,16 +63,19 @@ def model_without_data(graph: Graph) -> Message:
 
 
 def write_dumps(
-    graph: Graph, forms: list[DumpFormat], suffix: str, detail: Detail, graph_id: int = 0
+    graph: Graph,
+    forms: list[DumpFormat],
+    suffix: str,
+    detail: Detail,
+    graph_id: int = 0,
+    writer: tuple[int, int] | None = None,
 ) -> None:
-    folder = Path()
+    """`writer` is the id of the process that the dump is for, and how many it has made."""
+    folder, (process, number) = Path(), writer or (os.getpid(), next(_numbers))
     if chosen := next(filter(None, map(os.environ.get, _FOLDER_VARIABLES)), None):
-        folder = Path(chosen, f"pid_{os.getpid()}_deviceid_0")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as problem:
-            raise FileError(f"cannot write {folder}: {problem.strerror}") from None
-    stem = f"{next(_numbers):08}_graph_{graph_id}_" + re.sub(r"[/\\\0]", "_", suffix)
+        folder = Path(chosen, f"pid_{process}_deviceid_0")
+        make_folder(folder)
+    stem = f"{number:08}_graph_{graph_id}_" + re.sub(r"[/\\\0]", "_", suffix)
     for form in forms:
         text = dump_text(graph, form, detail)
         with replacing(folder / _FILE_NAMES[form].format(stem)) as file:

@@ -53,7 +53,8 @@ def with_files_read(graph: Graph) -> Graph:
     for node in (node for each in all_graphs(graph) for node in each.nodes.values()):
         if node.type == "FileConstant":
             with suppress(GeError):  # compiling reports it, if the node is needed
-                node.attributes["value"], node.type = file_constant(node.attributes), "Const"
+                node.attributes["value"] = file_constant(node.attributes)
+                node.retype("Const")
     return graph
 
 

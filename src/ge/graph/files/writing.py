@@ -109,7 +109,7 @@ class Writer:
         extras = self._data(target, tensor, has_data)
         target.desc.shape.dim.extend(tensor.shape)
         target.desc.shape.SetInParent()
-        target.desc.layout = _layout(tensor.format)
+        target.desc.layout = layout_of(tensor.format)
         self._type(target.desc, tensor.data_type, extras)
         target.desc.attr[EXTRAS].s = json.dumps(extras).encode()
 
@@ -136,7 +136,7 @@ class Writer:
         return self._descriptors[key]
 
     def _descriptor(self, description: TensorDesc, declares: bool, shows_shape: bool) -> Message:
-        target = TensorDescriptor(layout=_layout(description.format))
+        target = TensorDescriptor(layout=layout_of(description.format))
         attributes, extras = dict(description.attributes), dict[str, Any]()
         shape, sizes = description.shape, None
         if shows_shape:
@@ -153,7 +153,7 @@ class Writer:
             attributes["origin_shape"] = list(description.origin_shape)
             attributes["origin_shape_initialized"] = True
         if {description.format, description.origin_format} != {Format.FORMAT_ND}:
-            attributes["origin_format"] = _layout(description.origin_format)
+            attributes["origin_format"] = layout_of(description.origin_format)
         for key, label in (("", description.format), ("origin_", description.origin_format)):
             if isinstance(number := attributes.get(f"{key}format_for_int"), int):
                 attributes[f"{key}format_for_int"] = number & ~0xFF | int(label)
@@ -172,5 +172,5 @@ def raw_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
-def _layout(label: Format) -> str:
+def layout_of(label: Format) -> str:
     return label.name if label is Format.FORMAT_RESERVED else label.name.removeprefix("FORMAT_")
