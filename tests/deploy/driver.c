@@ -11,12 +11,14 @@ int main(int count, char **words) {
     int status = ge_open(&model, &net_program, words[1], atoi(words[2]));
     for (int word = 4, n = 0; word < count; n++) {
         inputs[n].rank = atoi(words[word++]);
-        for (int axis = 0; axis < inputs[n].rank; axis++) inputs[n].shape[axis] = atoll(words[word++]);
+        for (int axis = 0; axis < inputs[n].rank; axis++)
+            inputs[n].shape[axis] = atoll(words[word++]);
         FILE *file = fopen(words[word++], "rb");
         inputs[n].data = fread(data[n], 1, sizeof data[n], file) ? data[n] : NULL;
         fclose(file);
     }
-    for (int run = atoi(words[3]); run > 0 && !status; run--) status = ge_run(&model, inputs, outputs);
+    for (int run = atoi(words[3]); run > 0 && !status; run--)
+        status = ge_run(&model, inputs, outputs);
     for (int n = 0; n < net_program.output_count && !status; n++) {
         int first = net_program.input_count + net_program.variable_count;
         size_t bytes = (size_t)net_program.ports[first + n].element_bytes;

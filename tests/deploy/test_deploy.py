@@ -9,18 +9,18 @@ import numpy as np
 import onnx
 import pytest
 from support import assert_same, graph_of, onnx_model, random
+from toolchain import LANGUAGES, STRICT
 
 import ge
 from ge.api import describe_inputs
 from ge.backends.cpu import context
 from ge.compiler.options import Options
-from ge.deploy import RUNTIME_HEADER, emit_c
+from ge.deploy import emit_c
 from ge.error import InputError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as es
+from ge.native import RUNTIME_HEADER
 
-STRICT = ["-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
-LANGUAGES = {"c": ["cc", "-std=c11", "-pedantic"], "c++": ["c++", "-std=c++17"]}
 WEIGHT = random(200, 300)
 
 

@@ -182,6 +182,27 @@ def inspect(
     print(json.dumps(report, indent=2) if as_json else inspection.as_text(report))
 
 
+@app.command(no_args_is_help=True)
+def config(
+    cmake_dir: Annotated[bool, typer.Option("--cmake-dir", help="For CMAKE_MODULE_PATH.")] = False,
+    include_dirs: Annotated[bool, typer.Option("--include-dirs", help="Of the headers.")] = False,
+    sources: Annotated[bool, typer.Option("--sources", help="Of the ES base library.")] = False,
+) -> None:
+    """Print the paths that a C or C++ build needs, one to a line."""
+    from ge import native
+
+    paths = [native.CMAKE_FOLDER] * cmake_dir + [*native.INCLUDE_FOLDERS] * include_dirs
+    print(*paths, *native.sources() * sources, sep="\n")
+
+
+@app.command(hidden=True)
+def answer(folder: Path) -> None:
+    """Compile for the C library."""
+    from ge.cli import requests
+
+    requests.answer(folder)
+
+
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
     """Shows what is going on, if standard error is a terminal."""

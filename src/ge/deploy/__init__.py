@@ -14,25 +14,37 @@ from ge.compiler.offline import extras_of
 from ge.compiler.options import Options
 from ge.compiler.pipeline import compile_graph
 from ge.deploy.header import Layout, model_header
-from ge.error import FileError, InputError, UnsupportedError
+from ge.error import InputError, UnsupportedError
 from ge.executor.executable import Compiled
 from ge.executor.extended import Variables, described
 from ge.executor.signature import TensorInfo
-from ge.files import write_pieces
+from ge.files import make_folder, write_pieces
 from ge.graph import Graph
 from ge.loops.tensor import NotConstantError
 from ge.loops.types import Array
-
-RUNTIME_HEADER = Path(__file__).with_name("ge_runtime.h")
+from ge.native import RUNTIME_HEADER
 
 
 def emit_c(
-    graph: Graph, inputs: Sequence[TensorInfo], options: Options, folder: Path, name: str
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    options: Options,
+    folder: Path,
+    name: str,
+    shared: Variables | None = None,
 ) -> list[Path]:
-    """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths."""
+    """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths.
+
+    A caller that keeps `shared` variables itself gets their new values as further outputs.
+    """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() == "ge_runtime":
         raise InputError(f'"{name}" cannot name a model in C: use letters, digits and underscores')
-    compiled, variables = _compile(graph, inputs, options, name)
+    compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
+    output_count = len(compiled.outputs if shared else graph.outputs())
+    for info in compiled.outputs[output_count:]:
+        if info not in compiled.inputs[len(inputs) :]:
+            problem = "needs a first value, and must keep its shape and type, in a C program"
+            raise UnsupportedError(f'variable "{info.name}" {problem}')
     pieces: list[bytes | memoryview] = [compiled.binary.weights.data]
     offsets = []
     for value in variables.values():
@@ -47,20 +59,17 @@ def emit_c(
     files: dict[str, list[bytes | memoryview]] = {
         f"{name}.weights": [identity.encode(), *pieces],
         f"{name}.o": [compiled.binary.code],
-        f"{name}.h": [model_header(name, compiled, len(graph.outputs()), layout).encode()],
+        f"{name}.h": [model_header(name, compiled, output_count, layout).encode()],
         RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
     }
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as problem:
-        raise FileError(f"cannot make {folder}: {problem.strerror}") from None
+    make_folder(folder)
     for file_name, content in files.items():
         write_pieces(folder / file_name, content)
     return [folder / file_name for file_name in files]
 
 
 def _compile(
-    graph: Graph, inputs: Sequence[TensorInfo], options: Options, name: str
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options, name: str, shared: Variables
 ) -> tuple[Compiled, dict[str, Array]]:
     """With no compiler at hand, one piece of code must serve every run."""
     for info in (info for info in inputs if info.shape is None):
@@ -68,15 +77,11 @@ def _compile(
     extras = extras_of(graph, inputs)
     if extras and extras.references:
         raise UnsupportedError("a C program cannot have RefData inputs: use variables")
-    variables = extras.held(Variables()) if extras else {}
+    variables = extras.held(shared) if extras else {}
     try:
         compiled = compile_graph(graph, [*inputs, *described(variables)], {}, options, f"{name}_")
     except NotConstantError as error:
         raise UnsupportedError(
             f"a C program cannot compile at its first run, but {error}"
         ) from None
-    for info in compiled.outputs[len(graph.outputs()) :]:
-        if info not in compiled.inputs[len(inputs) :]:
-            problem = "needs a first value, and must keep its shape and type, in a C program"
-            raise UnsupportedError(f'variable "{info.name}" {problem}')
     return compiled, variables

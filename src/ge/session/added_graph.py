@@ -37,9 +37,22 @@ class AddedGraph:
                 f'E13025: graph "{self.graph.name}" takes {len(self._inputs)} inputs '
                 f"but got {len(tensors)}"
             )
-        arrays = (tensor.numpy() for tensor in tensors)
-        inputs = tuple(map(self._described, self._inputs, arrays))
+        inputs = self.inputs_for([tensor.numpy() for tensor in tensors])
         return self._model_for(inputs, tuple(tensor.format for tensor in tensors))
+
+    def inputs_for(self, arrays: Sequence[Array] | None) -> tuple[TensorInfo, ...]:
+        """Without arrays, they are the declared ones."""
+        return tuple(self._inputs if arrays is None else map(self._described, self._inputs, arrays))
+
+    def labelled(self, formats: Sequence[Format]) -> Graph:
+        """The graph for inputs of these formats. A bare array's, which is ND, changes nothing."""
+        if all(layout is Format.FORMAT_ND for layout in formats):
+            return self.graph
+        graph = copy_graph(self.graph)
+        for node, layout in zip(graph.input_nodes(), formats, strict=True):
+            if layout is not Format.FORMAT_ND:
+                label_input(node, layout)
+        return graph
 
     def _described(self, declared: TensorInfo, fed: Array) -> TensorInfo:
         """What is fed replaces what the graph declares, but not what the options state."""
@@ -52,12 +65,7 @@ class AddedGraph:
         return TensorInfo(declared.name, fed.dtype, shape)
 
     def _compile(self, inputs: Sequence[TensorInfo], formats: Sequence[Format]) -> Model:
-        started, graph, settings = time.perf_counter(), self.graph, self._settings
-        if any(layout is not Format.FORMAT_ND for layout in formats):
-            graph = copy_graph(graph)
-            for node, layout in zip(graph.input_nodes(), formats, strict=True):
-                if layout is not Format.FORMAT_ND:  # which is what a bare array has
-                    label_input(node, layout)
+        started, graph, settings = time.perf_counter(), self.labelled(formats), self._settings
         model = build_model(
             graph,
             inputs,

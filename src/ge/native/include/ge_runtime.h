@@ -1,4 +1,5 @@
-/* Runs the models that `ge compile --emit c` writes. It is C11 and C++, and needs libc and pthreads.
+/* Runs the models that `ge compile --emit c` writes. It is C11 and C++, and needs libc and
+ * pthreads.
  *
  *     ge_model model;
  *     if (ge_open(&model, &net_program, "net.weights", 0) || ge_run(&model, inputs, outputs))
@@ -95,16 +96,16 @@ enum {
 extern "C" {
 #endif
 /* Weak, so that a program has one pool however many files include this. Workers never end. */
-__attribute__((weak, aligned(GE_ALIGNMENT)))
-int64_t ge_pool_1[GE_POOL_WORKERS + GE_MOST_THREADS * GE_WORKER_WORDS];
+__attribute__((weak, aligned(GE_ALIGNMENT))) int64_t
+    ge_pool_1[GE_POOL_WORKERS + GE_MOST_THREADS * GE_WORKER_WORDS];
 __attribute__((weak)) pthread_mutex_t ge_pool_lock_1 = PTHREAD_MUTEX_INITIALIZER;
 __attribute__((weak)) int ge_pool_workers_1;
 #ifdef __cplusplus
 }
 #endif
 
-__attribute__((format(printf, 2, 3))) static inline int ge_fail_(ge_model *model, const char *format,
-                                                                 ...) {
+__attribute__((format(printf, 2, 3))) static inline int ge_fail_(ge_model *model,
+                                                                 const char *format, ...) {
     size_t used = strlen(model->error);
     va_list values;
     va_start(values, format);
@@ -170,7 +171,8 @@ static inline int ge_port_count_(const ge_program *program) {
 /* Frees all that the model holds, its outputs too. It may follow a ge_open that failed. */
 static inline void ge_close(ge_model *model) {
     if (!model || !model->program) return;
-    for (int n = 0; model->memory && n < ge_port_count_(model->program); n++) free(model->memory[n]);
+    for (int n = 0; model->memory && n < ge_port_count_(model->program); n++)
+        free(model->memory[n]);
     for (int slot = 0; model->context && slot < model->program->slot_count; slot++)
         free((void *)(intptr_t)model->context[GE_WORD_SLOTS + 2 * slot]);
     if (model->weights) munmap(model->weights, (size_t)model->program->weight_bytes);
@@ -243,8 +245,9 @@ static inline int ge_bind_(ge_model *model, const ge_port *port, const ge_tensor
             wanted = *value = *value < 0 ? size : *value;
         }
         if (size != wanted)
-            return ge_fail_(model, "input \"%s\" has size %lld on axis %d where %s%s%lld is expected",
-                            port->name, size, axis, symbol ? symbol : "", symbol ? " = " : "", wanted);
+            return ge_fail_(
+                model, "input \"%s\" has size %lld on axis %d where %s%s%lld is expected",
+                port->name, size, axis, symbol ? symbol : "", symbol ? " = " : "", wanted);
         is_empty |= size == 0;
     }
     if (!is_empty && (!input->data || ge_word_(input->data) % port->element_bytes != 0))
@@ -257,7 +260,8 @@ static inline int ge_has_failed_(ge_model *model) {
     if (record[0] == 0) return 0;
     const char *const *texts = model->program->failures[record[0] - 1];
     ge_fail_(model, "%s", texts[0]);
-    for (int n = 1; n < 5 && texts[n]; n++) ge_fail_(model, "%lld%s", (long long)record[n], texts[n]);
+    for (int n = 1; n < 5 && texts[n]; n++)
+        ge_fail_(model, "%lld%s", (long long)record[n], texts[n]);
     record[0] = 0;
     return 1;
 }

@@ -1,0 +1,61 @@
+// Building .om files. es_session.h says how they compile.
+#ifndef GE_IR_BUILD_H
+#define GE_IR_BUILD_H
+
+#include "ge_options.h"
+
+namespace ge {
+
+struct ModelBufferData {
+    std::shared_ptr<uint8_t> data;
+    uint64_t length = 0;
+};
+
+struct GraphWithOptions {
+    Graph graph;
+    Options build_options;
+};
+
+inline Options global_build_options;
+
+inline graphStatus aclgrphBuildInitialize(const Options &options) {
+    global_build_options = options;
+    return GRAPH_SUCCESS;
+}
+
+inline void aclgrphBuildFinalize() { global_build_options.clear(); }
+
+// The graphs share variables by name. One graph alone gives a plain model.
+inline graphStatus aclgrphBundleBuildModel(const std::vector<GraphWithOptions> &graphs,
+                                           ModelBufferData &model) {
+    std::vector<std::vector<EsOption>> options(graphs.size());
+    std::vector<EsGraphWithOptions> listed;
+    for (size_t n = 0; n < graphs.size(); n++) {
+        options[n] = LayerOptions({&global_build_options, &graphs[n].build_options});
+        listed.push_back({&graphs[n].graph, options[n].data(), int64_t(options[n].size())});
+    }
+    size_t bytes = 0;
+    void *data = EsBuildModel(listed.data(), int64_t(listed.size()), &bytes);
+    if (!data) return GRAPH_FAILED;
+    model = {{static_cast<uint8_t *>(data), std::free}, bytes};
+    return GRAPH_SUCCESS;
+}
+
+inline graphStatus aclgrphBuildModel(const Graph &graph, const Options &options,
+                                     ModelBufferData &model) {
+    return aclgrphBundleBuildModel({{graph, options}}, model);
+}
+
+// Writes `output_file` with ".om" appended.
+inline graphStatus aclgrphSaveModel(const char *output_file, const ModelBufferData &model) {
+    if (!output_file || !*output_file) return EsSetLastError("the output file has no name");
+    return EsSaveBytes(model.data.get(), model.length, (output_file + std::string(".om")).c_str());
+}
+
+inline graphStatus aclgrphBundleSaveModel(const char *output_file, const ModelBufferData &model) {
+    return aclgrphSaveModel(output_file, model);
+}
+
+} // namespace ge
+
+#endif

@@ -1,0 +1,111 @@
+/* Made by `make generate`. */
+#ifndef GRAPH_ENUMERATIONS_H
+#define GRAPH_ENUMERATIONS_H
+
+/* Name, number, number in descriptors, bytes, NumPy's name */
+#define ES_DATA_TYPES(X) \
+    X(DT_FLOAT, 0, 1, 4, "float32") \
+    X(DT_FLOAT16, 1, 2, 2, "float16") \
+    X(DT_INT8, 2, 3, 1, "int8") \
+    X(DT_INT32, 3, 7, 4, "int32") \
+    X(DT_UINT8, 4, 4, 1, "uint8") \
+    X(DT_INT16, 6, 5, 2, "int16") \
+    X(DT_UINT16, 7, 6, 2, "uint16") \
+    X(DT_UINT32, 8, 9, 4, "uint32") \
+    X(DT_INT64, 9, 8, 8, "int64") \
+    X(DT_UINT64, 10, 10, 8, "uint64") \
+    X(DT_DOUBLE, 11, 12, 8, "float64") \
+    X(DT_BOOL, 12, 11, 1, "bool") \
+    X(DT_STRING, 13, 13, 0, "") \
+    X(DT_DUAL_SUB_INT8, 14, 14, 0, "") \
+    X(DT_DUAL_SUB_UINT8, 15, 15, 0, "") \
+    X(DT_COMPLEX64, 16, 16, 8, "complex64") \
+    X(DT_COMPLEX128, 17, 17, 16, "complex128") \
+    X(DT_QINT8, 18, 18, 0, "") \
+    X(DT_QINT16, 19, 19, 0, "") \
+    X(DT_QINT32, 20, 20, 0, "") \
+    X(DT_QUINT8, 21, 21, 0, "") \
+    X(DT_QUINT16, 22, 22, 0, "") \
+    X(DT_RESOURCE, 23, 23, 0, "") \
+    X(DT_STRING_REF, 24, 24, 0, "") \
+    X(DT_DUAL, 25, 25, 0, "") \
+    X(DT_VARIANT, 26, 26, 0, "") \
+    X(DT_BF16, 27, 27, 2, "bfloat16") \
+    X(DT_UNDEFINED, 28, 0, 0, "") \
+    X(DT_INT4, 29, 28, 1, "int4") \
+    X(DT_UINT1, 30, 29, 0, "") \
+    X(DT_INT2, 31, 30, 1, "int2") \
+    X(DT_UINT2, 32, 31, 1, "uint2") \
+    X(DT_COMPLEX32, 33, 32, 0, "") \
+    X(DT_HIFLOAT8, 34, 33, 0, "") \
+    X(DT_FLOAT8_E5M2, 35, 34, 1, "float8_e5m2") \
+    X(DT_FLOAT8_E4M3FN, 36, 35, 1, "float8_e4m3fn") \
+    X(DT_FLOAT8_E8M0, 37, 36, 1, "float8_e8m0fnu") \
+    X(DT_FLOAT6_E3M2, 38, 37, 1, "float6_e3m2fn") \
+    X(DT_FLOAT6_E2M3, 39, 38, 1, "float6_e2m3fn") \
+    X(DT_FLOAT4_E2M1, 40, 39, 1, "float4_e2m1fn") \
+    X(DT_FLOAT4_E1M2, 41, 40, 0, "") \
+    X(DT_HIFLOAT4, 42, 41, 0, "") \
+    X(DT_MAX, 43, -1, 0, "") \
+    X(DT_FLOAT8_E4M3FNUZ, 200, -1, 1, "float8_e4m3fnuz") \
+    X(DT_FLOAT8_E5M2FNUZ, 201, -1, 1, "float8_e5m2fnuz") \
+    X(DT_UINT4, 202, -1, 1, "uint4")
+
+/* Name, number, name in descriptors */
+#define ES_FORMATS(X) \
+    X(FORMAT_NCHW, 0, "NCHW") \
+    X(FORMAT_NHWC, 1, "NHWC") \
+    X(FORMAT_ND, 2, "ND") \
+    X(FORMAT_NC1HWC0, 3, "NC1HWC0") \
+    X(FORMAT_FRACTAL_Z, 4, "FRACTAL_Z") \
+    X(FORMAT_NC1C0HWPAD, 5, "NC1C0HWPAD") \
+    X(FORMAT_NHWC1C0, 6, "NHWC1C0") \
+    X(FORMAT_FSR_NCHW, 7, "FSR_NCHW") \
+    X(FORMAT_FRACTAL_DECONV, 8, "FRACTAL_DECONV") \
+    X(FORMAT_C1HWNC0, 9, "C1HWNC0") \
+    X(FORMAT_FRACTAL_DECONV_TRANSPOSE, 10, "FRACTAL_DECONV_TRANSPOSE") \
+    X(FORMAT_FRACTAL_DECONV_SP_STRIDE_TRANS, 11, "FRACTAL_DECONV_SP_STRIDE_TRANS") \
+    X(FORMAT_NC1HWC0_C04, 12, "NC1HWC0_C04") \
+    X(FORMAT_FRACTAL_Z_C04, 13, "FRACTAL_Z_C04") \
+    X(FORMAT_CHWN, 14, "CHWN") \
+    X(FORMAT_FRACTAL_DECONV_SP_STRIDE8_TRANS, 15, "FRACTAL_DECONV_SP_STRIDE8_TRANS") \
+    X(FORMAT_HWCN, 16, "HWCN") \
+    X(FORMAT_NC1KHKWHWC0, 17, "NC1KHKWHWC0") \
+    X(FORMAT_BN_WEIGHT, 18, "BN_WEIGHT") \
+    X(FORMAT_FILTER_HWCK, 19, "FILTER_HWCK") \
+    X(FORMAT_HASHTABLE_LOOKUP_LOOKUPS, 20, "HASHTABLE_LOOKUP_LOOKUPS") \
+    X(FORMAT_HASHTABLE_LOOKUP_KEYS, 21, "HASHTABLE_LOOKUP_KEYS") \
+    X(FORMAT_HASHTABLE_LOOKUP_VALUE, 22, "HASHTABLE_LOOKUP_VALUE") \
+    X(FORMAT_HASHTABLE_LOOKUP_OUTPUT, 23, "HASHTABLE_LOOKUP_OUTPUT") \
+    X(FORMAT_HASHTABLE_LOOKUP_HITS, 24, "HASHTABLE_LOOKUP_HITS") \
+    X(FORMAT_C1HWNCoC0, 25, "C1HWNCoC0") \
+    X(FORMAT_MD, 26, "MD") \
+    X(FORMAT_NDHWC, 27, "NDHWC") \
+    X(FORMAT_FRACTAL_ZZ, 28, "FRACTAL_ZZ") \
+    X(FORMAT_FRACTAL_NZ, 29, "FRACTAL_NZ") \
+    X(FORMAT_NCDHW, 30, "NCDHW") \
+    X(FORMAT_DHWCN, 31, "DHWCN") \
+    X(FORMAT_NDC1HWC0, 32, "NDC1HWC0") \
+    X(FORMAT_FRACTAL_Z_3D, 33, "FRACTAL_Z_3D") \
+    X(FORMAT_CN, 34, "CN") \
+    X(FORMAT_NC, 35, "NC") \
+    X(FORMAT_DHWNC, 36, "DHWNC") \
+    X(FORMAT_FRACTAL_Z_3D_TRANSPOSE, 37, "FRACTAL_Z_3D_TRANSPOSE") \
+    X(FORMAT_FRACTAL_ZN_LSTM, 38, "FRACTAL_ZN_LSTM") \
+    X(FORMAT_FRACTAL_Z_G, 39, "FRACTAL_Z_G") \
+    X(FORMAT_RESERVED, 40, "FORMAT_RESERVED") \
+    X(FORMAT_ALL, 41, "ALL") \
+    X(FORMAT_NULL, 42, "NULL") \
+    X(FORMAT_ND_RNN_BIAS, 43, "ND_RNN_BIAS") \
+    X(FORMAT_FRACTAL_ZN_RNN, 44, "FRACTAL_ZN_RNN") \
+    X(FORMAT_NYUV, 45, "NYUV") \
+    X(FORMAT_NYUV_A, 46, "NYUV_A") \
+    X(FORMAT_NCL, 47, "NCL") \
+    X(FORMAT_FRACTAL_Z_WINO, 48, "FRACTAL_Z_WINO") \
+    X(FORMAT_C1HWC0, 49, "C1HWC0") \
+    X(FORMAT_FRACTAL_NZ_C0_16, 50, "FRACTAL_NZ_C0_16") \
+    X(FORMAT_FRACTAL_NZ_C0_32, 51, "FRACTAL_NZ_C0_32") \
+    X(FORMAT_END, 52, "END") \
+    X(FORMAT_MAX, 53, "MAX")
+
+#endif

@@ -1,0 +1,56 @@
+// GE's enumerations, statuses and strings.
+#ifndef GRAPH_TYPES_H
+#define GRAPH_TYPES_H
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+#include "../ge/es_base.h"
+
+namespace ge {
+
+#define ES_ENUMERATOR(name, number, ...) name = number,
+enum DataType : int { ES_DATA_TYPES(ES_ENUMERATOR) };
+enum Format : int { ES_FORMATS(ES_ENUMERATOR) };
+#undef ES_ENUMERATOR
+enum Placement : int { kPlacementHost = 0, kPlacementDevice = 1 };
+
+// After a failure, EsGetLastError() gives the reason.
+using Status = uint32_t;
+using graphStatus = uint32_t;
+inline constexpr Status SUCCESS = 0, FAILED = ES_FAILED;
+inline constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = ES_FAILED;
+
+class AscendString {
+public:
+    AscendString() = default;
+    AscendString(const char *text) : text_(text ? text : "") {}
+    AscendString(std::string text) : text_(std::move(text)) {}
+
+    const char *GetString() const { return text_.c_str(); }
+    size_t GetLength() const { return text_.size(); }
+    bool operator<(const AscendString &other) const { return text_ < other.text_; }
+    bool operator==(const AscendString &other) const { return text_ == other.text_; }
+    bool operator!=(const AscendString &other) const { return text_ != other.text_; }
+
+private:
+    std::string text_;
+};
+
+// Handles come from `malloc`, whether C or C++ makes them, so that either can free them.
+template <typename Handle>
+struct MallocHandle : Handle {
+    MallocHandle() : Handle{nullptr} {}
+    static void *operator new(size_t size) {
+        if (void *memory = std::malloc(size)) return memory;
+        std::abort();
+    }
+    static void *operator new(size_t, void *place) { return place; }
+    static void operator delete(void *memory) { std::free(memory); }
+};
+
+} // namespace ge
+
+#endif
