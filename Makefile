@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/python examples/transformer_block.py
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -15,9 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-# Rewrites the ES operator functions and the page of operators, after a definition has changed.
+# Rewrites the ES functions, the C enumerations and the page of operators from their definitions.
 generate: .venv/installed-dev
-	$(BIN)/python -m ge.esgen src/ge/es/all.py
+	$(BIN)/python -m ge.esgen
 	$(BIN)/python tools/operator_table.py docs/operators.md
 
 # Downloads the real models, and takes some minutes. Nothing else should be running.
@@ -30,8 +30,10 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q src
 	touch $@ .venv/installed

@@ -1,7 +1,6 @@
 """Holders, and the generated operator functions."""
 
 import inspect
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,8 @@ import ge
 from ge.error import ShapeError
 from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as es
-from ge.esgen.python import WITHOUT_FUNCTIONS, python_module
+from ge.esgen.built_in import PACKAGE, built_in_files
+from ge.esgen.signatures import WITHOUT_FUNCTIONS
 from ge.graph import DataType, Format, Tensor
 from ge.ops import DEFINITIONS
 
@@ -27,8 +27,8 @@ def operand_types(holder):
 
 
 def test_generated_functions_are_up_to_date():
-    generated = python_module(each.prototype for each in DEFINITIONS.values())
-    assert Path(es.__file__).read_text(encoding="utf-8") == generated, "run `make generate`"
+    for name, text in built_in_files().items():
+        assert (PACKAGE / name).read_text(encoding="utf-8") == text, "run `make generate`"
 
 
 def test_every_function_is_exported_and_documented():

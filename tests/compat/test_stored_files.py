@@ -10,6 +10,8 @@ from support import assert_same, random
 
 import ge
 from ge.backends.cpu.binary import Binary
+from ge.esgen.changes import types_in
+from ge.esgen.history import Registry
 from ge.executor.container import FORMAT_VERSION, read_container
 from ge.graph import Graph
 
@@ -52,3 +54,13 @@ def test_a_graph_file_loads_and_compiles(version):
     assert scaled.get_in_control_nodes() == [scores]
     assert sorted(graph.subgraphs) == ["down", "up"]
     assert_answers(ge.compile(graph))
+
+
+def test_a_history_registry_opens():
+    registry = Registry(HERE / "registry_1")
+    (release,) = registry.releases
+    (blend,) = registry.prototypes(release)
+    assert (release.version, blend.name) == ("1.0", "Blend")
+    assert [slot.arity.value for slot in blend.inputs] == ["required", "required", "optional"]
+    assert [(x.name, x.default) for x in blend.attributes] == [("share", None), ("epsilon", 1e-7)]
+    assert types_in(blend.outputs[0].types) == {"DT_FLOAT", "DT_FLOAT16"}

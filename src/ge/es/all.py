@@ -5,8 +5,8 @@
 
 from __future__ import annotations
 
+import typing as _typing
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -154,6 +154,15 @@ __all__ = [
     "HardSigmoid",
     "HardSwish",
     "Hardmax",
+    "HcomAllGather",
+    "HcomAllReduce",
+    "HcomAllToAll",
+    "HcomAllToAllV",
+    "HcomBroadcast",
+    "HcomReceive",
+    "HcomReduce",
+    "HcomReduceScatter",
+    "HcomSend",
     "Identity",
     "IdentityN",
     "If",
@@ -337,16 +346,16 @@ __all__ = [
 
 def Abs(x: TensorHolder) -> TensorHolder:
     """The absolute value."""
-    builder = resolve_builder(x)
-    results = builder.apply("Abs", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Abs", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Acos(x: TensorHolder) -> TensorHolder:
     """The arccosine, from 0 to pi."""
-    builder = resolve_builder(x)
-    results = builder.apply("Acos", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Acos", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Acosh(x: TensorHolder) -> TensorHolder:
@@ -354,42 +363,42 @@ def Acosh(x: TensorHolder) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("Acosh", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Acosh", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AdaptiveAvgPool2d(
     x: TensorHolder,
     *,
-    output_size: Sequence[int] | np.ndarray[Any, Any],
+    output_size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
 ) -> TensorHolder:
     """The means of `output_size` windows that cover the image, as in PyTorch.
 
     `x` is NCHW unless it has a format. It may lack the axis N.
     """
-    attributes = {"output_size": output_size}
-    builder = resolve_builder(x)
-    results = builder.apply("AdaptiveAvgPool2d", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"output_size": output_size}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AdaptiveAvgPool2d", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Add(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 + x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Add", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Add", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AddN(x: Sequence[Operand], *, N: int | None = None) -> TensorHolder:
     """The sum of a list of tensors."""
-    attributes = {"N": N}
-    builder = resolve_builder(x)
-    results = builder.apply("AddN", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"N": N}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AddN", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class AddRmsNormOutput(NamedTuple):
+class AddRmsNormOutput(_typing.NamedTuple):
     y: TensorHolder
     rstd: TensorHolder
     x: TensorHolder
@@ -403,20 +412,20 @@ def AddRmsNorm(
     epsilon: float = 1e-06,
 ) -> AddRmsNormOutput:
     """RmsNorm of `x = x1 + x2`, and that sum."""
-    attributes = {"epsilon": epsilon}
-    builder = resolve_builder(x1, x2, gamma)
-    results = builder.apply("AddRmsNorm", [x1, x2, gamma], attributes)
-    return AddRmsNormOutput(*results)
+    _attributes = {"epsilon": epsilon}
+    _builder = resolve_builder(x1, x2, gamma)
+    _results = _builder.apply("AddRmsNorm", [x1, x2, gamma], _attributes)
+    return AddRmsNormOutput(*_results)
 
 
 def AddV2(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 + x2`, under TensorFlow's newer name."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("AddV2", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("AddV2", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class ApplyRotaryPosEmbOutput(NamedTuple):
+class ApplyRotaryPosEmbOutput(_typing.NamedTuple):
     ref_query: TensorHolder
     ref_key: TensorHolder
 
@@ -434,13 +443,13 @@ def ApplyRotaryPosEmb(
 
     `cos` and `sin` have the same `layout` as the other two, with one head.
     """
-    attributes = {"layout": layout, "rotary_mode": rotary_mode}
-    builder = resolve_builder(query, key, cos, sin)
-    results = builder.apply("ApplyRotaryPosEmb", [query, key, cos, sin], attributes)
-    return ApplyRotaryPosEmbOutput(*results)
+    _attributes = {"layout": layout, "rotary_mode": rotary_mode}
+    _builder = resolve_builder(query, key, cos, sin)
+    _results = _builder.apply("ApplyRotaryPosEmb", [query, key, cos, sin], _attributes)
+    return ApplyRotaryPosEmbOutput(*_results)
 
 
-class ArgExtremeOutput(NamedTuple):
+class ArgExtremeOutput(_typing.NamedTuple):
     indices: TensorHolder
     values: TensorHolder
 
@@ -458,16 +467,16 @@ def ArgExtreme(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "axis": axis,
         "smallest": smallest,
         "last": last,
         "keep_dims": keep_dims,
         "dtype": dtype,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("ArgExtreme", [x], attributes)
-    return ArgExtremeOutput(*results)
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ArgExtreme", [x], _attributes)
+    return ArgExtremeOutput(*_results)
 
 
 def ArgMaxV2(
@@ -477,13 +486,13 @@ def ArgMaxV2(
     dtype: DataTypeLike = DataType.DT_INT64,
 ) -> TensorHolder:
     """The first index of the largest element along `dimension`, or of a NaN."""
-    attributes = {"dtype": dtype}
-    builder = resolve_builder(x, dimension)
-    results = builder.apply("ArgMaxV2", [x, dimension], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(x, dimension)
+    _results = _builder.apply("ArgMaxV2", [x, dimension], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class ArgMaxWithValueOutput(NamedTuple):
+class ArgMaxWithValueOutput(_typing.NamedTuple):
     indice: TensorHolder
     values: TensorHolder
 
@@ -496,10 +505,10 @@ def ArgMaxWithValue(
     indice_dtype: DataTypeLike = DataType.DT_INT32,
 ) -> ArgMaxWithValueOutput:
     """ArgMaxV2, and the element that it finds."""
-    attributes = {"dimension": dimension, "keep_dims": keep_dims, "indice_dtype": indice_dtype}
-    builder = resolve_builder(x)
-    results = builder.apply("ArgMaxWithValue", [x], attributes)
-    return ArgMaxWithValueOutput(*results)
+    _attributes = {"dimension": dimension, "keep_dims": keep_dims, "indice_dtype": indice_dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ArgMaxWithValue", [x], _attributes)
+    return ArgMaxWithValueOutput(*_results)
 
 
 def ArgMin(
@@ -509,10 +518,10 @@ def ArgMin(
     dtype: DataTypeLike = DataType.DT_INT64,
 ) -> TensorHolder:
     """The first index of the smallest element along `dimension`, or of a NaN."""
-    attributes = {"dtype": dtype}
-    builder = resolve_builder(x, dimension)
-    results = builder.apply("ArgMin", [x, dimension], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(x, dimension)
+    _results = _builder.apply("ArgMin", [x, dimension], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AscendAntiQuant(
@@ -524,10 +533,10 @@ def AscendAntiQuant(
     sqrt_mode: bool = False,
 ) -> TensorHolder:
     """`(x + offset) * scale` as the `DataType` `dtype`. `sqrt_mode` applies the scale twice."""
-    attributes = {"scale": scale, "offset": offset, "dtype": dtype, "sqrt_mode": sqrt_mode}
-    builder = resolve_builder(x)
-    results = builder.apply("AscendAntiQuant", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"scale": scale, "offset": offset, "dtype": dtype, "sqrt_mode": sqrt_mode}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AscendAntiQuant", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AscendDequant(
@@ -543,10 +552,10 @@ def AscendDequant(
     There is one scale, or one for each channel: axis 1 if the format of `x` starts with NC, else
     the last axis. Scales that are encoded in a uint64 are refused.
     """
-    attributes = {"sqrt_mode": sqrt_mode, "relu_flag": relu_flag, "dtype": dtype}
-    builder = resolve_builder(x, deq_scale)
-    results = builder.apply("AscendDequant", [x, deq_scale], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"sqrt_mode": sqrt_mode, "relu_flag": relu_flag, "dtype": dtype}
+    _builder = resolve_builder(x, deq_scale)
+    _results = _builder.apply("AscendDequant", [x, deq_scale], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AscendQuant(
@@ -562,23 +571,23 @@ def AscendQuant(
 
     `round_mode` is Round (ties to even), Floor, Ceil or Trunc. A small float takes only the first.
     """
-    attributes = {
+    _attributes = {
         "scale": scale,
         "offset": offset,
         "sqrt_mode": sqrt_mode,
         "round_mode": round_mode,
         "dst_type": dst_type,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("AscendQuant", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AscendQuant", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Asin(x: TensorHolder) -> TensorHolder:
     """The arcsine, from -pi/2 to pi/2."""
-    builder = resolve_builder(x)
-    results = builder.apply("Asin", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Asin", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Asinh(x: TensorHolder) -> TensorHolder:
@@ -586,9 +595,9 @@ def Asinh(x: TensorHolder) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("Asinh", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Asinh", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Assign(
@@ -599,40 +608,40 @@ def Assign(
     use_locking: bool = False,
 ) -> TensorHolder:
     """Sets the variable to `value`, whose shape may differ only without `validate_shape`."""
-    attributes = {"validate_shape": validate_shape, "use_locking": use_locking}
-    builder = resolve_builder(ref, value)
-    results = builder.apply("Assign", [ref, value], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"validate_shape": validate_shape, "use_locking": use_locking}
+    _builder = resolve_builder(ref, value)
+    _results = _builder.apply("Assign", [ref, value], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AssignAdd(ref: Operand, value: Operand, *, use_locking: bool = False) -> TensorHolder:
     """Adds `value`, which broadcasts, to the variable."""
-    attributes = {"use_locking": use_locking}
-    builder = resolve_builder(ref, value)
-    results = builder.apply("AssignAdd", [ref, value], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"use_locking": use_locking}
+    _builder = resolve_builder(ref, value)
+    _results = _builder.apply("AssignAdd", [ref, value], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AssignSub(var: Operand, value: Operand, *, use_locking: bool = False) -> TensorHolder:
     """Subtracts `value`, which broadcasts, from the variable."""
-    attributes = {"use_locking": use_locking}
-    builder = resolve_builder(var, value)
-    results = builder.apply("AssignSub", [var, value], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"use_locking": use_locking}
+    _builder = resolve_builder(var, value)
+    _results = _builder.apply("AssignSub", [var, value], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Atan(x: TensorHolder) -> TensorHolder:
     """The arctangent, from -pi/2 to pi/2."""
-    builder = resolve_builder(x)
-    results = builder.apply("Atan", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Atan", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Atan2(x1: Operand, x2: Operand) -> TensorHolder:
     """The angle of the point (`x2`, `x1`), from -pi to pi."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Atan2", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Atan2", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Atanh(x: TensorHolder) -> TensorHolder:
@@ -640,12 +649,12 @@ def Atanh(x: TensorHolder) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("Atanh", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Atanh", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class AttentionOutput(NamedTuple):
+class AttentionOutput(_typing.NamedTuple):
     y: TensorHolder
     present_key: TensorHolder
     present_value: TensorHolder
@@ -679,7 +688,7 @@ def Attention(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "query_heads": query_heads,
         "key_heads": key_heads,
         "before": before,
@@ -688,22 +697,22 @@ def Attention(
         "pads_mask": pads_mask,
         "scores_stage": scores_stage,
     }
-    builder = resolve_builder(query, key, value, mask, past_key, past_value, key_lengths, scale)
-    results = builder.apply(
+    _builder = resolve_builder(query, key, value, mask, past_key, past_value, key_lengths, scale)
+    _results = _builder.apply(
         "Attention",
         [query, key, value, mask, past_key, past_value, key_lengths, scale],
-        attributes,
+        _attributes,
     )
-    return AttentionOutput(*results)
+    return AttentionOutput(*_results)
 
 
 def AveragePooling(
     x: TensorHolder,
     *,
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     auto_pad: str = 'NOTSET',
     ceil_mode: bool = False,
     count_include_pad: bool = False,
@@ -716,7 +725,7 @@ def AveragePooling(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "kernel_shape": kernel_shape,
         "strides": strides,
         "pads": pads,
@@ -725,38 +734,38 @@ def AveragePooling(
         "ceil_mode": ceil_mode,
         "count_include_pad": count_include_pad,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("AveragePooling", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AveragePooling", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AvgPool(
     x: TensorHolder,
     *,
-    ksize: Sequence[int] | np.ndarray[Any, Any],
-    strides: Sequence[int] | np.ndarray[Any, Any],
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     padding: str,
     data_format: str = 'NHWC',
 ) -> TensorHolder:
     """The mean of each window, in which padding does not count. `padding` is SAME or VALID."""
-    attributes = {
+    _attributes = {
         "ksize": ksize,
         "strides": strides,
         "padding": padding,
         "data_format": data_format,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("AvgPool", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AvgPool", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def AvgPoolV2(
     x: TensorHolder,
     *,
-    ksize: Sequence[int] | np.ndarray[Any, Any],
-    strides: Sequence[int] | np.ndarray[Any, Any],
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     padding_mode: str = 'CALCULATED',
-    pads: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0),
     data_format: str = 'NCHW',
     global_pooling: bool = False,
     ceil_mode: bool = False,
@@ -767,7 +776,7 @@ def AvgPoolV2(
 
     A `divisor_override` other than 0 replaces the count.
     """
-    attributes = {
+    _attributes = {
         "ksize": ksize,
         "strides": strides,
         "padding_mode": padding_mode,
@@ -778,9 +787,9 @@ def AvgPoolV2(
         "exclusive": exclusive,
         "divisor_override": divisor_override,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("AvgPoolV2", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AvgPoolV2", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BNInference(
@@ -799,10 +808,14 @@ def BNInference(
 
     Without `use_global_stats` it uses the batch's own. Without a format, channels are axis 1.
     """
-    attributes = {"epsilon": epsilon, "use_global_stats": use_global_stats, "mode": mode}
-    builder = resolve_builder(x, mean, variance, momentum, scale, offset)
-    results = builder.apply("BNInference", [x, mean, variance, momentum, scale, offset], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"epsilon": epsilon, "use_global_stats": use_global_stats, "mode": mode}
+    _builder = resolve_builder(x, mean, variance, momentum, scale, offset)
+    _results = _builder.apply(
+        "BNInference",
+        [x, mean, variance, momentum, scale, offset],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BatchGatherNd(
@@ -816,10 +829,10 @@ def BatchGatherNd(
 
     This operator is not part of GE.
     """
-    attributes = {"batch_dims": batch_dims, "wraps": wraps}
-    builder = resolve_builder(x, indices)
-    results = builder.apply("BatchGatherNd", [x, indices], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"batch_dims": batch_dims, "wraps": wraps}
+    _builder = resolve_builder(x, indices)
+    _results = _builder.apply("BatchGatherNd", [x, indices], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BatchMatMul(
@@ -830,10 +843,10 @@ def BatchMatMul(
     adj_x2: bool = False,
 ) -> TensorHolder:
     """`x1 @ x2` over the last two axes. The others broadcast."""
-    attributes = {"adj_x1": adj_x1, "adj_x2": adj_x2}
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("BatchMatMul", [x1, x2], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"adj_x1": adj_x1, "adj_x2": adj_x2}
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("BatchMatMul", [x1, x2], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BatchMatMulV2(
@@ -847,13 +860,13 @@ def BatchMatMulV2(
     offset_x: int = 0,
 ) -> TensorHolder:
     """BatchMatMul plus `bias`. The quantisation offsets must be left out."""
-    attributes = {"adj_x1": adj_x1, "adj_x2": adj_x2, "offset_x": offset_x}
-    builder = resolve_builder(x1, x2, bias, offset_w)
-    results = builder.apply("BatchMatMulV2", [x1, x2, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"adj_x1": adj_x1, "adj_x2": adj_x2, "offset_x": offset_x}
+    _builder = resolve_builder(x1, x2, bias, offset_w)
+    _results = _builder.apply("BatchMatMulV2", [x1, x2, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class BatchNormOutput(NamedTuple):
+class BatchNormOutput(_typing.NamedTuple):
     y: TensorHolder
     batch_mean: TensorHolder
     batch_variance: TensorHolder
@@ -879,18 +892,18 @@ def BatchNorm(
     In training, `batch_variance` is unbiased, and both statistics are blended into the given ones
     by `exponential_avg_factor`. The reserves are the mean and variance that `y` used, and a zero.
     """
-    attributes = {
+    _attributes = {
         "epsilon": epsilon,
         "data_format": data_format,
         "is_training": is_training,
         "exponential_avg_factor": exponential_avg_factor,
     }
-    builder = resolve_builder(x, scale, offset, mean, variance)
-    results = builder.apply("BatchNorm", [x, scale, offset, mean, variance], attributes)
-    return BatchNormOutput(*results)
+    _builder = resolve_builder(x, scale, offset, mean, variance)
+    _results = _builder.apply("BatchNorm", [x, scale, offset, mean, variance], _attributes)
+    return BatchNormOutput(*_results)
 
 
-class BatchNormTrainingOutput(NamedTuple):
+class BatchNormTrainingOutput(_typing.NamedTuple):
     y: TensorHolder
     running_mean: TensorHolder
     running_variance: TensorHolder
@@ -912,25 +925,25 @@ def BatchNormTraining(
 
     This operator is not part of GE.
     """
-    attributes = {"epsilon": epsilon, "momentum": momentum}
-    builder = resolve_builder(x, scale, offset, mean, variance)
-    results = builder.apply("BatchNormTraining", [x, scale, offset, mean, variance], attributes)
-    return BatchNormTrainingOutput(*results)
+    _attributes = {"epsilon": epsilon, "momentum": momentum}
+    _builder = resolve_builder(x, scale, offset, mean, variance)
+    _results = _builder.apply("BatchNormTraining", [x, scale, offset, mean, variance], _attributes)
+    return BatchNormTrainingOutput(*_results)
 
 
 def BatchToSpaceND(x: Operand, block_shape: Operand, crops: Operand) -> TensorHolder:
     """The inverse of SpaceToBatchND: `crops` removes what its `paddings` added."""
-    builder = resolve_builder(x, block_shape, crops)
-    results = builder.apply("BatchToSpaceND", [x, block_shape, crops], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, block_shape, crops)
+    _results = _builder.apply("BatchToSpaceND", [x, block_shape, crops], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BiasAdd(x: Operand, bias: Operand, *, data_format: str = 'NHWC') -> TensorHolder:
     """Adds one value per channel: axis 1 if `data_format` starts with NC, else the last axis."""
-    attributes = {"data_format": data_format}
-    builder = resolve_builder(x, bias)
-    results = builder.apply("BiasAdd", [x, bias], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"data_format": data_format}
+    _builder = resolve_builder(x, bias)
+    _results = _builder.apply("BiasAdd", [x, bias], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BitCast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
@@ -940,10 +953,10 @@ def BitCast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"dst_type": dst_type}
-    builder = resolve_builder(x)
-    results = builder.apply("BitCast", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dst_type": dst_type}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("BitCast", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BitShift(x: Operand, count: Operand, *, left: bool) -> TensorHolder:
@@ -951,17 +964,17 @@ def BitShift(x: Operand, count: Operand, *, left: bool) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"left": left}
-    builder = resolve_builder(x, count)
-    results = builder.apply("BitShift", [x, count], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"left": left}
+    _builder = resolve_builder(x, count)
+    _results = _builder.apply("BitShift", [x, count], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BitwiseAnd(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 & x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("BitwiseAnd", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("BitwiseAnd", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BitwiseNot(x: TensorHolder) -> TensorHolder:
@@ -969,30 +982,30 @@ def BitwiseNot(x: TensorHolder) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("BitwiseNot", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("BitwiseNot", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BitwiseOr(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 | x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("BitwiseOr", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("BitwiseOr", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BitwiseXor(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 ^ x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("BitwiseXor", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("BitwiseXor", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def BroadcastTo(x: Operand, shape: Operand) -> TensorHolder:
     """Broadcasts `x` to exactly `shape`."""
-    builder = resolve_builder(x, shape)
-    results = builder.apply("BroadcastTo", [x, shape], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, shape)
+    _results = _builder.apply("BroadcastTo", [x, shape], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Case(
@@ -1002,9 +1015,9 @@ def Case(
     branches: Sequence[Graph],
 ) -> list[TensorHolder]:
     """Runs `branches[branch_index]` on `input`, or the last if there is no such branch."""
-    builder = resolve_builder(branch_index, input)
-    results = builder.apply("Case", [branch_index, input], {}, [output_num], [branches])
-    return cast(list[TensorHolder], results[0])
+    _builder = resolve_builder(branch_index, input)
+    _results = _builder.apply("Case", [branch_index, input], {}, [output_num], [branches])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def Cast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
@@ -1013,10 +1026,10 @@ def Cast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
     Floats become integers toward zero, saturating; one that does not fit a 2-bit or 4-bit integer
     becomes 0. Integers wrap. An 8-bit float overflows to infinity, or to NaN if it has none.
     """
-    attributes = {"dst_type": dst_type}
-    builder = resolve_builder(x)
-    results = builder.apply("Cast", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dst_type": dst_type}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Cast", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def CastLike(
@@ -1032,41 +1045,41 @@ def CastLike(
 
     This operator is not part of GE.
     """
-    attributes = {"saturate": saturate, "round_mode": round_mode}
-    builder = resolve_builder(x, like)
-    results = builder.apply("CastLike", [x, like], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"saturate": saturate, "round_mode": round_mode}
+    _builder = resolve_builder(x, like)
+    _results = _builder.apply("CastLike", [x, like], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Ceil(x: TensorHolder) -> TensorHolder:
     """Rounds up."""
-    builder = resolve_builder(x)
-    results = builder.apply("Ceil", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Ceil", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Chunk(
     x: TensorHolder,
     y_num: int | None = None,
     *,
-    axis: int = 0,
     count: int | None = None,
+    axis: int = 0,
 ) -> list[TensorHolder]:
     """Cuts `x` into `count` equal pieces, of which the last may be shorter.
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis, "count": count}
-    builder = resolve_builder(x)
-    results = builder.apply("Chunk", [x], attributes, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"count": count, "axis": axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Chunk", [x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def ClipByValue(x: Operand, clip_value_min: Operand, clip_value_max: Operand) -> TensorHolder:
     """`x` raised to the minimum, then lowered to the maximum."""
-    builder = resolve_builder(x, clip_value_min, clip_value_max)
-    results = builder.apply("ClipByValue", [x, clip_value_min, clip_value_max], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, clip_value_min, clip_value_max)
+    _results = _builder.apply("ClipByValue", [x, clip_value_min, clip_value_max], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ColumnsToImage(
@@ -1074,21 +1087,21 @@ def ColumnsToImage(
     image_shape: Operand,
     block_shape: Operand,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> TensorHolder:
     """ONNX's Col2Im: adds up the windows in `x`, which is [N, C * taps, windows].
 
     This operator is not part of GE.
     """
-    attributes = {"strides": strides, "pads": pads, "dilations": dilations}
-    builder = resolve_builder(x, image_shape, block_shape)
-    results = builder.apply("ColumnsToImage", [x, image_shape, block_shape], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"strides": strides, "pads": pads, "dilations": dilations}
+    _builder = resolve_builder(x, image_shape, block_shape)
+    _results = _builder.apply("ColumnsToImage", [x, image_shape, block_shape], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class CommonGRUOutput(NamedTuple):
+class CommonGRUOutput(_typing.NamedTuple):
     y: TensorHolder
     y_h: TensorHolder
 
@@ -1101,30 +1114,30 @@ def CommonGRU(
     sequence_lens: Operand | None = None,
     initial_h: Operand | None = None,
     *,
-    activation_alpha: Sequence[float] | np.ndarray[Any, Any] = (),
-    activation_beta: Sequence[float] | np.ndarray[Any, Any] = (),
-    activations: Sequence[str] | np.ndarray[Any, Any] = (),
+    hidden_size: int,
+    activation_alpha: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (),
+    activation_beta: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (),
+    activations: Sequence[str] | np.ndarray[_typing.Any, _typing.Any] = (),
     clip: float = -1.0,
     direction: str = 'forward',
-    hidden_size: int,
     linear_before_reset: int = 0,
 ) -> CommonGRUOutput:
     """ONNX's GRU, with time on the first axis. A `hidden_size` of 0 is taken from `r`."""
-    attributes = {
+    _attributes = {
+        "hidden_size": hidden_size,
         "activation_alpha": activation_alpha,
         "activation_beta": activation_beta,
         "activations": activations,
         "clip": clip,
         "direction": direction,
-        "hidden_size": hidden_size,
         "linear_before_reset": linear_before_reset,
     }
-    builder = resolve_builder(x, w, r, b, sequence_lens, initial_h)
-    results = builder.apply("CommonGRU", [x, w, r, b, sequence_lens, initial_h], attributes)
-    return CommonGRUOutput(*results)
+    _builder = resolve_builder(x, w, r, b, sequence_lens, initial_h)
+    _results = _builder.apply("CommonGRU", [x, w, r, b, sequence_lens, initial_h], _attributes)
+    return CommonGRUOutput(*_results)
 
 
-class CommonLSTMOutput(NamedTuple):
+class CommonLSTMOutput(_typing.NamedTuple):
     y: TensorHolder
     y_h: TensorHolder
     y_c: TensorHolder
@@ -1140,34 +1153,34 @@ def CommonLSTM(
     initial_c: Operand | None = None,
     p: Operand | None = None,
     *,
-    activation_alpha: Sequence[float] | np.ndarray[Any, Any] = (),
-    activation_beta: Sequence[float] | np.ndarray[Any, Any] = (),
-    activations: Sequence[str] | np.ndarray[Any, Any] = (),
+    hidden_size: int,
+    activation_alpha: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (),
+    activation_beta: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (),
+    activations: Sequence[str] | np.ndarray[_typing.Any, _typing.Any] = (),
     clip: float = -1.0,
     direction: str = 'forward',
-    hidden_size: int,
     input_forget: int = 0,
 ) -> CommonLSTMOutput:
     """ONNX's LSTM, with time on the first axis. A `hidden_size` of 0 is taken from `r`."""
-    attributes = {
+    _attributes = {
+        "hidden_size": hidden_size,
         "activation_alpha": activation_alpha,
         "activation_beta": activation_beta,
         "activations": activations,
         "clip": clip,
         "direction": direction,
-        "hidden_size": hidden_size,
         "input_forget": input_forget,
     }
-    builder = resolve_builder(x, w, r, b, sequence_lens, initial_h, initial_c, p)
-    results = builder.apply(
+    _builder = resolve_builder(x, w, r, b, sequence_lens, initial_h, initial_c, p)
+    _results = _builder.apply(
         "CommonLSTM",
         [x, w, r, b, sequence_lens, initial_h, initial_c, p],
-        attributes,
+        _attributes,
     )
-    return CommonLSTMOutput(*results)
+    return CommonLSTMOutput(*_results)
 
 
-class CommonRNNOutput(NamedTuple):
+class CommonRNNOutput(_typing.NamedTuple):
     y: TensorHolder
     y_h: TensorHolder
 
@@ -1180,28 +1193,28 @@ def CommonRNN(
     sequence_lens: Operand | None = None,
     initial_h: Operand | None = None,
     *,
-    activation_alpha: Sequence[float] | np.ndarray[Any, Any] = (),
-    activation_beta: Sequence[float] | np.ndarray[Any, Any] = (),
-    activations: Sequence[str] | np.ndarray[Any, Any] = (),
+    hidden_size: int,
+    activation_alpha: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (),
+    activation_beta: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (),
+    activations: Sequence[str] | np.ndarray[_typing.Any, _typing.Any] = (),
     clip: float = -1.0,
     direction: str = 'forward',
-    hidden_size: int,
 ) -> CommonRNNOutput:
     """ONNX's RNN, with time on the first axis. A `hidden_size` of 0 is taken from `r`.
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
+        "hidden_size": hidden_size,
         "activation_alpha": activation_alpha,
         "activation_beta": activation_beta,
         "activations": activations,
         "clip": clip,
         "direction": direction,
-        "hidden_size": hidden_size,
     }
-    builder = resolve_builder(x, w, r, b, sequence_lens, initial_h)
-    results = builder.apply("CommonRNN", [x, w, r, b, sequence_lens, initial_h], attributes)
-    return CommonRNNOutput(*results)
+    _builder = resolve_builder(x, w, r, b, sequence_lens, initial_h)
+    _results = _builder.apply("CommonRNN", [x, w, r, b, sequence_lens, initial_h], _attributes)
+    return CommonRNNOutput(*_results)
 
 
 def Compress(x: Operand, condition: Operand, *, axis: int = 0) -> TensorHolder:
@@ -1209,66 +1222,66 @@ def Compress(x: Operand, condition: Operand, *, axis: int = 0) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis}
-    builder = resolve_builder(x, condition)
-    results = builder.apply("Compress", [x, condition], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x, condition)
+    _results = _builder.apply("Compress", [x, condition], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Concat(concat_dim: Operand, x: Sequence[Operand], *, N: int | None = None) -> TensorHolder:
     """Joins the tensors of `x` along `concat_dim`."""
-    attributes = {"N": N}
-    builder = resolve_builder(concat_dim, x)
-    results = builder.apply("Concat", [concat_dim, x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"N": N}
+    _builder = resolve_builder(concat_dim, x)
+    _results = _builder.apply("Concat", [concat_dim, x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ConcatD(x: Sequence[Operand], *, concat_dim: int, N: int | None = None) -> TensorHolder:
     """Concat with its axis as an attribute."""
-    attributes = {"concat_dim": concat_dim, "N": N}
-    builder = resolve_builder(x)
-    results = builder.apply("ConcatD", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"concat_dim": concat_dim, "N": N}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ConcatD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ConcatV2(x: Sequence[Operand], concat_dim: Operand, *, N: int | None = None) -> TensorHolder:
     """Concat with its axis last."""
-    attributes = {"N": N}
-    builder = resolve_builder(x, concat_dim)
-    results = builder.apply("ConcatV2", [x, concat_dim], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"N": N}
+    _builder = resolve_builder(x, concat_dim)
+    _results = _builder.apply("ConcatV2", [x, concat_dim], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ConcatV2D(x: Sequence[Operand], *, concat_dim: int, N: int | None = None) -> TensorHolder:
     """ConcatV2 with its axis as an attribute."""
-    attributes = {"concat_dim": concat_dim, "N": N}
-    builder = resolve_builder(x)
-    results = builder.apply("ConcatV2D", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"concat_dim": concat_dim, "N": N}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ConcatV2D", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Const(
     owner_graph_builder: GraphBuilder,
     *,
-    value: Tensor | np.ndarray[Any, Any] | None = None,
+    value: Tensor | np.ndarray[_typing.Any, _typing.Any] | None = None,
 ) -> TensorHolder:
     """The tensor `value`."""
-    attributes = {"value": value}
-    builder = resolve_builder(owner_graph_builder)
-    results = builder.apply("Const", [], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"value": value}
+    _builder = resolve_builder(owner_graph_builder)
+    _results = _builder.apply("Const", [], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Constant(
     owner_graph_builder: GraphBuilder,
     *,
-    value: Tensor | np.ndarray[Any, Any] | None = None,
+    value: Tensor | np.ndarray[_typing.Any, _typing.Any] | None = None,
 ) -> TensorHolder:
     """The tensor `value`, as Const."""
-    attributes = {"value": value}
-    builder = resolve_builder(owner_graph_builder)
-    results = builder.apply("Constant", [], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"value": value}
+    _builder = resolve_builder(owner_graph_builder)
+    _results = _builder.apply("Constant", [], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Conv2D(
@@ -1277,9 +1290,9 @@ def Conv2D(
     bias: Operand | None = None,
     offset_w: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any],
-    pads: Sequence[int] | np.ndarray[Any, Any],
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
     groups: int = 1,
     data_format: str = 'NHWC',
     offset_x: int = 0,
@@ -1289,7 +1302,7 @@ def Conv2D(
     A format set on `x` overrides `data_format`. The filter's format is HWCN, NCHW or NHWC, where N
     counts output channels; if none is set, it is HWCN for an NHWC `x` and NCHW otherwise.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1297,9 +1310,9 @@ def Conv2D(
         "data_format": data_format,
         "offset_x": offset_x,
     }
-    builder = resolve_builder(x, filter, bias, offset_w)
-    results = builder.apply("Conv2D", [x, filter, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, bias, offset_w)
+    _results = _builder.apply("Conv2D", [x, filter, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Conv2DBackpropInput(
@@ -1307,23 +1320,27 @@ def Conv2DBackpropInput(
     filter: Operand,
     out_backprop: Operand,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any],
-    pads: Sequence[int] | np.ndarray[Any, Any],
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
     groups: int = 1,
     data_format: str = 'NHWC',
 ) -> TensorHolder:
     """The gradient of Conv2D with respect to its input: Conv2DTranspose of `out_backprop`."""
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
         "groups": groups,
         "data_format": data_format,
     }
-    builder = resolve_builder(input_size, filter, out_backprop)
-    results = builder.apply("Conv2DBackpropInput", [input_size, filter, out_backprop], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(input_size, filter, out_backprop)
+    _results = _builder.apply(
+        "Conv2DBackpropInput",
+        [input_size, filter, out_backprop],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Conv2DTranspose(
@@ -1333,19 +1350,19 @@ def Conv2DTranspose(
     bias: Operand | None = None,
     offset_w: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any],
-    pads: Sequence[int] | np.ndarray[Any, Any],
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
     groups: int = 1,
     data_format: str = 'NHWC',
-    output_padding: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    output_padding: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0),
     offset_x: int = 0,
 ) -> TensorHolder:
     """The transpose of the Conv2D that takes shape `input_size` to the shape of `x`.
 
     The filter and the attributes are that Conv2D's.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1354,9 +1371,13 @@ def Conv2DTranspose(
         "output_padding": output_padding,
         "offset_x": offset_x,
     }
-    builder = resolve_builder(input_size, x, filter, bias, offset_w)
-    results = builder.apply("Conv2DTranspose", [input_size, x, filter, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(input_size, x, filter, bias, offset_w)
+    _results = _builder.apply(
+        "Conv2DTranspose",
+        [input_size, x, filter, bias, offset_w],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Conv2DV2(
@@ -1365,9 +1386,9 @@ def Conv2DV2(
     bias: Operand | None = None,
     offset_w: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any],
-    pads: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
     groups: int = 1,
     data_format: str = 'NCHW',
     offset_x: int = 0,
@@ -1375,7 +1396,7 @@ def Conv2DV2(
     enable_hf32: bool = False,
 ) -> TensorHolder:
     """Conv2D with a `pad_mode`: SPECIFIC (use `pads`), VALID, SAME, SAME_UPPER or SAME_LOWER."""
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1385,9 +1406,9 @@ def Conv2DV2(
         "pad_mode": pad_mode,
         "enable_hf32": enable_hf32,
     }
-    builder = resolve_builder(x, filter, bias, offset_w)
-    results = builder.apply("Conv2DV2", [x, filter, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, bias, offset_w)
+    _results = _builder.apply("Conv2DV2", [x, filter, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Conv3D(
@@ -1396,15 +1417,15 @@ def Conv3D(
     bias: Operand | None = None,
     offset_w: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any],
-    pads: Sequence[int] | np.ndarray[Any, Any],
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1, 1),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1, 1),
     groups: int = 1,
     data_format: str = 'NDHWC',
     offset_x: int = 0,
 ) -> TensorHolder:
     """Conv2D with a depth axis, whose pair of pads comes first. The filter is DHWCN or NCDHW."""
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1412,9 +1433,9 @@ def Conv3D(
         "data_format": data_format,
         "offset_x": offset_x,
     }
-    builder = resolve_builder(x, filter, bias, offset_w)
-    results = builder.apply("Conv3D", [x, filter, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, bias, offset_w)
+    _results = _builder.apply("Conv3D", [x, filter, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ConvInteger(
@@ -1423,12 +1444,12 @@ def ConvInteger(
     x_zero_point: Operand | None = None,
     filter_zero_point: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     groups: int = 1,
     auto_pad: str = 'NOTSET',
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> TensorHolder:
     """Convolution of the operands less their zero points, exactly, in int32.
 
@@ -1436,7 +1457,7 @@ def ConvInteger(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1444,9 +1465,13 @@ def ConvInteger(
         "auto_pad": auto_pad,
         "kernel_shape": kernel_shape,
     }
-    builder = resolve_builder(x, filter, x_zero_point, filter_zero_point)
-    results = builder.apply("ConvInteger", [x, filter, x_zero_point, filter_zero_point], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, x_zero_point, filter_zero_point)
+    _results = _builder.apply(
+        "ConvInteger",
+        [x, filter, x_zero_point, filter_zero_point],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Convolution(
@@ -1454,12 +1479,12 @@ def Convolution(
     filter: Operand,
     bias: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     groups: int = 1,
     auto_pad: str = 'NOTSET',
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> TensorHolder:
     """ONNX's Conv, of any rank: `x` is [N, C, *spatial] and `filter` [out, C / groups, *kernel].
 
@@ -1467,7 +1492,7 @@ def Convolution(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1475,23 +1500,23 @@ def Convolution(
         "auto_pad": auto_pad,
         "kernel_shape": kernel_shape,
     }
-    builder = resolve_builder(x, filter, bias)
-    results = builder.apply("Convolution", [x, filter, bias], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, bias)
+    _results = _builder.apply("Convolution", [x, filter, bias], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Cos(x: TensorHolder) -> TensorHolder:
     """The cosine of an angle in radians."""
-    builder = resolve_builder(x)
-    results = builder.apply("Cos", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Cos", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Cosh(x: TensorHolder) -> TensorHolder:
     """The hyperbolic cosine."""
-    builder = resolve_builder(x)
-    results = builder.apply("Cosh", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Cosh", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def CountNgrams(x: Operand, ngrams: Operand, *, skips: int = 0) -> TensorHolder:
@@ -1501,10 +1526,10 @@ def CountNgrams(x: Operand, ngrams: Operand, *, skips: int = 0) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"skips": skips}
-    builder = resolve_builder(x, ngrams)
-    results = builder.apply("CountNgrams", [x, ngrams], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"skips": skips}
+    _builder = resolve_builder(x, ngrams)
+    _results = _builder.apply("CountNgrams", [x, ngrams], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Cumprod(
@@ -1518,10 +1543,10 @@ def Cumprod(
 
     This operator is not part of GE.
     """
-    attributes = {"exclusive": exclusive, "reverse": reverse}
-    builder = resolve_builder(x, axis)
-    results = builder.apply("Cumprod", [x, axis], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"exclusive": exclusive, "reverse": reverse}
+    _builder = resolve_builder(x, axis)
+    _results = _builder.apply("Cumprod", [x, axis], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Cumsum(
@@ -1532,10 +1557,10 @@ def Cumsum(
     reverse: bool = False,
 ) -> TensorHolder:
     """Running sums along `axis`. With `exclusive`, each leaves out its own element."""
-    attributes = {"exclusive": exclusive, "reverse": reverse}
-    builder = resolve_builder(x, axis)
-    results = builder.apply("Cumsum", [x, axis], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"exclusive": exclusive, "reverse": reverse}
+    _builder = resolve_builder(x, axis)
+    _results = _builder.apply("Cumsum", [x, axis], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DFT(
@@ -1553,10 +1578,10 @@ def DFT(
 
     This operator is not part of GE.
     """
-    attributes = {"inverse": inverse, "onesided": onesided}
-    builder = resolve_builder(x, length, axis)
-    results = builder.apply("DFT", [x, length, axis], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"inverse": inverse, "onesided": onesided}
+    _builder = resolve_builder(x, length, axis)
+    _results = _builder.apply("DFT", [x, length, axis], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DeformableConvolution(
@@ -1566,18 +1591,18 @@ def DeformableConvolution(
     bias: Operand | None = None,
     mask: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     groups: int = 1,
     offset_groups: int = 1,
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> TensorHolder:
     """ONNX's DeformConv: Convolution with each tap moved by `offset` and scaled by `mask`.
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -1585,9 +1610,9 @@ def DeformableConvolution(
         "offset_groups": offset_groups,
         "kernel_shape": kernel_shape,
     }
-    builder = resolve_builder(x, filter, offset, bias, mask)
-    results = builder.apply("DeformableConvolution", [x, filter, offset, bias, mask], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, offset, bias, mask)
+    _results = _builder.apply("DeformableConvolution", [x, filter, offset, bias, mask], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DepthToSpace(
@@ -1598,10 +1623,10 @@ def DepthToSpace(
     data_format: str = 'NHWC',
 ) -> TensorHolder:
     """Spreads channels over square blocks. The new channel varies fastest in DCR, least in CRD."""
-    attributes = {"block_size": block_size, "mode": mode, "data_format": data_format}
-    builder = resolve_builder(x)
-    results = builder.apply("DepthToSpace", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"block_size": block_size, "mode": mode, "data_format": data_format}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("DepthToSpace", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DepthwiseConv2D(
@@ -1610,9 +1635,9 @@ def DepthwiseConv2D(
     bias: Operand | None = None,
     offset_w: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any],
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (1, 1, 1, 1),
-    pads: Sequence[int] | np.ndarray[Any, Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
     data_format: str = 'NHWC',
     offset_x: int = 0,
 ) -> TensorHolder:
@@ -1620,16 +1645,16 @@ def DepthwiseConv2D(
 
     Its axis C may also have size 1, with C * multiplier filters on its axis N.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
-        "dilations": dilations,
         "pads": pads,
+        "dilations": dilations,
         "data_format": data_format,
         "offset_x": offset_x,
     }
-    builder = resolve_builder(x, filter, bias, offset_w)
-    results = builder.apply("DepthwiseConv2D", [x, filter, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, bias, offset_w)
+    _results = _builder.apply("DepthwiseConv2D", [x, filter, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Dequantize(
@@ -1644,10 +1669,10 @@ def Dequantize(
     The modes are TensorFlow's. MIN_COMBINED maps the ends to each other, MIN_FIRST first moves
     `min_range` to a whole number of steps from 0, and SCALED keeps 0 at 0.
     """
-    attributes = {"mode": mode}
-    builder = resolve_builder(x, min_range, max_range)
-    results = builder.apply("Dequantize", [x, min_range, max_range], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"mode": mode}
+    _builder = resolve_builder(x, min_range, max_range)
+    _results = _builder.apply("Dequantize", [x, min_range, max_range], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DequantizeLinear(
@@ -1665,17 +1690,17 @@ def DequantizeLinear(
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis, "block_size": block_size, "dst_type": dst_type}
-    builder = resolve_builder(x, scale, zero_point)
-    results = builder.apply("DequantizeLinear", [x, scale, zero_point], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis, "block_size": block_size, "dst_type": dst_type}
+    _builder = resolve_builder(x, scale, zero_point)
+    _results = _builder.apply("DequantizeLinear", [x, scale, zero_point], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DequantizePacked(
     x: TensorHolder,
     *,
     format: str,
-    shape: Sequence[int] | np.ndarray[Any, Any],
+    shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     dst_type: int | DataTypeLike = 0,
 ) -> TensorHolder:
     """Decodes the bytes `x`, which are blocks in a `format` such as "gguf:q4_k", to `shape`.
@@ -1684,10 +1709,10 @@ def DequantizePacked(
 
     This operator is not part of GE.
     """
-    attributes = {"format": format, "shape": shape, "dst_type": dst_type}
-    builder = resolve_builder(x)
-    results = builder.apply("DequantizePacked", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"format": format, "shape": shape, "dst_type": dst_type}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("DequantizePacked", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Det(x: TensorHolder) -> TensorHolder:
@@ -1695,19 +1720,19 @@ def Det(x: TensorHolder) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("Det", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Det", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Div(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 / x2`. Integers round toward zero, and give 0 where `x2` is 0."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Div", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Div", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class DropoutOutput(NamedTuple):
+class DropoutOutput(_typing.NamedTuple):
     y: TensorHolder
     mask: TensorHolder
 
@@ -1717,13 +1742,13 @@ def Dropout(x: Operand, ratio: Operand, training: Operand, *, seed: int = 0) -> 
 
     This operator is not part of GE.
     """
-    attributes = {"seed": seed}
-    builder = resolve_builder(x, ratio, training)
-    results = builder.apply("Dropout", [x, ratio, training], attributes)
-    return DropoutOutput(*results)
+    _attributes = {"seed": seed}
+    _builder = resolve_builder(x, ratio, training)
+    _results = _builder.apply("Dropout", [x, ratio, training], _attributes)
+    return DropoutOutput(*_results)
 
 
-class DynamicGRUV2Output(NamedTuple):
+class DynamicGRUV2Output(_typing.NamedTuple):
     y: TensorHolder
     output_h: TensorHolder
     update: TensorHolder
@@ -1753,7 +1778,7 @@ def DynamicGRUV2(
     is_training: bool = True,
 ) -> DynamicGRUV2Output:
     """A GRU that gives every step's state and gates. The weights are `[rows, 3 * hidden]`."""
-    attributes = {
+    _attributes = {
         "direction": direction,
         "cell_depth": cell_depth,
         "keep_prob": keep_prob,
@@ -1765,7 +1790,7 @@ def DynamicGRUV2(
         "reset_after": reset_after,
         "is_training": is_training,
     }
-    builder = resolve_builder(
+    _builder = resolve_builder(
         x,
         weight_input,
         weight_hidden,
@@ -1774,15 +1799,15 @@ def DynamicGRUV2(
         seq_length,
         init_h,
     )
-    results = builder.apply(
+    _results = _builder.apply(
         "DynamicGRUV2",
         [x, weight_input, weight_hidden, bias_input, bias_hidden, seq_length, init_h],
-        attributes,
+        _attributes,
     )
-    return DynamicGRUV2Output(*results)
+    return DynamicGRUV2Output(*_results)
 
 
-class DynamicQuantOutput(NamedTuple):
+class DynamicQuantOutput(_typing.NamedTuple):
     y: TensorHolder
     scale: TensorHolder
 
@@ -1798,13 +1823,13 @@ def DynamicQuant(
 
     A row of zeros has scale 0. `group_index` must be left out.
     """
-    attributes = {"dst_type": dst_type}
-    builder = resolve_builder(x, smooth_scales, group_index)
-    results = builder.apply("DynamicQuant", [x, smooth_scales, group_index], attributes)
-    return DynamicQuantOutput(*results)
+    _attributes = {"dst_type": dst_type}
+    _builder = resolve_builder(x, smooth_scales, group_index)
+    _results = _builder.apply("DynamicQuant", [x, smooth_scales, group_index], _attributes)
+    return DynamicQuantOutput(*_results)
 
 
-class DynamicQuantizeLinearOutput(NamedTuple):
+class DynamicQuantizeLinearOutput(_typing.NamedTuple):
     y: TensorHolder
     scale: TensorHolder
     zero_point: TensorHolder
@@ -1815,12 +1840,12 @@ def DynamicQuantizeLinear(x: TensorHolder) -> DynamicQuantizeLinearOutput:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("DynamicQuantizeLinear", [x], {})
-    return DynamicQuantizeLinearOutput(*results)
+    _builder = resolve_builder(x)
+    _results = _builder.apply("DynamicQuantizeLinear", [x], {})
+    return DynamicQuantizeLinearOutput(*_results)
 
 
-class DynamicRNNOutput(NamedTuple):
+class DynamicRNNOutput(_typing.NamedTuple):
     y: TensorHolder
     output_h: TensorHolder
     output_c: TensorHolder
@@ -1860,7 +1885,7 @@ def DynamicRNN(
 
     `w` is `[input + hidden, 4 * hidden]`. The `direction` REDIRECTIONAL runs backwards.
     """
-    attributes = {
+    _attributes = {
         "cell_type": cell_type,
         "direction": direction,
         "cell_depth": cell_depth,
@@ -1874,13 +1899,13 @@ def DynamicRNN(
         "gate_order": gate_order,
         "is_training": is_training,
     }
-    builder = resolve_builder(x, w, b, seq_length, init_h, init_c, wci, wcf, wco, mask)
-    results = builder.apply(
+    _builder = resolve_builder(x, w, b, seq_length, init_h, init_c, wci, wcf, wco, mask)
+    _results = _builder.apply(
         "DynamicRNN",
         [x, w, b, seq_length, init_h, init_c, wci, wcf, wco, mask],
-        attributes,
+        _attributes,
     )
-    return DynamicRNNOutput(*results)
+    return DynamicRNNOutput(*_results)
 
 
 def Einsum(x: Sequence[Operand], *, equation: str, N: int | None = None) -> TensorHolder:
@@ -1888,10 +1913,10 @@ def Einsum(x: Sequence[Operand], *, equation: str, N: int | None = None) -> Tens
 
     As in PyTorch, an ellipsis that the result leaves out is summed over.
     """
-    attributes = {"equation": equation, "N": N}
-    builder = resolve_builder(x)
-    results = builder.apply("Einsum", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"equation": equation, "N": N}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Einsum", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Elu(
@@ -1902,24 +1927,24 @@ def Elu(
     input_scale: float = 1.0,
 ) -> TensorHolder:
     """`scale * x` where `x` is positive, else `scale * alpha * expm1(input_scale * x)`."""
-    attributes = {"alpha": alpha, "scale": scale, "input_scale": input_scale}
-    builder = resolve_builder(x)
-    results = builder.apply("Elu", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"alpha": alpha, "scale": scale, "input_scale": input_scale}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Elu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Equal(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 == x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Equal", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Equal", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Erf(x: TensorHolder) -> TensorHolder:
     """The error function."""
-    builder = resolve_builder(x)
-    results = builder.apply("Erf", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Erf", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Exp(
@@ -1930,31 +1955,31 @@ def Exp(
     shift: float = 0.0,
 ) -> TensorHolder:
     """`base ** (scale * x + shift)`. A base of -1 means e."""
-    attributes = {"base": base, "scale": scale, "shift": shift}
-    builder = resolve_builder(x)
-    results = builder.apply("Exp", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"base": base, "scale": scale, "shift": shift}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Exp", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Expand(x: Operand, shape: Operand) -> TensorHolder:
     """Broadcasts `x` and `shape` against each other."""
-    builder = resolve_builder(x, shape)
-    results = builder.apply("Expand", [x, shape], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, shape)
+    _results = _builder.apply("Expand", [x, shape], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ExpandDims(x: Operand, axis: Operand) -> TensorHolder:
     """Inserts one axis of size 1."""
-    builder = resolve_builder(x, axis)
-    results = builder.apply("ExpandDims", [x, axis], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, axis)
+    _results = _builder.apply("ExpandDims", [x, axis], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Expm1(x: TensorHolder) -> TensorHolder:
     """`exp(x) - 1`, accurate near zero."""
-    builder = resolve_builder(x)
-    results = builder.apply("Expm1", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Expm1", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def EyeLike(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
@@ -1962,42 +1987,42 @@ def EyeLike(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"diagonal": diagonal}
-    builder = resolve_builder(x)
-    results = builder.apply("EyeLike", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"diagonal": diagonal}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("EyeLike", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def FastGelu(x: TensorHolder) -> TensorHolder:
     """`x * sigmoid(1.702 * x)`."""
-    builder = resolve_builder(x)
-    results = builder.apply("FastGelu", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("FastGelu", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def FileConstant(
     owner_graph_builder: GraphBuilder,
     *,
+    shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dtype: DataTypeLike,
     file_path: str = '',
     file_id: str = '',
-    shape: Sequence[int] | np.ndarray[Any, Any],
-    dtype: DataTypeLike,
 ) -> TensorHolder:
     """The tensor whose row-major bytes are the whole of `file_path`. It is read while compiling."""
-    attributes = {"file_path": file_path, "file_id": file_id, "shape": shape, "dtype": dtype}
-    builder = resolve_builder(owner_graph_builder)
-    results = builder.apply("FileConstant", [], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"shape": shape, "dtype": dtype, "file_path": file_path, "file_id": file_id}
+    _builder = resolve_builder(owner_graph_builder)
+    _results = _builder.apply("FileConstant", [], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Fill(dims: Operand, value: Operand) -> TensorHolder:
     """A tensor of shape `dims`, every element of which is `value`."""
-    builder = resolve_builder(dims, value)
-    results = builder.apply("Fill", [dims, value], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(dims, value)
+    _results = _builder.apply("Fill", [dims, value], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class FlashAttentionScoreOutput(NamedTuple):
+class FlashAttentionScoreOutput(_typing.NamedTuple):
     softmax_max: TensorHolder
     softmax_sum: TensorHolder
     softmax_out: TensorHolder
@@ -2018,12 +2043,12 @@ def FlashAttentionScore(
     q_start_idx: Operand | None = None,
     kv_start_idx: Operand | None = None,
     *,
+    head_num: int,
+    input_layout: str,
     scale_value: float = 1.0,
     keep_prob: float = 1.0,
     pre_tockens: int = 2147483647,
     next_tockens: int = 2147483647,
-    head_num: int,
-    input_layout: str,
     inner_precise: int = 0,
     sparse_mode: int = 0,
     pse_type: int | DataTypeLike = 1,
@@ -2034,18 +2059,18 @@ def FlashAttentionScore(
     `softmax_sum` are float32 of shape (batch, head, query, 8), with each number eight times.
     `softmax_out` is empty. Dropout and the remaining inputs are not supported.
     """
-    attributes = {
+    _attributes = {
+        "head_num": head_num,
+        "input_layout": input_layout,
         "scale_value": scale_value,
         "keep_prob": keep_prob,
         "pre_tockens": pre_tockens,
         "next_tockens": next_tockens,
-        "head_num": head_num,
-        "input_layout": input_layout,
         "inner_precise": inner_precise,
         "sparse_mode": sparse_mode,
         "pse_type": pse_type,
     }
-    builder = resolve_builder(
+    _builder = resolve_builder(
         query,
         key,
         value,
@@ -2059,41 +2084,41 @@ def FlashAttentionScore(
         q_start_idx,
         kv_start_idx,
     )
-    results = builder.apply(
+    _results = _builder.apply(
         "FlashAttentionScore",
         [query, key, value, real_shift, drop_mask, padding_mask, atten_mask, prefix, actual_seq_qlen, actual_seq_kvlen, q_start_idx, kv_start_idx],
-        attributes,
+        _attributes,
     )
-    return FlashAttentionScoreOutput(*results)
+    return FlashAttentionScoreOutput(*_results)
 
 
 def Flatten(x: TensorHolder, *, axis: int = 1) -> TensorHolder:
     """A matrix whose rows are the axes before `axis`."""
-    attributes = {"axis": axis}
-    builder = resolve_builder(x)
-    results = builder.apply("Flatten", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Flatten", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Floor(x: TensorHolder) -> TensorHolder:
     """Rounds down."""
-    builder = resolve_builder(x)
-    results = builder.apply("Floor", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Floor", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def FloorDiv(x1: Operand, x2: Operand) -> TensorHolder:
     """Python's `x1 // x2`, which rounds down. Integers give 0 where `x2` is 0."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("FloorDiv", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("FloorDiv", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def FloorMod(x1: Operand, x2: Operand) -> TensorHolder:
     """What FloorDiv leaves, which has the sign of `x2`. Integers give 0 where `x2` is 0."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("FloorMod", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("FloorMod", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def For(
@@ -2108,9 +2133,9 @@ def For(
 
     A body that has one more input gets the counter first, as in TensorFlow.
     """
-    builder = resolve_builder(start, limit, delta, input)
-    results = builder.apply("For", [start, limit, delta, input], {}, [output_num], [body])
-    return cast(list[TensorHolder], results[0])
+    _builder = resolve_builder(start, limit, delta, input)
+    _results = _builder.apply("For", [start, limit, delta, input], {}, [output_num], [body])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def GEMM(
@@ -2124,10 +2149,10 @@ def GEMM(
     transpose_b: bool = False,
 ) -> TensorHolder:
     """`alpha * a @ b + beta * c`, where `alpha` and `beta` have one element each."""
-    attributes = {"transpose_a": transpose_a, "transpose_b": transpose_b}
-    builder = resolve_builder(a, b, c, alpha, beta)
-    results = builder.apply("GEMM", [a, b, c, alpha, beta], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"transpose_a": transpose_a, "transpose_b": transpose_b}
+    _builder = resolve_builder(a, b, c, alpha, beta)
+    _results = _builder.apply("GEMM", [a, b, c, alpha, beta], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Gather(
@@ -2140,31 +2165,31 @@ def Gather(
     negative_index_support: bool = False,
 ) -> TensorHolder:
     """The slices of `x` at `indices`, along the first axis after `batch_dims`."""
-    attributes = {
+    _attributes = {
         "validate_indices": validate_indices,
         "batch_dims": batch_dims,
         "is_preprocessed": is_preprocessed,
         "negative_index_support": negative_index_support,
     }
-    builder = resolve_builder(x, indices)
-    results = builder.apply("Gather", [x, indices], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, indices)
+    _results = _builder.apply("Gather", [x, indices], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GatherElements(x: Operand, index: Operand, *, dim: int = 0) -> TensorHolder:
     """NumPy's `take_along_axis`. A negative index counts from the end."""
-    attributes = {"dim": dim}
-    builder = resolve_builder(x, index)
-    results = builder.apply("GatherElements", [x, index], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dim": dim}
+    _builder = resolve_builder(x, index)
+    _results = _builder.apply("GatherElements", [x, index], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GatherNd(x: Operand, indices: Operand, *, negative_index_support: bool = False) -> TensorHolder:
     """The slices of `x` whose leading indices lie along the last axis of `indices`."""
-    attributes = {"negative_index_support": negative_index_support}
-    builder = resolve_builder(x, indices)
-    results = builder.apply("GatherNd", [x, indices], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"negative_index_support": negative_index_support}
+    _builder = resolve_builder(x, indices)
+    _results = _builder.apply("GatherNd", [x, indices], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GatherV2(
@@ -2177,50 +2202,50 @@ def GatherV2(
     negative_index_support: bool = False,
 ) -> TensorHolder:
     """The slices of `x` at `indices` along `axis`, as NumPy's `take`."""
-    attributes = {
+    _attributes = {
         "batch_dims": batch_dims,
         "is_preprocessed": is_preprocessed,
         "negative_index_support": negative_index_support,
     }
-    builder = resolve_builder(x, indices, axis)
-    results = builder.apply("GatherV2", [x, indices, axis], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, indices, axis)
+    _results = _builder.apply("GatherV2", [x, indices, axis], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Gelu(x: TensorHolder) -> TensorHolder:
     """The tanh approximation of the Gaussian error linear unit."""
-    builder = resolve_builder(x)
-    results = builder.apply("Gelu", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Gelu", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GeluV2(x: TensorHolder, *, approximate: str = 'none') -> TensorHolder:
     """The Gaussian error linear unit. `approximate` is "none" or "tanh"."""
-    attributes = {"approximate": approximate}
-    builder = resolve_builder(x)
-    results = builder.apply("GeluV2", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"approximate": approximate}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("GeluV2", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GlobalAveragePool(x: TensorHolder) -> TensorHolder:
     """The mean over the spatial axes, which stay with size 1. Without a format, C is axis 1."""
-    builder = resolve_builder(x)
-    results = builder.apply("GlobalAveragePool", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("GlobalAveragePool", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Greater(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 > x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Greater", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Greater", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GreaterEqual(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 >= x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("GreaterEqual", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("GreaterEqual", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GridSampler(
@@ -2237,10 +2262,10 @@ def GridSampler(
 
     This operator is not part of GE.
     """
-    attributes = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
-    builder = resolve_builder(x, grid)
-    results = builder.apply("GridSampler", [x, grid], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
+    _builder = resolve_builder(x, grid)
+    _results = _builder.apply("GridSampler", [x, grid], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GridSampler2D(
@@ -2255,17 +2280,17 @@ def GridSampler2D(
 
     `x` is NCHW unless it has a format. The modes are bilinear, nearest and bicubic.
     """
-    attributes = {
+    _attributes = {
         "interpolation_mode": interpolation_mode,
         "padding_mode": padding_mode,
         "align_corners": align_corners,
     }
-    builder = resolve_builder(x, grid)
-    results = builder.apply("GridSampler2D", [x, grid], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, grid)
+    _results = _builder.apply("GridSampler2D", [x, grid], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class GroupNormOutput(NamedTuple):
+class GroupNormOutput(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
     variance: TensorHolder
@@ -2282,15 +2307,15 @@ def GroupNorm(
     is_training: bool = True,
 ) -> GroupNormOutput:
     """Standardises each group of channels of each sample. The statistics are [N, num_groups]."""
-    attributes = {
+    _attributes = {
         "num_groups": num_groups,
         "data_format": data_format,
         "eps": eps,
         "is_training": is_training,
     }
-    builder = resolve_builder(x, gamma, beta)
-    results = builder.apply("GroupNorm", [x, gamma, beta], attributes)
-    return GroupNormOutput(*results)
+    _builder = resolve_builder(x, gamma, beta)
+    _results = _builder.apply("GroupNorm", [x, gamma, beta], _attributes)
+    return GroupNormOutput(*_results)
 
 
 def HardSigmoid(
@@ -2300,17 +2325,17 @@ def HardSigmoid(
     beta: float = 0.5,
 ) -> TensorHolder:
     """`alpha * x + beta`, clipped to the range 0 to 1."""
-    attributes = {"alpha": alpha, "beta": beta}
-    builder = resolve_builder(input_x)
-    results = builder.apply("HardSigmoid", [input_x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"alpha": alpha, "beta": beta}
+    _builder = resolve_builder(input_x)
+    _results = _builder.apply("HardSigmoid", [input_x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def HardSwish(x: TensorHolder) -> TensorHolder:
     """`x * relu6(x + 3) / 6`."""
-    builder = resolve_builder(x)
-    results = builder.apply("HardSwish", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HardSwish", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Hardmax(x: TensorHolder, *, axis: int = -1) -> TensorHolder:
@@ -2318,24 +2343,178 @@ def Hardmax(x: TensorHolder, *, axis: int = -1) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis}
-    builder = resolve_builder(x)
-    results = builder.apply("Hardmax", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Hardmax", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomAllGather(
+    x: TensorHolder,
+    *,
+    rank_size: int,
+    group: str,
+    fusion: int = 0,
+    fusion_id: int = -1,
+) -> TensorHolder:
+    """The `x` of every rank, joined along the first axis."""
+    _attributes = {"rank_size": rank_size, "group": group, "fusion": fusion, "fusion_id": fusion_id}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomAllGather", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomAllReduce(
+    x: TensorHolder,
+    *,
+    reduction: str,
+    group: str,
+    fusion: int = 1,
+    fusion_id: int = -1,
+) -> TensorHolder:
+    """The sum, prod, max or min of `x` over the group's ranks."""
+    _attributes = {"reduction": reduction, "group": group, "fusion": fusion, "fusion_id": fusion_id}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomAllReduce", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomAllToAll(x: TensorHolder, *, group: str) -> TensorHolder:
+    """Sends an equal block of `x` to each rank, and joins those that arrive."""
+    _attributes = {"group": group}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomAllToAll", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomAllToAllV(
+    send_data: Operand,
+    send_counts: Operand,
+    send_displacements: Operand,
+    recv_counts: Operand,
+    recv_displacements: Operand,
+    *,
+    group: str,
+) -> TensorHolder:
+    """As HcomAllToAll, with a count and a displacement for each rank."""
+    _attributes = {"group": group}
+    _builder = resolve_builder(
+        send_data,
+        send_counts,
+        send_displacements,
+        recv_counts,
+        recv_displacements,
+    )
+    _results = _builder.apply(
+        "HcomAllToAllV",
+        [send_data, send_counts, send_displacements, recv_counts, recv_displacements],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomBroadcast(
+    x: Sequence[Operand],
+    y_num: int,
+    *,
+    root_rank: int,
+    group: str,
+    fusion: int = 0,
+    fusion_id: int = -1,
+) -> list[TensorHolder]:
+    """The tensors of `root_rank`, on every rank."""
+    _attributes = {"root_rank": root_rank, "group": group, "fusion": fusion, "fusion_id": fusion_id}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomBroadcast", [x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
+
+
+def HcomReceive(
+    owner_graph_builder: GraphBuilder,
+    *,
+    group: str,
+    sr_tag: int,
+    src_rank: int,
+    shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dtype: DataTypeLike,
+) -> TensorHolder:
+    """What the HcomSend of `src_rank` with the same tag sends."""
+    _attributes = {
+        "group": group,
+        "sr_tag": sr_tag,
+        "src_rank": src_rank,
+        "shape": shape,
+        "dtype": dtype,
+    }
+    _builder = resolve_builder(owner_graph_builder)
+    _results = _builder.apply("HcomReceive", [], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomReduce(
+    x: TensorHolder,
+    *,
+    root_rank: int,
+    reduction: str,
+    group: str,
+    fusion: int = 0,
+    fusion_id: int = -1,
+) -> TensorHolder:
+    """The reduction of `x` over the ranks, on `root_rank`."""
+    _attributes = {
+        "root_rank": root_rank,
+        "reduction": reduction,
+        "group": group,
+        "fusion": fusion,
+        "fusion_id": fusion_id,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomReduce", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomReduceScatter(
+    x: TensorHolder,
+    *,
+    reduction: str,
+    group: str,
+    rank_size: int,
+    fusion: int = 0,
+    fusion_id: int = -1,
+) -> TensorHolder:
+    """This rank's block of the reduction of `x` over the ranks."""
+    _attributes = {
+        "reduction": reduction,
+        "group": group,
+        "rank_size": rank_size,
+        "fusion": fusion,
+        "fusion_id": fusion_id,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomReduceScatter", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HcomSend(x: TensorHolder, *, group: str, sr_tag: int, dest_rank: int) -> TensorHolder:
+    """Sends `x` to the HcomReceive of `dest_rank` that has the same tag."""
+    _attributes = {"group": group, "sr_tag": sr_tag, "dest_rank": dest_rank}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HcomSend", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Identity(x: TensorHolder) -> TensorHolder:
     """`x` itself."""
-    builder = resolve_builder(x)
-    results = builder.apply("Identity", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Identity", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def IdentityN(x: Sequence[Operand], y_num: int) -> list[TensorHolder]:
     """Each tensor of `x` itself."""
-    builder = resolve_builder(x)
-    results = builder.apply("IdentityN", [x], {}, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("IdentityN", [x], {}, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def If(
@@ -2349,9 +2528,9 @@ def If(
 
     A scalar `cond` is true if it is not zero, and any other if it has elements.
     """
-    builder = resolve_builder(cond, input)
-    results = builder.apply("If", [cond, input], {}, [output_num], [then_branch, else_branch])
-    return cast(list[TensorHolder], results[0])
+    _builder = resolve_builder(cond, input)
+    _results = _builder.apply("If", [cond, input], {}, [output_num], [then_branch, else_branch])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def IncreFlashAttention(
@@ -2384,7 +2563,7 @@ def IncreFlashAttention(
     `actual_seq_lengths` counts keys, and a mask of rank 2 is (batch, key). The inputs for
     quantisation, paging and padding must be left out.
     """
-    attributes = {
+    _attributes = {
         "num_heads": num_heads,
         "scale_value": scale_value,
         "input_layout": input_layout,
@@ -2392,7 +2571,7 @@ def IncreFlashAttention(
         "block_size": block_size,
         "inner_precise": inner_precise,
     }
-    builder = resolve_builder(
+    _builder = resolve_builder(
         query,
         key,
         value,
@@ -2409,15 +2588,15 @@ def IncreFlashAttention(
         block_table,
         kv_padding_size,
     )
-    results = builder.apply(
+    _results = _builder.apply(
         "IncreFlashAttention",
         [query, key, value, pse_shift, atten_mask, actual_seq_lengths, dequant_scale1, quant_scale1, dequant_scale2, quant_scale2, quant_offset2, antiquant_scale, antiquant_offset, block_table, kv_padding_size],
-        attributes,
+        _attributes,
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class InstanceNormOutput(NamedTuple):
+class InstanceNormOutput(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
     variance: TensorHolder
@@ -2432,31 +2611,31 @@ def InstanceNorm(
     epsilon: float = 1e-06,
 ) -> InstanceNormOutput:
     """Standardises each channel of each sample. The statistics keep the rank of `x`."""
-    attributes = {"data_format": data_format, "epsilon": epsilon}
-    builder = resolve_builder(x, gamma, beta)
-    results = builder.apply("InstanceNorm", [x, gamma, beta], attributes)
-    return InstanceNormOutput(*results)
+    _attributes = {"data_format": data_format, "epsilon": epsilon}
+    _builder = resolve_builder(x, gamma, beta)
+    _results = _builder.apply("InstanceNorm", [x, gamma, beta], _attributes)
+    return InstanceNormOutput(*_results)
 
 
 def IsFinite(x: TensorHolder) -> TensorHolder:
     """False at NaN and the infinities."""
-    builder = resolve_builder(x)
-    results = builder.apply("IsFinite", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("IsFinite", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def IsInf(x: TensorHolder) -> TensorHolder:
     """True at either infinity."""
-    builder = resolve_builder(x)
-    results = builder.apply("IsInf", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("IsInf", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def IsNan(x: TensorHolder) -> TensorHolder:
     """True at NaN."""
-    builder = resolve_builder(x)
-    results = builder.apply("IsNan", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("IsNan", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LRN(
@@ -2472,19 +2651,19 @@ def LRN(
 
     As in TensorFlow, `x` is NHWC unless it has a format.
     """
-    attributes = {
+    _attributes = {
         "depth_radius": depth_radius,
         "bias": bias,
         "alpha": alpha,
         "beta": beta,
         "norm_region": norm_region,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("LRN", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LRN", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class LayerNormOutput(NamedTuple):
+class LayerNormOutput(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
     variance: TensorHolder
@@ -2500,17 +2679,17 @@ def LayerNorm(
     epsilon: float = 1e-07,
 ) -> LayerNormOutput:
     """Standardises the axes from `begin_norm_axis` on, then applies `gamma` and `beta`."""
-    attributes = {
+    _attributes = {
         "begin_norm_axis": begin_norm_axis,
         "begin_params_axis": begin_params_axis,
         "epsilon": epsilon,
     }
-    builder = resolve_builder(x, gamma, beta)
-    results = builder.apply("LayerNorm", [x, gamma, beta], attributes)
-    return LayerNormOutput(*results)
+    _builder = resolve_builder(x, gamma, beta)
+    _results = _builder.apply("LayerNorm", [x, gamma, beta], _attributes)
+    return LayerNormOutput(*_results)
 
 
-class LayerNormV3Output(NamedTuple):
+class LayerNormV3Output(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
     rstd: TensorHolder
@@ -2526,17 +2705,17 @@ def LayerNormV3(
     epsilon: float = 1e-05,
 ) -> LayerNormV3Output:
     """LayerNorm that gives `1 / sqrt(variance + epsilon)` in place of the variance."""
-    attributes = {
+    _attributes = {
         "begin_norm_axis": begin_norm_axis,
         "begin_params_axis": begin_params_axis,
         "epsilon": epsilon,
     }
-    builder = resolve_builder(x, gamma, beta)
-    results = builder.apply("LayerNormV3", [x, gamma, beta], attributes)
-    return LayerNormV3Output(*results)
+    _builder = resolve_builder(x, gamma, beta)
+    _results = _builder.apply("LayerNormV3", [x, gamma, beta], _attributes)
+    return LayerNormV3Output(*_results)
 
 
-class LayerNormV4Output(NamedTuple):
+class LayerNormV4Output(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
     rstd: TensorHolder
@@ -2551,32 +2730,32 @@ def LayerNormV4(
     epsilon: float = 1e-05,
 ) -> LayerNormV4Output:
     """LayerNormV3 over the trailing axes, whose sizes are `normalized_shape`."""
-    attributes = {"epsilon": epsilon}
-    builder = resolve_builder(x, normalized_shape, gamma, beta)
-    results = builder.apply("LayerNormV4", [x, normalized_shape, gamma, beta], attributes)
-    return LayerNormV4Output(*results)
+    _attributes = {"epsilon": epsilon}
+    _builder = resolve_builder(x, normalized_shape, gamma, beta)
+    _results = _builder.apply("LayerNormV4", [x, normalized_shape, gamma, beta], _attributes)
+    return LayerNormV4Output(*_results)
 
 
 def LeakyRelu(x: TensorHolder, *, negative_slope: float = 0.0) -> TensorHolder:
     """`x`, times `negative_slope` where it is negative."""
-    attributes = {"negative_slope": negative_slope}
-    builder = resolve_builder(x)
-    results = builder.apply("LeakyRelu", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"negative_slope": negative_slope}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LeakyRelu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Less(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 < x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Less", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Less", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LessEqual(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 <= x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("LessEqual", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("LessEqual", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LocalResponseNorm(
@@ -2591,10 +2770,10 @@ def LocalResponseNorm(
 
     This operator is not part of GE.
     """
-    attributes = {"size": size, "bias": bias, "alpha": alpha, "beta": beta}
-    builder = resolve_builder(x)
-    results = builder.apply("LocalResponseNorm", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"size": size, "bias": bias, "alpha": alpha, "beta": beta}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LocalResponseNorm", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Log(
@@ -2605,50 +2784,50 @@ def Log(
     shift: float = 0.0,
 ) -> TensorHolder:
     """The logarithm of `scale * x + shift`. A base of -1 means e."""
-    attributes = {"base": base, "scale": scale, "shift": shift}
-    builder = resolve_builder(x)
-    results = builder.apply("Log", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"base": base, "scale": scale, "shift": shift}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Log", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Log1p(x: TensorHolder) -> TensorHolder:
     """`log(1 + x)`, accurate near zero."""
-    builder = resolve_builder(x)
-    results = builder.apply("Log1p", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Log1p", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LogSoftmaxV2(
     logits: TensorHolder,
     *,
-    axes: Sequence[int] | np.ndarray[Any, Any] = (-1,),
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (-1,),
 ) -> TensorHolder:
     """The logarithm of the softmax over `axes`."""
-    attributes = {"axes": axes}
-    builder = resolve_builder(logits)
-    results = builder.apply("LogSoftmaxV2", [logits], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axes": axes}
+    _builder = resolve_builder(logits)
+    _results = _builder.apply("LogSoftmaxV2", [logits], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LogicalAnd(x1: Operand, x2: Operand) -> TensorHolder:
     """True where both are."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("LogicalAnd", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("LogicalAnd", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LogicalNot(x: TensorHolder) -> TensorHolder:
     """True where `x` is not."""
-    builder = resolve_builder(x)
-    results = builder.apply("LogicalNot", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LogicalNot", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LogicalOr(x1: Operand, x2: Operand) -> TensorHolder:
     """True where either is."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("LogicalOr", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("LogicalOr", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Loop(
@@ -2666,18 +2845,18 @@ def Loop(
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(trip_count, cond, input, fixed)
-    results = builder.apply("Loop", [trip_count, cond, input, fixed], {}, [output_num], [body])
-    return cast(list[TensorHolder], results[0])
+    _builder = resolve_builder(trip_count, cond, input, fixed)
+    _results = _builder.apply("Loop", [trip_count, cond, input, fixed], {}, [output_num], [body])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def LpPooling(
     x: TensorHolder,
     *,
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     auto_pad: str = 'NOTSET',
     ceil_mode: bool = False,
     p: float = 2.0,
@@ -2686,7 +2865,7 @@ def LpPooling(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "kernel_shape": kernel_shape,
         "strides": strides,
         "pads": pads,
@@ -2695,16 +2874,16 @@ def LpPooling(
         "ceil_mode": ceil_mode,
         "p": p,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("LpPooling", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LpPooling", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MaskedFill(x: Operand, mask: Operand, value: Operand) -> TensorHolder:
     """`value` where `mask` holds, else `x`. All three broadcast."""
-    builder = resolve_builder(x, mask, value)
-    results = builder.apply("MaskedFill", [x, mask, value], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, mask, value)
+    _results = _builder.apply("MaskedFill", [x, mask, value], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MatMul(
@@ -2716,10 +2895,10 @@ def MatMul(
     transpose_x2: bool = False,
 ) -> TensorHolder:
     """`x1 @ x2 + bias`, with either operand transposed first."""
-    attributes = {"transpose_x1": transpose_x1, "transpose_x2": transpose_x2}
-    builder = resolve_builder(x1, x2, bias)
-    results = builder.apply("MatMul", [x1, x2, bias], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"transpose_x1": transpose_x1, "transpose_x2": transpose_x2}
+    _builder = resolve_builder(x1, x2, bias)
+    _results = _builder.apply("MatMul", [x1, x2, bias], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MatMulInteger(
@@ -2734,9 +2913,9 @@ def MatMulInteger(
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(a, b, a_zero_point, b_zero_point)
-    results = builder.apply("MatMulInteger", [a, b, a_zero_point, b_zero_point], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(a, b, a_zero_point, b_zero_point)
+    _results = _builder.apply("MatMulInteger", [a, b, a_zero_point, b_zero_point], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MatMulV2(
@@ -2750,10 +2929,10 @@ def MatMulV2(
     offset_x: int = 0,
 ) -> TensorHolder:
     """MatMul with ports for quantisation offsets, which must be left out."""
-    attributes = {"transpose_x1": transpose_x1, "transpose_x2": transpose_x2, "offset_x": offset_x}
-    builder = resolve_builder(x1, x2, bias, offset_w)
-    results = builder.apply("MatMulV2", [x1, x2, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"transpose_x1": transpose_x1, "transpose_x2": transpose_x2, "offset_x": offset_x}
+    _builder = resolve_builder(x1, x2, bias, offset_w)
+    _results = _builder.apply("MatMulV2", [x1, x2, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MatMulV3(
@@ -2768,50 +2947,50 @@ def MatMulV3(
     opImplMode: int = 1,
 ) -> TensorHolder:
     """MatMulV2 with a hint for GE's hardware, which is ignored."""
-    attributes = {
+    _attributes = {
         "transpose_x1": transpose_x1,
         "transpose_x2": transpose_x2,
         "offset_x": offset_x,
         "opImplMode": opImplMode,
     }
-    builder = resolve_builder(x1, x2, bias, offset_w)
-    results = builder.apply("MatMulV3", [x1, x2, bias, offset_w], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2, bias, offset_w)
+    _results = _builder.apply("MatMulV3", [x1, x2, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MaxPool(
     x: TensorHolder,
     *,
-    ksize: Sequence[int] | np.ndarray[Any, Any],
-    strides: Sequence[int] | np.ndarray[Any, Any],
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     padding: str,
     data_format: str = 'NHWC',
 ) -> TensorHolder:
     """The maximum of each window. `padding` is SAME or VALID, as in TensorFlow."""
-    attributes = {
+    _attributes = {
         "ksize": ksize,
         "strides": strides,
         "padding": padding,
         "data_format": data_format,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("MaxPool", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MaxPool", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MaxPoolV3(
     x: TensorHolder,
     *,
-    ksize: Sequence[int] | np.ndarray[Any, Any],
-    strides: Sequence[int] | np.ndarray[Any, Any],
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     padding_mode: str = 'CALCULATED',
-    pads: Sequence[int] | np.ndarray[Any, Any] = (0, 0, 0, 0),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0),
     data_format: str = 'NCHW',
     global_pooling: bool = False,
     ceil_mode: bool = False,
 ) -> TensorHolder:
     """MaxPool whose mode CALCULATED takes `ceil_mode` and `pads`: top, bottom, left, right."""
-    attributes = {
+    _attributes = {
         "ksize": ksize,
         "strides": strides,
         "padding_mode": padding_mode,
@@ -2820,12 +2999,12 @@ def MaxPoolV3(
         "global_pooling": global_pooling,
         "ceil_mode": ceil_mode,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("MaxPoolV3", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MaxPoolV3", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class MaxPoolingOutput(NamedTuple):
+class MaxPoolingOutput(_typing.NamedTuple):
     y: TensorHolder
     indices: TensorHolder
 
@@ -2833,10 +3012,10 @@ class MaxPoolingOutput(NamedTuple):
 def MaxPooling(
     x: TensorHolder,
     *,
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     auto_pad: str = 'NOTSET',
     ceil_mode: bool = False,
     column_major: bool = False,
@@ -2845,7 +3024,7 @@ def MaxPooling(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "kernel_shape": kernel_shape,
         "strides": strides,
         "pads": pads,
@@ -2854,9 +3033,9 @@ def MaxPooling(
         "ceil_mode": ceil_mode,
         "column_major": column_major,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("MaxPooling", [x], attributes)
-    return MaxPoolingOutput(*results)
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MaxPooling", [x], _attributes)
+    return MaxPoolingOutput(*_results)
 
 
 def MaxUnpool(x: Operand, indices: Operand, shape: Operand) -> TensorHolder:
@@ -2864,16 +3043,16 @@ def MaxUnpool(x: Operand, indices: Operand, shape: Operand) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x, indices, shape)
-    results = builder.apply("MaxUnpool", [x, indices, shape], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, indices, shape)
+    _results = _builder.apply("MaxUnpool", [x, indices, shape], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Maximum(x1: Operand, x2: Operand) -> TensorHolder:
     """The larger of the two, or NaN if either is."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Maximum", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Maximum", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MelWeightMatrix(
@@ -2891,50 +3070,50 @@ def MelWeightMatrix(
 
     This operator is not part of GE.
     """
-    attributes = {"dtype": dtype}
-    builder = resolve_builder(bands, length, sample_rate, lowest, highest)
-    results = builder.apply(
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(bands, length, sample_rate, lowest, highest)
+    _results = _builder.apply(
         "MelWeightMatrix",
         [bands, length, sample_rate, lowest, highest],
-        attributes,
+        _attributes,
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Minimum(x1: Operand, x2: Operand) -> TensorHolder:
     """The smaller of the two, or NaN if either is."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Minimum", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Minimum", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def MirrorPad(x: Operand, paddings: Operand, *, mode: str) -> TensorHolder:
     """Pads with a mirror image, which repeats the edge in `mode` SYMMETRIC and not in REFLECT."""
-    attributes = {"mode": mode}
-    builder = resolve_builder(x, paddings)
-    results = builder.apply("MirrorPad", [x, paddings], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"mode": mode}
+    _builder = resolve_builder(x, paddings)
+    _results = _builder.apply("MirrorPad", [x, paddings], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Mish(x: TensorHolder) -> TensorHolder:
     """`x * tanh(softplus(x))`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Mish", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Mish", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Mod(x1: Operand, x2: Operand) -> TensorHolder:
     """C's `fmod`, which has the sign of `x1`. Integers give 0 where `x2` is 0."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Mod", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Mod", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Mul(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 * x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Mul", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Mul", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Multinomial(
@@ -2948,24 +3127,24 @@ def Multinomial(
 
     This operator is not part of GE.
     """
-    attributes = {"count": count, "dtype": dtype, "seed": seed}
-    builder = resolve_builder(logits)
-    results = builder.apply("Multinomial", [logits], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"count": count, "dtype": dtype, "seed": seed}
+    _builder = resolve_builder(logits)
+    _results = _builder.apply("Multinomial", [logits], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Neg(x: TensorHolder) -> TensorHolder:
     """`-x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Neg", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Neg", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def NoOp(owner_graph_builder: GraphBuilder) -> TensorHolder:
     """Does nothing. Control edges can meet at it."""
-    builder = resolve_builder(owner_graph_builder)
-    results = builder.apply("NoOp", [], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(owner_graph_builder)
+    _results = _builder.apply("NoOp", [], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def NonMaxSuppressionV3(
@@ -2978,14 +3157,14 @@ def NonMaxSuppressionV3(
     offset: int = 0,
 ) -> TensorHolder:
     """The int32 indices of the kept boxes, best first. `offset` is added to each side's length."""
-    attributes = {"offset": offset}
-    builder = resolve_builder(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    results = builder.apply(
+    _attributes = {"offset": offset}
+    _builder = resolve_builder(boxes, scores, max_output_size, iou_threshold, score_threshold)
+    _results = _builder.apply(
         "NonMaxSuppressionV3",
         [boxes, scores, max_output_size, iou_threshold, score_threshold],
-        attributes,
+        _attributes,
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def NonMaxSuppressionV6(
@@ -2999,14 +3178,14 @@ def NonMaxSuppressionV6(
     max_boxes_size: int = 0,
 ) -> TensorHolder:
     """ONNX's NonMaxSuppression, with int32 rows (batch, class, box) for just the kept boxes."""
-    attributes = {"center_point_box": center_point_box, "max_boxes_size": max_boxes_size}
-    builder = resolve_builder(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    results = builder.apply(
+    _attributes = {"center_point_box": center_point_box, "max_boxes_size": max_boxes_size}
+    _builder = resolve_builder(boxes, scores, max_output_size, iou_threshold, score_threshold)
+    _results = _builder.apply(
         "NonMaxSuppressionV6",
         [boxes, scores, max_output_size, iou_threshold, score_threshold],
-        attributes,
+        _attributes,
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def NonZero(
@@ -3016,17 +3195,17 @@ def NonZero(
     dtype: DataTypeLike = DataType.DT_INT64,
 ) -> TensorHolder:
     """The index of each nonzero element: a row of `[count, rank]`, or a column if `transpose`."""
-    attributes = {"transpose": transpose, "dtype": dtype}
-    builder = resolve_builder(x)
-    results = builder.apply("NonZero", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"transpose": transpose, "dtype": dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("NonZero", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def NotEqual(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 != x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("NotEqual", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("NotEqual", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def OneHot(
@@ -3041,17 +3220,17 @@ def OneHot(
 
     An index that is negative or too large gives `off_value` throughout.
     """
-    attributes = {"axis": axis}
-    builder = resolve_builder(x, depth, on_value, off_value)
-    results = builder.apply("OneHot", [x, depth, on_value, off_value], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x, depth, on_value, off_value)
+    _results = _builder.apply("OneHot", [x, depth, on_value, off_value], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def OnesLike(x: TensorHolder) -> TensorHolder:
     """Ones in the shape and type of `x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("OnesLike", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("OnesLike", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PRelu(x: Operand, weight: Operand) -> TensorHolder:
@@ -3060,17 +3239,17 @@ def PRelu(x: Operand, weight: Operand) -> TensorHolder:
     A vector has one slope, or one for each channel: axis 1, unless the format of `x` ends with C.
     Any other `weight` broadcasts.
     """
-    builder = resolve_builder(x, weight)
-    results = builder.apply("PRelu", [x, weight], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, weight)
+    _results = _builder.apply("PRelu", [x, weight], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Pack(x: Sequence[Operand], *, axis: int = 0, N: int | None = None) -> TensorHolder:
     """Stacks tensors of one shape along a new `axis`."""
-    attributes = {"axis": axis, "N": N}
-    builder = resolve_builder(x)
-    results = builder.apply("Pack", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis, "N": N}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Pack", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PackCodes(
@@ -3087,17 +3266,17 @@ def PackCodes(
 
     This operator is not part of GE.
     """
-    attributes = {"radix": radix, "group_size": group_size, "axis": axis, "dst_type": dst_type}
-    builder = resolve_builder(x)
-    results = builder.apply("PackCodes", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"radix": radix, "group_size": group_size, "axis": axis, "dst_type": dst_type}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("PackCodes", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Pad(x: Operand, paddings: Operand) -> TensorHolder:
     """Adds zeros. `paddings` has a row (before, after) for each axis."""
-    builder = resolve_builder(x, paddings)
-    results = builder.apply("Pad", [x, paddings], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, paddings)
+    _results = _builder.apply("Pad", [x, paddings], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PadAxes(
@@ -3112,17 +3291,17 @@ def PadAxes(
 
     This operator is not part of GE.
     """
-    attributes = {"mode": mode}
-    builder = resolve_builder(x, paddings, constant_values, axes)
-    results = builder.apply("PadAxes", [x, paddings, constant_values, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"mode": mode}
+    _builder = resolve_builder(x, paddings, constant_values, axes)
+    _results = _builder.apply("PadAxes", [x, paddings, constant_values, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PadV2(x: Operand, paddings: Operand, constant_values: Operand) -> TensorHolder:
     """Pad with the scalar `constant_values` in place of zeros."""
-    builder = resolve_builder(x, paddings, constant_values)
-    results = builder.apply("PadV2", [x, paddings, constant_values], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, paddings, constant_values)
+    _results = _builder.apply("PadV2", [x, paddings, constant_values], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PadV3(
@@ -3137,10 +3316,10 @@ def PadV3(
 
     `paddings` has a pair for each axis if `paddings_contiguous`; else all starts, then all ends.
     """
-    attributes = {"mode": mode, "paddings_contiguous": paddings_contiguous}
-    builder = resolve_builder(x, paddings, constant_values)
-    results = builder.apply("PadV3", [x, paddings, constant_values], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"mode": mode, "paddings_contiguous": paddings_contiguous}
+    _builder = resolve_builder(x, paddings, constant_values)
+    _results = _builder.apply("PadV3", [x, paddings, constant_values], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PartitionedCall(
@@ -3153,17 +3332,17 @@ def PartitionedCall(
     executor_type: str = '',
 ) -> list[TensorHolder]:
     """Runs `f` on `args`. It is compiled in place, and fuses with what surrounds it."""
-    attributes = {"config": config, "config_proto": config_proto, "executor_type": executor_type}
-    builder = resolve_builder(args)
-    results = builder.apply("PartitionedCall", [args], attributes, [output_num], [f])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"config": config, "config_proto": config_proto, "executor_type": executor_type}
+    _builder = resolve_builder(args)
+    _results = _builder.apply("PartitionedCall", [args], _attributes, [output_num], [f])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def Pow(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1` to the power `x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Pow", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Pow", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def PromptFlashAttention(
@@ -3198,7 +3377,7 @@ def PromptFlashAttention(
     from the first key, 3 is causal from the last key, and 4 is a band of `pre_tokens` and
     `next_tokens` around the diagonal of 3. The inputs for quantisation must be left out.
     """
-    attributes = {
+    _attributes = {
         "num_heads": num_heads,
         "scale_value": scale_value,
         "pre_tokens": pre_tokens,
@@ -3208,7 +3387,7 @@ def PromptFlashAttention(
         "sparse_mode": sparse_mode,
         "inner_precise": inner_precise,
     }
-    builder = resolve_builder(
+    _builder = resolve_builder(
         query,
         key,
         value,
@@ -3222,12 +3401,12 @@ def PromptFlashAttention(
         quant_scale2,
         quant_offset2,
     )
-    results = builder.apply(
+    _results = _builder.apply(
         "PromptFlashAttention",
         [query, key, value, pse_shift, atten_mask, actual_seq_lengths, actual_seq_lengths_kv, deq_scale1, quant_scale1, deq_scale2, quant_scale2, quant_offset2],
-        attributes,
+        _attributes,
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def QLinearMatMul(
@@ -3244,7 +3423,7 @@ def QLinearMatMul(
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(
+    _builder = resolve_builder(
         a,
         a_scale,
         a_zero_point,
@@ -3254,12 +3433,12 @@ def QLinearMatMul(
         y_scale,
         y_zero_point,
     )
-    results = builder.apply(
+    _results = _builder.apply(
         "QLinearMatMul",
         [a, a_scale, a_zero_point, b, b_scale, b_zero_point, y_scale, y_zero_point],
         {},
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Quantize(
@@ -3274,10 +3453,10 @@ def Quantize(
 
     `dtype` is a PyTorch name, such as "torch.qint8", "torch.quint8" or "torch.qint32".
     """
-    attributes = {"dtype": dtype, "axis": axis}
-    builder = resolve_builder(x, scales, zero_points)
-    results = builder.apply("Quantize", [x, scales, zero_points], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dtype": dtype, "axis": axis}
+    _builder = resolve_builder(x, scales, zero_points)
+    _results = _builder.apply("Quantize", [x, scales, zero_points], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def QuantizeLinear(
@@ -3299,16 +3478,16 @@ def QuantizeLinear(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "axis": axis,
         "block_size": block_size,
         "dst_type": dst_type,
         "precision_type": precision_type,
         "saturate": saturate,
     }
-    builder = resolve_builder(x, scale, zero_point)
-    results = builder.apply("QuantizeLinear", [x, scale, zero_point], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, scale, zero_point)
+    _results = _builder.apply("QuantizeLinear", [x, scale, zero_point], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RandomLike(x: TensorHolder, *, normal: bool = False, seed: int = 0) -> TensorHolder:
@@ -3316,10 +3495,10 @@ def RandomLike(x: TensorHolder, *, normal: bool = False, seed: int = 0) -> Tenso
 
     This operator is not part of GE.
     """
-    attributes = {"normal": normal, "seed": seed}
-    builder = resolve_builder(x)
-    results = builder.apply("RandomLike", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"normal": normal, "seed": seed}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("RandomLike", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RandomUniform(
@@ -3330,10 +3509,10 @@ def RandomUniform(
     seed2: int = 0,
 ) -> TensorHolder:
     """Numbers from 0 up to but not including 1. If both seeds are 0, a random seed is used."""
-    attributes = {"dtype": dtype, "seed": seed, "seed2": seed2}
-    builder = resolve_builder(shape)
-    results = builder.apply("RandomUniform", [shape], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dtype": dtype, "seed": seed, "seed2": seed2}
+    _builder = resolve_builder(shape)
+    _results = _builder.apply("RandomUniform", [shape], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Range(
@@ -3344,47 +3523,47 @@ def Range(
     is_closed: bool = False,
 ) -> TensorHolder:
     """From `start` in steps of `delta`, up to `limit`, which only `is_closed` includes."""
-    attributes = {"is_closed": is_closed}
-    builder = resolve_builder(start, limit, delta)
-    results = builder.apply("Range", [start, limit, delta], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"is_closed": is_closed}
+    _builder = resolve_builder(start, limit, delta)
+    _results = _builder.apply("Range", [start, limit, delta], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Rank(x: TensorHolder) -> TensorHolder:
     """The number of axes of `x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Rank", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Rank", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RealDiv(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 / x2` in floating point."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("RealDiv", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("RealDiv", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Reciprocal(x: TensorHolder) -> TensorHolder:
     """`1 / x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Reciprocal", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Reciprocal", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceAll(x: Operand, axes: Operand, *, keep_dims: bool = False) -> TensorHolder:
     """True where every element along `axes` is."""
-    attributes = {"keep_dims": keep_dims}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceAll", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceAll", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceAny(x: Operand, axes: Operand, *, keep_dims: bool = False) -> TensorHolder:
     """True where some element along `axes` is."""
-    attributes = {"keep_dims": keep_dims}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceAny", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceAny", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceLogSumExp(
@@ -3395,10 +3574,10 @@ def ReduceLogSumExp(
     noop_with_empty_axes: bool = False,
 ) -> TensorHolder:
     """`log(sum(exp(x)))` over `axes`, without overflow."""
-    attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceLogSumExp", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceLogSumExp", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceMax(
@@ -3409,10 +3588,10 @@ def ReduceMax(
     noop_with_empty_axes: bool = True,
 ) -> TensorHolder:
     """The maximum over `axes`, which are read as in ReduceSum."""
-    attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceMax", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceMax", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceMean(
@@ -3423,10 +3602,10 @@ def ReduceMean(
     noop_with_empty_axes: bool = True,
 ) -> TensorHolder:
     """The mean over `axes`, which are read as in ReduceSum."""
-    attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceMean", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceMean", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceMin(
@@ -3437,10 +3616,10 @@ def ReduceMin(
     noop_with_empty_axes: bool = True,
 ) -> TensorHolder:
     """The minimum over `axes`, which are read as in ReduceSum."""
-    attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceMin", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceMin", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceProd(
@@ -3451,10 +3630,10 @@ def ReduceProd(
     noop_with_empty_axes: bool = True,
 ) -> TensorHolder:
     """The product over `axes`, which are read as in ReduceSum."""
-    attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceProd", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceProd", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceSum(
@@ -3465,23 +3644,23 @@ def ReduceSum(
     noop_with_empty_axes: bool = True,
 ) -> TensorHolder:
     """The sum over `axes`. No axes means none, or all if `noop_with_empty_axes` is false."""
-    attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
-    builder = resolve_builder(x, axes)
-    results = builder.apply("ReduceSum", [x, axes], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceSum", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReduceSumD(
     x: TensorHolder,
     *,
-    axes: Sequence[int] | np.ndarray[Any, Any],
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     keep_dims: bool = False,
 ) -> TensorHolder:
     """ReduceSum with its axes as an attribute."""
-    attributes = {"axes": axes, "keep_dims": keep_dims}
-    builder = resolve_builder(x)
-    results = builder.apply("ReduceSumD", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axes": axes, "keep_dims": keep_dims}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ReduceSumD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RegionAlign(
@@ -3489,7 +3668,7 @@ def RegionAlign(
     rois: Operand,
     batch_indices: Operand,
     *,
-    output_size: Sequence[int] | np.ndarray[Any, Any] = (1, 1),
+    output_size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1),
     mode: str = 'avg',
     sampling_ratio: int = 0,
     spatial_scale: float = 1.0,
@@ -3501,47 +3680,47 @@ def RegionAlign(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "output_size": output_size,
         "mode": mode,
         "sampling_ratio": sampling_ratio,
         "spatial_scale": spatial_scale,
         "half_pixel": half_pixel,
     }
-    builder = resolve_builder(x, rois, batch_indices)
-    results = builder.apply("RegionAlign", [x, rois, batch_indices], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, rois, batch_indices)
+    _results = _builder.apply("RegionAlign", [x, rois, batch_indices], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RegionMaxPool(
     x: Operand,
     rois: Operand,
     *,
-    output_size: Sequence[int] | np.ndarray[Any, Any],
+    output_size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     spatial_scale: float = 1.0,
 ) -> TensorHolder:
     """ONNX's MaxRoiPool, over regions (image, x1, y1, x2, y2). An empty bin gives 0.
 
     This operator is not part of GE.
     """
-    attributes = {"output_size": output_size, "spatial_scale": spatial_scale}
-    builder = resolve_builder(x, rois)
-    results = builder.apply("RegionMaxPool", [x, rois], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"output_size": output_size, "spatial_scale": spatial_scale}
+    _builder = resolve_builder(x, rois)
+    _results = _builder.apply("RegionMaxPool", [x, rois], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Relu(x: TensorHolder) -> TensorHolder:
     """`max(x, 0)`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Relu", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Relu", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Relu6(x: TensorHolder) -> TensorHolder:
     """`x` clipped to the range 0 to 6."""
-    builder = resolve_builder(x)
-    results = builder.apply("Relu6", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Relu6", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RequantizeChannels(
@@ -3558,13 +3737,13 @@ def RequantizeChannels(
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x, bias, x_scale, channel_scales, y_scale, y_zero_point)
-    results = builder.apply(
+    _builder = resolve_builder(x, bias, x_scale, channel_scales, y_scale, y_zero_point)
+    _results = _builder.apply(
         "RequantizeChannels",
         [x, bias, x_scale, channel_scales, y_scale, y_zero_point],
         {},
     )
-    return cast(TensorHolder, results[0])
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Reshape(x: Operand, shape: Operand, *, axis: int = 0, num_axes: int = -1) -> TensorHolder:
@@ -3572,10 +3751,10 @@ def Reshape(x: Operand, shape: Operand, *, axis: int = 0, num_axes: int = -1) ->
 
     `shape` replaces `num_axes` axes starting at `axis`; by default, all of them.
     """
-    attributes = {"axis": axis, "num_axes": num_axes}
-    builder = resolve_builder(x, shape)
-    results = builder.apply("Reshape", [x, shape], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis, "num_axes": num_axes}
+    _builder = resolve_builder(x, shape)
+    _results = _builder.apply("Reshape", [x, shape], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReshapeCopyingZeros(x: Operand, shape: Operand) -> TensorHolder:
@@ -3583,9 +3762,9 @@ def ReshapeCopyingZeros(x: Operand, shape: Operand) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x, shape)
-    results = builder.apply("ReshapeCopyingZeros", [x, shape], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, shape)
+    _results = _builder.apply("ReshapeCopyingZeros", [x, shape], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Resize(
@@ -3602,7 +3781,7 @@ def Resize(
     nearest_mode: str = 'round_prefer_floor',
 ) -> TensorHolder:
     """ONNX's Resize in opset 13. `scales` or `sizes` has an entry for every axis."""
-    attributes = {
+    _attributes = {
         "coordinate_transformation_mode": coordinate_transformation_mode,
         "cubic_coeff_a": cubic_coeff_a,
         "exclude_outside": exclude_outside,
@@ -3610,9 +3789,9 @@ def Resize(
         "mode": mode,
         "nearest_mode": nearest_mode,
     }
-    builder = resolve_builder(x, roi, scales, sizes)
-    results = builder.apply("Resize", [x, roi, scales, sizes], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, roi, scales, sizes)
+    _results = _builder.apply("Resize", [x, roi, scales, sizes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ResizeAxes(
@@ -3628,7 +3807,7 @@ def ResizeAxes(
     mode: str = 'nearest',
     nearest_mode: str = 'round_prefer_floor',
     antialias: bool = False,
-    axes: Sequence[int] | np.ndarray[Any, Any] = (),
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     keep_aspect_ratio_policy: str = 'stretch',
 ) -> TensorHolder:
     """ONNX's Resize, on `axes` or on all. Interpolated integers are rounded, and saturate.
@@ -3637,7 +3816,7 @@ def ResizeAxes(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "coordinate_transformation_mode": coordinate_transformation_mode,
         "cubic_coeff_a": cubic_coeff_a,
         "exclude_outside": exclude_outside,
@@ -3648,9 +3827,9 @@ def ResizeAxes(
         "axes": axes,
         "keep_aspect_ratio_policy": keep_aspect_ratio_policy,
     }
-    builder = resolve_builder(x, roi, scales, sizes)
-    results = builder.apply("ResizeAxes", [x, roi, scales, sizes], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, roi, scales, sizes)
+    _results = _builder.apply("ResizeAxes", [x, roi, scales, sizes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ResizeBilinearV2(
@@ -3660,18 +3839,18 @@ def ResizeBilinearV2(
     align_corners: bool = False,
     half_pixel_centers: bool = False,
     dtype: DataTypeLike = DataType.DT_FLOAT,
-    scales: Sequence[float] | np.ndarray[Any, Any] = (0.0, 0.0),
+    scales: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (0.0, 0.0),
 ) -> TensorHolder:
     """TensorFlow's ResizeBilinear to `size`, in `dtype`. `x` is NHWC unless it has a format."""
-    attributes = {
+    _attributes = {
         "align_corners": align_corners,
         "half_pixel_centers": half_pixel_centers,
         "dtype": dtype,
         "scales": scales,
     }
-    builder = resolve_builder(x, size)
-    results = builder.apply("ResizeBilinearV2", [x, size], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, size)
+    _results = _builder.apply("ResizeBilinearV2", [x, size], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ResizeNearestNeighborV2(
@@ -3680,17 +3859,17 @@ def ResizeNearestNeighborV2(
     *,
     align_corners: bool = False,
     half_pixel_centers: bool = False,
-    scales: Sequence[float] | np.ndarray[Any, Any] = (0.0, 0.0),
+    scales: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (0.0, 0.0),
 ) -> TensorHolder:
     """TensorFlow's ResizeNearestNeighbor to `size`. `x` is NHWC unless it has a format."""
-    attributes = {
+    _attributes = {
         "align_corners": align_corners,
         "half_pixel_centers": half_pixel_centers,
         "scales": scales,
     }
-    builder = resolve_builder(x, size)
-    results = builder.apply("ResizeNearestNeighborV2", [x, size], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, size)
+    _results = _builder.apply("ResizeNearestNeighborV2", [x, size], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReverseAxes(x: TensorHolder) -> TensorHolder:
@@ -3698,9 +3877,9 @@ def ReverseAxes(x: TensorHolder) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    builder = resolve_builder(x)
-    results = builder.apply("ReverseAxes", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ReverseAxes", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReverseSequence(
@@ -3714,33 +3893,33 @@ def ReverseSequence(
 
     This operator is not part of GE.
     """
-    attributes = {"seq_dim": seq_dim, "batch_dim": batch_dim}
-    builder = resolve_builder(x, seq_lengths)
-    results = builder.apply("ReverseSequence", [x, seq_lengths], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"seq_dim": seq_dim, "batch_dim": batch_dim}
+    _builder = resolve_builder(x, seq_lengths)
+    _results = _builder.apply("ReverseSequence", [x, seq_lengths], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ReverseV2(x: Operand, axis: Operand) -> TensorHolder:
     """Reverses the order of the elements along each axis that `axis` lists."""
-    builder = resolve_builder(x, axis)
-    results = builder.apply("ReverseV2", [x, axis], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, axis)
+    _results = _builder.apply("ReverseV2", [x, axis], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class RmsNormOutput(NamedTuple):
+class RmsNormOutput(_typing.NamedTuple):
     y: TensorHolder
     rstd: TensorHolder
 
 
 def RmsNorm(x: Operand, gamma: Operand, *, epsilon: float = 1e-06) -> RmsNormOutput:
     """`x * rstd * gamma`, with `rstd = 1 / sqrt(mean(x * x) + epsilon)` over `gamma`'s axes."""
-    attributes = {"epsilon": epsilon}
-    builder = resolve_builder(x, gamma)
-    results = builder.apply("RmsNorm", [x, gamma], attributes)
-    return RmsNormOutput(*results)
+    _attributes = {"epsilon": epsilon}
+    _builder = resolve_builder(x, gamma)
+    _results = _builder.apply("RmsNorm", [x, gamma], _attributes)
+    return RmsNormOutput(*_results)
 
 
-class RmsNormFromAxisOutput(NamedTuple):
+class RmsNormFromAxisOutput(_typing.NamedTuple):
     y: TensorHolder
     rstd: TensorHolder
 
@@ -3756,10 +3935,10 @@ def RmsNormFromAxis(
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis, "epsilon": epsilon}
-    builder = resolve_builder(x, gamma)
-    results = builder.apply("RmsNormFromAxis", [x, gamma], attributes)
-    return RmsNormFromAxisOutput(*results)
+    _attributes = {"axis": axis, "epsilon": epsilon}
+    _builder = resolve_builder(x, gamma)
+    _results = _builder.apply("RmsNormFromAxis", [x, gamma], _attributes)
+    return RmsNormFromAxisOutput(*_results)
 
 
 def RotaryEmbedding(
@@ -3779,10 +3958,10 @@ def RotaryEmbedding(
 
     This operator is not part of GE.
     """
-    attributes = {"heads": heads, "interleaved": interleaved, "features": features}
-    builder = resolve_builder(x, cos, sin, positions)
-    results = builder.apply("RotaryEmbedding", [x, cos, sin, positions], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"heads": heads, "interleaved": interleaved, "features": features}
+    _builder = resolve_builder(x, cos, sin, positions)
+    _results = _builder.apply("RotaryEmbedding", [x, cos, sin, positions], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def RotaryPositionEmbedding(
@@ -3797,25 +3976,25 @@ def RotaryPositionEmbedding(
     `mode` 0 pairs the two halves, 1 neighbours, and 2 neighbouring quarters. 3 is 0 after the even
     features have been moved to the first half. `cos` and `sin` broadcast to `x`.
     """
-    attributes = {"mode": mode}
-    builder = resolve_builder(x, cos, sin)
-    results = builder.apply("RotaryPositionEmbedding", [x, cos, sin], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"mode": mode}
+    _builder = resolve_builder(x, cos, sin)
+    _results = _builder.apply("RotaryPositionEmbedding", [x, cos, sin], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Round(x: TensorHolder, *, decimals: int = 0) -> TensorHolder:
     """Rounds half to even, at `decimals` places after the point, or before it if negative."""
-    attributes = {"decimals": decimals}
-    builder = resolve_builder(x)
-    results = builder.apply("Round", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"decimals": decimals}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Round", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Rsqrt(x: TensorHolder) -> TensorHolder:
     """`1 / sqrt(x)`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Rsqrt", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Rsqrt", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def STFT(
@@ -3832,10 +4011,10 @@ def STFT(
 
     This operator is not part of GE.
     """
-    attributes = {"onesided": onesided}
-    builder = resolve_builder(x, step, window, length)
-    results = builder.apply("STFT", [x, step, window, length], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"onesided": onesided}
+    _builder = resolve_builder(x, step, window, length)
+    _results = _builder.apply("STFT", [x, step, window, length], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Scan(
@@ -3845,10 +4024,10 @@ def Scan(
     output_num: int,
     body: Graph,
     *,
-    input_axes: Sequence[int] | np.ndarray[Any, Any] = (),
-    input_directions: Sequence[int] | np.ndarray[Any, Any] = (),
-    output_axes: Sequence[int] | np.ndarray[Any, Any] = (),
-    output_directions: Sequence[int] | np.ndarray[Any, Any] = (),
+    input_axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    input_directions: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    output_axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    output_directions: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> list[TensorHolder]:
     """ONNX's scan: `body` takes `state`, one slice of each of `x`, and `fixed`.
 
@@ -3856,15 +4035,15 @@ def Scan(
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "input_axes": input_axes,
         "input_directions": input_directions,
         "output_axes": output_axes,
         "output_directions": output_directions,
     }
-    builder = resolve_builder(state, x, fixed)
-    results = builder.apply("Scan", [state, x, fixed], attributes, [output_num], [body])
-    return cast(list[TensorHolder], results[0])
+    _builder = resolve_builder(state, x, fixed)
+    _results = _builder.apply("Scan", [state, x, fixed], _attributes, [output_num], [body])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def ScatterElements(
@@ -3876,17 +4055,17 @@ def ScatterElements(
     reduction: str = 'none',
 ) -> TensorHolder:
     """NumPy's `put_along_axis`, on a copy. `reduction` is none, add, mul, max, min or mean."""
-    attributes = {"axis": axis, "reduction": reduction}
-    builder = resolve_builder(data, indices, updates)
-    results = builder.apply("ScatterElements", [data, indices, updates], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis, "reduction": reduction}
+    _builder = resolve_builder(data, indices, updates)
+    _results = _builder.apply("ScatterElements", [data, indices, updates], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ScatterNd(indices: Operand, x: Operand, shape: Operand) -> TensorHolder:
     """Zeros of `shape`, with the slices of `x` added at `indices`."""
-    builder = resolve_builder(indices, x, shape)
-    results = builder.apply("ScatterNd", [indices, x, shape], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(indices, x, shape)
+    _results = _builder.apply("ScatterNd", [indices, x, shape], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ScatterNdUpdate(
@@ -3897,10 +4076,10 @@ def ScatterNdUpdate(
     use_locking: bool = False,
 ) -> TensorHolder:
     """Sets slices of the variable, as TensorScatterUpdate does."""
-    attributes = {"use_locking": use_locking}
-    builder = resolve_builder(var, indices, updates)
-    results = builder.apply("ScatterNdUpdate", [var, indices, updates], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"use_locking": use_locking}
+    _builder = resolve_builder(var, indices, updates)
+    _results = _builder.apply("ScatterNdUpdate", [var, indices, updates], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ScatterSlices(
@@ -3914,10 +4093,10 @@ def ScatterSlices(
 
     This operator is not part of GE.
     """
-    attributes = {"reduction": reduction}
-    builder = resolve_builder(x, indices, updates)
-    results = builder.apply("ScatterSlices", [x, indices, updates], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"reduction": reduction}
+    _builder = resolve_builder(x, indices, updates)
+    _results = _builder.apply("ScatterSlices", [x, indices, updates], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ScatterUpdate(
@@ -3928,39 +4107,39 @@ def ScatterUpdate(
     use_locking: bool = False,
 ) -> TensorHolder:
     """Sets the variable's rows at `indices` to `updates`."""
-    attributes = {"use_locking": use_locking}
-    builder = resolve_builder(var, indices, updates)
-    results = builder.apply("ScatterUpdate", [var, indices, updates], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"use_locking": use_locking}
+    _builder = resolve_builder(var, indices, updates)
+    _results = _builder.apply("ScatterUpdate", [var, indices, updates], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Select(condition: Operand, x1: Operand, x2: Operand) -> TensorHolder:
     """`x1` where `condition` holds, else `x2`. A vector condition chooses whole rows."""
-    builder = resolve_builder(condition, x1, x2)
-    results = builder.apply("Select", [condition, x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(condition, x1, x2)
+    _results = _builder.apply("Select", [condition, x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SelectV2(condition: Operand, then: Operand, in_else: Operand) -> TensorHolder:
     """`then` where `condition` holds, else `else`. All three broadcast."""
-    builder = resolve_builder(condition, then, in_else)
-    results = builder.apply("SelectV2", [condition, then, in_else], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(condition, then, in_else)
+    _results = _builder.apply("SelectV2", [condition, then, in_else], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Selu(x: TensorHolder) -> TensorHolder:
     """Elu with the constants that make a network self-normalising."""
-    builder = resolve_builder(x)
-    results = builder.apply("Selu", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Selu", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Shape(x: TensorHolder, *, dtype: int | DataTypeLike = 3) -> TensorHolder:
     """The sizes of `x`, as a vector of the `DataType` `dtype`."""
-    attributes = {"dtype": dtype}
-    builder = resolve_builder(x)
-    results = builder.apply("Shape", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Shape", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ShapeN(
@@ -3970,66 +4149,66 @@ def ShapeN(
     dtype: int | DataTypeLike = 3,
 ) -> list[TensorHolder]:
     """The Shape of each tensor of `x`."""
-    attributes = {"dtype": dtype}
-    builder = resolve_builder(x)
-    results = builder.apply("ShapeN", [x], attributes, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ShapeN", [x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def Sigmoid(x: TensorHolder) -> TensorHolder:
     """`1 / (1 + exp(-x))`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Sigmoid", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Sigmoid", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Sign(x: TensorHolder) -> TensorHolder:
     """-1, 0 or 1. NaN stays NaN."""
-    builder = resolve_builder(x)
-    results = builder.apply("Sign", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Sign", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Sin(x: TensorHolder) -> TensorHolder:
     """The sine of an angle in radians."""
-    builder = resolve_builder(x)
-    results = builder.apply("Sin", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Sin", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Sinh(x: TensorHolder) -> TensorHolder:
     """The hyperbolic sine."""
-    builder = resolve_builder(x)
-    results = builder.apply("Sinh", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Sinh", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Size(x: TensorHolder, *, dtype: int | DataTypeLike = 3) -> TensorHolder:
     """The number of elements of `x`."""
-    attributes = {"dtype": dtype}
-    builder = resolve_builder(x)
-    results = builder.apply("Size", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Size", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Slice(x: Operand, offsets: Operand, size: Operand) -> TensorHolder:
     """The block of `size` that starts at `offsets`. A size of -1 runs to the end."""
-    builder = resolve_builder(x, offsets, size)
-    results = builder.apply("Slice", [x, offsets, size], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, offsets, size)
+    _results = _builder.apply("Slice", [x, offsets, size], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SliceD(
     x: TensorHolder,
     *,
-    offsets: Sequence[int] | np.ndarray[Any, Any],
-    size: Sequence[int] | np.ndarray[Any, Any],
+    offsets: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
 ) -> TensorHolder:
     """Slice with its bounds as attributes."""
-    attributes = {"offsets": offsets, "size": size}
-    builder = resolve_builder(x)
-    results = builder.apply("SliceD", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"offsets": offsets, "size": size}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SliceD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SoftmaxFromAxis(x: TensorHolder, *, axis: int = 1, logarithm: bool = False) -> TensorHolder:
@@ -4037,40 +4216,40 @@ def SoftmaxFromAxis(x: TensorHolder, *, axis: int = 1, logarithm: bool = False) 
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis, "logarithm": logarithm}
-    builder = resolve_builder(x)
-    results = builder.apply("SoftmaxFromAxis", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis, "logarithm": logarithm}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SoftmaxFromAxis", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SoftmaxV2(
     x: TensorHolder,
     *,
-    axes: Sequence[int] | np.ndarray[Any, Any] = (-1,),
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (-1,),
     half_to_float: bool = False,
 ) -> TensorHolder:
     """Exponentials scaled to sum to one over `axes`. `half_to_float` widens a 16-bit result."""
-    attributes = {"axes": axes, "half_to_float": half_to_float}
-    builder = resolve_builder(x)
-    results = builder.apply("SoftmaxV2", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axes": axes, "half_to_float": half_to_float}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SoftmaxV2", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Softplus(x: TensorHolder) -> TensorHolder:
     """`log(1 + exp(x))`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Softplus", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Softplus", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Softsign(x: TensorHolder) -> TensorHolder:
     """`x / (1 + abs(x))`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Softsign", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Softsign", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class SortOutput(NamedTuple):
+class SortOutput(_typing.NamedTuple):
     y1: TensorHolder
     y2: TensorHolder
 
@@ -4084,10 +4263,10 @@ def Sort(
     y2_dtype: DataTypeLike = DataType.DT_INT32,
 ) -> SortOutput:
     """The sorted values along `axis`, and the indices that they came from."""
-    attributes = {"axis": axis, "descending": descending, "stable": stable, "y2_dtype": y2_dtype}
-    builder = resolve_builder(x)
-    results = builder.apply("Sort", [x], attributes)
-    return SortOutput(*results)
+    _attributes = {"axis": axis, "descending": descending, "stable": stable, "y2_dtype": y2_dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Sort", [x], _attributes)
+    return SortOutput(*_results)
 
 
 def SpaceToBatchND(x: Operand, block_shape: Operand, paddings: Operand) -> TensorHolder:
@@ -4095,17 +4274,17 @@ def SpaceToBatchND(x: Operand, block_shape: Operand, paddings: Operand) -> Tenso
 
     The blocks cover the axes after N, or after C if the format of `x` starts with NC.
     """
-    builder = resolve_builder(x, block_shape, paddings)
-    results = builder.apply("SpaceToBatchND", [x, block_shape, paddings], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, block_shape, paddings)
+    _results = _builder.apply("SpaceToBatchND", [x, block_shape, paddings], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SpaceToDepth(x: TensorHolder, *, block_size: int, data_format: str = 'NHWC') -> TensorHolder:
     """Moves each square block into the channels: the inverse of DepthToSpace in mode DCR."""
-    attributes = {"block_size": block_size, "data_format": data_format}
-    builder = resolve_builder(x)
-    results = builder.apply("SpaceToDepth", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"block_size": block_size, "data_format": data_format}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SpaceToDepth", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SpaceToDepthV2(
@@ -4119,10 +4298,10 @@ def SpaceToDepthV2(
 
     This operator is not part of GE.
     """
-    attributes = {"block_size": block_size, "mode": mode, "data_format": data_format}
-    builder = resolve_builder(x)
-    results = builder.apply("SpaceToDepthV2", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"block_size": block_size, "mode": mode, "data_format": data_format}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SpaceToDepthV2", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Split(
@@ -4133,10 +4312,10 @@ def Split(
     num_split: int | None = None,
 ) -> list[TensorHolder]:
     """Cuts `x` into equal pieces along `split_dim`."""
-    attributes = {"num_split": num_split}
-    builder = resolve_builder(split_dim, x)
-    results = builder.apply("Split", [split_dim, x], attributes, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"num_split": num_split}
+    _builder = resolve_builder(split_dim, x)
+    _results = _builder.apply("Split", [split_dim, x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def SplitD(
@@ -4147,10 +4326,10 @@ def SplitD(
     num_split: int | None = None,
 ) -> list[TensorHolder]:
     """Split with its axis as an attribute."""
-    attributes = {"split_dim": split_dim, "num_split": num_split}
-    builder = resolve_builder(x)
-    results = builder.apply("SplitD", [x], attributes, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"split_dim": split_dim, "num_split": num_split}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SplitD", [x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def SplitV(
@@ -4162,46 +4341,50 @@ def SplitV(
     num_split: int | None = None,
 ) -> list[TensorHolder]:
     """Cuts `x` into pieces of the given sizes, of which one may be -1."""
-    attributes = {"num_split": num_split}
-    builder = resolve_builder(x, size_splits, split_dim)
-    results = builder.apply("SplitV", [x, size_splits, split_dim], attributes, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"num_split": num_split}
+    _builder = resolve_builder(x, size_splits, split_dim)
+    _results = _builder.apply("SplitV", [x, size_splits, split_dim], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def Sqrt(x: TensorHolder) -> TensorHolder:
     """The square root."""
-    builder = resolve_builder(x)
-    results = builder.apply("Sqrt", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Sqrt", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Square(x: TensorHolder) -> TensorHolder:
     """`x * x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("Square", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Square", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SquaredDifference(x1: Operand, x2: Operand) -> TensorHolder:
     """`(x1 - x2) ** 2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("SquaredDifference", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("SquaredDifference", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-def Squeeze(x: TensorHolder, *, axis: Sequence[int] | np.ndarray[Any, Any] = ()) -> TensorHolder:
+def Squeeze(
+    x: TensorHolder,
+    *,
+    axis: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+) -> TensorHolder:
     """Removes the listed axes, which must have size 1; with none listed, all of size 1."""
-    attributes = {"axis": axis}
-    builder = resolve_builder(x)
-    results = builder.apply("Squeeze", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Squeeze", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SqueezeV3(x: Operand, axes: Operand | None = None) -> TensorHolder:
     """Squeeze with its axes as an input."""
-    builder = resolve_builder(x, axes)
-    results = builder.apply("SqueezeV3", [x, axes], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("SqueezeV3", [x, axes], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def StatelessIf(
@@ -4212,15 +4395,15 @@ def StatelessIf(
     else_branch: Graph,
 ) -> list[TensorHolder]:
     """If, under the name that TensorFlow gives one without side effects."""
-    builder = resolve_builder(cond, input)
-    results = builder.apply(
+    _builder = resolve_builder(cond, input)
+    _results = _builder.apply(
         "StatelessIf",
         [cond, input],
         {},
         [output_num],
         [then_branch, else_branch],
     )
-    return cast(list[TensorHolder], results[0])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def StatelessWhile(
@@ -4232,17 +4415,17 @@ def StatelessWhile(
     parallel_iterations: int = 10,
 ) -> list[TensorHolder]:
     """While, under the name that TensorFlow gives one without side effects."""
-    attributes = {"parallel_iterations": parallel_iterations}
-    builder = resolve_builder(input)
-    results = builder.apply("StatelessWhile", [input], attributes, [output_num], [cond, body])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"parallel_iterations": parallel_iterations}
+    _builder = resolve_builder(input)
+    _results = _builder.apply("StatelessWhile", [input], _attributes, [output_num], [cond, body])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def StopGradient(x: TensorHolder) -> TensorHolder:
     """`x` itself. It matters only when differentiating."""
-    builder = resolve_builder(x)
-    results = builder.apply("StopGradient", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("StopGradient", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def StridedSlice(
@@ -4258,24 +4441,24 @@ def StridedSlice(
     shrink_axis_mask: int = 0,
 ) -> TensorHolder:
     """`x[begin:end:strides]` on the leading axes, with TensorFlow's masks."""
-    attributes = {
+    _attributes = {
         "begin_mask": begin_mask,
         "end_mask": end_mask,
         "ellipsis_mask": ellipsis_mask,
         "new_axis_mask": new_axis_mask,
         "shrink_axis_mask": shrink_axis_mask,
     }
-    builder = resolve_builder(x, begin, end, strides)
-    results = builder.apply("StridedSlice", [x, begin, end, strides], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, begin, end, strides)
+    _results = _builder.apply("StridedSlice", [x, begin, end, strides], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def StridedSliceD(
     x: TensorHolder,
     *,
-    begin: Sequence[int] | np.ndarray[Any, Any],
-    end: Sequence[int] | np.ndarray[Any, Any],
-    strides: Sequence[int] | np.ndarray[Any, Any],
+    begin: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    end: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     begin_mask: int = 0,
     end_mask: int = 0,
     ellipsis_mask: int = 0,
@@ -4283,7 +4466,7 @@ def StridedSliceD(
     shrink_axis_mask: int = 0,
 ) -> TensorHolder:
     """StridedSlice with its bounds as attributes."""
-    attributes = {
+    _attributes = {
         "begin": begin,
         "end": end,
         "strides": strides,
@@ -4293,9 +4476,9 @@ def StridedSliceD(
         "new_axis_mask": new_axis_mask,
         "shrink_axis_mask": shrink_axis_mask,
     }
-    builder = resolve_builder(x)
-    results = builder.apply("StridedSliceD", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("StridedSliceD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def StridedSliceV2(
@@ -4312,77 +4495,77 @@ def StridedSliceV2(
     shrink_axis_mask: int = 0,
 ) -> TensorHolder:
     """StridedSlice on the listed `axes`, with strides of 1 by default."""
-    attributes = {
+    _attributes = {
         "begin_mask": begin_mask,
         "end_mask": end_mask,
         "ellipsis_mask": ellipsis_mask,
         "new_axis_mask": new_axis_mask,
         "shrink_axis_mask": shrink_axis_mask,
     }
-    builder = resolve_builder(x, begin, end, axes, strides)
-    results = builder.apply("StridedSliceV2", [x, begin, end, axes, strides], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, begin, end, axes, strides)
+    _results = _builder.apply("StridedSliceV2", [x, begin, end, axes, strides], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Sub(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 - x2`."""
-    builder = resolve_builder(x1, x2)
-    results = builder.apply("Sub", [x1, x2], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Sub", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def SwiGlu(x: TensorHolder, *, dim: int = -1) -> TensorHolder:
     """`swish(a) * b`, where `a` is the first half of `x` along `dim` and `b` the second."""
-    attributes = {"dim": dim}
-    builder = resolve_builder(x)
-    results = builder.apply("SwiGlu", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"dim": dim}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SwiGlu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Swish(x: TensorHolder, *, scale: float = 1.0) -> TensorHolder:
     """`x * sigmoid(scale * x)`."""
-    attributes = {"scale": scale}
-    builder = resolve_builder(x)
-    results = builder.apply("Swish", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"scale": scale}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Swish", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Tan(x: TensorHolder) -> TensorHolder:
     """The tangent of an angle in radians."""
-    builder = resolve_builder(x)
-    results = builder.apply("Tan", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Tan", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Tanh(x: TensorHolder) -> TensorHolder:
     """The hyperbolic tangent."""
-    builder = resolve_builder(x)
-    results = builder.apply("Tanh", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Tanh", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def TensorMove(x: TensorHolder) -> TensorHolder:
     """A copy of `x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("TensorMove", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("TensorMove", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def TensorScatterUpdate(x: Operand, indices: Operand, updates: Operand) -> TensorHolder:
     """`x` with slices replaced. The last axis of `indices` indexes the leading axes of `x`."""
-    builder = resolve_builder(x, indices, updates)
-    results = builder.apply("TensorScatterUpdate", [x, indices, updates], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, indices, updates)
+    _results = _builder.apply("TensorScatterUpdate", [x, indices, updates], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Tile(x: Operand, multiples: Operand) -> TensorHolder:
     """Repeats `x` along each axis."""
-    builder = resolve_builder(x, multiples)
-    results = builder.apply("Tile", [x, multiples], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, multiples)
+    _results = _builder.apply("Tile", [x, multiples], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class TopKOutput(NamedTuple):
+class TopKOutput(_typing.NamedTuple):
     values: TensorHolder
     indices: TensorHolder
 
@@ -4396,13 +4579,13 @@ def TopK(
     dim: int = -1,
 ) -> TopKOutput:
     """TopKV2 with int32 indices."""
-    attributes = {"sorted": sorted, "largest": largest, "dim": dim}
-    builder = resolve_builder(x, k)
-    results = builder.apply("TopK", [x, k], attributes)
-    return TopKOutput(*results)
+    _attributes = {"sorted": sorted, "largest": largest, "dim": dim}
+    _builder = resolve_builder(x, k)
+    _results = _builder.apply("TopK", [x, k], _attributes)
+    return TopKOutput(*_results)
 
 
-class TopKV2Output(NamedTuple):
+class TopKV2Output(_typing.NamedTuple):
     values: TensorHolder
     indices: TensorHolder
 
@@ -4417,10 +4600,10 @@ def TopKV2(
     indices_dtype: int | DataTypeLike = 3,
 ) -> TopKV2Output:
     """The `k` largest or smallest values along `dim`, in order, and their indices."""
-    attributes = {"sorted": sorted, "dim": dim, "largest": largest, "indices_dtype": indices_dtype}
-    builder = resolve_builder(x, k)
-    results = builder.apply("TopKV2", [x, k], attributes)
-    return TopKV2Output(*results)
+    _attributes = {"sorted": sorted, "dim": dim, "largest": largest, "indices_dtype": indices_dtype}
+    _builder = resolve_builder(x, k)
+    _results = _builder.apply("TopKV2", [x, k], _attributes)
+    return TopKV2Output(*_results)
 
 
 def TransData(
@@ -4433,31 +4616,35 @@ def TransData(
     groups: int = 1,
 ) -> TensorHolder:
     """Reorders named axes, as from NCHW to NHWC. Blocked formats such as NC1HWC0 are refused."""
-    attributes = {
+    _attributes = {
         "src_format": src_format,
         "dst_format": dst_format,
         "src_subformat": src_subformat,
         "dst_subformat": dst_subformat,
         "groups": groups,
     }
-    builder = resolve_builder(src)
-    results = builder.apply("TransData", [src], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(src)
+    _results = _builder.apply("TransData", [src], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Transpose(x: Operand, perm: Operand) -> TensorHolder:
     """Reorders axes: axis i of the result is axis `perm[i]` of `x`."""
-    builder = resolve_builder(x, perm)
-    results = builder.apply("Transpose", [x, perm], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, perm)
+    _results = _builder.apply("Transpose", [x, perm], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
-def TransposeD(x: TensorHolder, *, perm: Sequence[int] | np.ndarray[Any, Any]) -> TensorHolder:
+def TransposeD(
+    x: TensorHolder,
+    *,
+    perm: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+) -> TensorHolder:
     """Transpose with its permutation as an attribute."""
-    attributes = {"perm": perm}
-    builder = resolve_builder(x)
-    results = builder.apply("TransposeD", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"perm": perm}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("TransposeD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def TransposedConvolution(
@@ -4465,20 +4652,20 @@ def TransposedConvolution(
     filter: Operand,
     bias: Operand | None = None,
     *,
-    strides: Sequence[int] | np.ndarray[Any, Any] = (),
-    pads: Sequence[int] | np.ndarray[Any, Any] = (),
-    dilations: Sequence[int] | np.ndarray[Any, Any] = (),
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
     groups: int = 1,
     auto_pad: str = 'NOTSET',
-    kernel_shape: Sequence[int] | np.ndarray[Any, Any] = (),
-    output_padding: Sequence[int] | np.ndarray[Any, Any] = (),
-    output_shape: Sequence[int] | np.ndarray[Any, Any] = (),
+    kernel_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    output_padding: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    output_shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> TensorHolder:
     """ONNX's ConvTranspose: `x` is [N, C, *spatial] and `filter` [C, out / groups, *kernel].
 
     This operator is not part of GE.
     """
-    attributes = {
+    _attributes = {
         "strides": strides,
         "pads": pads,
         "dilations": dilations,
@@ -4488,17 +4675,17 @@ def TransposedConvolution(
         "output_padding": output_padding,
         "output_shape": output_shape,
     }
-    builder = resolve_builder(x, filter, bias)
-    results = builder.apply("TransposedConvolution", [x, filter, bias], attributes)
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, filter, bias)
+    _results = _builder.apply("TransposedConvolution", [x, filter, bias], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Tril(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
     """Zeros above `diagonal` of the last two axes. 0 is the main one, and 1 lies above it."""
-    attributes = {"diagonal": diagonal}
-    builder = resolve_builder(x)
-    results = builder.apply("Tril", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"diagonal": diagonal}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Tril", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Trilu(x: Operand, diagonal: Operand, *, upper: bool = True) -> TensorHolder:
@@ -4506,34 +4693,34 @@ def Trilu(x: Operand, diagonal: Operand, *, upper: bool = True) -> TensorHolder:
 
     This operator is not part of GE.
     """
-    attributes = {"upper": upper}
-    builder = resolve_builder(x, diagonal)
-    results = builder.apply("Trilu", [x, diagonal], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"upper": upper}
+    _builder = resolve_builder(x, diagonal)
+    _results = _builder.apply("Trilu", [x, diagonal], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Triu(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
     """Zeros below `diagonal` of the last two axes. 0 is the main one, and 1 lies above it."""
-    attributes = {"diagonal": diagonal}
-    builder = resolve_builder(x)
-    results = builder.apply("Triu", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"diagonal": diagonal}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Triu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-class UniqueOutput(NamedTuple):
+class UniqueOutput(_typing.NamedTuple):
     y: TensorHolder
     idx: TensorHolder
 
 
 def Unique(x: TensorHolder, *, out_idx: DataTypeLike = DataType.DT_INT32) -> UniqueOutput:
     """The distinct values of a vector as they first occur, and where each element is among them."""
-    attributes = {"out_idx": out_idx}
-    builder = resolve_builder(x)
-    results = builder.apply("Unique", [x], attributes)
-    return UniqueOutput(*results)
+    _attributes = {"out_idx": out_idx}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Unique", [x], _attributes)
+    return UniqueOutput(*_results)
 
 
-class UniqueSlicesOutput(NamedTuple):
+class UniqueSlicesOutput(_typing.NamedTuple):
     y: TensorHolder
     first: TensorHolder
     inverse: TensorHolder
@@ -4545,10 +4732,10 @@ def UniqueSlices(x: TensorHolder, *, axis: int = 0, sorted: bool = True) -> Uniq
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis, "sorted": sorted}
-    builder = resolve_builder(x)
-    results = builder.apply("UniqueSlices", [x], attributes)
-    return UniqueSlicesOutput(*results)
+    _attributes = {"axis": axis, "sorted": sorted}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("UniqueSlices", [x], _attributes)
+    return UniqueSlicesOutput(*_results)
 
 
 def Unpack(
@@ -4559,10 +4746,10 @@ def Unpack(
     axis: int = 0,
 ) -> list[TensorHolder]:
     """The `num` slices of `x` along `axis`, without that axis."""
-    attributes = {"num": num, "axis": axis}
-    builder = resolve_builder(x)
-    results = builder.apply("Unpack", [x], attributes, [y_num])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"num": num, "axis": axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Unpack", [x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def UnpackCodes(
@@ -4577,10 +4764,10 @@ def UnpackCodes(
 
     This operator is not part of GE.
     """
-    attributes = {"radix": radix, "group_size": group_size, "axis": axis}
-    builder = resolve_builder(x, count)
-    results = builder.apply("UnpackCodes", [x, count], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"radix": radix, "group_size": group_size, "axis": axis}
+    _builder = resolve_builder(x, count)
+    _results = _builder.apply("UnpackCodes", [x, count], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def UnsortedSegmentSum(
@@ -4592,25 +4779,29 @@ def UnsortedSegmentSum(
     check_ids: bool = False,
 ) -> TensorHolder:
     """The sum of the slices of `x` that have each id. Those with a negative id are left out."""
-    attributes = {"is_preprocessed": is_preprocessed, "check_ids": check_ids}
-    builder = resolve_builder(x, segment_ids, num_segments)
-    results = builder.apply("UnsortedSegmentSum", [x, segment_ids, num_segments], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"is_preprocessed": is_preprocessed, "check_ids": check_ids}
+    _builder = resolve_builder(x, segment_ids, num_segments)
+    _results = _builder.apply("UnsortedSegmentSum", [x, segment_ids, num_segments], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
-def Unsqueeze(x: TensorHolder, *, axes: Sequence[int] | np.ndarray[Any, Any] = ()) -> TensorHolder:
+def Unsqueeze(
+    x: TensorHolder,
+    *,
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+) -> TensorHolder:
     """Inserts axes of size 1, which are at `axes` in the result."""
-    attributes = {"axes": axes}
-    builder = resolve_builder(x)
-    results = builder.apply("Unsqueeze", [x], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axes": axes}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Unsqueeze", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def UnsqueezeV3(x: Operand, axes: Operand) -> TensorHolder:
     """Unsqueeze with its axes as an input."""
-    builder = resolve_builder(x, axes)
-    results = builder.apply("UnsqueezeV3", [x, axes], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("UnsqueezeV3", [x, axes], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def UpdateCache(
@@ -4625,17 +4816,17 @@ def UpdateCache(
 
     This operator is not part of GE.
     """
-    attributes = {"axis": axis, "circular": circular}
-    builder = resolve_builder(cache, update, starts)
-    results = builder.apply("UpdateCache", [cache, update, starts], attributes)
-    return cast(TensorHolder, results[0])
+    _attributes = {"axis": axis, "circular": circular}
+    _builder = resolve_builder(cache, update, starts)
+    _results = _builder.apply("UpdateCache", [cache, update, starts], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Where(x: TensorHolder) -> TensorHolder:
     """The index of each nonzero element, as a row of an int64 matrix."""
-    builder = resolve_builder(x)
-    results = builder.apply("Where", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Where", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def While(
@@ -4647,14 +4838,14 @@ def While(
     parallel_iterations: int = 10,
 ) -> list[TensorHolder]:
     """Replaces `input` by what `body` makes of it, for as long as `cond` gives true, as in If."""
-    attributes = {"parallel_iterations": parallel_iterations}
-    builder = resolve_builder(input)
-    results = builder.apply("While", [input], attributes, [output_num], [cond, body])
-    return cast(list[TensorHolder], results[0])
+    _attributes = {"parallel_iterations": parallel_iterations}
+    _builder = resolve_builder(input)
+    _results = _builder.apply("While", [input], _attributes, [output_num], [cond, body])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def ZerosLike(x: TensorHolder) -> TensorHolder:
     """Zeros in the shape and type of `x`."""
-    builder = resolve_builder(x)
-    results = builder.apply("ZerosLike", [x], {})
-    return cast(TensorHolder, results[0])
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ZerosLike", [x], {})
+    return _typing.cast(TensorHolder, _results[0])

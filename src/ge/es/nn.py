@@ -1,3 +1,3 @@
-"""Every operator function, under the name of GE's `nn` package."""
+"""Every operator function, as GE's `nn` package. Made by `make generate`."""
 
 from ge.es.all import *  # noqa: F403

@@ -23,6 +23,7 @@ from ge.loops.tensor import NotConstantError
 from ge.ops import DEFINITIONS
 from ge.ops.lowering import Lowering
 from ge.ops.prototype import Arity, Prototype, Slot
+from ge.ops.versions import carried
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder
@@ -46,16 +47,19 @@ class NodeFactory(Uncopyable):
 
     def apply(
         self,
-        op_type: str,
+        op_type: str | Prototype,
         inputs: Sequence[Any],
         attributes: Mapping[str, object] | None = None,
         counts: Sequence[int | None] = (),
         subgraphs: Sequence[Any] = (),
     ) -> list[Any]:
         """Add an operator, with arguments in its prototype's order. `counts` are the lengths of
-        its dynamic outputs. Gives one holder for each output, or a list for a dynamic one."""
+        its dynamic outputs. Gives one holder for each output, or a list for a dynamic one.
+
+        A generated package passes its own prototype, which need not be the installed one.
+        """
         self._check_open()
-        prototype = DEFINITIONS[op_type].prototype
+        prototype = DEFINITIONS[op_type].prototype if isinstance(op_type, str) else op_type
         padded = [*inputs, *[None] * (len(prototype.inputs) - len(inputs))]
         groups = {s.name: _members(s, x) for s, x in zip(prototype.inputs, padded, strict=True)}
         for operand in (x for group in groups.values() for x in group):
@@ -74,7 +78,8 @@ class NodeFactory(Uncopyable):
             (name, convert_to_tensor_holder(x, builder)) for name in groups for x in groups[name]
         ]
         outputs = [slot.name for slot in prototype.outputs for _ in range(lengths[slot])]
-        node = self._add_node(op_type, None, ports, outputs, values)
+        values = values if isinstance(op_type, str) else carried(prototype, values)
+        node = self._add_node(prototype.name, None, ports, outputs, values)
         node.subgraphs = bodies
         for graph in (graph for group in bodies.values() for graph in group):
             graph.owner = node
@@ -151,7 +156,8 @@ class NodeFactory(Uncopyable):
 
 def _call_site() -> str:
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
+    # A generated package's functions are no more the user's lines than ours are.
+    while frame and (frame.f_code.co_filename.startswith(_PACKAGE) or "_ge_ir" in frame.f_globals):
         frame = frame.f_back
     return (
         f"built at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""

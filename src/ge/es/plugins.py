@@ -7,7 +7,7 @@ import sys
 from importlib.metadata import entry_points
 from types import ModuleType
 
-BUILT_IN = ("all", "math", "nn")
+BUILT_IN = ("all", "cv", "hcom", "math", "nn", "transformer")
 
 _installed: dict[str, ModuleType] = {}
 

@@ -1,11 +1,7 @@
-"""`python -m ge.esgen FILE` writes the functions of the built-in operators."""
+"""`python -m ge.esgen` writes anyge's own generated sources."""
 
-import sys
-from pathlib import Path
-
-from ge.esgen.python import python_module
-from ge.ops import DEFINITIONS
+from ge.esgen.built_in import PACKAGE, built_in_files
 
 if __name__ == "__main__":
-    source = python_module(definition.prototype for definition in DEFINITIONS.values())
-    Path(sys.argv[1]).write_text(source, encoding="utf-8")
+    for name, text in built_in_files().items():
+        (PACKAGE / name).write_text(text, encoding="utf-8")

@@ -1,0 +1,3 @@
+"""Every operator function, as GE's `cv` package. Made by `make generate`."""
+
+from ge.es.all import *  # noqa: F403
