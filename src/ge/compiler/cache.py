@@ -9,7 +9,8 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,26 @@ _ABANDONED_SECONDS = 3600  # since a part of an entry was last written to
 _SUFFIX = ".cached.om"
 
 
+class Key:
+    """A digest of all but the weights, and one of those, which another thread works out."""
+
+    def __init__(self, graph: Sequence[bytes], weights: Sequence[memoryview]) -> None:
+        self.graph, helper = _digest([_compiler_version(), *graph]), ThreadPoolExecutor(1)
+        self._weights = helper.submit(_digest, weights)
+        helper.shutdown(wait=False)
+
+    def file_name(self) -> str:
+        return f"{self.graph}-{self._weights.result()}{_SUFFIX}"
+
+
+def _digest(contents: Iterable[bytes | memoryview]) -> str:
+    digest = hashlib.sha256()
+    for content in contents:
+        digest.update(len(content).to_bytes(8))
+        digest.update(content)
+    return digest.hexdigest()
+
+
 class Cache:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         default = os.environ.get("GE_CACHE_DIR") or platformdirs.user_cache_path("anyge")
@@ -36,23 +57,20 @@ class Cache:
             raise InputError(f'GE_CACHE_BYTES must be a whole number of bytes, not "{text}"')
         self.most_bytes = int(text or _DEFAULT_BYTES)
 
-    def entry(self, contents: Iterable[bytes | memoryview]) -> Path:
-        digest = hashlib.sha256(_compiler_version())
-        for content in contents:
-            digest.update(len(content).to_bytes(8))
-            digest.update(content)
-        return self.folder / f"{digest.hexdigest()}{_SUFFIX}"
-
-    def read(self, entry: Path) -> OfflineModel | None:
+    def read(self, key: Key) -> OfflineModel | None:
         try:
-            found = read_offline(entry) if os.path.exists(entry) else None
-        except GeError:
+            # If no entry has this graph, compiling need not wait for the weights' digest.
+            if not any(self.folder.glob(f"{key.graph}-*")):
+                return None
+            found = read_offline(entry := self.folder / key.file_name())
+        except (GeError, OSError):
             return None
         with suppress(OSError):
             os.utime(entry)
         return found if isinstance(found, OfflineModel) else None
 
-    def write(self, entry: Path, model: OfflineModel) -> None:
+    def write(self, key: Key, model: OfflineModel) -> None:
+        entry = self.folder / key.file_name()
         pieces = model.pieces(entry, 0)
         if (size := sum(map(len, pieces))) <= self.most_bytes:
             with suppress(OSError, GeError):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ge.backends.cpu.binary import Packing
-from ge.compiler.cache import Cache
+from ge.compiler.cache import Cache, Key
 from ge.compiler.dumping import start_dumps
 from ge.compiler.options import Options
 from ge.compiler.pipeline import optional_inputs, output_names
@@ -65,21 +65,21 @@ def compile_offline(
     )  # fmt: skip
     cache, every = Cache(cache_folder), [*inputs, *(further or ())]
     dump_built = start_dumps(graph, inputs)
-    key = [encoded, repr((every, model.options, options.target.processor)).encode()]
-    entry = cache.entry([*key, *(x.data for x in arrays)]) if cache.most_bytes else None
-    if entry and (found := cache.read(entry)):
+    request = repr((every, model.options, options.target.processor)).encode()
+    key = Key([encoded, request], [x.data for x in arrays]) if cache.most_bytes else None
+    if key and (found := cache.read(key)):
         dump_built(found.compiled)
         return replace(found, limits=limits)
     if (compiled := compile_if_known(graph, every, options)) is None:
         return model
     dump_built(compiled)
     packings = compiled.binary.packings
-    tensors: list[Packing | Array] = [packings.get(key, arrays[n]) for key, n in positions.items()]
+    tensors: list[Packing | Array] = [packings.get(at, arrays[n]) for at, n in positions.items()]
     model = replace(
         model, tensors=tensors, outputs=compiled.outputs[: len(outputs)], compiled=compiled
     )
-    if entry:
-        cache.write(entry, model)
+    if key:
+        cache.write(key, model)
     return model
 
 
