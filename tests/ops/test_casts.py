@@ -59,6 +59,26 @@ def assert_identical(got, want):
     np.testing.assert_array_equal(got[numbers].view(unsigned), want[numbers].view(unsigned))
 
 
+def nearest(array, dtype):
+    """ml_dtypes' cast, or the code beside it where that is nearer: before 0.7 it may be one off."""
+    best = array.astype(dtype)
+    if array.dtype.kind != "f" or dtype not in ENCODED:
+        return best
+    numbers = np.unique(valid_codes(dtype).astype(np.float64))
+    numbers, exact = numbers[np.isfinite(numbers)], array.astype(np.float64)
+    above = np.searchsorted(numbers, exact).clip(1, len(numbers) - 1)
+    low, high = numbers[above - 1], numbers[above]
+    middle = (low + high) / 2
+    is_inside = (exact > low) & (exact < high) & (exact != middle)
+    best[is_inside] = np.copysign(np.where(exact < middle, low, high), exact)[is_inside]
+    # Beyond the largest number, the tie is with one that the type lacks.
+    tie = numbers[-1] + np.ldexp(0.5, np.frexp(numbers[-1])[1] - 1 - ml_dtypes.finfo(dtype).nmant)
+    for beside, value in ((abs(exact) < tie, numbers[-1]), (abs(exact) > tie, 4 * numbers[-1])):
+        chosen = beside & (abs(exact) > numbers[-1]) & ((exact > 0) | (numbers[0] < 0))
+        best[chosen] = np.copysign(value, exact)[chosen].astype(np.float32)
+    return best
+
+
 def check_casts(arrays, dtypes, target):
     """Each array to its type, compiled with a symbolic length and also folded as a constant."""
 
@@ -69,7 +89,7 @@ def check_casts(arrays, dtypes, target):
     graph = graph_of(function, *(([f"n{i}"], x.dtype) for i, x in enumerate(arrays)))
     results = ge.compile(graph, options={"target": target}).run(arrays)
     for result, array, dtype in zip(results, arrays * 2, dtypes * 2, strict=True):
-        assert_identical(result, array.astype(dtype))
+        assert_identical(result, nearest(array, dtype))
 
 
 @each_target

@@ -8,7 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ge.loops.types import FLOATS, INTEGERS, SMALL_INTEGERS, Array, DType, extremes, working_type
+from ge.loops.types import (
+    FLOAT8_E8M0,
+    FLOATS,
+    INTEGERS,
+    NARROW_FLOATS,
+    SMALL_FLOATS,
+    SMALL_INTEGERS,
+    Array,
+    DType,
+    extremes,
+    working_type,
+)
 
 
 class Primitive(NamedTuple):
@@ -113,6 +124,8 @@ def convert(array: Array, dtype: DType) -> Array:
             lowest, highest = extremes(dtype)
             fits = (array > lowest - 1) & (array < highest + 1)
             array = np.where(fits, array, 0).astype(working_type(dtype))
+        if array.dtype in FLOATS and dtype in SMALL_FLOATS | NARROW_FLOATS:
+            return _narrowed(array, dtype)
         if array.dtype not in FLOATS or dtype not in INTEGERS:
             return array.astype(dtype)
         lowest, highest = extremes(dtype)
@@ -120,3 +133,14 @@ def convert(array: Array, dtype: DType) -> Array:
         too_high = wide >= float(highest)
         inside = np.where(too_high, 0, np.maximum(wide, float(lowest))).astype(dtype)
         return np.where(too_high, np.array(highest, dtype), inside)
+
+
+def _narrowed(array: Array, dtype: DType) -> Array:
+    """Rounded once. Before 0.7, ml_dtypes rounds a float64 twice, and errs at e8m0's low end."""
+    single = array.astype(np.float32)
+    if array.dtype == np.float64:  # the last bit tells of dropped digits
+        toward_zero = single.view(np.uint32) - (abs(single) > abs(array))
+        single = np.asarray(toward_zero | (single != array), np.uint32).view(np.float32)
+    if dtype == FLOAT8_E8M0:
+        single = np.where((single > 0) & (single < 1.5 * 2.0**-127), np.float32(2.0**-127), single)
+    return single.astype(dtype)
