@@ -137,7 +137,9 @@ def For(
     (count,) = ((end - first + step + where(step > 0, -1, _scalar(1))) / step).sizes()
 
     def trip(number: Size, *state: Tensor) -> list[Tensor]:
-        if body.input_count <= len(state):
+        if body.input_count < len(state):  # nothing would tell whether the counter is meant
+            raise GraphError(f"its body takes {body.input_count} of {len(state)} values")
+        if body.input_count == len(state):
             return body(*state)
         return body((first + step * _scalar(number)).astype(start.dtype), *state)
 

@@ -159,11 +159,11 @@ class _Subgraph:
         self.graph, self.outer, self.input_count = graph, outer, len(graph.input_nodes())
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
-        if len(inputs) != self.input_count:
+        if len(inputs) < self.input_count:  # as in GE, it need not take the last ones
             problem = f"takes {self.input_count} inputs but gets {len(inputs)}"
             raise GraphError(f'subgraph "{self.graph.name}" {problem}')
         inner = Lowering(current_program(), self.outer.depth + 1, self.outer.trace)
-        for node, tensor in zip(self.graph.input_nodes(), inputs, strict=True):
+        for node, tensor in zip(self.graph.input_nodes(), inputs, strict=False):
             inner.results[node] = [Tensor(tensor.source, variable=tensor.variable)]
         return inner.lower_graph(self.graph)
 

@@ -59,9 +59,14 @@ def with_files_read(graph: Graph) -> Graph:
 
 
 def parent_offset(graph: Graph) -> int:
-    """A subgraph's inputs are the last ones of the node that runs it. This many come before."""
+    """How many inputs of the node that runs a subgraph come before the subgraph's own.
+
+    Those start with the node's last list of inputs, or earlier if they outnumber it.
+    """
     assert graph.owner
-    return len(graph.owner.inputs) - sum(x.type in INPUT_TYPES for x in graph.nodes.values())
+    groups = [port.group for port in graph.owner.inputs]
+    own = sum(node.type in INPUT_TYPES for node in graph.nodes.values())
+    return len(groups) - max(own, groups.count(groups[-1]) if groups else 0)
 
 
 @dataclass
