@@ -191,3 +191,12 @@ def test_an_operator_without_a_lowering_is_saved_but_not_compiled():
     builder.build_and_reset([total]).save_to_air("graph.air")
     with pytest.raises(UnsupportedError, match="unsupported operators: HcomAllReduce"):
         ge.compile("graph.air")
+
+
+def test_a_change_shows_in_one_header_and_leaves_nothing_stale():
+    gen_esb(FIRST, "--output_dir=out", "--module_name=m")
+    before = contents("out")
+    gen_esb(FIRST.replace("1e-7f", "1"), "--output_dir=out", "--module_name=m")
+    assert contents("out")["es_log.h"] != before["es_log.h"] and b"es_log.h" in before["es_A_c.h"]
+    gen_esb(FIRST, "--output_dir=out", "--module_name=m", "--exclude_ops=A")
+    assert sorted(contents("out")) == ["es_log.h", "es_m_ops.h", "es_m_ops.py", "es_m_ops_c.h"]

@@ -12,6 +12,7 @@ from ge.esgen.changes import types_in
 from ge.esgen.headers import PORT_CLAUSES
 from ge.esgen.package import package_files
 from ge.esgen.sources import collect
+from ge.esgen.tokens import Setup
 from ge.graph import DataType
 from ge.graph.attributes import stored_attribute
 from ge.ops.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
@@ -212,8 +213,9 @@ def test_a_header_as_people_save_it(read):
             "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60)) + one(".INPUT(x, M0)"),
             "too many",
         ),
+        ("#if 0\n" + one(""), "ends before an #endif"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_errors_name_the_line(read, text, message):
     with pytest.raises(FileError, match=message):
@@ -233,3 +235,25 @@ def test_an_operator_that_several_files_define(tmp_path):
     with pytest.raises(FileError, match=r"d\.h:1: A differs from its definition at .*a\.h:2"):
         collect([tmp_path])
     assert collect([tmp_path], excluded=["A"]) == []
+
+
+@pytest.mark.parametrize(
+    ("condition", "want"),
+    [
+        ("BIG", 8), ("!BIG", 2), ("defined(A) || defined B", 2), ("defined(BIG) && !defined(A)", 8),
+        ("(BIG + 1 >= 2) == 1", 8), ("__cplusplus < 201103L", 2), ("GIVEN != 3", 2), ("FLAG", 8),
+        ("UNKNOWN > 2", None), ("HAS(x)", None), ("(1", None), ("1 | 2", None),
+    ],
+)  # fmt: skip
+def test_conditions(tmp_path, condition, want):
+    (tmp_path / "limits.h").write_text(f"#if {condition}\n#define N 8\n#endif")
+    (path := tmp_path / "ops.cc").write_text(
+        "#define BIG 1\n#include <limits.h>\n#ifndef N\n#define N 2\n#endif\n"
+        + one(".ATTR(n, Int, N)")
+    )
+    setup = Setup([tmp_path], ["GIVEN=3", "FLAG"])
+    if want:
+        assert collect([path], setup)[0].attributes[0].default == want
+    else:
+        with pytest.raises(FileError, match=":7: N depends on an #if"):
+            collect([path], setup)

@@ -75,6 +75,7 @@ int main(void) {
     NO_RESULT(EsIf(x, &x, 1, 1, twice, twice).output, "already a subgraph");
     NO_RESULT(EsIf(x, &x, 1, 1, passing("alone", NULL), NULL).output, "else_branch is null");
     NO_RESULT(EsIf(NULL, &x, 1, 1, passing("a", NULL), passing("b", NULL)).output, "cond is null");
+    NO_RESULT(EsIf(x, &x, 1, 2, passing("a", NULL), passing("b", NULL)).output, "has 1 outputs");
     EsCGraph *deep = NULL;
     int depth = 0;
     do {

@@ -105,6 +105,10 @@ void Misuse(Session &session) {
               "another builder");
     NO_RESULT((EsTensorHolder() * 2).GetCTensorHolder(), "null");
     NO_RESULT(builder.BuildAndReset({other.CreateScalar(1)}), "another builder");
+    auto flags = builder.CreateConst(std::vector<bool>{true}, {1}).SetShape(UNKNOWN_RANK);
+    NO_RESULT(builder.BuildAndReset({flags, nullptr}), "holder is null");
+    EXPECT(builder.BuildAndReset({flags, flags}));
+    delete new (std::nothrow) Tensor();
     FAILS(session.AddGraph(9, Graph()), "graph is null");
     FAILS(session.AddGraph(9, Graph("empty")), "has not been built");
     int freed = 0;

@@ -73,19 +73,25 @@ def test_a_project_of_cpp_alone_that_archives_its_release(tmp_path):
         '#include "es_mine_ops.h"\nint main() { return !EsGetLastError(); }\n'
     )
     (tmp_path / "protos.cc").write_text(
-        '#include "prototypes.h"\nREG_OP(Hidden).OP_END_FACTORY_REG(Hidden)\n'
+        "#ifdef WANTED\n#include <prototypes.h>\n#endif\n"
+        "REG_OP(Hidden).OP_END_FACTORY_REG(Hidden)\n"
     )
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.16)
         project(mine CXX)
         find_package(GenerateEsPackage REQUIRED)
-        add_library(protos STATIC protos.cc)
-        target_include_directories(protos PRIVATE "{EXAMPLES / "custom"}")
-        target_link_libraries(protos PRIVATE graph)
+        set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+        add_library(texts OBJECT protos.cc)
+        add_library(protos STATIC $<TARGET_OBJECTS:texts>)
+        target_compile_definitions(texts PRIVATE WANTED)
+        target_include_directories(texts PRIVATE "{EXAMPLES / "custom"}")
+        target_link_libraries(texts PRIVATE graph)
         add_es_library(ES_LINKABLE_AND_ALL_TARGET es_mine OPP_PROTO_TARGET protos
                        OUTPUT_PATH "{tmp_path / "out"}" EXCLUDE_OPS Hidden,Absent)
         add_executable(main main.cpp)
-        target_link_libraries(main es_mine_a)""")
+        target_link_libraries(main es_mine_a)
+        add_executable(shared main.cpp)
+        target_link_libraries(shared es_mine)""")
     (folder := tmp_path / "build").mkdir()
     configure(tmp_path, folder, "-DGE_ES_EXTRACT_HISTORY=ON", "-DGE_ES_RELEASE_VERSION=1.0")
     run(CMAKE, "--build", ".", "--parallel", 2, folder=folder)

@@ -11,6 +11,7 @@ import ge
 from ge import native
 from ge.deploy.header import c_string
 from ge.graph import DataType, Format
+from ge.graph.files.decoding import parse_model
 
 HERE = Path(__file__).parent
 FINISH = """EsCGraph *g = EsBuildGraphAndReset(b);
@@ -133,6 +134,24 @@ def test_nested_control_flow(execute, tmp_path):
         "c++",
     )
     assert_same(ge.compile(tmp_path / "graph.air")(np.float32(3)), np.float32(13.5))
+
+
+def test_a_subgraph_need_not_take_every_input(built, tmp_path):
+    graph = built("""
+        EsCGraph *sides[2];
+        for (int n = 0; n < 2; n++) {
+            EsCGraphBuilder *side = EsCreateGraphBuilder(n ? "else" : "then");
+            EsCTensorHolder *y = EsNeg(EsCreateGraphInput(side, 0));
+            sides[n] = EsBuildGraphWithOutputs(side, &y, 1);
+            EsDestroyGraphBuilder(side);
+        }
+        EsCTensorHolder *x[] = {EsCreateGraphInput(b, 0), EsCreateGraphInput(b, 1)};
+        EsSetGraphOutput(*EsIf(x[1], x, 2, 1, sides[0], sides[1]).output, 0);""")
+    assert ge.compile(graph)(np.float32(3), np.float32(5)) == -3
+    graph.save_to_air(tmp_path / "again.air")
+    for name in ("graph.air", "again.air"):
+        inner = parse_model((tmp_path / name).read_bytes()).graph[1]
+        assert inner.op[0].attr["_parent_node_index"].i == 1
 
 
 def test_the_older_api(execute, tmp_path):

@@ -116,6 +116,14 @@ HISTORIES = {
     "Source": (
         [".ATTR(k, Int, 1)", ".OPTIONAL_INPUT(a, T)"], {"b, 2": "k", "x": "a", "1, &b": "a"},
     ),
+    "Loose": (
+        [".OPTIONAL_INPUT(x, T).ATTR(k, Int, 1)", ".OPTIONAL_INPUT(a, T)"],
+        {"x, nullptr": "x", "x, nullptr, 0": "x k", "x, x": "x a"},
+    ),
+    "Table": (
+        [".INPUT(x, T).INPUT(z, T).ATTR(t, Tensor, Tensor())", ".OPTIONAL_INPUT(a, T)"],
+        {"x, x, nullptr": "x z", "x, x, x": "x z a"},
+    ),
     "Broken": ([".INPUT(x, T)", ".INPUT(a, T)"], {"x, x": "x a"}),
 }  # fmt: skip
 

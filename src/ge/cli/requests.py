@@ -10,6 +10,8 @@ import json
 import os
 import shlex
 import subprocess
+import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,7 @@ _EXPORT = '#include "model.h"\nconst ge_program *ge_program_address = &model_pro
 
 def answer(folder: Path) -> None:
     request, problem = json.loads((folder / "request.json").read_bytes()), ""
+    warnings.showwarning = lambda message, *_: print(f"[WARNING] ES: {message}", file=sys.stderr)
     try:
         {"load": _load, "build": _build, "dump": _dump}[request["action"]](folder, request)
     except GeError as error:

@@ -37,7 +37,10 @@ def emit_c(
 
     A caller that keeps `shared` variables itself gets their new values as further outputs.
     """
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() == "ge_runtime":
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in (
+        "ge",
+        "ge_runtime",
+    ):
         raise InputError(f'"{name}" cannot name a model in C: use letters, digits and underscores')
     compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
     output_count = len(compiled.outputs if shared else graph.outputs())

@@ -14,8 +14,9 @@ from typing import NoReturn
 from ge.error import GeError, InputError
 from ge.esgen.changes import incompatibilities
 from ge.esgen.history import Registry, Release, archive
-from ge.esgen.package import package_files, wheel
+from ge.esgen.package import earlier_files, package_files, wheel
 from ge.esgen.sources import collect
+from ge.esgen.tokens import Setup
 from ge.files import make_folder, write_pieces
 from ge.ops.prototype import Prototype
 
@@ -50,7 +51,8 @@ def _parser() -> _Parser:
         help="a REG_OP header, a folder of them, or a release's operators.json; may be repeated; "
         "default: the built-in operators")  # fmt: skip
     add("--proto_include", type=Path, action="append", default=[], metavar="FOLDER",
-        help='where #include "..." also looks')  # fmt: skip
+        help="where #include also looks")  # fmt: skip
+    add("--proto_define", action="append", default=[], metavar="NAME[=TEXT]", help="as cc's -D")
     add("--es_mode", choices=("codegen", "extract_history"), default="codegen")
     add("--output_dir", type=Path, default=Path(), help="default: the working folder")
     add("--module_name", type=_identifier, help="names the aggregate files; default: all")
@@ -69,11 +71,13 @@ def _parser() -> _Parser:
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         flags = _parser().parse_args(arguments)
-        prototypes = collect(flags.proto, flags.proto_include, flags.exclude_ops)
+        prototypes = collect(
+            flags.proto, Setup(flags.proto_include, flags.proto_define), flags.exclude_ops
+        )
         registry = Registry(Path(flags.history_registry)) if flags.history_registry else None
         if flags.check:
             _check(prototypes, registry, flags)
-        elif not prototypes:
+        elif not prototypes and not (flags.es_mode == "codegen" and flags.module_name):
             print("gen_esb: found no operators, so nothing was written")
         elif flags.es_mode == "codegen":
             _generate(prototypes, registry, flags)
@@ -117,6 +121,9 @@ def _generate(
             history.setdefault(old.name, []).append(old)
     module = flags.module_name or "all"
     files = package_files(prototypes, module, flags.h_guard_prefix, history)
+    for name in set(earlier_files(flags.output_dir, module)) - files.keys():
+        with suppress(OSError):
+            (flags.output_dir / name).unlink()
     for name, text in files.items():
         _update(flags.output_dir / name, text.encode())
     if flags.wheel_dir:

@@ -37,7 +37,7 @@ def cpp_functions(signature: Signature, history: Sequence[Prototype]) -> str:
             *_body(signature, overload),
             "}",
         ]
-        parts += ["\n".join(lines), *_guards(name, overload)]
+        parts += ["\n".join(lines), *_guards(name, overload, plan.overloads[:position])]
     return "\n\n".join(parts)
 
 
@@ -50,9 +50,15 @@ def _declared(parameter: Parameter) -> str:
     return parameter.type + parameter.name + f" = {parameter.default}" * bool(parameter.default)
 
 
-def _guards(name: str, overload: Sequence[Parameter]) -> Iterator[str]:
+def _guards(
+    name: str, overload: Sequence[Parameter], earlier: Sequence[Sequence[Parameter]]
+) -> Iterator[str]:
     """Each is a template, so that it catches nullptr and neither 0 nor `{}`."""
-    for refused in (each for each in overload if each.refuses_null):
+    for position, refused in enumerate(overload):
+        # Where nullptr had a meaning in an earlier release, it keeps it.
+        rivals = (x for each in earlier for x in each[position : position + 1])
+        if not refused.refuses_null or any("null" in x.accepted for x in rivals):
+            continue
         parameters = [x._replace(type="EsNull ") if x is refused else x for x in overload]
         yield "\n".join(
             [

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ge.esgen.defaults import read_default
-from ge.esgen.tokens import Preprocessor, Token
+from ge.esgen.tokens import Preprocessor, Setup, Token
 from ge.ops.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
 
 PORT_CLAUSES = {
@@ -44,9 +44,9 @@ class _Clause(NamedTuple):
     rest: list[Token]  # after the name and its comma
 
 
-def read_header(path: Path, include_folders: Sequence[Path] = ()) -> list[Found]:
+def read_header(path: Path, setup: Setup) -> list[Found]:
     """The prototypes in a file, and in those that it includes."""
-    source = Preprocessor(include_folders)
+    source = Preprocessor(setup)
     tokens, found = source.tokens(path), []
     for token in tokens:
         if token.text == "REG_OP":

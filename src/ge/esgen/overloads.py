@@ -41,7 +41,7 @@ _ACCEPTED = {
     "const EsGraphBuilder *": {"null"},
     GRAPH: {"null"},
     **{_ATTRIBUTE_TYPES[kind]: {"number"} for kind in (*_NUMBERS, "Type")},
-    **{_ATTRIBUTE_TYPES[kind]: {"null"} for kind in ("String", "Tensor")},
+    _ATTRIBUTE_TYPES["Tensor"]: {"null"},
     **{_ATTRIBUTE_TYPES[f"List{kind}"]: {"numbers"} for kind in _NUMBERS},
 }
 

@@ -5,21 +5,24 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from ge.error import InputError
 from ge.esgen.c import c_function
 from ge.esgen.cpp import cpp_functions
 from ge.esgen.python import python_module
 from ge.esgen.signatures import CPP_KEYWORDS, Signature, why_unsupported
+from ge.esgen.tokens import read_text
 from ge.ops.prototype import Prototype
 
 _NOTICE = "/* Made by gen_esb. */\n"
 _WITH_C_LINKAGE = (
     '#ifdef __cplusplus\nextern "C" {{\n#endif\n\n{}\n\n#ifdef __cplusplus\n}}\n#endif'
 )
-_LOG = """#include "es_base.h"
+_LOG = """#include "es_operator.h"
 
 /* Errors go to standard error and to EsGetLastError. */
 #define ES_LOG_ERROR(text) EsSetLastError(text)"""
@@ -61,19 +64,21 @@ def package_files(
         namespace = f"namespace ge::es {{\n\n{functions}\n\n}}  // namespace ge::es"
         add(
             f"{stem}_c.h",
-            f'#include "es_operator.h"\n\n{_WITH_C_LINKAGE.format(c_function(signature))}',
+            f'#include "es_log.h"\n\n{_WITH_C_LINKAGE.format(c_function(signature))}',
         )
         add(f"{stem}.cpp", _exporting(f"{stem}_c.h"))
         add(f"{stem}.h", f'#include "{stem}_c.h"\n#include "es_arguments.h"\n\n{namespace}')
         add(f"{stem}.py", python_module([prototype], is_built_in=False))
     left = [f"No function for {x.name}: {why}." for x in prototypes if (why := why_unsupported(x))]
     for ending, base in (("_c.h", "es_operator.h"), (".h", "es_arguments.h")):
-        names = [base, *(f"es_{each.name}{ending}" for each in offered)]
+        names = ["es_log.h", base, *(f"es_{each.name}{ending}" for each in offered)]
         lines = [*(f'#include "{name}"' for name in names), *(f"/* {line} */" for line in left)]
         add(f"es_{module}_ops{ending}", "\n".join(lines))
     closing = "".join(f"# {line}\n" for line in left)
     add(f"es_{module}_ops.py", python_module(offered, is_built_in=False) + closing)
-    add("es_log.h", _LOG)
+    # Every header includes this one, so a build tool that watches it alone sees any change.
+    digest = hashlib.sha256("".join(files.values()).encode()).hexdigest()
+    add("es_log.h", f"/* {digest} */\n{_LOG}")
     return files
 
 
@@ -108,3 +113,11 @@ def _records(files: Mapping[str, str]) -> Iterable[str]:
     for name, text in files.items():
         digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).rstrip(b"=")
         yield f"{name},sha256={digest.decode()},{len(text.encode())}\n"
+
+
+def earlier_files(folder: Path, module: str) -> list[str]:
+    """The operators' files that the last run for this module wrote."""
+    if not (aggregate := folder / f"es_{module}_ops_c.h").is_file():
+        return []
+    stems = re.findall(r'^#include "(es_\w+)_c\.h"$', read_text(aggregate), re.MULTILINE)
+    return [stem + ending for stem in stems for ending in ("_c.h", ".cpp", ".h", ".py")]

@@ -9,6 +9,7 @@ from ge.error import FileError
 from ge.esgen.changes import incompatibilities
 from ge.esgen.headers import Found, read_header
 from ge.esgen.history import read_operators
+from ge.esgen.tokens import PLAIN, Setup
 from ge.ops import DEFINITIONS
 from ge.ops.prototype import Prototype
 
@@ -17,14 +18,12 @@ _EXPERIMENTAL = "experimental"
 
 
 def collect(
-    paths: Sequence[Path], include_folders: Sequence[Path] = (), excluded: Collection[str] = ()
+    paths: Sequence[Path], setup: Setup = PLAIN, excluded: Collection[str] = ()
 ) -> list[Prototype]:
     """By name. With no paths they are the built-in ones."""
     built_in = (Found(each.prototype, "anyge") for each in DEFINITIONS.values())
     chosen: dict[str, Found] = {}
-    for is_draft, found in (
-        _read(paths, include_folders) if paths else ((False, x) for x in built_in)
-    ):
+    for is_draft, found in _read(paths, setup) if paths else ((False, x) for x in built_in):
         if (name := found.prototype.name) in excluded:
             continue
         first = chosen.setdefault(name, found)
@@ -38,7 +37,7 @@ def collect(
     return [chosen[name].prototype for name in sorted(chosen)]
 
 
-def _read(paths: Sequence[Path], include_folders: Sequence[Path]) -> Iterator[tuple[bool, Found]]:
+def _read(paths: Sequence[Path], setup: Setup) -> Iterator[tuple[bool, Found]]:
     """GE's packages keep drafts in `experimental` folders. Those come last, and give way."""
     files = [(False, path) for path in paths if not path.is_dir()]
     for folder in (path for path in paths if path.is_dir()):
@@ -51,4 +50,4 @@ def _read(paths: Sequence[Path], include_folders: Sequence[Path]) -> Iterator[tu
         if path.suffix.lower() == ".json":
             yield from ((is_draft, Found(each, str(path))) for each in read_operators(path))
         else:
-            yield from ((is_draft, each) for each in read_header(path, include_folders))
+            yield from ((is_draft, each) for each in read_header(path, setup))

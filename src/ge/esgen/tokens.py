@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ge.error import FileError
+from ge.esgen.conditions import truth_of
+from ge.native import FOLDER
 
 LARGEST_FILE = 2**24
 DEEPEST_NESTING = 32
@@ -25,7 +26,6 @@ _TOKEN = re.compile(
     |\w+|::|.""",
     re.VERBOSE | re.DOTALL,
 )
-_CONDITION = re.compile(r"(! )?(?:defined (?:\( (\w+) \)|(\w+))|([01]))")
 
 
 class Token(NamedTuple):
@@ -55,10 +55,10 @@ def read_text(path: Path) -> str:
     return text
 
 
-def _lines(path: Path) -> Iterator[list[Token]]:
+def _lines(source: str, path: Path) -> Iterator[list[Token]]:
     """The tokens of each line, with its continuations."""
     line, tokens, comment, is_apart = 1, list[Token](), "", True
-    for found in _TOKEN.finditer(read_text(path) + "\n\n"):
+    for found in _TOKEN.finditer(source + "\n\n"):
         text, kind = found[0], found.lastgroup
         if kind == "unclosed":
             raise Token(text, path, line).error("this comment is never closed")
@@ -74,67 +74,105 @@ def _lines(path: Path) -> Iterator[list[Token]]:
         line, is_apart = line + text.count("\n"), kind is not None
 
 
-@dataclass
-class Preprocessor:
-    """For one file, and those that it includes in quotes."""
+class Setup(NamedTuple):
+    """What a compiler is told with -I and -D."""
 
     include_folders: Sequence[Path] = ()
-    macros: dict[str, list[Token] | None] = field(default_factory=dict)  # None if it has parameters
-    _seen: set[Path] = field(default_factory=set)
-    _doubts: int = 0
+    definitions: Sequence[str] = ()
 
-    def tokens(self, path: Path, depth: int = 0) -> Iterator[Token]:
+
+PLAIN = Setup()
+
+
+class Preprocessor:
+    """For one file, and those that it includes."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.include_folders = setup.include_folders
+        self.macros: dict[str, list[Token] | None] = {}  # None if it has parameters
+        self._doubtful: set[str] = set()  # the macros that a condition we cannot judge has changed
+        self._seen: set[Path] = set()
+        self._doubts = 0
+        for definition in ("__cplusplus=201703L", *setup.definitions):
+            name, has_text, text = definition.partition("=")
+            self.macros[name] = next(_lines(text if has_text else "1", Path(name)), [])
+
+    def tokens(self, path: Path, depth: int = 0, in_doubt: bool = False) -> Iterator[Token]:
         """Every branch of a condition that we cannot judge is kept."""
         self._seen.add(path.resolve())
         branches: list[list[bool | None]] = []  # for each open #if, the truth of each so far
         comment = ""
-        for line in _lines(path):
+        for line in _lines(read_text(path), path):
             is_read = all(each[-1] is not False and True not in each[:-1] for each in branches)
+            is_doubted = in_doubt or any(None in each for each in branches)
             word = line[1].text if line[0].text == "#" and len(line) > 1 else None
             # A guard may stand between a prototype and the comment about it.
             comment = line[0].comment or comment
             if word in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
                 self._branch(line, branches)
-            elif is_read and word == "define" and len(line) > 2:
-                has_parameters = line[3:] and line[3].text == "(" and not line[3].follows_space
-                self.macros[line[2].text] = None if has_parameters else line[3:]
-            elif is_read and word == "undef" and len(line) > 2:
-                self.macros.pop(line[2].text, None)
+            elif is_read and word in ("define", "undef") and len(line) > 2:
+                self._define(line, is_doubted)
             elif is_read and word == "include" and len(line) > 2:
-                yield from self._included(line[2], depth)
+                yield from self._included(line[2:], depth, is_doubted)
                 comment = ""
             elif is_read and line[0].text != "#":
                 line[0], comment = line[0]._replace(comment=comment), ""
                 yield from (token._replace(doubt=self._doubts) for token in line)
+        if branches:
+            raise line[-1].error("the file ends before an #endif")
+
+    def _define(self, line: list[Token], is_doubted: bool) -> None:
+        name, body = line[2].text, line[3:]
+        has_parameters = body and body[0].text == "(" and not body[0].follows_space
+        self.macros[name] = None if has_parameters else body
+        if line[1].text == "undef":
+            del self.macros[name]
+        (self._doubtful.add if is_doubted else self._doubtful.discard)(name)
 
     def _branch(self, line: list[Token], branches: list[list[bool | None]]) -> None:
-        word, condition = line[1].text, " ".join(token.text for token in line[2:])
-        if word.startswith("if"):
+        if (word := line[1].text).startswith("if"):
             branches.append([])
         elif not branches:
             raise line[0].error(f"#{word} has no #if")
         if word == "endif":
             self._doubts += None in branches.pop()
             return
-        prefix = {"ifdef": "defined ", "ifndef": "! defined "}.get(word, "")
-        truth = None
-        if found := _CONDITION.fullmatch("1" if word == "else" else prefix + condition):
-            holds = found[4] == "1" or (found[2] or found[3]) in self.macros
-            truth = holds != bool(found[1])
-        branches[-1].append(truth)
+        prefix = {"ifdef": ["defined"], "ifndef": ["!", "defined"]}.get(word, [])
+        condition = [*(line[0]._replace(text=text) for text in prefix), *line[2:]]
+        branches[-1].append(word == "else" or self._judged(condition))
         self._doubts += None in branches[-1]
         if len(branches) > DEEPEST_NESTING or len(branches[-1]) > 1000:
             raise line[0].error("conditions are nested too deep, or have too many branches")
 
-    def _included(self, name: Token, depth: int) -> Iterator[Token]:
+    def _judged(self, condition: list[Token]) -> bool | None:
+        """None if it needs the value of a macro from a header that was not read."""
+        words: list[str] = []
+        for token in condition:
+            if token.text in self._doubtful:
+                return None
+            if "defined" in words[-1:] or words[-2:] == ["defined", "("]:
+                words.append(
+                    token.text if token.text == "(" else str(int(token.text in self.macros))
+                )
+            else:
+                words += (each.text for each in self.expanded([token]))
+        return truth_of([word for word in words if word != "defined"])
+
+    def _included(self, name: list[Token], depth: int, in_doubt: bool) -> Iterator[Token]:
         """A header that is not found is taken for one of the system's or of GE's."""
-        folders = [name.path.parent, *self.include_folders] if name.text[0] == '"' else []
-        paths = (folder / name.text[1:-1] for folder in folders if len(name.text) < 250)
+        text = "".join(token.text for token in name)
+        folders = [name[0].path.parent] * (text[0] == '"') + list(self.include_folders)
+        paths = (folder / text[1:-1] for folder in folders if len(text) < 250)
         path = next((path for path in paths if path.is_file()), None)
-        if path and path.resolve() not in self._seen:
+        # Our own headers hold no prototype.
+        if (
+            path
+            and path.resolve() not in self._seen
+            and FOLDER.resolve() not in path.resolve().parents
+        ):
             if depth >= DEEPEST_NESTING:
-                raise name.error(f"includes are nested more than {DEEPEST_NESTING} deep")
-            yield from self.tokens(path, depth + 1)
+                raise name[0].error(f"includes are nested more than {DEEPEST_NESTING} deep")
+            yield from self.tokens(path, depth + 1, in_doubt)
 
     def expanded(self, tokens: Sequence[Token]) -> list[Token]:
         """With the macros that have no parameters replaced, at the places of their uses."""
@@ -145,6 +183,8 @@ class Preprocessor:
                 token, active = pending.pop()
                 if (steps := steps + 1) > _MOST_EXPANDED or len(result) > 100 * _MOST_EXPANDED:
                     raise use.error(f"{use.text} expands to too many tokens")
+                if token.text in self._doubtful:
+                    raise use.error(f"{token.text} depends on an #if that cannot be judged here")
                 if (body := self.macros.get(token.text)) is None or token.text in active:
                     result.append(token._replace(path=use.path, line=use.line))
                 else:

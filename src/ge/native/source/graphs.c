@@ -178,3 +178,21 @@ EsCGraph *EsBuildGraphAndReset(EsCGraphBuilder *graph) {
     EsShareGraph(built, &graph->handle);
     return built;
 }
+
+EsCGraph *EsBuildGraphWithOutputs(EsCGraphBuilder *graph, EsCTensorHolder *const *outputs,
+                                  int64_t output_num) {
+    if (!es_check_open(graph) || !es_check_list(outputs, output_num, "the list of outputs"))
+        return NULL;
+    es_link *earlier = graph->outputs;
+    const int64_t earlier_count = graph->output_count;
+    bool is_set = true;
+    for (int64_t n = 0; is_set && n < output_num; n++)
+        is_set = ES_REQUIRE(!outputs[n] || outputs[n]->node->builder == graph,
+                            "output %lld belongs to another builder", (long long)n) &&
+                 !EsSetGraphOutput(outputs[n], n);
+    EsCGraph *built = is_set ? EsBuildGraphAndReset(graph) : NULL;
+    if (built) return built;
+    graph->outputs = earlier;
+    graph->output_count = earlier_count;
+    return NULL;
+}

@@ -156,6 +156,9 @@ static bool list_subgraphs(draft *call) {
     node->subgraphs = (EsCGraphBuilder **)es_allocate(node->builder, room, sizeof *node->subgraphs);
     if (!slots || !node->subgraphs) return false;
     int64_t count = 0;
+    bool is_counted = false; /* whether one dynamic output is all that the node gives */
+    FOR_ARGUMENTS (each, call, is_output)
+        is_counted = is_dynamic(each->kind) && each->count == node->output_count;
     FOR_ARGUMENTS (each, call, is_subgraph) {
         if (!es_check_list(each->values, each->count, each->name)) return false;
         for (int64_t n = 0; n < each->count; n++) {
@@ -173,6 +176,11 @@ static bool list_subgraphs(draft *call) {
                             "subgraphs are nested more than %d deep", ES_DEEPEST_NESTING - 1))
                 return false;
             body->is_condition = !strcmp(each->name, "cond");
+            if (!ES_REQUIRE(
+                    !is_counted || body->is_condition || body->output_count == node->output_count,
+                    "subgraph \"%s\" has %lld outputs where the node has %lld", body->name,
+                    (long long)body->output_count, (long long)node->output_count))
+                return false;
             slots[count] = each->name;
             node->subgraphs[count++] = body;
         }
@@ -180,13 +188,17 @@ static bool list_subgraphs(draft *call) {
     return set_list(node, "_anyge_subgraph_slots", "", ES_STRING, slots, count);
 }
 
-static void join_graph(es_node *node) {
+static void join_graph(const draft *call) {
+    es_node *node = call->node;
     EsCGraphBuilder *builder = node->builder;
+    int64_t listed = 0; /* as in parent_offset, of ge/graph/files/encoding.py */
+    FOR_ARGUMENTS (each, call, is_input) listed = each->count ? each->count : listed;
     for (int64_t n = 0; n < node->subgraph_count; n++) {
         EsCGraphBuilder *subgraph = node->subgraphs[n];
         __atomic_add_fetch(&subgraph->references, 1, __ATOMIC_RELAXED);
         subgraph->is_subgraph = true;
-        subgraph->parent_offset = node->input_count - subgraph->input_count;
+        subgraph->parent_offset =
+            node->input_count - (subgraph->input_count > listed ? subgraph->input_count : listed);
         if (builder->depth <= subgraph->depth) builder->depth = subgraph->depth + 1;
     }
     *place_of(builder, node->name) = node;
@@ -214,7 +226,7 @@ es_node *es_add_node(EsCGraphBuilder *builder, const char *type, const char *nam
         !name_ports(&call, true) || !name_ports(&call, false) || !set_attributes(&call) ||
         !list_subgraphs(&call))
         return NULL;
-    join_graph(node);
+    join_graph(&call);
     return node;
 }
 

@@ -33,6 +33,8 @@ typedef struct EsCNode {
     struct EsNodeBody *body;
 } EsCNode;
 
+#pragma GCC visibility push(default)
+
 /* Why this thread's last failed call failed, or "". */
 const char *EsGetLastError(void);
 /* Makes `text` the last error, and gives ES_FAILED. */
@@ -76,6 +78,7 @@ void EsFreeGraph(EsCGraph *graph);
 void EsShareTensor(EsCTensor *target, const EsCTensor *source);
 void EsShareGraph(EsCGraph *target, const EsCGraph *source);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -75,7 +75,10 @@ public:
                                                 const std::vector<int64_t> &dims, DataType type,
                                                 Format format = FORMAT_ND) {
         const int64_t needed = dims.empty() ? 1 : ge::Shape(dims).GetShapeSize();
-        if (needed == int64_t(value.size()))
+        if constexpr (std::is_same_v<Element, bool>) // which a vector packs into bits
+            return CreateTensor(std::vector<uint8_t>(value.begin(), value.end()), dims, type,
+                                format);
+        else if (needed == int64_t(value.size()))
             return es::CreateTensor(value.data(), dims.data(), int64_t(dims.size()), type, format);
         EsSetLastError((std::to_string(value.size()) + " values do not fill the shape").c_str());
         return nullptr;
@@ -84,16 +87,16 @@ public:
     static std::unique_ptr<Tensor> CreateBoolTensor(const std::vector<bool> &value,
                                                     const std::vector<int64_t> &dims,
                                                     Format format = FORMAT_ND) {
-        return CreateTensor(std::vector<uint8_t>(value.begin(), value.end()), dims, DT_BOOL,
-                            format);
+        return CreateTensor(value, dims, DT_BOOL, format);
     }
 
     template <typename Element>
     EsTensorHolder CreateConst(const std::vector<Element> &value, const std::vector<int64_t> &dims,
                                DataType type = DataTypeOf<Element>(), Format format = FORMAT_ND) {
-        if (!CreateTensor(value, dims, type, format)) return nullptr;
-        return EsCreateConstOfType(builder_.get(), value.data(), dims.data(), int64_t(dims.size()),
-                                   C_DataType(type), C_Format(format));
+        const auto tensor = CreateTensor(value, dims, type, format);
+        if (!tensor) return nullptr;
+        return EsCreateConstOfType(builder_.get(), tensor->GetData(), dims.data(),
+                                   int64_t(dims.size()), C_DataType(type), C_Format(format));
     }
 
     template <typename Element>
@@ -127,14 +130,8 @@ public:
 
     // It works once.
     std::unique_ptr<Graph> BuildAndReset(const std::vector<EsTensorHolder> &outputs = {}) {
-        for (size_t index = 0; index < outputs.size(); index++) {
-            EsCGraphBuilder *owner = EsGetOwnerBuilder(outputs[index].GetCTensorHolder());
-            if (owner && owner != builder_.get())
-                EsSetLastError("an output belongs to another builder");
-            if (owner != builder_.get() || SetOutput(outputs[index], int64_t(index)))
-                return nullptr;
-        }
-        return Graph::Adopt(EsBuildGraphAndReset(builder_.get()));
+        return Graph::Adopt(EsBuildGraphWithOutputs(
+            builder_.get(), EsTensorHolder::Unwrap(outputs).data(), int64_t(outputs.size())));
     }
 
 private:

@@ -16,6 +16,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 /* What an argument is, and what its `values` points at. */
 enum {
@@ -68,6 +69,7 @@ int64_t EsGetOutputIndex(const EsCTensorHolder *tensor);
 /* Constants are then named Const0, as in the older API, and not Const_0. */
 void EsUseOlderNames(EsCGraphBuilder *graph);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -11,6 +11,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 /* One of GE's options. After one with a null key come those that override the earlier ones. */
 typedef struct EsOption {
@@ -45,6 +46,7 @@ void *EsBuildModel(const EsGraphWithOptions *graphs, int64_t graph_num, size_t *
 /* Writes a dump into the working folder. `format` is 0 for ONNX, 1 for text and 2 for readable. */
 uint32_t EsDumpGraph(const EsCGraph *graph, uint32_t format, const char *suffix);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -7,11 +7,15 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 EsCGraphBuilder *EsCreateGraphBuilder(const char *name);
 void EsDestroyGraphBuilder(EsCGraphBuilder *graph);
 /* It works once. The caller owns the graph, which outlives the builder. */
 EsCGraph *EsBuildGraphAndReset(EsCGraphBuilder *graph);
+/* Beyond GE: the same, with these as the first outputs. */
+EsCGraph *EsBuildGraphWithOutputs(EsCGraphBuilder *graph, EsCTensorHolder *const *outputs,
+                                  int64_t output_num);
 
 /* A float input, whose shape is that of the tensor that is fed. */
 EsCTensorHolder *EsCreateGraphInput(EsCGraphBuilder *graph, int64_t index);
@@ -33,14 +37,15 @@ EsCTensorHolder *EsCreateLiteral(EsCGraphBuilder *graph, const void *value, cons
                                  int64_t dim_num, bool is_double);
 
 /* EsCreateConstInt64, EsCreateVectorInt64, EsCreateScalarInt64 and so on. GE has the first five. */
-#define ES_CONSTANT_TYPES(X)                                                                      \
-    X(Int64, int64_t, C_DT_INT64)                                                                 \
-    X(Int32, int32_t, C_DT_INT32)                                                                 \
-    X(UInt64, uint64_t, C_DT_UINT64)                                                              \
-    X(UInt32, uint32_t, C_DT_UINT32)                                                              \
-    X(Float, float, C_DT_FLOAT) X(Double, double, C_DT_DOUBLE) X(Int16, int16_t, C_DT_INT16)      \
-        X(Int8, int8_t, C_DT_INT8) X(UInt16, uint16_t, C_DT_UINT16) X(UInt8, uint8_t, C_DT_UINT8) \
-            X(Bool, bool, C_DT_BOOL)
+#define ES_CONSTANT_TYPES(X)                                                                  \
+    X(Int64, int64_t, C_DT_INT64)                                                             \
+    X(Int32, int32_t, C_DT_INT32)                                                             \
+    X(UInt64, uint64_t, C_DT_UINT64)                                                          \
+    X(UInt32, uint32_t, C_DT_UINT32)                                                          \
+    X(Float, float, C_DT_FLOAT)                                                               \
+    X(Double, double, C_DT_DOUBLE)                                                            \
+    X(Int16, int16_t, C_DT_INT16) X(Int8, int8_t, C_DT_INT8) X(UInt16, uint16_t, C_DT_UINT16) \
+        X(UInt8, uint8_t, C_DT_UINT8) X(Bool, bool, C_DT_BOOL)
 #define ES_DECLARE(Name, Type, data_type)                                                          \
     EsCTensorHolder *EsCreateConst##Name(EsCGraphBuilder *graph, const Type *value,                \
                                          const int64_t *dims, int64_t dim_num);                    \
@@ -78,6 +83,7 @@ EsCTensor *EsCreateEsCTensor(const void *data, const int64_t *dim, int64_t dim_n
 EsCTensor *EsCreateEsCTensorFromFile(const char *data_file_path, const int64_t *dim,
                                      int64_t dim_num, C_DataType data_type, C_Format format);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

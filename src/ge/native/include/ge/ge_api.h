@@ -3,21 +3,18 @@
 #define GE_API_H
 
 #include <mutex>
-#include <optional>
 
 #include "ge_options.h"
 
 namespace ge {
 
-inline std::optional<Options> global_options; // between GEInitialize and GEFinalize
-
-inline Status GEInitialize(const Options &options) {
-    if (!global_options) global_options = options;
+inline Status GEInitialize(const detail::Options &options) {
+    if (!detail::global_options) detail::global_options = options;
     return SUCCESS;
 }
 
 inline Status GEFinalize() {
-    global_options.reset();
+    detail::global_options.reset();
     return SUCCESS;
 }
 
@@ -25,12 +22,12 @@ inline AscendString GEGetErrorMsgV2() { return EsGetLastError(); }
 
 class Session {
 public:
-    explicit Session(const Options &options) : options_(options) {}
+    explicit Session(const detail::Options &options) : options_(options) {}
 
     // The options are checked when the graph compiles.
-    Status AddGraph(uint32_t id, const Graph &graph, const Options &options = {}) {
-        if (!global_options) return EsSetLastError("E10062: call GEInitialize first");
-        const auto listed = LayerOptions({&*global_options, &options_, &options});
+    Status AddGraph(uint32_t id, const Graph &graph, const detail::Options &options = {}) {
+        if (!detail::global_options) return EsSetLastError("E10062: call GEInitialize first");
+        const auto listed = detail::LayerOptions({&*detail::global_options, &options_, &options});
         if (EsAddGraph(session_.get(), id, &graph, listed.data(), int64_t(listed.size())))
             return FAILED;
         const std::lock_guard<std::mutex> guard(lock_);
@@ -59,7 +56,7 @@ private:
         return output_counts_[id];
     }
 
-    Options options_;
+    detail::Options options_;
     std::unique_ptr<EsCSession, void (*)(EsCSession *)> session_{EsCreateSession(0),
                                                                  EsDestroySession};
     std::map<uint32_t, size_t> output_counts_;

@@ -13,17 +13,15 @@ struct ModelBufferData {
 
 struct GraphWithOptions {
     Graph graph;
-    Options build_options;
+    detail::Options build_options;
 };
 
-inline Options global_build_options;
-
-inline graphStatus aclgrphBuildInitialize(const Options &options) {
-    global_build_options = options;
+inline graphStatus aclgrphBuildInitialize(const detail::Options &options) {
+    detail::global_build_options = options;
     return GRAPH_SUCCESS;
 }
 
-inline void aclgrphBuildFinalize() { global_build_options.clear(); }
+inline void aclgrphBuildFinalize() { detail::global_build_options.clear(); }
 
 // The graphs share variables by name. One graph alone gives a plain model.
 inline graphStatus aclgrphBundleBuildModel(const std::vector<GraphWithOptions> &graphs,
@@ -31,7 +29,8 @@ inline graphStatus aclgrphBundleBuildModel(const std::vector<GraphWithOptions> &
     std::vector<std::vector<EsOption>> options(graphs.size());
     std::vector<EsGraphWithOptions> listed;
     for (size_t n = 0; n < graphs.size(); n++) {
-        options[n] = LayerOptions({&global_build_options, &graphs[n].build_options});
+        options[n] =
+            detail::LayerOptions({&detail::global_build_options, &graphs[n].build_options});
         listed.push_back({&graphs[n].graph, options[n].data(), int64_t(options[n].size())});
     }
     size_t bytes = 0;
@@ -41,7 +40,7 @@ inline graphStatus aclgrphBundleBuildModel(const std::vector<GraphWithOptions> &
     return GRAPH_SUCCESS;
 }
 
-inline graphStatus aclgrphBuildModel(const Graph &graph, const Options &options,
+inline graphStatus aclgrphBuildModel(const Graph &graph, const detail::Options &options,
                                      ModelBufferData &model) {
     return aclgrphBundleBuildModel({{graph, options}}, model);
 }

@@ -3,13 +3,17 @@
 #define GE_OPTIONS_H
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "../graph/graph.h"
 
-namespace ge {
+namespace ge::detail {
 
 using Options = std::map<AscendString, AscendString>;
+
+inline std::optional<Options> global_options; // between GEInitialize and GEFinalize
+inline Options global_build_options;
 
 // Each map overrides those before it. The result points into them.
 inline std::vector<EsOption> LayerOptions(std::initializer_list<const Options *> layers) {
@@ -22,6 +26,6 @@ inline std::vector<EsOption> LayerOptions(std::initializer_list<const Options *>
     return listed;
 }
 
-} // namespace ge
+} // namespace ge::detail
 
 #endif

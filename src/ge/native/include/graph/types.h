@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <new>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "../ge/es_base.h"
 
@@ -22,6 +24,9 @@ using Status = uint32_t;
 using graphStatus = uint32_t;
 inline constexpr Status SUCCESS = 0, FAILED = ES_FAILED;
 inline constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = ES_FAILED;
+
+inline constexpr int64_t UNKNOWN_DIM = -1;
+inline const std::vector<int64_t> UNKNOWN_SHAPE = {-1}, UNKNOWN_RANK = {-2};
 
 class AscendString {
 public:
@@ -48,6 +53,10 @@ struct MallocHandle : Handle {
         std::abort();
     }
     static void *operator new(size_t, void *place) { return place; }
+    static void *operator new(size_t size, const std::nothrow_t &) noexcept {
+        return std::malloc(size);
+    }
+    static void operator delete(void *memory, const std::nothrow_t &) { std::free(memory); }
     static void operator delete(void *memory) { std::free(memory); }
 };
 
