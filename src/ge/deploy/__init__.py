@@ -41,7 +41,9 @@ def emit_c(
         "ge",
         "ge_runtime",
     ):
-        raise InputError(f'"{name}" cannot name a model in C: use letters, digits and underscores')
+        raise InputError(
+            f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
+        )
     compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
     output_count = len(compiled.outputs if shared else graph.outputs())
     for info in compiled.outputs[output_count:]:

@@ -11,6 +11,7 @@ import numpy as np
 from ge.loops.types import (
     FLOAT8_E8M0,
     FLOATS,
+    INT32,
     INTEGERS,
     NARROW_FLOATS,
     SMALL_FLOATS,
@@ -117,13 +118,11 @@ def evaluate_primitive(name: str, dtype: DType, *operands: Array) -> Array:
 def convert(array: Array, dtype: DType) -> Array:
     """`astype`, with floats that do not fit an integer saturating, and NaN becoming 0.
 
-    A float that does not fit a small integer becomes 0 too, as in ml_dtypes.
+    For an integer of fewer than 8 bits, a float becomes an int32, which then wraps.
     """
     with np.errstate(all="ignore"):
         if array.dtype in FLOATS and dtype in SMALL_INTEGERS:
-            lowest, highest = extremes(dtype)
-            fits = (array > lowest - 1) & (array < highest + 1)
-            array = np.where(fits, array, 0).astype(working_type(dtype))
+            array = convert(array, INT32)
         if array.dtype in FLOATS and dtype in SMALL_FLOATS | NARROW_FLOATS:
             return _narrowed(array, dtype)
         if array.dtype not in FLOATS or dtype not in INTEGERS:

@@ -44,8 +44,9 @@ EsCTensorHolder *EsCreateLiteral(EsCGraphBuilder *graph, const void *value, cons
     X(UInt32, uint32_t, C_DT_UINT32)                                                          \
     X(Float, float, C_DT_FLOAT)                                                               \
     X(Double, double, C_DT_DOUBLE)                                                            \
-    X(Int16, int16_t, C_DT_INT16) X(Int8, int8_t, C_DT_INT8) X(UInt16, uint16_t, C_DT_UINT16) \
-        X(UInt8, uint8_t, C_DT_UINT8) X(Bool, bool, C_DT_BOOL)
+    X(Int16, int16_t, C_DT_INT16)                                                             \
+    X(Int8, int8_t, C_DT_INT8) X(UInt16, uint16_t, C_DT_UINT16) X(UInt8, uint8_t, C_DT_UINT8) \
+        X(Bool, bool, C_DT_BOOL)
 #define ES_DECLARE(Name, Type, data_type)                                                          \
     EsCTensorHolder *EsCreateConst##Name(EsCGraphBuilder *graph, const Type *value,                \
                                          const int64_t *dims, int64_t dim_num);                    \
