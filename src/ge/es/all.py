@@ -309,6 +309,7 @@ __all__ = [
     "StridedSlice",
     "StridedSliceD",
     "StridedSliceV2",
+    "StridedView",
     "Sub",
     "SwiGlu",
     "Swish",
@@ -4504,6 +4505,17 @@ def StridedSliceV2(
     }
     _builder = resolve_builder(x, begin, end, axes, strides)
     _results = _builder.apply("StridedSliceV2", [x, begin, end, axes, strides], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def StridedView(x: Operand, sizes: Operand, strides: Operand, offset: Operand) -> TensorHolder:
+    """PyTorch's `as_strided` of the last axis, which becomes axes of `sizes`. Element `i` of
+    those is the one at `offset + sum(i * strides)`.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x, sizes, strides, offset)
+    _results = _builder.apply("StridedView", [x, sizes, strides, offset], {})
     return _typing.cast(TensorHolder, _results[0])
 
 

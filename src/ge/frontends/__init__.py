@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,13 +22,23 @@ def read_graph(source: object) -> Graph:
             problem = "whose operators are not GE's, so it can only be inspected"
             raise UnsupportedError(f"{source} is from the HiAI toolchain for phones, {problem}")
         return graph
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".pt2":
+        from ge.frontends import torch
+
+        return torch.import_file(Path(source))
+    # Whoever made such a program has imported PyTorch.
+    if (export := sys.modules.get("torch.export")) and isinstance(source, export.ExportedProgram):
+        from ge.frontends import torch
+
+        return torch.import_program(source)
     from ge.frontends import onnx
 
     if isinstance(source, str | os.PathLike):
         return onnx.import_file(Path(source))
     if isinstance(source, onnx.ModelProto):
         return onnx.import_model(source)
-    raise TypeError(f"expected a Graph, an ONNX model or a path, not {type(source).__name__}")
+    expected = "a Graph, an ONNX model, a program of torch.export or a path"
+    raise TypeError(f"expected {expected}, not {type(source).__name__}")
 
 
 def is_ge_file(path: Path) -> bool:

@@ -6,8 +6,9 @@ from ge.error import ShapeError
 from ge.loops.broadcasting import broadcast_index
 from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute
+from ge.loops.values import Value
 from ge.ops.definition import Ints, Same, operator
-from ge.symbolic import Size, equality, is_negative, low_of, maximum, product
+from ge.symbolic import Size, equality, is_negative, low_of, maximum, minimum, product
 
 
 def _with_inferred_size(sizes: Sequence[Size], total: Size) -> list[Size]:
@@ -140,6 +141,26 @@ def broadcast_to(x: Tensor, sizes: Sequence[Size]) -> Tensor:
         fits = maximum(equality(size, wanted), equality(size, 1))
         require(fits, "cannot broadcast size {} to {}", size, wanted)
     return compute(sizes, lambda *at: x[broadcast_index(at, tuple(sizes), x.shape)])
+
+
+@operator(ours=True)
+def StridedView(x: Same, sizes: Tensor, strides: Tensor, offset: Tensor) -> Same:
+    """PyTorch's `as_strided` of the last axis, which becomes axes of `sizes`. Element `i` of
+    those is the one at `offset + sum(i * strides)`."""
+    shape, steps, (start,) = sizes.extents(), strides.extents(), offset.scalar().sizes()
+    if len(shape) != len(steps):
+        raise ShapeError(f"there are {len(shape)} sizes but {len(steps)} strides")
+    outer, length = x.shape[: x.axis(-1)], x.shape[-1]
+    last = start + sum((size - 1) * step for size, step in zip(shape, steps, strict=True))
+    is_empty = -product(shape)
+    problem = "elements {} to {} do not lie within size {}"
+    require(maximum(minimum(start, length - 1 - last), is_empty), problem, start, last, length)
+
+    def element(*at: Size) -> Value:
+        moves = (i * step for i, step in zip(at[len(outer) :], steps, strict=True))
+        return x[(*at[: len(outer)], start + sum(moves))]
+
+    return compute([*outer, *shape], element)
 
 
 @operator()

@@ -1,0 +1,102 @@
+"""Gradients that PyTorch computes in kernels of their own, written as other ATen operators."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ge.frontends.torch.operators.layers import FUSED_ATTENTION
+
+aten = torch.ops.aten
+
+
+def _convolution(
+    gradient: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    bias_sizes: Sequence[int] | None,
+    strides: Sequence[int],
+    pads: Sequence[int],
+    dilations: Sequence[int],
+    is_transposed: bool,
+    extras: Sequence[int],
+    groups: int,
+    wanted: Sequence[bool],
+) -> tuple[Tensor | None, ...]:
+    count = x.dim() - 2
+    strides, pads, dilations = ([*v] * (count // len(v)) for v in (strides, pads, dilations))
+    of_x = of_weight = of_bias = None
+    if wanted[0]:
+        # The largest size that convolves to the gradient's, since the right one may be symbolic.
+        spare = [0 if is_transposed else stride - 1 for stride in strides]
+        sliding = strides, pads, dilations, not is_transposed, spare, groups
+        of_x = _cropped(aten.convolution(gradient, weight, None, *sliding), x)
+    if wanted[1]:
+        # The batch is what is summed over, and one operand is the other's filter.
+        image, taps = (gradient, x) if is_transposed else (x, gradient)
+        image = torch.unflatten(image, 1, (groups, -1)).transpose(0, 2).flatten(1, 2)
+        sliding = dilations, pads, strides, False, [0] * count, groups
+        sums = aten.convolution(image, taps.transpose(0, 1), None, *sliding)
+        of_weight = _cropped(sums.transpose(0, 1), weight)
+    if wanted[2]:
+        of_bias = gradient.sum([0, *range(2, gradient.dim())])
+    return of_x, of_weight, of_bias
+
+
+def _cropped(x: Tensor, like: Tensor) -> Tensor:
+    for axis in range(2, x.dim()):
+        x = x.narrow(axis, 0, like.shape[axis])
+    return _laid_out(x, like)
+
+
+def _laid_out(x: Tensor, like: Tensor) -> Tensor:
+    """A gradient has the type and the strides of what it is the gradient of."""
+    result: Tensor = aten.copy(torch.empty_like(like), x)
+    return result
+
+
+def _attention(target: Any, *arguments: Any, **named: Any) -> Any:
+    """The weights are computed again, so nothing that a fused kernel saves is needed."""
+    names = [each.name for each in target._schema.arguments]
+    given = dict(zip(names, arguments, strict=False)) | named
+    if given["dropout_p"] != 0:
+        return NotImplemented
+    originals = [given[name] for name in ("query", "key", "value")]
+    wide = torch.promote_types(originals[0].dtype, torch.float32)
+    gradient, query, key, value = (each.to(wide) for each in (arguments[0], *originals))
+    group = query.shape[1] // key.shape[1]
+    key, value = (x.unsqueeze(2).expand(-1, -1, group, -1, -1).flatten(1, 2) for x in (key, value))
+    scale = given.get("scale")
+    scale = 1 / torch.sym_sqrt(query.shape[-1]) if scale is None else scale
+    scores = query @ key.mT * scale
+    if (mask := given.get("attn_mask", given.get("attn_bias"))) is not None:
+        scores = scores + mask
+    if given.get("is_causal"):
+        queries, keys = (torch.arange(size, device=key.device) for size in scores.shape[-2:])
+        is_from_end = target is aten._scaled_dot_product_flash_attention_backward.default
+        reach = (scores.shape[-1] - scores.shape[-2]) * is_from_end
+        scores = scores.masked_fill(keys > queries[:, None] + reach, -math.inf)
+    weights = aten._safe_softmax(scores, -1)
+    of_weights = gradient @ value.mT
+    of_scores = weights * (of_weights - (of_weights * weights).sum(-1, keepdim=True))
+    shared = (of_scores.mT @ query * scale, weights.mT @ gradient)
+    found = [of_scores @ key * scale, *(x.unflatten(1, (-1, group)).sum(2) for x in shared)]
+    results: list[Tensor | None] = [*map(_laid_out, found, originals)]
+    if "grad_input_mask" in given:
+        mask = mask if given["grad_input_mask"][3] else None
+        results.append(None if mask is None else of_scores.sum_to_size(mask.shape).to(mask.dtype))
+    return tuple(results)
+
+
+GRADIENTS: dict[Any, Callable[..., Any]] = {
+    aten.convolution_backward.default: _convolution,
+    **{
+        (target := getattr(aten, f"{name}_backward").default): partial(_attention, target)
+        for name in FUSED_ATTENTION
+    },
+}

@@ -1,0 +1,97 @@
+"""Programs of `torch.export`, whose parameters become constants."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
+from torch.fx import Node
+
+from ge.error import FileError, UnsupportedError
+from ge.es import all as ops
+from ge.frontends.torch.decompositions import decompositions
+from ge.frontends.torch.holders import Holder
+from ge.frontends.torch.importer import Importer
+from ge.frontends.torch.nodes import is_assertion, needed_by
+from ge.frontends.torch.tensors import array_of
+from ge.graph import Graph, Tensor
+
+
+def import_file(path: Path) -> Graph:
+    try:
+        with _quietly():
+            program = torch.export.load(path)
+    except Exception as problem:
+        raise FileError(f"cannot read {path} as a program of torch.export: {problem}") from problem
+    return import_program(program, path.stem)
+
+
+def import_program(program: ExportedProgram, name: str = "program") -> Graph:
+    """The inputs and the outputs are the program's own, flattened. A buffer that it changes
+    becomes a variable. An argument that was fixed by the export is no input."""
+    with _quietly():
+        program = program.run_decompositions(decompositions())
+    signature, importer = program.graph_signature, Importer(name)
+    nodes = {node.name: node for node in program.graph.nodes}
+    changes, outputs = {}, []
+    for result in signature.output_specs:
+        if result.kind in (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION):
+            changes[result.target] = nodes[result.arg.name]
+        elif result.kind is not OutputKind.USER_OUTPUT:
+            what = f'{result.kind.name.lower().replace("_", " ")} of "{result.target}"'
+            raise UnsupportedError(f"the program has a {what}, which a model cannot give")
+        elif not (isinstance(result.arg, ConstantArgument) and result.arg.value is None):
+            outputs.append(result.arg)
+    results = [nodes[each.name] for each in outputs if not isinstance(each, ConstantArgument)]
+    needed = needed_by([*results, *changes.values()])
+
+    stored = {**program.state_dict, **program.constants}
+    variables: dict[str | None, Holder] = {}
+    for source in signature.input_specs:
+        if isinstance(source.arg, ConstantArgument):
+            continue
+        node, value = nodes[source.arg.name], stored.get(source.target or "")
+        if source.kind is InputKind.USER_INPUT:
+            importer.add_input(node)
+        elif not isinstance(value, torch.Tensor):
+            raise UnsupportedError(f'input "{node.name}" is not a tensor')
+        elif source.target in changes:
+            variable = importer.builder.create_variable(len(variables), str(source.target))
+            variable.node.set_attr("value", Tensor(array_of(value)))
+            variables[source.target] = variable
+            importer.values[node] = ops.Identity(variable)  # its value before any assignment
+        elif node in needed:
+            importer.add_constant(node, value)
+    importer.convert(x for x in program.graph.nodes if x in needed and _computes(x))
+    holders = [
+        importer.builder.create_const(each.value)  # type: ignore[arg-type]
+        if isinstance(each, ConstantArgument)
+        else importer.values[nodes[each.name]]
+        for each in outputs
+    ]
+    for target, node in changes.items():
+        ops.Assign(variables[target], importer.values[node])
+    return importer.finish(holders, [f"output_{index}" for index in range(len(holders))])
+
+
+def _computes(node: Node) -> bool:
+    return node.op == "call_function" and not is_assertion(node)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """PyTorch warns of its own deprecations here, and logs the errors that it then raises."""
+    logger = logging.getLogger("torch.export")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)
+            yield
+    finally:
+        logger.disabled = was_disabled

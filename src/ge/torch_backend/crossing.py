@@ -1,0 +1,129 @@
+"""How values pass between PyTorch and a model. A model on the host takes NumPy arrays.
+
+Each function here looks at a traced value once, and gives the shortest step for all of the calls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from operator import methodcaller
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+
+from ge.frontends.torch.tensors import (
+    TORCH_TYPES,
+    dimension,
+    inverse,
+    is_dense,
+    memory_order,
+    type_of,
+)
+from ge.loops.types import Array, DType
+
+Step: TypeAlias = Callable[[Any], Any]
+
+CPU = torch.device("cpu")
+_MOST_REMEMBERED_VIEWS = 8192
+
+
+def tensor_feeder(traced: torch.Tensor, host: torch.device) -> Step:
+    """Only a tensor with gaps or repeats in its memory is copied."""
+    steps: list[Step] = []
+    if traced.is_neg():
+        steps.append(torch.Tensor.resolve_neg)
+    if (order := memory_order(traced)) != sorted(order):
+        steps.append(methodcaller("permute", order))
+    if traced.device != host:
+        steps.append(methodcaller("to", host))
+    if host != CPU:
+        return _chain([*steps, torch.Tensor.contiguous])
+    # A view must not outlive its tensor, and only the caller's own outlives the call.
+    makes_tensor = traced.is_neg() or traced.device != host
+    return _chain([*steps, partial(_copied if makes_tensor else _viewed, type_of(traced))])
+
+
+def size_feeder(host: torch.device) -> Step:
+    if host == CPU:
+        return lambda size: np.empty((0, size), bool)
+    return lambda size: torch.empty((0, size), dtype=torch.bool, device=host)
+
+
+def number_feeder(traced: Any, host: torch.device) -> Step:
+    dtype = type_of(traced)
+    if host == CPU:
+        return partial(np.array, dtype=dtype)
+    return partial(torch.full, (), dtype=TORCH_TYPES[dtype], device=host)
+
+
+def receiver(traced: torch.Tensor, from_array: bool) -> Step:
+    """The result gets the strides that were traced, which later views rely on."""
+    steps: list[Step] = []
+    if from_array:
+        is_native = type_of(traced).isbuiltin == 1
+        steps.append(torch.from_numpy if is_native else partial(_from_bits, traced.dtype))
+        steps += [methodcaller("to", traced.device)] * (traced.device != CPU)
+    order = memory_order(traced)
+    sizes, strides = ([*map(dimension, each)] for each in (traced.shape, traced.stride()))
+    layout: tuple[Any, ...] = sizes, strides, dimension(traced.storage_offset())
+    if any(isinstance(size, str) for size in (*sizes, *strides, layout[2])):
+        if order != sorted(order):
+            steps += [methodcaller("permute", inverse(order)), torch.Tensor.detach]
+    elif 0 not in sizes and (layout[2] or not is_dense(traced)):
+        steps += [methodcaller("permute", inverse(order)), partial(_spread, *layout)]
+    elif traced.stride() != torch.empty(layout[0], device="meta").stride() or order != sorted(
+        order
+    ):
+        # Autograd forbids changing what it takes for a view.
+        steps += [methodcaller("as_strided", sizes, strides), torch.Tensor.detach]
+    return _chain(steps)
+
+
+def _chain(steps: Sequence[Step]) -> Step:
+    def apply_all(value: Any) -> Any:
+        for step in steps:
+            value = step(value)
+        return value
+
+    return steps[0] if len(steps) == 1 else apply_all
+
+
+def _viewed(dtype: DType, tensor: torch.Tensor) -> Array:
+    """`Tensor.numpy` takes longer, lacks bfloat16, and forbids resizing the tensor ever after."""
+    if tensor.is_contiguous():
+        return _array_at(tensor.data_ptr(), tensor.shape, dtype)
+    return _copied(dtype, tensor)
+
+
+def _copied(dtype: DType, tensor: torch.Tensor) -> Array:
+    dense = tensor.detach().clone(memory_format=torch.contiguous_format)
+    return _view(dense.data_ptr(), dense.shape, dtype, dense)
+
+
+def _view(address: int, shape: Sequence[int], dtype: DType, owner: object = None) -> Array:
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    layout = {"data": (address, True), "shape": (*shape,), "typestr": f"|V{dtype.itemsize}"}
+    memory = SimpleNamespace(__array_interface__={**layout, "version": 3}, owner=owner)
+    return np.asarray(memory).view(dtype)
+
+
+# These own no memory, and each is read only while a tensor of its shape lies at its address.
+_array_at = lru_cache(_MOST_REMEMBERED_VIEWS)(_view)
+
+
+def _from_bits(dtype: torch.dtype, array: Array) -> torch.Tensor:
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype).detach()
+
+
+def _spread(sizes: list[int], strides: list[int], start: int, x: torch.Tensor) -> torch.Tensor:
+    length = start + 1 + sum((size - 1) * step for size, step in zip(sizes, strides, strict=True))
+    return (
+        x.new_zeros(length)
+        .as_strided_scatter(x, sizes, strides, start)
+        .as_strided(sizes, strides, start)
+        .detach()
+    )
