@@ -9,13 +9,14 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ge.compiler.offline import compile_offline, extras_of, graph_of
+from ge.compiler.offline import compile_offline, extras_of, graph_of, self_contained, uncompiled
 from ge.compiler.options import Options
-from ge.compiler.variants import compile_if_known, defer
-from ge.error import ShapeError, UnsupportedError
+from ge.compiler.pipeline import compile_for_gpu
+from ge.compiler.variants import attempt, compile_if_known, defer
+from ge.error import ShapeError
 from ge.executor.extended import ExtendedModel, Extras, Variables
 from ge.executor.limits import NO_LIMITS, Limits
-from ge.executor.model import Model
+from ge.executor.model import Model, expect_device
 from ge.executor.offline import OfflineModel
 from ge.executor.signature import TensorInfo, expect_inputs
 from ge.executor.threads import thread_count
@@ -45,16 +46,20 @@ def compile(
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
     use. The options are "target" ("avx512", "avx2", "x86-64" or "neon"), and "winograd",
-    "streams", "fusion" and "reuse_memory", which False turns off.
+    "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or "cuda",
+    where the option "tf32" lets matrix products round their operands.
     """
     for name, table in (("input_shapes", input_shapes), ("options", options)):
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
-    if device != "cpu":
-        raise UnsupportedError(f'there is no device "{device}": the only one is "cpu"')
+    expect_device(device)
     threads = thread_count(threads)
     chosen, graph = Options.of(options or {}), read_graph(source)
     inputs = describe_inputs(graph, input_shapes or {})
+    if device == "cuda":
+        graph = self_contained(graph)
+        offline = uncompiled(graph, inputs, chosen, NO_LIMITS, None, Variables())
+        return model_on_gpu(offline, chosen, Variables())
     model = build_model(graph, inputs, chosen, threads, Variables())
     del graph
     if model.weight_bytes >= _LARGE_WEIGHTS:
@@ -107,6 +112,20 @@ def _assembled(
         code = offline.compiled if is_stored else compile_if_known(graph(), inputs, options)
         return Model(code or defer(graph(), inputs, options), threads, offline)
 
+    return ExtendedModel(extras, variables, build) if extras else build()
+
+
+def model_on_gpu(offline: OfflineModel, options: Options, variables: Variables) -> Model:
+    from ge.executor.gpu.devices import find_device
+
+    device, graph = find_device(), graph_of(offline)
+    from ge.executor.gpu.model import DeviceModel  # it imports PyTorch, which is now known to exist
+
+    def build(*further: TensorInfo) -> Model:
+        request = graph, [*offline.inputs, *further], options, compile_for_gpu
+        return DeviceModel(attempt(*request) or defer(*request), device, offline)
+
+    extras = extras_of(graph, offline.inputs)
     return ExtendedModel(extras, variables, build) if extras else build()
 
 

@@ -5,16 +5,25 @@ from __future__ import annotations
 from ge.error import InputError
 from ge.executor.container import Location, label_of
 from ge.executor.extended import Variables
-from ge.executor.model import Model
+from ge.executor.model import Model, expect_device
 from ge.executor.offline import Bundle, OfflineModel, read_offline
 from ge.executor.threads import thread_count
 
 
-def load(source: Location, threads: int | None = None) -> Model:
-    """The model in an .om file, or in its bytes. It holds machine code: trust it as a library."""
+def load(source: Location, threads: int | None = None, device: str = "cpu") -> Model:
+    """The model in an .om file, or in its bytes. It holds machine code: trust it as a library.
+
+    For device "cuda", the file's graph is compiled.
+    """
+    expect_device(device)
     count, offline = thread_count(threads), read_offline(source)
     if isinstance(offline, Bundle):
         raise InputError(f"{label_of(source)} is a bundle of models: use ge.load_bundle")
+    if device == "cuda":
+        from ge.api import model_on_gpu
+        from ge.compiler.options import Options
+
+        return model_on_gpu(offline, Options.of({**offline.options, "target": None}), Variables())
     return _opened(offline, count, Variables())
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from ge.symbolic import Size, estimate, maximum, nonnegative, round_up
+from ge.symbolic import Size, estimate, maximum, nonnegative, product, round_up
 
 if TYPE_CHECKING:
     from ge.loops.types import Array
+    from ge.loops.values import Source
 
 ALIGNMENT = 64
 
@@ -23,6 +24,10 @@ class Lifetime(NamedTuple):
     size: Size
     first: int
     last: int
+
+
+def stored_bytes(source: Source) -> Size:
+    return product(source.shape) * source.storage_type.itemsize
 
 
 def plan_offsets(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, Size], Size]:

@@ -3,6 +3,7 @@
 There is no list of patterns. From the last stage to the first, each one joins the first kernel
 that reads it, along the axes on which it is read element for element. Softmax, the norms and
 attention all become one kernel by that rule. Moving a stage later can never make a cycle.
+The device only says what one kernel can hold.
 """
 
 from __future__ import annotations
@@ -12,18 +13,15 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
+from ge.compiler.capacity import SMALL_WORK, Capacity, is_small, size_of, work_of
 from ge.compiler.splitting import Partial
 from ge.loops.calls import Call, Result
 from ge.loops.kernels import Contraction, Kernel, Plan
 from ge.loops.stages import Stage
 from ge.loops.values import Source
-from ge.symbolic import Index, estimate, product
+from ge.symbolic import estimate
 
 _MOST_STAGES = 64
-_SMALL_WORK = 2**16  # below this a kernel runs on one thread, out of the cache, however it is cut
-_ENOUGH_TILES = 8
-_ROWS_PER_TILE = 8
-_TERMS_PER_ELEMENT = 8  # a product's terms are this much cheaper than other stages' elements
 _NEAREST_SIBLINGS = 8
 
 
@@ -31,9 +29,8 @@ class Refusal(NamedTuple):
     reason: str
 
 
-def fuse_stages(plan: Plan, cache_bytes: int, across_nodes: bool) -> Plan:
-    """`cache_bytes` is the size of the largest cache that a thread has to itself."""
-    fusion = _Fusion(plan, cache_bytes, across_nodes)
+def fuse_stages(plan: Plan, capacity: Capacity, across_nodes: bool) -> Plan:
+    fusion = _Fusion(plan, capacity, across_nodes)
     results: dict[tuple[Call, int], Result] = {}
     for stage in reversed(plan.stages):
         if isinstance(stage, Result):
@@ -41,12 +38,8 @@ def fuse_stages(plan: Plan, cache_bytes: int, across_nodes: bool) -> Plan:
         else:
             # What follows a measured size cannot start until that is known.
             fusion.place(stage, alone=stage in fusion.measuring or isinstance(stage, Call))
-    roots = plan.roots
     for kernel in fusion.lateness:
         kernel.axes = dict(reversed(kernel.axes.items()))
-        for stage in kernel.axes:
-            if stage in roots or any(other not in kernel.axes for other in fusion.readers[stage]):
-                kernel.stored.add(stage)
         if call := kernel.call:
             # A result that nobody reads is written all the same.
             positions = range(len(call.callee.results))
@@ -56,15 +49,15 @@ def fuse_stages(plan: Plan, cache_bytes: int, across_nodes: bool) -> Plan:
 
 
 class _Fusion:
-    def __init__(self, plan: Plan, cache_bytes: int, across_nodes: bool) -> None:
-        self.cache_bytes, self.across_nodes = cache_bytes, across_nodes
+    def __init__(self, plan: Plan, capacity: Capacity, across_nodes: bool) -> None:
+        self.capacity, self.across_nodes, self.roots = capacity, across_nodes, plan.roots
         self.lateness: dict[Kernel, int] = {}  # the last kernel to run comes first
         self.numbers, self.measuring = itertools.count(), set(plan.measured.values())
         self.homes: dict[Stage, Kernel] = {}
         self.readers: dict[Source, list[Stage]] = defaultdict(list)  # those placed so far
         self.upstream: dict[Stage, int] = {}  # the volume that a small stage summarises
         for stage in plan.stages:
-            volumes = [self.upstream[x] for x in stage.producers if _size(x) <= _size(stage)]
+            volumes = [self.upstream[x] for x in stage.producers if size_of(x) <= size_of(stage)]
             self.upstream[stage] = max([estimate(stage.volume), *volumes])
 
     def place(self, stage: Stage, alone: bool) -> None:
@@ -78,12 +71,11 @@ class _Fusion:
             if isinstance(joined, Refusal):
                 refusal = joined
             else:
-                home, first.axes = first, joined.axes
+                home, first.axes, first.stored = first, joined.axes, joined.stored
         if home is None and not alone:
             home = self._join_sibling(stage, first)
         if home is None:
-            own = tuple(a for a, index in enumerate(stage.indices) if isinstance(index, Index))
-            home = Kernel({stage: own}, refusal=refusal.reason)
+            home = replace(Kernel.of(stage), refusal=refusal.reason)
             self.lateness[home] = -next(self.numbers)
         self.homes[stage] = home
         for source in dict.fromkeys(load.source for load in stage.loads):
@@ -104,8 +96,10 @@ class _Fusion:
                 and self.lateness[kernel] < self.lateness[later]
                 and len(later.axes) + len(kernel.axes) <= _MOST_STAGES
                 and self.measuring.isdisjoint([*kernel.axes, *later.axes])
+                and self.capacity.takes_twins(later, kernel)
             ):
                 later.axes |= kernel.axes
+                later.stored |= kernel.stored
                 self.homes |= dict.fromkeys(kernel.axes, later)
                 del self.lateness[kernel]
                 return
@@ -132,17 +126,20 @@ class _Fusion:
             if size == extent and all(at[axis] == indices[shared] for at, indices in reads)
         }
         axes = {each: tuple(own[i] for i in matches) for each, own in kernel.axes.items()}
-        joined = Kernel(axes | {stage: tuple(matches.values())})
-        narrowed = len(matches) < len(kernel.shared)
-        if narrowed and not _is_small(joined):
-            largest = max(map(_size, kernel.axes))
+        joined = self._joined(kernel, axes | {stage: tuple(matches.values())}, stage)
+        if len(matches) < len(kernel.shared) and not is_small(joined):
+            largest = max(map(size_of, kernel.axes))
             if 4 * self.upstream[stage] < largest:
                 return Refusal("it is too little work to reorder the kernel that reads it for")
-        return self._objection(joined, stage, narrowed) or joined
+        return self._objection(joined, kernel, stage) or joined
+
+    def _joined(self, kernel: Kernel, axes: dict[Stage, tuple[int, ...]], added: Stage) -> Kernel:
+        is_stored = added in self.roots or any(x not in axes for x in self.readers[added])
+        return Kernel(axes, kernel.stored | {added} if is_stored else kernel.stored)
 
     def _join_sibling(self, stage: Stage, first_consumer: Kernel | None) -> Kernel | None:
         """Join a kernel that makes the same pass over the same data, if it runs in time."""
-        if _work(stage) <= _SMALL_WORK:
+        if work_of(stage) <= SMALL_WORK:
             sources = [load.source for load in stage.loads]
         else:
             sources = [load.source for load in stage.loads if _is_major(load.source, stage)]
@@ -151,56 +148,20 @@ class _Fusion:
             if first_consumer and self.lateness[kernel] >= self.lateness[first_consumer]:
                 continue
             if (sibling.shape, type(sibling)) == (stage.shape, type(stage)):
-                joined = Kernel(kernel.axes | {stage: kernel.axes[sibling]})
-                if not self._objection(joined, stage, narrowed=False):
-                    kernel.axes = joined.axes
+                joined = self._joined(kernel, kernel.axes | {stage: kernel.axes[sibling]}, stage)
+                if not self._objection(joined, kernel, stage):
+                    kernel.axes, kernel.stored = joined.axes, joined.stored
                     return kernel
         return None
 
-    def _objection(self, kernel: Kernel, added: Stage, narrowed: bool) -> Refusal | None:
-        if not self.across_nodes and len(kernel.nodes) > 1:
+    def _objection(self, joined: Kernel, kernel: Kernel, added: Stage) -> Refusal | None:
+        if not self.across_nodes and len(joined.nodes) > 1:
             return Refusal("fusion is turned off")
-        if len(kernel.axes) > _MOST_STAGES:
+        if len(joined.axes) > _MOST_STAGES:
             return Refusal(f"the kernel that reads it has {_MOST_STAGES} stages already")
-        if _is_small(kernel):
-            return None
-        tiles = estimate(product(kernel.shared))
-        if tiles < min(_ENOUGH_TILES, _size(added)) or (narrowed and tiles < _ENOUGH_TILES):
-            return Refusal("a joint kernel would have too few tiles to share among threads")
-        for stage in kernel.axes if narrowed else [added]:
-            tile_bytes = estimate(kernel.private_size(stage)) * stage.storage_type.itemsize
-            if tile_bytes > self.cache_bytes // 4:
-                return Refusal("one tile of a joint kernel would not fit the cache")
-            if isinstance(stage, Contraction) and (refusal := self._spoils(kernel, stage, tiles)):
-                return refusal
-        return None
-
-    def _spoils(self, kernel: Kernel, stage: Contraction, tiles: int) -> Refusal | None:
-        """A product that spans its columns reads all of its right operand for each tile."""
-        shared = kernel.axes[stage]
-        if not set(shared) >= {*stage.batch, *stage.rows}:
-            return Refusal("a joint kernel would not be cut along the rows of its matrix product")
-        if stage.column in shared:
-            return None
-        if estimate(stage.right_bytes) > self.cache_bytes // 2:
-            return Refusal("a joint kernel would stream a matrix that does not fit the cache")
-        if tiles < _ENOUGH_TILES * _ROWS_PER_TILE:
-            return Refusal("a joint kernel would have too few rows to share among threads")
-        return None
-
-
-def _size(source: Source) -> int:
-    return estimate(product(source.shape))
+        reason = self.capacity.objection(joined, kernel, added)
+        return Refusal(reason) if reason else None
 
 
 def _is_major(source: Source, stage: Stage) -> bool:
-    return 4 * _size(source) >= _size(stage)
-
-
-def _work(stage: Stage) -> int:
-    return estimate(stage.volume) // (_TERMS_PER_ELEMENT if isinstance(stage, Contraction) else 1)
-
-
-def _is_small(kernel: Kernel) -> bool:
-    products = sum(_work(stage) for stage in kernel.axes if isinstance(stage, Contraction))
-    return max(products, *map(_work, kernel.axes)) <= _SMALL_WORK
+    return 4 * size_of(source) >= size_of(stage)

@@ -42,7 +42,40 @@ def compile_offline(
     cache_folder: str | os.PathLike[str] | None = None,
 ) -> OfflineModel:
     """The target may be one that this machine does not run."""
-    graph, arrays = _self_contained(graph), list[Array]()
+    graph = self_contained(graph)
+    model = uncompiled(graph, inputs, options, limits, metadata, variables or Variables())
+    further, outputs = model.further, model.outputs
+    arrays = [model.tensor(position) for position in range(len(model.tensors))]
+    cache, every = Cache(cache_folder), [*inputs, *(further or ())]
+    dump_built = start_dumps(graph, inputs)
+    request = repr((every, model.options, options.target.processor)).encode()
+    key = Key([model.graph, request], [x.data for x in arrays]) if cache.most_bytes else None
+    if key and (found := cache.read(key)):
+        dump_built(found.compiled)
+        return replace(found, limits=limits)
+    if (compiled := compile_if_known(graph, every, options)) is None:
+        return model
+    dump_built(compiled)
+    packings = compiled.binary.packings
+    tensors: list[Packing | Array] = [packings.get((x.ctypes.data, x.size), x) for x in arrays]
+    model = replace(
+        model, tensors=tensors, outputs=compiled.outputs[: len(outputs)], compiled=compiled
+    )
+    if key:
+        cache.write(key, model)
+    return model
+
+
+def uncompiled(
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    options: Options,
+    limits: Limits,
+    metadata: Mapping[str, Any] | None,
+    variables: Variables,
+) -> OfflineModel:
+    """The graph alone, which is compiled wherever it is loaded."""
+    arrays = list[Array]()
     positions: dict[tuple[int, int], int] = {}
 
     def set_aside(array: Array) -> int | None:
@@ -57,30 +90,12 @@ def compile_offline(
     # GE hands a file whose soc_version it does not know to a check of the device.
     metadata = {"soc_version": f"cpu-{options.target.name}", **(metadata or {})}
     encoded, extras = encode_graph(graph, set_aside, metadata), extras_of(graph, inputs)
-    further = described(extras.held(variables or Variables())) if extras else None
+    further = described(extras.held(variables)) if extras else None
     outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
-    model = OfflineModel(
+    return OfflineModel(
         graph.name, encoded, arrays, (*inputs,), outputs, further, options.as_table(), limits,
         metadata, None,
     )  # fmt: skip
-    cache, every = Cache(cache_folder), [*inputs, *(further or ())]
-    dump_built = start_dumps(graph, inputs)
-    request = repr((every, model.options, options.target.processor)).encode()
-    key = Key([encoded, request], [x.data for x in arrays]) if cache.most_bytes else None
-    if key and (found := cache.read(key)):
-        dump_built(found.compiled)
-        return replace(found, limits=limits)
-    if (compiled := compile_if_known(graph, every, options)) is None:
-        return model
-    dump_built(compiled)
-    packings = compiled.binary.packings
-    tensors: list[Packing | Array] = [packings.get(at, arrays[n]) for at, n in positions.items()]
-    model = replace(
-        model, tensors=tensors, outputs=compiled.outputs[: len(outputs)], compiled=compiled
-    )
-    if key:
-        cache.write(key, model)
-    return model
 
 
 def graph_of(model: OfflineModel) -> Graph:
@@ -99,7 +114,7 @@ def extras_of(graph: Graph, inputs: Sequence[TensorInfo]) -> Extras | None:
     return None
 
 
-def _self_contained(graph: Graph) -> Graph:
+def self_contained(graph: Graph) -> Graph:
     """The graph with what its FileConstants read now. One that cannot be read fails if needed."""
     if not any(node.type == "FileConstant" for node in state.with_nested(graph.nodes.values())):
         return graph

@@ -18,10 +18,11 @@ class Options:
     streams: bool = True
     fusion: bool = True
     reuse_memory: bool = True
+    tf32: bool = False  # a GPU's products may round their operands to 10 bits
 
     def as_table(self) -> dict[str, Any]:
-        """What `of` takes."""
-        return vars(self) | {"target": self.target.name}
+        """What `of` takes, and a file keeps. A file holds no code for a GPU."""
+        return {k: v for k, v in vars(self).items() if k != "tf32"} | {"target": self.target.name}
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from ge.backends.cpu.generate import generate
+from ge.compiler.capacity import CacheCapacity, Capacity
 from ge.compiler.explanation import describe_kernels, explain
 from ge.compiler.fusion import fuse_stages
 from ge.compiler.inlining import inline_stages
@@ -25,6 +28,9 @@ from ge.loops.values import Source
 from ge.ops.lowering import Lowering
 from ge.symbolic import keeping_recent
 
+if TYPE_CHECKING:
+    from ge.executor.gpu.code import DeviceCode
+
 
 @keeping_recent()
 def compile_graph(
@@ -41,13 +47,29 @@ def compile_graph(
     """
     program, assigned = lower_graph(graph, inputs, fixed, options)
     plan = plan_kernels(plan_from_roots(program), options)  # drops dead code first
-    return Compiled(
-        generate(plan, options.target, options.streams, options.reuse_memory, prefix),
-        tuple(_describe(source.name, source) for source in program.inputs),
-        tuple(map(_describe, [*output_names(graph), *assigned], plan.outputs)),
-        describe_kernels(plan, "cpu"),
-        explain(plan),
-    )
+    binary = generate(plan, options.target, options.streams, options.reuse_memory, prefix)
+    inputs, outputs = _signature(graph, program, assigned)
+    return Compiled(binary, inputs, outputs, describe_kernels(plan, "cpu"), explain(plan))
+
+
+@keeping_recent()
+def compile_for_gpu(
+    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
+) -> DeviceCode:
+    """As `compile_graph`. Triton compiles each kernel when it is first launched."""
+    from ge.backends.gpu import generate as gpu
+    from ge.backends.gpu.products import prepare_products
+    from ge.backends.gpu.schedule.timing import TimeCapacity
+    from ge.executor.gpu.code import DeviceCode
+
+    program, assigned = lower_graph(graph, inputs, fixed, replace(options, winograd=False))
+    gpu.refuse_calls(plan := plan_from_roots(program))
+    plan = prepare_products(plan_stages(plan, TimeCapacity(), options))
+    plan = fuse_stages(plan, TimeCapacity(), options.fusion)
+    kernels = describe_kernels(plan, "cuda")
+    kinds = [kernel.name.rpartition("_")[0] for kernel in kernels]
+    module = gpu.generate(plan, kinds, options.streams, options.reuse_memory, options.tf32)
+    return DeviceCode(module, *_signature(graph, program, assigned), kernels, explain(plan))
 
 
 def lower_graph(
@@ -71,14 +93,16 @@ def lower_graph(
     return program, assigned
 
 
-def plan_kernels(plan: Plan, options: Options) -> Plan:
+def plan_stages(plan: Plan, capacity: Capacity, options: Options) -> Plan:
     plan = order_axes(plan)  # carries a layout, such as channels last, from layer to layer
     plan = delay_normalisation(plan)
     plan = inline_stages(plan, options.fusion)  # which stages need memory at all
-    plan = split_reductions(plan)  # needs the inlined loads, to see how memory is walked
-    plan = fuse_stages(
-        plan, options.target.level_2_bytes, options.fusion
-    )  # which of those share a kernel
+    return split_reductions(plan, capacity.parts)  # needs the inlined loads
+
+
+def plan_kernels(plan: Plan, options: Options) -> Plan:
+    capacity = CacheCapacity(options.target.level_2_bytes)
+    plan = fuse_stages(plan_stages(plan, capacity, options), capacity, options.fusion)
     for kernel in plan.kernels:
         if kernel.call:
             kernel.blocks = [plan_kernels(block, options) for block in kernel.call.callee.blocks]
@@ -95,6 +119,13 @@ def output_names(graph: Graph) -> list[str]:
     if node and "output_names" in node.attributes:
         return list(node.attributes["output_names"])
     return [f"{x.name}:{port}" if port else x.name for x, port in graph.outputs()]
+
+
+def _signature(
+    graph: Graph, program: Program, assigned: Sequence[str]
+) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
+    inputs = tuple(_describe(source.name, source) for source in program.inputs)
+    return inputs, tuple(map(_describe, [*output_names(graph), *assigned], program.outputs))
 
 
 def _describe(name: str, source: Source) -> TensorInfo:

@@ -11,7 +11,6 @@ from ge.loops.values import Source, Value, guard, rewrite
 from ge.symbolic import Shape, ceil_divide, estimate, flatten_index, product, stride_along
 
 _LEAST_VOLUME = 2**17
-_ENOUGH_PARTS = 16
 _CHUNK_VOLUME = 2**14
 _STRIP = 1024  # results that lie side by side in the operand are best left to one thread
 
@@ -20,8 +19,8 @@ class Partial(Stage):
     """One result for each chunk of a reduction."""
 
 
-def split_reductions(plan: Plan) -> Plan:
-    if not any(map(_chunk_length, plan.stages)):
+def split_reductions(plan: Plan, enough_parts: int) -> Plan:
+    if not any(_chunk_length(stage, enough_parts) for stage in plan.stages):
         return plan
     successors: dict[Stage, Stage] = {}
 
@@ -29,19 +28,19 @@ def split_reductions(plan: Plan) -> Plan:
         return (successors[source] if isinstance(source, Stage) else source)[indices]
 
     for stage in plan.stages:
-        successor, length = stage.rewritten(read), _chunk_length(stage)
+        successor, length = stage.rewritten(read), _chunk_length(stage, enough_parts)
         successors[stage] = _split(successor, length) if length else successor
     return plan.replacing(successors)
 
 
-def _chunk_length(stage: Stage) -> int:
+def _chunk_length(stage: Stage, enough_parts: int) -> int:
     """How much of the longest reduced axis a chunk takes, or 0 if the stage stays whole."""
     volume = estimate(stage.volume)
     if stage.reduction is None or isinstance(stage, Contraction) or volume < _LEAST_VOLUME:
         return 0
     results = estimate(product(stage.shape))
     side_by_side = min(_STRIP, _adjacent_results(stage))
-    if results >= _ENOUGH_PARTS * side_by_side:
+    if results >= enough_parts * side_by_side:
         return 0
     longest = max(map(estimate, stage.reduction.extents))
     step_volume = volume // results // longest * side_by_side

@@ -15,10 +15,10 @@ import numpy as np
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.context import FAILURE_VALUES, Word, slot_word
 from ge.backends.cpu.llvm import Library
-from ge.error import InputError, UnsupportedError
+from ge.error import UnsupportedError
 from ge.executor.limits import Limits
 from ge.executor.outputs import new_output
-from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols
+from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols, expect_sizes
 from ge.executor.threads import POOL, libc
 
 if TYPE_CHECKING:
@@ -94,6 +94,10 @@ class Executable:
         return POOL.dispatch if self.threads > 1 else 0
 
     @property
+    def weight_bytes(self) -> int:
+        return self.compiled.binary.weights.nbytes
+
+    @property
     def arena_bytes(self) -> int | None:
         if self._latest is None and not self.compiled.binary.symbols:
             shapes = [tuple(map(int, each.shape or ())) for each in self.compiled.inputs]
@@ -119,7 +123,7 @@ class Executable:
         from ge.executor.profile import record, summarise
 
         footprint = sum(array.nbytes for array in (*arrays, *self.run(arrays, sizes)))
-        footprint += self.compiled.binary.weights.nbytes + (self.arena_bytes or 0)
+        footprint += self.weight_bytes + (self.arena_bytes or 0)
         context = self._new_context()
 
         def run(trace: int) -> None:
@@ -166,9 +170,7 @@ class Executable:
         self, context: _Context, shapes: Sequence[tuple[int, ...]], sizes: Mapping[str, int]
     ) -> _Measurement:
         binary = self.compiled.binary
-        if unknown := [name for name in sizes if name not in binary.symbols]:
-            known = ", ".join(binary.symbols) or "none"
-            raise InputError(f'there is no size "{unknown[0]}": the model has {known}')
+        expect_sizes(sizes, binary.symbols)
         values = bind_symbols(self.compiled.inputs, shapes, sizes)
         self.limits.check_shapes(self.compiled.inputs, shapes)
         context.sizes[: len(binary.symbols)] = symbols = [int(values[x]) for x in binary.symbols]

@@ -86,7 +86,9 @@ class ExtendedModel(Model):
         with self._variables.lock if extras.initial else nullcontext():
             further |= self._held()
             self._plain = model = self._model_for(further)
-            results = model.run([*given, *further.values()], sizes)
+            is_stateful = extras.initial or extras.references  # state is kept in arrays
+            fed = map(as_array, given, extras.inputs) if is_stateful else given
+            results = model.run([*fed, *further.values()], sizes)
             self._variables.values |= {
                 name: further[name] for name in extras.initial if name in further
             }

@@ -6,19 +6,29 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ge.error import GeError, InputError
+from ge.error import GeError, InputError, UnsupportedError
 from ge.executor.executable import Compiled, Executable
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
 
 if TYPE_CHECKING:
+    from ge.executor.gpu.code import DeviceCode
+    from ge.executor.gpu.executable import DeviceExecutable
     from ge.executor.limits import Limits
     from ge.executor.offline import OfflineModel
     from ge.executor.profile import Profile
     from ge.loops.types import Array
 
+Code: TypeAlias = "Compiled | DeviceCode"
+Loaded: TypeAlias = "Executable | DeviceExecutable"
+
 _MOST_VARIANTS = 32
+
+
+def expect_device(device: str) -> None:
+    if device not in ("cpu", "cuda"):
+        raise UnsupportedError(f'there is no device "{device}": choose "cpu" or "cuda"')
 
 
 @dataclass(frozen=True)
@@ -28,19 +38,17 @@ class Deferred:
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
     signature: Callable[[Sequence[Array]], Hashable]  # calls with equal ones can share code
-    compile: Callable[[Sequence[Array]], Compiled]
+    compile: Callable[[Sequence[Array]], Code]
 
 
 class Model:
     """A compiled graph. Any number of threads may run it at once."""
 
-    def __init__(self, code: Compiled | Deferred, threads: int, offline: OfflineModel) -> None:
+    def __init__(self, code: Code | Deferred, threads: int, offline: OfflineModel) -> None:
         self.threads, self._offline = threads, offline
         self._code, self._lock = code, threading.Lock()
-        self._variants: dict[Hashable, Executable] = {}
-        self._latest = (
-            Executable(code, threads, offline.limits) if isinstance(code, Compiled) else None
-        )
+        self._variants: dict[Hashable, Loaded] = {}
+        self._latest = None if isinstance(code, Deferred) else self._load(code)
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -68,7 +76,7 @@ class Model:
     @property
     def weight_bytes(self) -> int:
         """The memory that the weights take, in the form in which kernels read them."""
-        return self._latest.compiled.binary.weights.nbytes if self._latest else 0
+        return self._latest.weight_bytes if self._latest else 0
 
     def explain(self) -> str:
         """What each kernel computes, and why it was not fused with the next."""
@@ -105,24 +113,28 @@ class Model:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
         return f"<Model ({inputs}) -> ({outputs})>"
 
-    def _prepared(self, inputs: Feeds) -> tuple[Executable, list[Array]]:
+    _accept: Callable[[Any, TensorInfo], Any] = staticmethod(as_array)
+
+    def _load(self, code: Code) -> Loaded:
+        assert isinstance(code, Compiled)
+        return Executable(code, self.threads, self._offline.limits)
+
+    def _prepared(self, inputs: Feeds) -> tuple[Loaded, list[Array]]:
         code = self._code
-        arrays = list(map(as_array, in_order(inputs, code.inputs), code.inputs))
+        arrays = list(map(self._accept, in_order(inputs, code.inputs), code.inputs))
         executable = self._variant(code, arrays) if isinstance(code, Deferred) else self._latest
         assert executable
         return executable, arrays
 
-    def _compiled(self) -> Compiled:
+    def _compiled(self) -> Code:
         if self._latest is None:
             raise GeError("this model compiles at its first run, which shows what it must know")
         return self._latest.compiled
 
-    def _variant(self, code: Deferred, arrays: Sequence[Array]) -> Executable:
+    def _variant(self, code: Deferred, arrays: Sequence[Array]) -> Loaded:
         with self._lock:
             variant = self._variants.pop(code.signature(arrays), None)
-            variant = variant or Executable(
-                code.compile(arrays), self.threads, self._offline.limits
-            )
+            variant = variant or self._load(code.compile(arrays))
             # Compiling may have shown that more of the call matters, so ask again.
             self._latest = self._variants[code.signature(arrays)] = variant
             if len(self._variants) > _MOST_VARIANTS:

@@ -66,6 +66,11 @@ def expect_inputs(given: Iterable[str], names: Sequence[str]) -> None:
         raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
 
 
+def expect_sizes(given: Iterable[str], symbols: Sequence[str]) -> None:
+    for name in (name for name in given if name not in symbols):
+        raise InputError(f'there is no size "{name}": the model has {", ".join(symbols) or "none"}')
+
+
 def _naming_problem(given: list[str], inputs: Sequence[TensorInfo]) -> str:
     names = [each.name for each in inputs]
     missing = [name for name in names if name not in given]

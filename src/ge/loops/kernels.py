@@ -58,6 +58,12 @@ class Kernel:
     refusal: str = ""  # why it is not part of the first kernel that reads it
     blocks: Sequence[Plan] = ()  # the plans of its branches or its body, if it is control flow
 
+    @classmethod
+    def of(cls, stage: Stage) -> Kernel:
+        """The kernel of one stage."""
+        axes = tuple(axis for axis, index in enumerate(stage.indices) if isinstance(index, Index))
+        return cls({stage: axes}, {stage})
+
     @property
     def call(self) -> Call | None:
         """A call has a kernel to itself, in which all of its results follow it in order."""

@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar, TypeVarTuple
 
-from ge.backends.cpu.conversions import memory_type
+from ge.backends.conversions import memory_type
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register, number_text, type_name
 from ge.backends.cpu.target import Target

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ge.backends.cpu.conversions import from_memory, memory_type, to_memory
+from ge.backends.conversions import from_memory, memory_type, to_memory
 from ge.backends.cpu.registers import Register, type_name, type_suffix
 from ge.loops.types import BOOL, INT32, INT64, UINT8, DType
 

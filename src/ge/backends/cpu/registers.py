@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from ge.loops.arithmetic import Arithmetic, where
+from ge.backends.conversions import Convertible
+from ge.loops.arithmetic import where
 from ge.loops.types import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, DType
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def number_text(number: float, dtype: DType) -> str:
     return str(int(np.array(int(number) % 2**64, np.uint64).astype(f"i{dtype.itemsize}")))
 
 
-class Register(Arithmetic):
+class Register(Convertible):
     """Where scalars and vectors meet, the scalars are repeated."""
 
     def __init__(
@@ -47,6 +48,10 @@ class Register(Arithmetic):
     @property
     def type(self) -> str:
         return type_name(self.dtype, self.lanes)
+
+    @property
+    def converts_float16(self) -> bool:
+        return self.function.module.target.converts_float16
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"

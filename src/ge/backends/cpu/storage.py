@@ -11,13 +11,14 @@ import numpy as np
 
 from ge.backends.cpu.binary import Packing
 from ge.backends.cpu.context import Slot
+from ge.backends.cpu.launches import LEAST_SHARED_CYCLES, Launch
 from ge.backends.cpu.schedule.kernel import schedule_kernel
 from ge.backends.cpu.schedule.procedures import schedule_script
 from ge.backends.cpu.schedule.products import Panels
 from ge.backends.cpu.schedule.tying import Ties
-from ge.backends.cpu.streams import Fork, Launch, stored_bytes, with_forks
 from ge.backends.cpu.target import Target
-from ge.backends.memory import ALIGNMENT, Lifetime, aligned_zeros, plan_offsets
+from ge.backends.memory import ALIGNMENT, Lifetime, aligned_zeros, plan_offsets, stored_bytes
+from ge.backends.streams import Fork, with_forks
 from ge.loops.calls import Call, Result
 from ge.loops.kernels import Kernel, Plan
 from ge.loops.procedures import Script
@@ -45,7 +46,7 @@ class Block:
     """A plan, scheduled and with its memory. A model is one, and so is each branch or body."""
 
     plan: Plan
-    steps: list[Launch | Transfer | Fork]
+    steps: list[Launch | Transfer | Fork[Launch]]
     arena_slot: int
     arena_offsets: dict[Stage, Size]
     arena_bytes: Size
@@ -95,13 +96,13 @@ class Storage:
                 or (is_nested and stage in outputs)
             )
 
-        def is_fixed(step: Launch | Transfer) -> bool:
-            """Whether the entry point has work of its own to do around it."""
-            stages = step.kernel.axes
-            return isinstance(step, Transfer) or any(is_late(x) or x in measuring for x in stages)
+        def movable(step: Launch | Transfer) -> Launch | None:
+            """Not if the entry point has work of its own to do around it."""
+            is_fixed = any(is_late(x) or x in measuring for x in step.kernel.axes)
+            return step if self.streams and isinstance(step, Launch) and not is_fixed else None
 
         in_order = [self._step(kernel, set() if is_nested else outputs) for kernel in plan.kernels]
-        steps = [*with_forks(in_order, lambda step: not self.streams or is_fixed(step))]
+        steps = [*with_forks(in_order, movable, LEAST_SHARED_CYCLES)]
         times: dict[Source, list[int]] = {}
         for time, step in enumerate(steps):
             for source in step.sources:

@@ -4,9 +4,9 @@
 """
 
 from ge.loops.functions import division, exponential, trigonometric
-from ge.loops.functions.formula import Detour, Formula
+from ge.loops.functions.formula import Detour, Formula, Placeholder, expansion
 
-__all__ = ["DETOURS", "EXPANSIONS", "Detour", "Formula"]
+__all__ = ["DETOURS", "EXPANSIONS", "Detour", "Formula", "Placeholder", "expansion"]
 
 EXPANSIONS = exponential.EXPANSIONS | trigonometric.EXPANSIONS | division.EXPANSIONS
 """Formulas for operands of float32, float64 or, for powers and division, an integer type."""

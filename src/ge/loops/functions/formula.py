@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from ge.loops.types import FLOAT64, UINT64
+from ge.loops.types import FLOAT64, UINT64, DType
 from ge.loops.values import Value, literal
 
 Formula: TypeAlias = Callable[..., Value]
@@ -16,6 +17,18 @@ class Detour(NamedTuple):
 
     is_needed: Formula
     formula: Formula
+
+
+class Placeholder(Value):
+    """Stands for an operand in the formula of a math function."""
+
+    def __init__(self, position: int, dtype: DType) -> None:
+        self._link(dtype)
+
+
+@cache
+def expansion(formula: Formula, dtype: DType, count: int) -> Value:
+    return formula(*(Placeholder(position, dtype) for position in range(count)))
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Mapping
 
+from ge.backends.conversions import cast
 from ge.backends.cpu.context import Failure, Word, slot_word
-from ge.backends.cpu.conversions import cast
 from ge.backends.cpu.emit.kernels import COUNTER_BYTES, Job, emit_kernel
 from ge.backends.cpu.emit.launching import emit_launch, emit_reserve, emit_streams
 from ge.backends.cpu.emit.routines import fail
 from ge.backends.cpu.emit.sizes import Sizes
+from ge.backends.cpu.launches import Launch
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.schedule.steps import Buffer
 from ge.backends.cpu.storage import Block, Storage
-from ge.backends.cpu.streams import Fork, Launch, stored_bytes
+from ge.backends.memory import stored_bytes
+from ge.backends.streams import Fork
 from ge.error import InputError, ShapeError
 from ge.loops.stages import Stage
 from ge.loops.types import BOOL, FLOAT64, INT64
@@ -132,7 +134,7 @@ class Scope:
             job[word] = self.size(size)
         self.check_overflow()
 
-    def fork(self, fork: Fork) -> None:
+    def fork(self, fork: Fork[Launch]) -> None:
         function, launches = self.function, fork.launches
         job = function.array(INT64, Job.ARGUMENTS + len(fork.streams))
         for word, stream in enumerate(fork.streams, Job.ARGUMENTS):

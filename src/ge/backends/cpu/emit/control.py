@@ -12,9 +12,11 @@ from ge.backends.cpu import builder
 from ge.backends.cpu.context import Failure, slot_word
 from ge.backends.cpu.emit.blocks import Scope
 from ge.backends.cpu.emit.routines import fail
+from ge.backends.cpu.launches import Launch
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.storage import Transfer
-from ge.backends.cpu.streams import Fork, Launch, stored_bytes
+from ge.backends.memory import stored_bytes
+from ge.backends.streams import Fork
 from ge.error import ShapeError
 from ge.loops.control import Repeat
 from ge.loops.stages import Stage

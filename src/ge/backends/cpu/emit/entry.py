@@ -13,7 +13,7 @@ from ge.backends.cpu.emit.blocks import Scope
 from ge.backends.cpu.emit.control import emit_steps
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.storage import Storage
-from ge.backends.cpu.streams import stored_bytes
+from ge.backends.memory import stored_bytes
 from ge.loops.types import INT64
 from ge.symbolic import Symbol
 

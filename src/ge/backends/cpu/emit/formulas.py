@@ -6,11 +6,10 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import cache
 
+from ge.backends.conversions import cast
 from ge.backends.cpu import builder
 from ge.backends.cpu.context import Failure
-from ge.backends.cpu.conversions import cast
 from ge.backends.cpu.emit.routines import CONTEXT, Routine, fail
 from ge.backends.cpu.emit.sizes import Sizes
 from ge.backends.cpu.pointers import Pointer
@@ -19,7 +18,7 @@ from ge.backends.cpu.schedule.steps import Loop, lane_stride
 from ge.backends.cpu.schedule.vectors import is_adjacent, is_interleaved
 from ge.error import InputError
 from ge.loops.arithmetic import where
-from ge.loops.functions import DETOURS, EXPANSIONS, Formula
+from ge.loops.functions import DETOURS, EXPANSIONS, Formula, Placeholder, expansion
 from ge.loops.procedures import Cell
 from ge.loops.types import INT32, INT64, DType, working_type
 from ge.loops.values import Apply, Guard, Literal, Load, Lookup, Value
@@ -237,22 +236,10 @@ class Point:
         return self._in_lanes(margin) >= 0
 
 
-class _Operand(Value):
-    """Stands for an operand in the formula of a math function."""
-
-    def __init__(self, position: int, dtype: DType) -> None:
-        self._link(dtype)
-
-
-@cache
-def _expansion(formula: Formula, dtype: DType, count: int) -> Value:
-    return formula(*(_Operand(position, dtype) for position in range(count)))
-
-
 def _expanded(routine: Routine, formula: Formula, operands: Sequence[Register]) -> Register:
     point, dtype = Point(routine), operands[0].dtype
-    point._values.update({_Operand(n, dtype): x for n, x in enumerate(operands)})
-    return point.value(_expansion(formula, dtype, len(operands)))
+    point._values.update({Placeholder(n, dtype): x for n, x in enumerate(operands)})
+    return point.value(expansion(formula, dtype, len(operands)))
 
 
 def _detour(module: builder.Module, name: str, dtype: DType, count: int) -> Routine:

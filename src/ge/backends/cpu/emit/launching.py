@@ -10,9 +10,9 @@ from ge.backends.cpu.context import TRACE_HEADER, Event, Failure, Slot, Word, sl
 from ge.backends.cpu.emit.kernels import COUNTER_BYTES, Job
 from ge.backends.cpu.emit.pool import now
 from ge.backends.cpu.emit.routines import fail
+from ge.backends.cpu.launches import LEAST_SHARED_CYCLES
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
-from ge.backends.cpu.streams import LEAST_SHARED_CYCLES
 from ge.backends.memory import ALIGNMENT
 from ge.error import GeError
 from ge.loops.types import INT64, UINT8

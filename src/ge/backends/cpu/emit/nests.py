@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ge.backends.conversions import cast
 from ge.backends.cpu.builder import Module, Variable
-from ge.backends.cpu.conversions import cast
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.routines import Routine
 from ge.backends.cpu.registers import Register

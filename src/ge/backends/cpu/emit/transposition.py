@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ge.backends.conversions import cast
 from ge.backends.cpu.builder import Function, Module
-from ge.backends.cpu.conversions import cast
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.routines import Routine
 from ge.backends.cpu.registers import Register

@@ -6,8 +6,9 @@ target has no instruction for them.
 
 from __future__ import annotations
 
-from ge.backends.cpu.registers import Register
-from ge.loops.arithmetic import where
+from typing import Self, TypeVar
+
+from ge.loops.arithmetic import Arithmetic, where
 from ge.loops.encodings import decode, encode
 from ge.loops.types import (
     BFLOAT16,
@@ -31,6 +32,22 @@ from ge.loops.types import (
 _ENCODED = NARROW_FLOATS | SMALL_FLOATS
 
 
+class Convertible(Arithmetic):
+    """A value in generated code."""
+
+    @property
+    def converts_float16(self) -> bool:
+        """Whether the target has instructions for that."""
+        raise NotImplementedError
+
+    def convert(self, instruction: str, dtype: DType) -> Self:
+        """By the LLVM instruction of that name, which may be undefined for some values."""
+        raise NotImplementedError
+
+
+Register = TypeVar("Register", bound=Convertible)
+
+
 def memory_type(dtype: DType) -> DType:
     if dtype in _ENCODED or dtype == BOOL:
         return UINT16 if dtype.itemsize == 2 else UINT8
@@ -40,7 +57,7 @@ def memory_type(dtype: DType) -> DType:
 def from_memory(bits: Register, dtype: DType) -> Register:
     if dtype == BFLOAT16:
         return (cast(bits, UINT32) << 16).bitcast(FLOAT32)
-    if dtype == FLOAT16 and bits.function.module.target.converts_float16:
+    if dtype == FLOAT16 and bits.converts_float16:
         return bits.bitcast(FLOAT16).convert("fpext", FLOAT32)
     if dtype in _ENCODED:
         return decode(cast(bits, UINT32), dtype)
@@ -55,7 +72,7 @@ def to_memory(value: Register, dtype: DType) -> Register:
         bits = value.bitcast(UINT32)
         rounded = bits + ((bits >> 16) & 1) + 0x7FFF
         return cast(where(value.equal(value), rounded, bits | 0x400000) >> 16, UINT16)
-    if dtype == FLOAT16 and value.function.module.target.converts_float16:
+    if dtype == FLOAT16 and value.converts_float16:
         return value.convert("fptrunc", FLOAT16).bitcast(UINT16)
     stored = cast(encode(value, dtype) if dtype in _ENCODED else value, memory_type(dtype))
     return stored & (2 ** bit_width(dtype) - 1) if dtype in SMALL_INTEGERS else stored
@@ -97,5 +114,6 @@ def _rounded_to_odd(value: Register) -> Register:
     """A float32 that rounds to the same narrower float: its last bit tells of dropped digits."""
     single = cast(value, FLOAT32)
     back = cast(single, FLOAT64)
-    toward_zero = single.bitcast(UINT32) - cast(abs(back) > abs(value), UINT32)
+    grew: Register = back.__abs__() > value.__abs__()
+    toward_zero = single.bitcast(UINT32) - cast(grew, UINT32)
     return (toward_zero | cast(back.not_equal(value), UINT32)).bitcast(FLOAT32)

@@ -1,0 +1,1 @@
+"""The GPU back end: kernels as Triton source. It imports neither Triton nor PyTorch."""

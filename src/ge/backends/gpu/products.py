@@ -1,0 +1,5 @@
+from ge.loops.kernels import Plan
+
+
+def prepare_products(plan: Plan) -> Plan:
+    return plan

@@ -1,0 +1,1 @@
+"""From a kernel to tiles and loops. It makes no code."""

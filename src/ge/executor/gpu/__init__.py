@@ -1,0 +1,1 @@
+"""Runs Triton kernels. PyTorch gives memory, streams and capture, and computes nothing."""

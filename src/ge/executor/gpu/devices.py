@@ -1,0 +1,103 @@
+"""A CUDA device, and Triton's interpreter standing in for one."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ge.error import UnsupportedError
+
+if TYPE_CHECKING:
+    import torch
+
+Work: TypeAlias = Callable[[], object]
+
+_MOST_STREAMS = 8
+
+
+class Interpreter:
+    """Runs kernels in NumPy, on this machine's memory."""
+
+    def __init__(self) -> None:
+        import torch
+
+        self.place = torch.device("cpu")
+
+    def in_use(self) -> AbstractContextManager[Any]:
+        """Around each run."""
+        return np.errstate(all="ignore")
+
+    def side_by_side(self, branches: Sequence[Work]) -> None:
+        for branch in reversed(branches):  # any order must do
+            branch()
+
+    def capture(self, work: Work) -> Work:
+        """Something that does the same work faster. The work has been done once before."""
+        return work
+
+
+class Cuda(Interpreter):
+    """The device that is PyTorch's current one."""
+
+    def __init__(self) -> None:
+        import torch
+
+        self._cuda: Any = torch.cuda
+        self.place = torch.device("cuda", torch.cuda.current_device())
+        self._capturing, *self._streams = (self._cuda.Stream() for _ in range(_MOST_STREAMS))
+        self._latest = self._cuda.current_stream()
+
+    def in_use(self) -> AbstractContextManager[Any]:
+        if (stream := self._cuda.current_stream(self.place.index)) != self._latest:
+            stream.wait_stream(self._latest)  # the last run may still be using the arena
+            self._latest = stream
+        is_current = self._cuda.current_device() == self.place.index
+        return nullcontext() if is_current else self._cuda.device(self.place)
+
+    def side_by_side(self, branches: Sequence[Work]) -> None:
+        main: torch.cuda.Stream = self._cuda.current_stream()
+        streams = [main, *self._streams][: len(branches)]
+        for stream in streams[1:]:
+            stream.wait_stream(main)
+        for number, branch in enumerate(branches):
+            with self._cuda.stream(streams[number % len(streams)]):
+                branch()
+        for stream in streams[1:]:
+            main.wait_stream(stream)
+
+    def capture(self, work: Work) -> Work:
+        graph = self._cuda.CUDAGraph()
+        with self._cuda.stream(self._capturing):
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                work()
+            finally:
+                graph.capture_end()
+        replay: Work = graph.replay
+        return replay
+
+
+def find_device() -> Interpreter:
+    """Or an error that says what is missing."""
+    missing = [name for name in ("Triton", "torch") if not importlib.util.find_spec(name.lower())]
+    if missing:
+        names = " and ".join(missing).replace("torch", "PyTorch")
+        raise UnsupportedError(f"device \"cuda\" needs {names}: pip install 'anyge[cuda]'")
+    import torch
+    import triton
+
+    if triton.knobs.runtime.interpret:
+        if isinstance(triton.language.sum, triton.JITFunction):
+            raise UnsupportedError("TRITON_INTERPRET must be set before Triton is imported")
+        return Interpreter()
+    if not torch.cuda.is_available():
+        cause = "finds no GPU" if torch.version.cuda else "was built without CUDA, so it has no GPU"
+        raise UnsupportedError(
+            f'device "cuda" needs a GPU, but PyTorch {torch.__version__} {cause}'
+            "\n  hint: with TRITON_INTERPRET=1 the kernels run slowly on the CPU"
+        )
+    return Cuda()
