@@ -173,7 +173,8 @@ class Executable:
         expect_sizes(sizes, binary.symbols)
         values = bind_symbols(self.compiled.inputs, shapes, sizes)
         self.limits.check_shapes(self.compiled.inputs, shapes)
-        context.sizes[: len(binary.symbols)] = symbols = [int(values[x]) for x in binary.symbols]
+        symbols = [int(values.get(name, -1)) for name in binary.symbols]
+        context.sizes[: len(symbols)] = symbols
         self._measure(context.words, context.sizes)
         self._raise_failure(context)
         results = [

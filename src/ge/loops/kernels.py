@@ -10,7 +10,7 @@ from ge.loops.calls import Call
 from ge.loops.program import Requirement
 from ge.loops.stages import Measured, Reduction, Stage
 from ge.loops.values import Load, Source, Value, cost_of, rewrite
-from ge.symbolic import Index, Shape, Size, product, stride_along
+from ge.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
 
 
 class Contraction(Stage):
@@ -111,6 +111,13 @@ class Plan:
     measured: Mapping[Measured, Stage]
     requirements: Sequence[Requirement]
     kernels: Sequence[Kernel] = ()
+    open_sizes: Mapping[Symbol, Size | None] = field(default_factory=dict)  # as in `Program`
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        """The sizes that a call gives: by the shapes of its inputs, or by name."""
+        variables = variables_of(*(size for source in self.inputs for size in source.shape))
+        return sorted({*(x for x in variables if isinstance(x, Symbol)), *self.open_sizes}, key=str)
 
     @property
     def roots(self) -> set[Stage]:

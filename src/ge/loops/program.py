@@ -14,7 +14,7 @@ from ge.loops.folding import SMALL, fold
 from ge.loops.stages import Constant, Input, Measured, Reduction, Stage
 from ge.loops.types import Array, DType
 from ge.loops.values import Load, Source, Value, next_serial
-from ge.symbolic import Shape, Size, equality, nonnegative
+from ge.symbolic import Shape, Size, Symbol, equality, nonnegative
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Program:
     requirements: dict[Size, Requirement] = field(default_factory=dict)
     measured: dict[Measured, Stage] = field(default_factory=dict)  # each with what defines it
     variables: dict[str, Source] = field(default_factory=dict)  # their values at this point
+    # Sizes that a call may state, each with the value that it has otherwise, if there is one.
+    open_sizes: dict[Symbol, Size | None] = field(default_factory=dict)
     origin: Origin = Origin()
     loop_depth: int = 0
     winograd: bool = True  # convolutions may trade some rounding error for speed
@@ -60,6 +62,7 @@ class Program:
         """A program for a branch or for a loop's body. It may read all that this one has."""
         return Program(
             variables=dict(self.variables),
+            open_sizes=self.open_sizes,
             origin=self.origin,
             loop_depth=self.loop_depth,
             winograd=self.winograd,

@@ -27,4 +27,6 @@ def plan_from_roots(program: Program) -> Plan:
             name = stage.nodes[-1] if stage.nodes else "an output"
             raise ShapeError(f'"{name}" has shape {list(stage.shape)}: more than 2**48 elements')
     requirements = list(program.requirements.values())
-    return Plan(program.inputs, stages, list(outputs), program.measured, requirements)
+    return Plan(
+        program.inputs, stages, [*outputs], program.measured, requirements, (), program.open_sizes
+    )

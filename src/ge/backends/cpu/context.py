@@ -77,3 +77,12 @@ class Failure(NamedTuple):
 
     kind: type[GeError]
     message: str
+
+
+def unstated_size(name: str) -> str:
+    """The message for a call that lacks an open size. Like every failure's, it is a template."""
+    message = (
+        f'size "{name}" does not follow from the shapes of the inputs'
+        f'\n  hint: state it, as in run(inputs, sizes={{"{name}": 8}})'
+    )
+    return message.replace("{", "{{").replace("}", "}}")

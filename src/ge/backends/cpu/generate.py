@@ -13,15 +13,12 @@ from ge.backends.cpu.llvm import object_code
 from ge.backends.cpu.storage import Storage
 from ge.backends.cpu.target import Target
 from ge.loops.kernels import Plan
-from ge.symbolic import Symbol, variables_of
 
 
 def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, prefix: str) -> Binary:
     """With a `prefix` for its names, the code is for a C program, and has the pool's in it."""
     storage = Storage(plan, target, streams, reuse_memory)
-    variables = variables_of(*(size for source in plan.inputs for size in source.shape))
-    symbols = sorted((each for each in variables if isinstance(each, Symbol)), key=str)
-    emit_entry(module := Module(target, prefix), storage, symbols)
+    emit_entry(module := Module(target, prefix), storage)
     if prefix:
         emit_pool(module)
     # Neither LLVM nor NumPy's copying holds Python's lock.
@@ -34,7 +31,7 @@ def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, pref
         target.name,
         weights,
         tuple(storage.weight_offsets.values()),
-        tuple(symbol.name for symbol in symbols),
+        tuple(symbol.name for symbol in plan.symbols),
         tuple(module.once(failures)),
         storage.slot_count,
         frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.model.slots),

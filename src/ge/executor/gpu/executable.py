@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ge.backends.conversions import memory_type
+from ge.backends.cpu.context import unstated_size
 from ge.backends.gpu.emit.kernels import NO_FAILURE
 from ge.backends.gpu.generate import Launch, Module
 from ge.backends.gpu.widths import are_narrow
@@ -29,7 +30,7 @@ from ge.executor.limits import Limits
 from ge.executor.signature import bind_symbols, expect_sizes
 from ge.loops.stages import Constant, Stage
 from ge.loops.values import Lookup, Source
-from ge.symbolic import Size, Symbol, Variable, estimate, substitute, variables_of
+from ge.symbolic import Size, Symbol, Variable, estimate, substitute
 
 if TYPE_CHECKING:
     from ge.executor.gpu.code import DeviceCode
@@ -118,11 +119,15 @@ class DeviceExecutable:
         self, key: Any, shapes: Sequence[Sequence[int]], given: Mapping[str, int]
     ) -> _Shaped:
         plan, inputs, fed = self.module.plan, self.compiled.inputs, list(map(tuple, shapes))
-        variables = variables_of(*(size for source in plan.inputs for size in source.shape))
-        expect_sizes(given, sorted(map(str, variables)))
+        expect_sizes(given, [symbol.name for symbol in plan.symbols])
         sizes = {name: int(size) for name, size in bind_symbols(inputs, fed, given).items()}
         self.limits.check_shapes(inputs, fed)
         value = partial(_value, sizes)
+        for symbol, default in plan.open_sizes.items():
+            if symbol.name not in sizes:
+                if default is None:
+                    raise InputError(unstated_size(symbol.name).format())
+                sizes[symbol.name] = value(default)
         for requirement in plan.requirements:
             if value(requirement.margin) < 0:
                 raise ShapeError(requirement.message.format(*map(value, requirement.values)))

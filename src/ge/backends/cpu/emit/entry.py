@@ -1,6 +1,7 @@
 """A model's two exported functions. Both take a context and `sizes`, an array of int64.
 
 `sizes` holds the value of each symbol, then the dimensions of each output, then the arena's bytes.
+A symbol that neither an input's shape nor the caller gives is -1.
 `measure(context, sizes)` checks the symbols and fills in all that does not depend on data.
 `run(context, sizes, tensors)` does the rest. `tensors` has the address of each input and output;
 an output whose size depends on data is left in a slot, and its address is written there.
@@ -9,17 +10,21 @@ an output whose size depends on data is left in a slot, and its address is writt
 from __future__ import annotations
 
 from ge.backends.cpu.builder import Function, Module
+from ge.backends.cpu.context import Failure, unstated_size
 from ge.backends.cpu.emit.blocks import Scope
 from ge.backends.cpu.emit.control import emit_steps
+from ge.backends.cpu.emit.routines import fail
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.storage import Storage
 from ge.backends.memory import stored_bytes
+from ge.error import InputError
+from ge.loops.arithmetic import where
 from ge.loops.types import INT64
-from ge.symbolic import Symbol
 
 
-def emit_entry(module: Module, storage: Storage, symbols: list[Symbol]) -> None:
+def emit_entry(module: Module, storage: Storage) -> None:
     model, plan = storage.model, storage.model.plan
+    symbols = plan.symbols
     dimensions = [(stage, size) for stage in plan.outputs for size in stage.shape]
 
     def begin(name: str) -> tuple[Scope, Pointer]:
@@ -28,6 +33,13 @@ def emit_entry(module: Module, storage: Storage, symbols: list[Symbol]) -> None:
         context, sizes = (function.pointer_parameter(INT64) for _ in range(2))
         scope = Scope(context, storage, model)
         scope.size.known.update({symbol: sizes[n] for n, symbol in enumerate(symbols)})
+        for symbol, default in plan.open_sizes.items():
+            stated = scope.size(symbol)
+            if default is None:
+                with function.when(stated < 0):
+                    fail(context, Failure(InputError, unstated_size(symbol.name)))
+            else:
+                scope.size.known[symbol] = where(stated < 0, scope.size(default), stated)
         return scope, sizes
 
     def report_shapes(scope: Scope, sizes: Pointer, late: bool) -> None:
