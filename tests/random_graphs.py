@@ -1,6 +1,6 @@
 """Seeded random graphs, compared with NumPy.
 
-`python tests/random_graphs.py FIRST STOP` checks those seeds, and prints each graph that fails.
+`python tests/random_graphs.py FIRST STOP [DEVICE]` checks those seeds, and prints what fails.
 To add an operator, write a function of a `TwinGraph` and list it in `STEPS`.
 """
 
@@ -322,10 +322,10 @@ def random_graph(seed):
     return g
 
 
-def check(g):
+def check(g, device="cpu"):
     """Compile once, and compare every output of every call."""
-    model = ge.compile(g.graph, threads=3, options={"target": g.target})
-    for call, at_end in itertools.product(range(g.calls), (True, False)):
+    model = ge.compile(g.graph, None, 3, device, {"target": g.target})
+    for call, at_end in itertools.product(range(g.calls), (True, False)[device != "cpu" :]):
         feeds = [x.arrays[call].astype(numpy_type(x.dtype)) for x in g.inputs]
         for got, twin in zip(run_fenced(model, feeds, at_end), g.outputs, strict=True):
             want, where = twin.arrays[call], f"{twin} in call {call}"
@@ -337,12 +337,12 @@ def check(g):
                 np.testing.assert_array_equal(got.astype(want.dtype), want, where)
 
 
-def passes_alone(g):
+def passes_alone(g, device):
     """Check in a child process, so that a crash or a hang ends only that."""
     if (child := os.fork()) == 0:
         signal.alarm(MOST_SECONDS)
         try:
-            check(g)
+            check(g, device)
         except Exception:
             print(traceback.format_exc(-4), flush=True)
             os._exit(1)
@@ -353,10 +353,11 @@ def passes_alone(g):
 
 
 if __name__ == "__main__":
-    check(random_graph(0))  # loads the compiler once for all children
+    first, stop, device, *_ = [*sys.argv[1:], "cpu"]
+    check(random_graph(0), device)  # loads the compiler once for all children
     failures = 0
-    for seed in range(*map(int, sys.argv[1:])):
-        if not passes_alone(graph := random_graph(seed)):
+    for seed in range(int(first), int(stop)):
+        if not passes_alone(graph := random_graph(seed), device):
             print(f"Seed {seed} failed:", *graph.lines, "", sep="\n", flush=True)
             failures += 1
     sys.exit(f"{failures} failed" if failures else 0)

@@ -50,12 +50,12 @@ def check(function, reference, inputs, *more, tolerance=1e-5):
     assert_same(model.run(inputs), reference(*inputs), tolerance)
     if more:
         calls = [inputs, *more]
-        model = ge.compile(graph_of(function, *map(_common_form, zip(*calls, strict=True))))
+        model = ge.compile(graph_of(function, *map(common_form, zip(*calls, strict=True))))
         for arrays in calls:
             assert_same(model.run(arrays), reference(*arrays), tolerance)
 
 
-def _common_form(arrays):
+def common_form(arrays):
     axes = zip(*(array.shape for array in arrays), strict=True)
     shape = [n[0] if len(set(n)) == 1 else "n_" + "_".join(map(str, n)) for n in axes]
     return shape, arrays[0].dtype

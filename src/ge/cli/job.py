@@ -28,6 +28,7 @@ class Job:
     random_inputs: list[str]
     outputs: list[Array]
     first_answer_seconds: float
+    device: str = "cpu"
 
 
 def start_job(
@@ -37,12 +38,13 @@ def start_job(
     threads: int | None,
     seed: int,
     report: Callable[[str], None],
+    device: str = "cpu",
 ) -> Job:
     """Compile for the inputs' exact shapes, and run once. With no input files, all are random."""
     stated, path = parse_shapes(shape_texts), model_path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
-    source = load(path, threads) if is_offline(path) else read_graph(path)
+    source = load(path, threads, device) if is_offline(path) else read_graph(path)
     if isinstance(source, Model):
         inputs = source.inputs
         expect_inputs(stated, [each.name for each in inputs])
@@ -61,8 +63,8 @@ def start_job(
     feeds |= {each.name: random_input(each, shapes[each.name], random) for each in missing}
     if not isinstance(source, Model):
         report(f"Compiling {len(source.nodes)} nodes")
-        source = api.compile(source, shapes, threads)
+        source = api.compile(source, shapes, threads, device)
     report("Running")
     outputs = source.run(feeds)
     seconds = time.perf_counter() - began
-    return Job(path, source, feeds, [each.name for each in missing], outputs, seconds)
+    return Job(path, source, feeds, [each.name for each in missing], outputs, seconds, device)

@@ -39,6 +39,7 @@ Shapes: TypeAlias = Annotated[
     list[str] | None, typer.Option("--shape", help="The shape of a random input: name=1,128.")
 ]
 Threads: TypeAlias = Annotated[int | None, typer.Option(help="Default: one for each usable core.")]
+Device: TypeAlias = Annotated[Literal["cpu", "cuda"], typer.Option(help="cuda needs anyge[cuda].")]
 Seed: TypeAlias = Annotated[int, typer.Option(min=0, help="For the random inputs.")]
 Output: TypeAlias = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write the outputs to this .npz file.")
@@ -111,12 +112,13 @@ def run(
     output: Output = None,
     as_json: Json = False,
     explain: Annotated[bool, typer.Option("--explain", help="Also list the kernels.")] = False,
+    device: Device = "cpu",
 ) -> None:
     """Run a model once, and summarise its outputs."""
     from ge.cli import job, reports
 
     with _progress() as progress:
-        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress)
+        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
     if output:
         reports.save_outputs(started, output)
     explanation = {"explanation": started.model.explain()} if explain else {}
@@ -140,6 +142,7 @@ def bench(
     trace: Annotated[
         Path | None, typer.Option(help="Write one run's timeline to this file, for Perfetto.")
     ] = None,
+    device: Device = "cpu",
 ) -> None:
     """Time a model. With --compare, the exit status is 1 if a peer's answer differs."""
     from ge.cli import job, peers, reports
@@ -150,7 +153,7 @@ def bench(
     if compare and Path(model).suffix.lower() in (".om", ".air"):
         raise UnsupportedError("--compare needs an ONNX file: the peers read nothing else")
     with _progress() as progress:
-        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress)
+        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
         engines = reports.race_report(started, rivals, seconds, progress)
         progress("Profiling")
         measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None

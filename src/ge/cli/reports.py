@@ -26,6 +26,7 @@ def run_report(job: Job) -> Report:
     pairs = zip(job.model.outputs, job.outputs, strict=True)
     return {
         "model": str(job.path),
+        "device": job.device,
         "threads": job.model.threads,
         "kernels": len(job.model.kernels),
         "arena_bytes": job.model.arena_bytes,
@@ -73,8 +74,9 @@ def profile_report(profile: Profile) -> Report:
 
 
 def as_text(report: Report) -> str:
+    place = f"{report['threads']} threads" if report["device"] == "cpu" else report["device"]
     lines = [
-        f"{report['kernels']} kernels on {report['threads']} threads, "
+        f"{report['kernels']} kernels on {place}, "
         f"first answer in {report['first_answer_seconds']:.2f} s"
     ]
     for kind in ("input", "output"):

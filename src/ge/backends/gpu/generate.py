@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ge.backends.gpu.emit.kernels import Emitted, emit_kernel
@@ -16,20 +16,21 @@ from ge.backends.streams import Fork, with_forks
 from ge.error import UnsupportedError
 from ge.loops.calls import Call
 from ge.loops.kernels import Kernel, Plan
+from ge.loops.program import Requirement
 from ge.loops.stages import Stage
-from ge.loops.types import INT32, INT64
+from ge.loops.types import INT32, INT64, DType
 from ge.loops.values import Source
-from ge.symbolic import Size, estimate
+from ge.symbolic import Size, Variable, estimate, variables_of
 
 
 @dataclass(eq=False)
 class Launch:
-    """`narrow` computes its indices in 32 bits. `wide` is for when one of `integers` needs more."""
+    """It computes its indices in 32 bits, or is `wide` if one of `integers` needs more."""
 
     name: str
     kernel: Kernel
     schedule: Schedule
-    outputs: Collection[Source]  # the model's
+    loose: Mapping[Source, DType]
     tf32: bool
     _emitted: dict[bool, Emitted] = field(default_factory=dict)
 
@@ -37,53 +38,90 @@ class Launch:
         self.integers = integers_of(self.schedule)
         self.cycles = int(nanoseconds(self.kernel, self.schedule))
         self.is_narrow = estimate(self.schedule.tiling.programs) < 4 * PROCESSORS
-        self.sources = [x for x in self.emitted(False).arguments if isinstance(x, Source)]
+        self.arguments = self.emitted(False).arguments
+        self.sources = [x for x in self.arguments if isinstance(x, Source)]
 
     def emitted(self, wide: bool) -> Emitted:
         if wide not in self._emitted:
             index_type = INT64 if wide else INT32
             self._emitted[wide] = emit_kernel(
-                self.name, self.schedule, self.outputs, index_type, self.tf32
+                self.name, self.schedule, self.loose, index_type, self.tf32
             )
         return self._emitted[wide]
 
 
-@dataclass(frozen=True)
-class Module:
-    """A model for a GPU."""
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Launches that run without the host. It ends where a size that depends on data is known."""
 
-    plan: Plan
+    requirements: Sequence[Requirement]
+    results: Sequence[Stage]  # the loose tensors that it writes
     steps: Sequence[Launch | Fork[Launch]]
-    launches: Sequence[Launch]  # as the plan orders them
     arena_offsets: Mapping[Stage, Size]
     arena_bytes: Size
+    measured: Mapping[Stage, Sequence[Variable]]
+
+
+@dataclass(frozen=True)
+class Module:
+    """A model for a GPU. `loose` has the type of each tensor that a call allocates or is given."""
+
+    plan: Plan
+    launches: Sequence[Launch]
+    segments: Sequence[Segment]
+    loose: Mapping[Source, DType]
 
 
 def refuse_calls(plan: Plan) -> None:
     """One error for all that has no formula."""
-    culprits = {x.nodes: f"a {x.callee.name}" for x in plan.stages if isinstance(x, Call)}
-    for stage in plan.measured.values():
-        culprits.setdefault(stage.nodes, "a size that depends on data")
-    if culprits:
-        lines = "".join(f'\n  "{nodes[-1]}" needs {what}' for nodes, what in culprits.items())
-        raise UnsupportedError(f'device "cuda" cannot run this graph, but "cpu" can:{lines}')
+    if calls := [stage for stage in plan.stages if isinstance(stage, Call)]:
+        lines = dict.fromkeys(f'\n  "{x.nodes[-1]}" needs a {x.callee.name}' for x in calls)
+        raise UnsupportedError(
+            f'device "cuda" cannot run this graph, but "cpu" can:{"".join(lines)}'
+        )
 
 
 def generate(
     plan: Plan, names: Sequence[str], streams: bool, reuse_memory: bool, tf32: bool
 ) -> Module:
     """`names` has one for each kernel."""
-    outputs = set(plan.outputs)
-    launches = [
-        Launch(name, kernel, schedule_kernel(kernel), outputs, tf32)
+    measured: dict[Stage, list[Variable]] = {}
+    for symbol, stage in plan.measured.items():
+        measured.setdefault(stage, []).append(symbol)
+    groups: list[list[Kernel]] = [[]]
+    for kernel in plan.kernels:
+        groups[-1].append(kernel)
+        groups += [[]] if kernel.stored & measured.keys() else []
+    loose = _loose_tensors(plan, groups)
+    launches = {
+        kernel: Launch(name, kernel, schedule_kernel(kernel), loose, tf32)
         for name, kernel in zip(names, plan.kernels, strict=True)
-        if all(0 not in stage.shape for stage in kernel.stored)
-    ]
-    steps = list(with_forks(launches, lambda launch: launch if streams else None, 1))
-    times: dict[Stage, list[int]] = {}
-    for time, step in enumerate(steps):
-        for source in step.sources:
-            if isinstance(source, Stage) and source not in outputs:
-                times.setdefault(source, []).append(time * reuse_memory)
-    lifetimes = {x: Lifetime(stored_bytes(x), own[0], own[-1]) for x, own in times.items()}
-    return Module(plan, steps, launches, *plan_offsets(lifetimes))
+        if any(0 not in stage.shape for stage in kernel.stored)
+    }
+    segments, unknown, unchecked = [], set(plan.measured), list(plan.requirements)
+    for group in groups:
+        ready = {
+            x: None for x in unchecked if unknown.isdisjoint(variables_of(x.margin, *x.values))
+        }
+        unchecked = [requirement for requirement in unchecked if requirement not in ready]
+        results = [x for kernel in group for x in kernel.axes if x in loose]
+        own = filter(None, map(launches.get, group))
+        steps = list(with_forks(own, lambda launch: launch if streams else None, 1))
+        times: dict[Stage, list[int]] = {}
+        for time, step in enumerate(steps):
+            for stage in (x for x in step.sources if isinstance(x, Stage) and x not in loose):
+                times.setdefault(stage, []).append(time * reuse_memory)
+        lifetimes = {x: Lifetime(stored_bytes(x), used[0], used[-1]) for x, used in times.items()}
+        defined = {stage: measured[stage] for stage in results if stage in measured}
+        segments.append(Segment([*ready], results, steps, *plan_offsets(lifetimes), defined))
+        unknown.difference_update(*defined.values())
+    return Module(plan, [*launches.values()], segments, loose)
+
+
+def _loose_tensors(plan: Plan, groups: Sequence[Sequence[Kernel]]) -> dict[Source, DType]:
+    """The inputs, the outputs, and what outlives its segment's arena."""
+    loose: dict[Source, DType] = {stage: stage.storage_type for stage in plan.measured.values()}
+    for group in groups:
+        own = {stage: None for kernel in group for stage in kernel.axes}
+        loose |= {x: x.storage_type for stage in own for x in stage.producers if x not in own}
+    return loose | {source: source.dtype for source in (*plan.inputs, *plan.outputs)}

@@ -9,7 +9,7 @@ from functools import cache
 from ge.backends.gpu.schedule.steps import Schedule, Store, every_value
 from ge.backends.gpu.schedule.sweeps import formulas_of
 from ge.loops.values import Load, Lookup
-from ge.symbolic import Expression, Function, Index, Quotient, Size, Symbol, flatten_index
+from ge.symbolic import Expression, Function, Index, Quotient, Size, Symbol, Variable, flatten_index
 
 _LARGEST_NARROW = 2**31 - 2**16  # leaves room for the padding of a block
 
@@ -25,7 +25,7 @@ def integers_of(schedule: Schedule) -> set[Size]:
     return found
 
 
-def are_narrow(integers: Iterable[Size], sizes: Mapping[str, int]) -> bool:
+def are_narrow(integers: Iterable[Size], sizes: Mapping[Variable, int]) -> bool:
     parts = []
 
     @cache
@@ -36,12 +36,12 @@ def are_narrow(integers: Iterable[Size], sizes: Mapping[str, int]) -> bool:
     def unchecked_bound(size: Size) -> int:
         match size:
             case Symbol():
-                return max(sizes[size.name], 1)
+                return max(abs(sizes[size]), 1)
             case Index() | Lookup():
                 return bound(size.extent)
             case Quotient(operands=(dividend, divisor)):
                 bound(divisor)
-                least = sizes[divisor.name] if isinstance(divisor, Symbol) else divisor
+                least = sizes[divisor] if isinstance(divisor, Symbol) else divisor
                 return bound(dividend) // max(least if isinstance(least, int) else 1, 1) + 1
             case Function():
                 return max(map(bound, size.operands))

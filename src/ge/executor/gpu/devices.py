@@ -6,6 +6,7 @@ import importlib.util
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeAlias
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -19,13 +20,15 @@ Work: TypeAlias = Callable[[], object]
 _MOST_STREAMS = 8
 
 
-class Interpreter:
-    """Runs kernels in NumPy, on this machine's memory."""
+class Device:
+    """As it stands it is Triton's interpreter, which runs kernels in NumPy."""
 
-    def __init__(self) -> None:
-        import torch
+    def __init__(self, place: torch.device) -> None:
+        self.place = place
 
-        self.place = torch.device("cpu")
+    def kept(self, tensor: torch.Tensor) -> torch.Tensor:
+        """Memory that outlives a run."""
+        return tensor
 
     def in_use(self) -> AbstractContextManager[Any]:
         """Around each run."""
@@ -35,25 +38,30 @@ class Interpreter:
         for branch in reversed(branches):  # any order must do
             branch()
 
-    def capture(self, work: Work) -> Work:
+    def capture(self, work: Work) -> Work | None:
         """Something that does the same work faster. The work has been done once before."""
-        return work
+        return None
 
 
-class Cuda(Interpreter):
-    """The device that is PyTorch's current one."""
-
-    def __init__(self) -> None:
+class Cuda(Device):
+    def __init__(self, place: torch.device) -> None:
         import torch
 
+        super().__init__(place)
         self._cuda: Any = torch.cuda
-        self.place = torch.device("cuda", torch.cuda.current_device())
-        self._capturing, *self._streams = (self._cuda.Stream() for _ in range(_MOST_STREAMS))
-        self._latest = self._cuda.current_stream()
+        streams = (self._cuda.Stream(place, priority=-1) for _ in range(_MOST_STREAMS))
+        self._capturing, *self._streams = streams
+        self._latest = self._cuda.current_stream(place)
+        self._kept: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()
+
+    def kept(self, tensor: torch.Tensor) -> torch.Tensor:
+        return self._kept.setdefault(id(tensor), tensor)
 
     def in_use(self) -> AbstractContextManager[Any]:
         if (stream := self._cuda.current_stream(self.place.index)) != self._latest:
             stream.wait_stream(self._latest)  # the last run may still be using the arena
+            for tensor in self._kept.values():
+                tensor.record_stream(stream)
             self._latest = stream
         is_current = self._cuda.current_device() == self.place.index
         return nullcontext() if is_current else self._cuda.device(self.place)
@@ -81,8 +89,8 @@ class Cuda(Interpreter):
         return replay
 
 
-def find_device() -> Interpreter:
-    """Or an error that says what is missing."""
+def find_device() -> torch.device:
+    """PyTorch's current GPU, or an error that says what is missing."""
     missing = [name for name in ("Triton", "torch") if not importlib.util.find_spec(name.lower())]
     if missing:
         names = " and ".join(missing).replace("torch", "PyTorch")
@@ -93,11 +101,11 @@ def find_device() -> Interpreter:
     if triton.knobs.runtime.interpret:
         if isinstance(triton.language.sum, triton.JITFunction):
             raise UnsupportedError("TRITON_INTERPRET must be set before Triton is imported")
-        return Interpreter()
+        return torch.device("cpu")
     if not torch.cuda.is_available():
         cause = "finds no GPU" if torch.version.cuda else "was built without CUDA, so it has no GPU"
         raise UnsupportedError(
             f'device "cuda" needs a GPU, but PyTorch {torch.__version__} {cause}'
             "\n  hint: with TRITON_INTERPRET=1 the kernels run slowly on the CPU"
         )
-    return Cuda()
+    return torch.device("cuda", torch.cuda.current_device())

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from functools import partial
 
+import torch
+
 from ge.executor.gpu.code import DeviceCode
-from ge.executor.gpu.devices import Interpreter
+from ge.executor.gpu.devices import Cuda, Device
 from ge.executor.gpu.executable import DeviceExecutable
 from ge.executor.gpu.tensors import accepted
 from ge.executor.model import Code, Deferred, Model
 from ge.executor.offline import OfflineModel
+from ge.executor.threads import thread_count
 
 
 class DeviceModel(Model):
     """It also takes tensors that are on its device, and then gives PyTorch tensors there."""
 
     def __init__(
-        self, code: DeviceCode | Deferred, device: Interpreter, offline: OfflineModel
+        self, code: DeviceCode | Deferred, place: torch.device, offline: OfflineModel
     ) -> None:
-        self._device, self._accept = device, partial(accepted, device.place)
-        super().__init__(code, 1, offline)
+        self._place, self._accept = place, partial(accepted, place)
+        super().__init__(code, thread_count(None), offline)
 
     def _load(self, code: Code) -> DeviceExecutable:
         assert isinstance(code, DeviceCode)
-        return DeviceExecutable(code, self._device, self._offline.limits)
+        device = (Cuda if self._place.type == "cuda" else Device)(self._place)
+        return DeviceExecutable(code, device, self._offline.limits)

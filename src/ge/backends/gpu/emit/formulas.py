@@ -15,7 +15,7 @@ from ge.backends.conversions import cast, from_memory, memory_type, to_memory
 from ge.backends.gpu.emit.functions import apply_primitive
 from ge.backends.gpu.emit.tiles import Code, Tile
 from ge.loops.arithmetic import where
-from ge.loops.types import BOOL, INT64, DType, working_type
+from ge.loops.types import INT64, DType, working_type
 from ge.loops.values import Apply, Guard, Literal, Load, Lookup, Source, Value, walk
 from ge.symbolic import Expression, Index, Size, Symbol, Variable, flatten_index, nonnegative
 
@@ -112,7 +112,7 @@ class Point:
         if gains == 0:
             constant = sum(k for atoms, k in terms if not atoms)
             return self.size(constant - margin) < self.size(constant + 1)
-        return self.code.derive("{} >= {}", BOOL, self.size(gains), self.size(losses))
+        return Tile.apply("at_least", self.size(gains), self.size(losses))
 
     def is_valid(self, lookup: Lookup) -> Tile:
         index = self._looked_up(lookup)

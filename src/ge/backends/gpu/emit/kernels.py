@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from ge.backends.gpu.emit.tiles import Code, Tile, type_name
 from ge.backends.gpu.schedule.steps import Check, Schedule, Step, Store, Sweep, Total
 from ge.loops.arithmetic import where
 from ge.loops.functions import EXPANSIONS
-from ge.loops.stages import Input
 from ge.loops.types import INT64, DType
 from ge.loops.values import Lookup, Source
 from ge.symbolic import Index, Symbol
@@ -37,10 +36,10 @@ class Emitted(NamedTuple):
 
 
 def emit_kernel(
-    name: str, schedule: Schedule, outputs: Collection[Source], index_type: DType, tf32: bool
+    name: str, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, tf32: bool
 ) -> Emitted:
-    """An input or an output is passed as the place of its address, which may then change."""
-    emitter = _Emitter(schedule, outputs, index_type, tf32)
+    """A tensor in `loose`, which gives its type, is passed as the place of its address."""
+    emitter = _Emitter(schedule, loose, index_type, tf32)
     emitter.steps(emitter.start(), schedule.steps)
     names = {x: text for x, (text, _) in emitter.arguments.items()}
     sizes = [text for x, text in names.items() if isinstance(x, Symbol)]
@@ -54,9 +53,9 @@ def emit_kernel(
 
 class _Emitter:
     def __init__(
-        self, schedule: Schedule, outputs: Collection[Source], index_type: DType, tf32: bool
+        self, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, tf32: bool
     ) -> None:
-        self.schedule, self.tiling, self.outputs = schedule, schedule.tiling, outputs
+        self.schedule, self.tiling, self.loose = schedule, schedule.tiling, loose
         self.code, self.index_type, self.tf32 = Code(self.tiling.blocks), index_type, tf32
         self.arguments: dict[Source | Lookup | Symbol, tuple[str, Tile]] = {}
 
@@ -65,11 +64,11 @@ class _Emitter:
             code, dtype = self.code, INT64
             stem = "size" if isinstance(key, Symbol) else "stray"
             if isinstance(key, Source):
-                stem, dtype = "tensor", key.dtype if key in self.outputs else key.storage_type
+                stem, dtype = "tensor", self.loose.get(key, key.storage_type)
             tile = Tile(code, name := f"{stem}{len(self.arguments)}", dtype, (), 0)
             if isinstance(key, Symbol):
                 tile = tile.convert("trunc", self.index_type)
-            elif isinstance(key, Input) or key in self.outputs:
+            elif key in self.loose:
                 address = f"tl.load({name}).to(tl.pointer_type({type_name(memory_type(dtype))}))"
                 tile = code.assign(f"tl.multiple_of({address}, {ALIGNMENT})", dtype, (), 0)
             self.arguments[key] = name, tile

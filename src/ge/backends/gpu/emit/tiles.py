@@ -166,7 +166,7 @@ _OPERATORS = {
     "add": "+", "subtract": "-", "multiply": "*", "unchecked_divide": "//",
     "and": "&", "or": "|", "xor": "^", "shift_left": "<<", "shift_right": ">>",
 }  # fmt: skip
-_COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}
+_COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "at_least": ">="}
 _ON_BOOLEANS = {"add": "or", "maximum": "or", "multiply": "and", "minimum": "and"}
 
 
@@ -178,7 +178,9 @@ def _primitive(name: str, *operands: Tile) -> Tile:
         return code.derive(f"{{}} {_OPERATORS[name]} {{}}", x.dtype, x, y)
     if name in _COMPARISONS:
         wide = [each.convert("zext", UINT8) if each.dtype == BOOL else each for each in operands]
-        return code.derive(f"{{}} {_COMPARISONS[name]} {{}}", BOOL, *wide)
+        holds = code.derive(f"{{}} {_COMPARISONS[name]} {{}}", BOOL, *wide)
+        # Triton's interpreter would broadcast a scalar one in the type of its operands.
+        return holds if holds.axes else where(holds, code.constant(1, BOOL), 0)
     match name:
         case "where":
             return code.derive("tl.where({}, {}, {})", y.dtype, *operands)
