@@ -10,8 +10,8 @@ import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 from ge.frontends.torch.converters import find_converter
-from ge.frontends.torch.gradients import GRADIENTS
 from ge.frontends.torch.nodes import DRAWS
+from ge.frontends.torch.rewrites.rules import REWRITES
 
 aten = torch.ops.aten
 
@@ -19,13 +19,13 @@ aten = torch.ops.aten
 _FURTHER = """
     _addmm_activation _batch_norm_no_update _batch_norm_with_update
     _batch_norm_with_update_functional _fused_rms_norm _fused_rms_norm_backward
-    _native_batch_norm_legit _native_batch_norm_legit_functional adaptive_max_pool2d
-    adaptive_max_pool3d batch_norm_backward bucketize cudnn_batch_norm cudnn_batch_norm_backward
-    dist empty_like embedding_dense_backward grid_sampler_2d ldexp narrow_copy native_batch_norm
-    native_batch_norm_backward native_group_norm_backward native_layer_norm_backward
-    new_empty_strided permute_copy std_mean tril_indices triu_indices unbind_copy
-    upsample_bicubic2d upsample_bilinear2d upsample_linear1d upsample_nearest1d upsample_nearest2d
-    upsample_nearest3d upsample_trilinear3d var var_mean view_copy
+    _native_batch_norm_legit _native_batch_norm_legit_functional
+    as_strided_copy batch_norm_backward cudnn_batch_norm
+    cudnn_batch_norm_backward dist embedding_dense_backward empty_like grid_sampler_2d ldexp
+    narrow_copy native_batch_norm native_batch_norm_backward native_group_norm_backward
+    native_layer_norm_backward new_empty_strided permute_copy std_mean tril_indices triu_indices
+    unbind_copy upsample_bicubic2d upsample_bilinear2d upsample_linear1d upsample_nearest1d
+    upsample_nearest2d upsample_nearest3d upsample_trilinear3d var var_mean view_copy
 """
 
 
@@ -35,7 +35,7 @@ def _table() -> dict[Any, Callable[..., Any]]:
     table: dict[Any, Callable[..., Any]] = {}
     table.update(core_aten_decompositions())
     table.update(get_decompositions(further))
-    table.update({**GRADIENTS, aten.native_dropout.default: _dropout})
+    table.update(REWRITES)
     # Rewriting a draw would change the numbers that a seed gives.
     return {
         target: rule
@@ -46,11 +46,3 @@ def _table() -> dict[Any, Callable[..., Any]]:
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
     return dict(_table())
-
-
-def _dropout(x: torch.Tensor, chance: float, trains: bool | None) -> tuple[torch.Tensor, ...]:
-    """It draws as PyTorch's CPU kernel does, so a seed gives the same mask."""
-    if trains is False:
-        return x.clone(), torch.ones_like(x, dtype=torch.bool)
-    kept = aten.bernoulli.p(torch.empty_like(x, dtype=torch.bool), 1 - chance)
-    return x * kept * (1 / (1 - chance) if chance < 1 else 0), kept

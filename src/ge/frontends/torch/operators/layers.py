@@ -56,6 +56,12 @@ def multiply_and_add(
     return total if beta == 0 else total + scaled(bias, beta)
 
 
+@converts("_linalg_det")
+def determinant(site: Site, x: Holder) -> Results:
+    site.need_procedures()
+    return [ops.Det(x)]
+
+
 @converts("_softmax", "_log_softmax")
 def softmax(site: Site, x: Holder, axis: int, widens: bool) -> Holder:
     function = ops.SoftmaxV2 if site.name == "_softmax" else ops.LogSoftmaxV2

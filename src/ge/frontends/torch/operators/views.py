@@ -132,7 +132,10 @@ def pad(site: Site, x: Holder, amounts: Sizes, value: Scalar = 0) -> Holder:
     axes = vector([-1 - n for n in range(len(amounts) // 2)])
     sides, mode = vector([*amounts[::2], *amounts[1::2]]), _PADDINGS.get(site.name, "constant")
     if mode != "constant" and any(isinstance(each, int) and each < 0 for each in amounts):
-        raise UnsupportedError("an amount is negative")
+        # PyTorch continues the whole tensor before it crops, and GE after.
+        longer, shorter = ([pick(n, 0) for n in static(amounts)] for pick in (max, min))
+        x, sides = pad(site, x, longer), vector([*shorter[::2], *shorter[1::2]])
+        mode = "constant"
     return ops.PadAxes(x, sides, site.constant(value), axes, mode=mode)
 
 

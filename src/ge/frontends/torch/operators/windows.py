@@ -18,6 +18,7 @@ from ge.frontends.torch.holders import (
     iota,
     move,
     product,
+    quotient,
     rank,
     reshape,
     sizes_of,
@@ -207,6 +208,26 @@ def adaptive_pool(site: Site, x: Holder, counts: Sizes) -> Holder:
     *depth, rows, columns = _each(counts, _spatial_rank(site))
     y = over_planes(x, rows, columns)
     return move(over_planes(move(y, -3, -1), columns, *depth), -1, -3) if depth else y
+
+
+@converts("adaptive_max_pool2d", "adaptive_max_pool3d")
+def adaptive_max_pool(site: Site, x: Holder, counts: Sizes) -> list[Holder]:
+    """A window that is shorter than the longest repeats its last element."""
+    counts, spatial = _each(counts, _spatial_rank(site)), _spatial_rank(site)
+    outer, sizes = sizes_of(x)[:-spatial], sizes_of(x)[-spatial:]
+    position, lengths = site.builder.create_scalar_int64(0), []
+    for axis, size, count in zip(range(-spatial, 0), sizes, counts, strict=True):
+        lengths.append(quotient(size + 2 * count - 2, count))
+        window = iota(site.builder, count, spatial - 1 - axis)
+        tapped = ops.FloorDiv(window * size, count) + iota(site.builder, lengths[-1], -1 - axis)
+        position = position * size + ops.Minimum(
+            tapped, ops.FloorDiv((window + 1) * size - 1, count)
+        )
+    position = reshape(position, [*counts, product(lengths)])
+    taps = ops.GatherV2(reshape(x, [*outer, product(sizes)]), position, -1)
+    best, y = ops.ArgExtreme(taps, axis=-1, keep_dims=True)
+    indices = ops.GatherElements(broadcast(position, sizes_of(taps)), best, dim=-1)
+    return [ops.Squeeze(each, axis=[-1]) for each in (y, indices)]
 
 
 @converts("_adaptive_avg_pool2d_backward", "_adaptive_avg_pool3d_backward")

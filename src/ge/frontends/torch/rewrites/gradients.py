@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from ge.frontends.torch.operators.layers import FUSED_ATTENTION
+from ge.frontends.torch.rewrites.rules import aten, laid_out, rewrites
 
-aten = torch.ops.aten
 
-
+@rewrites(aten.convolution_backward.default)
 def _convolution(
     gradient: Tensor,
     x: Tensor,
@@ -51,13 +51,18 @@ def _convolution(
 def _cropped(x: Tensor, like: Tensor) -> Tensor:
     for axis in range(2, x.dim()):
         x = x.narrow(axis, 0, like.shape[axis])
-    return _laid_out(x, like)
+    return laid_out(x, like)
 
 
-def _laid_out(x: Tensor, like: Tensor) -> Tensor:
-    """A gradient has the type and the strides of what it is the gradient of."""
-    result: Tensor = aten.copy(torch.empty_like(like), x)
-    return result
+def _adaptive_max_pool(axes: int, gradient: Tensor, x: Tensor, indices: Tensor) -> Tensor:
+    zeros, places, terms = (
+        each.flatten(-axes) for each in (x.new_zeros(x.shape), indices, gradient)
+    )
+    return laid_out(zeros.scatter_add(-1, places, terms).view(x.shape), x)
+
+
+rewrites(aten.adaptive_max_pool2d_backward.default)(partial(_adaptive_max_pool, 2))
+rewrites(aten.adaptive_max_pool3d_backward.default)(partial(_adaptive_max_pool, 3))
 
 
 def _attention(target: Any, *arguments: Any, **named: Any) -> Any:
@@ -86,17 +91,13 @@ def _attention(target: Any, *arguments: Any, **named: Any) -> Any:
     of_scores = weights * (of_weights - (of_weights * weights).sum(-1, keepdim=True))
     shared = (of_scores.mT @ query * scale, weights.mT @ gradient)
     found = [of_scores @ key * scale, *(x.unflatten(1, (-1, group)).sum(2) for x in shared)]
-    results: list[Tensor | None] = [*map(_laid_out, found, originals)]
+    results: list[Tensor | None] = [*map(laid_out, found, originals)]
     if "grad_input_mask" in given:
         mask = mask if given["grad_input_mask"][3] else None
         results.append(None if mask is None else of_scores.sum_to_size(mask.shape).to(mask.dtype))
     return tuple(results)
 
 
-GRADIENTS: dict[Any, Callable[..., Any]] = {
-    aten.convolution_backward.default: _convolution,
-    **{
-        (target := getattr(aten, f"{name}_backward").default): partial(_attention, target)
-        for name in FUSED_ATTENTION
-    },
-}
+for _name in FUSED_ATTENTION:
+    _target = getattr(aten, f"{_name}_backward").default
+    rewrites(_target)(partial(_attention, _target))
