@@ -34,7 +34,7 @@ class Graph(Uncopyable):
 
     def __init__(self, name: str = "graph") -> None:
         self._name = expect(name, str, "name")
-        self.nodes: dict[str, Node] = {}
+        self._nodes: dict[str, Node] = {}
         self.subgraphs: dict[str, Graph] = {}  # the root holds those of every depth
         self.attributes: dict[str, Any] = {}
         self.model_attributes: dict[str, Any] = {}  # those of the file that it came from
@@ -43,6 +43,20 @@ class Graph(Uncopyable):
     @property
     def name(self) -> str:
         return self._name
+
+    def rename(self, name: str) -> None:
+        """The graphs that list it as a subgraph must be told too."""
+        self._name = name
+
+    @property
+    def nodes(self) -> dict[str, Node]:
+        return self._nodes
+
+    @nodes.setter
+    def nodes(self, nodes: dict[str, Node]) -> None:
+        self._nodes = nodes
+        for node in nodes.values():
+            node.graph = self
 
     def __repr__(self) -> str:
         return f'<Graph "{self.name}" of {len(self.nodes)} nodes>'
@@ -72,6 +86,7 @@ class Graph(Uncopyable):
     def add_node(self, node: Node) -> None:
         if self.nodes.setdefault(node.name, node) is not node:
             raise GraphError(f'graph "{self.name}" already has a node "{node.name}"')
+        node.graph = self
 
     def remove_node(self, node: Node) -> None:
         """Remove a node, with every edge at it and the subgraphs that it runs."""
@@ -86,9 +101,11 @@ class Graph(Uncopyable):
             self.remove_edge(earlier, -1, node, -1)
         for later in list(node.runs_before):
             self.remove_edge(node, -1, later, -1)
-        for name in [name for name, graph in self.subgraphs.items() if graph.owner is node]:
-            self.remove_subgraph(name)
+        for outer in {self, *home.enclosing()} if node.subgraphs else ():
+            for name in [name for name, graph in outer.subgraphs.items() if graph.owner is node]:
+                outer.remove_subgraph(name)
         del home.nodes[node.name]
+        node.graph = None
 
     def input_nodes(self) -> list[Node]:
         """The graph's inputs, by their `index`."""
@@ -154,6 +171,13 @@ class Graph(Uncopyable):
 
     # Subgraphs
 
+    def enclosing(self) -> list[Graph]:
+        """This graph, the one that runs it, and so on up to the root."""
+        graphs = [self]
+        while (owner := graphs[-1].owner) and owner.graph and owner.graph not in graphs:
+            graphs.append(owner.graph)
+        return graphs
+
     def get_all_subgraphs(self) -> list[Graph]:
         return list(self.subgraphs.values())
 
@@ -187,7 +211,9 @@ class Graph(Uncopyable):
         """Become the graph of an .air file, or of a text dump whose name ends in .txt."""
         from ge.graph.files.air import load_graph
 
-        vars(self).update(vars(load_graph(_path(file_path))))
+        loaded = load_graph(_path(file_path))
+        vars(self).update(vars(loaded))
+        self.nodes = loaded.nodes  # which tells them their new graph
 
     def dump_to_stream(self, format: DumpFormat = DumpFormat.kReadable) -> str:
         from ge.graph.files.dumps import dump_text

@@ -49,6 +49,7 @@ class Node(Uncopyable):
     name: str
     type: str
     place: str  # where it came from, for errors: "built at model.py:41"
+    graph: Graph | None  # the one that holds it
     attributes: dict[str, Any]
     inputs: list[InputPort]
     outputs: list[OutputPort]
@@ -65,7 +66,7 @@ class Node(Uncopyable):
     ) -> Node:
         """An unconnected node with the named ports, for builders and file readers."""
         node = cls.__new__(cls)
-        node.name, node.type, node.place = name, op_type, place
+        node.name, node.type, node.place, node.graph = name, op_type, place, None
         node.inputs = [InputPort(group) for group in inputs]
         node.outputs = [OutputPort(group) for group in outputs]
         node.attributes, node.subgraphs, node.runs_after, node.runs_before = {}, {}, {}, {}
