@@ -20,6 +20,8 @@ _HOMES = {
 }
 _PACKAGES = {
     "allocator",
+    "ascir",
+    "custom_op",
     "error",
     "es",
     "frontends",
@@ -27,6 +29,10 @@ _PACKAGES = {
     "generator",
     "graph",
     "offline_compile",
+    "onnx_plugin",
+    "ops",
+    "passes",
+    "runtime",
     "session",
     "utils",
 }

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ge.compiler.offline import compile_offline, extras_of, graph_of, self_contained, uncompiled
-from ge.compiler.options import Options
+from ge.compiler import offline as offline_compiler
+from ge.compiler.offline import extras_of, graph_of, self_contained, uncompiled
+from ge.compiler.options import PASS_ENTRY_POINTS, PASS_KEYS, PASS_PATH, Options
 from ge.compiler.pipeline import compile_for_gpu
 from ge.compiler.variants import attempt, compile_if_known, defer
-from ge.error import ShapeError
+from ge.discovery import load_entry_points
+from ge.error import InputError, ShapeError
 from ge.executor.extended import ExtendedModel, Extras, Variables
 from ge.executor.limits import NO_LIMITS, Limits
 from ge.executor.model import Model, expect_device
@@ -31,7 +34,14 @@ Source: TypeAlias = "Graph | onnx.ModelProto | str | os.PathLike[str]"
 
 _LARGE_WEIGHTS = 2**25
 
-__all__ = ["build_model", "compile", "compile_offline", "describe_inputs", "restore_model"]
+__all__ = [
+    "apply_passes",
+    "build_model",
+    "compile",
+    "compile_offline",
+    "describe_inputs",
+    "restore_model",
+]
 
 
 def compile(
@@ -47,17 +57,23 @@ def compile(
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
     use. The options are "target" ("avx512", "avx2", "x86-64" or "neon"), and "winograd",
     "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or "cuda",
-    where the option "tf32" lets matrix products round their operands.
+    where the option "tf32" lets matrix products round their operands. Registered passes run
+    first, as "optimization_switch", "fusion_switch_file" and "export_compile_stat" direct.
     """
     for name, table in (("input_shapes", input_shapes), ("options", options)):
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
     expect_device(device)
     threads = thread_count(threads)
-    chosen, graph = Options.of(options or {}), read_graph(source)
+    chosen = Options.of(options or {})
+    if options and not options.keys().isdisjoint(PASS_KEYS):
+        from ge.passes.switches import with_switches
+
+        chosen = with_switches(chosen, options)
+    graph = read_graph(source)
     inputs = describe_inputs(graph, input_shapes or {})
     if device == "cuda":
-        graph = self_contained(graph)
+        graph = self_contained(apply_passes(graph, inputs, chosen))
         offline = uncompiled(graph, inputs, chosen, NO_LIMITS, None, Variables())
         return model_on_gpu(offline, chosen, Variables())
     model = build_model(graph, inputs, chosen, threads, Variables())
@@ -76,12 +92,57 @@ def build_model(
     limits: Limits = NO_LIMITS,
     cache_folder: str | os.PathLike[str] | None = None,
 ) -> Model:
-    offline = compile_offline(graph, inputs, options, limits, None, variables, cache_folder)
-    return _assembled(offline, extras_of(graph, inputs), options, threads, variables)
+    rewritten = apply_passes(graph, inputs, options)
+    offline = offline_compiler.compile_offline(
+        rewritten, inputs, options, limits, None, variables, cache_folder, graph
+    )
+    return _assembled(offline, extras_of(rewritten, inputs), options, threads, variables)
+
+
+def compile_offline(
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    options: Options,
+    limits: Limits = NO_LIMITS,
+    metadata: Mapping[str, Any] | None = None,
+    variables: Variables | None = None,
+    cache_folder: str | os.PathLike[str] | None = None,
+) -> OfflineModel:
+    """What an .om file holds. Its graph is the one that the passes leave."""
+    rewritten = apply_passes(graph, inputs, options)
+    return offline_compiler.compile_offline(
+        rewritten, inputs, options, limits, metadata, variables, cache_folder, graph
+    )
+
+
+def _discover_passes() -> bool:
+    """Whether there may be any. If nothing has imported `ge.passes`, this need not either."""
+    if "ge.passes" not in sys.modules and not os.environ.get(PASS_PATH):
+        load_entry_points(PASS_ENTRY_POINTS)
+        return "ge.passes" in sys.modules
+    from ge.passes.bootstrap import load_pass_plugins
+
+    try:
+        load_pass_plugins()
+    except (OSError, ValueError) as problem:
+        raise InputError(str(problem)) from None
+    return True
+
+
+def apply_passes(graph: Graph, inputs: Sequence[TensorInfo], options: Options) -> Graph:
+    """A copy that the registered passes have rewritten, or the graph itself if none is on."""
+    if not _discover_passes():
+        return graph
+    from ge.passes.pipeline import run_registered
+
+    return run_registered(graph, inputs, options.passes)
 
 
 def restore_model(offline: OfflineModel, threads: int, variables: Variables) -> Model:
-    """A stored model that needs its graph: for its variables, or to be compiled here."""
+    """A stored model that needs its graph: for its variables, or to be compiled here.
+
+    Passes ran before it was stored, so they do not run again.
+    """
     graph, stored = graph_of(offline), offline.compiled
     options = Options.of({**offline.options, "target": None})
     if stored and not stored.binary.runs_here():
@@ -91,7 +152,7 @@ def restore_model(offline: OfflineModel, threads: int, variables: Variables) -> 
             stacklevel=4,
         )
         metadata = {key: value for key, value in offline.metadata.items() if key != "soc_version"}
-        offline = compile_offline(
+        offline = offline_compiler.compile_offline(
             graph, offline.inputs, options, offline.limits, metadata, variables
         )
     return _assembled(offline, extras_of(graph, offline.inputs), options, threads, variables)

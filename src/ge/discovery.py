@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -35,9 +36,11 @@ def load_entry_points(group: str) -> None:
     with _lock:
         if group in _groups:
             return
+        _groups.add(group)
+        if not _may_be_listed(group):
+            return
         from importlib.metadata import entry_points
 
-        _groups.add(group)
         for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
             try:
                 if callable(target := entry.load()) and not isinstance(target, type):
@@ -46,6 +49,27 @@ def load_entry_points(group: str) -> None:
                 _groups.discard(group)  # so that the next build does not go on without it
                 place = f'entry point "{entry.name} = {entry.value}" of {group}'
                 raise GeError(f"cannot load {place}: {_told(problem)}") from problem
+
+
+def load_operators() -> None:
+    """Custom operators, their implementations and ONNX plug-ins."""
+    load_plugins("ASCEND_CUSTOM_OPP_PATH", "_ge_py_custom_op_")
+    load_entry_points("ge.operators")
+
+
+def _may_be_listed(group: str) -> bool:
+    """Importing and asking `importlib.metadata` takes 50 ms, which a cached compile would feel."""
+    if sum(hasattr(finder, "find_distributions") for finder in sys.meta_path) > 1:
+        return True
+    for folder in (str(entry) or os.curdir for entry in sys.path):
+        if os.path.isfile(folder):  # an archive
+            return True
+        with suppress(OSError):
+            for name in (name for name in os.listdir(folder) if name.lower().endswith("-info")):
+                with suppress(OSError), open(f"{folder}/{name}/entry_points.txt", "rb") as file:
+                    if group.encode() in file.read():
+                        return True
+    return False
 
 
 def _listed(item: Path, variable: str) -> list[Path]:
@@ -70,17 +94,22 @@ def _imported(path: Path, prefix: str, variable: str) -> ModuleType:
         return _modules[real]
     source, folder = _source(real), str(path.parent.resolve())
     sys.path.insert(0, folder)  # for the modules beside it
+    # Neighbours may import each other, and running one twice would register twice.
+    beside = {x.stem: module for x, module in _modules.items() if str(x.parent) == folder}
+    aliases = {x: module for x, module in beside.items() if _finds(x, Path(str(module.__file__)))}
+    sys.modules.update(aliases)
     try:
-        # A neighbour may have imported it already, and running it again would register twice.
         if (module := _in_use(path.stem, source)) is None:
             digest = hashlib.sha256(os.fsencode(real)).hexdigest()[:12]
-            keeps_name = real.is_dir() and path.name.isidentifier() and _finds(path.name, source)
+            keeps_name = real.is_dir() and _finds(path.name, source)
             name = path.name if keeps_name else f"{prefix}{path.stem.replace('.', '_')}_{digest}"
             module = _executed(name, source, real)
     except Exception as problem:
         raise GeError(f'cannot load "{path}" of {variable}: {_told(problem)}') from problem
     finally:
         sys.path.remove(folder)
+        for alias in aliases:
+            sys.modules.pop(alias, None)
     _modules[real] = module
     return module
 
@@ -94,7 +123,8 @@ def _in_use(name: str, source: Path) -> ModuleType | None:
 
 def _finds(name: str, source: Path) -> bool:
     """Whether `import name` would give this source now."""
-    spec = None if name in sys.modules else importlib.util.find_spec(name)
+    is_free = name.isidentifier() and name not in sys.modules
+    spec = importlib.util.find_spec(name) if is_free else None
     return bool(spec and spec.origin and Path(spec.origin).resolve() == source)
 
 

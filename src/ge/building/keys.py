@@ -71,8 +71,6 @@ _ASCEND_ONLY = """
     enable_attr_compression
     enable_scope_fusion_passes
     enable_small_channel ge.enableSmallChannel
-    export_compile_stat ge.exportCompileStat
-    fusion_switch_file ge.fusionSwitchFile
     h2d_overlapped_with_compute
     hccl_sub_comm_config
     host_env_cpu ge.host_env_cpu
@@ -89,7 +87,6 @@ _ASCEND_ONLY = """
     op_debug_level ge.opDebugLevel
     op_precision_mode ge.exec.op_precision_mode
     op_select_implmode ge.opSelectImplmode
-    optimization_switch ge.optimizationSwitch
     optypelist_for_implmode ge.optypelistForImplmode
     quant_dumpable ge.quant_dumpable
     save_original_model ge.saveOriginalModel
@@ -124,6 +121,9 @@ KEYS = (
     _applied("keep_dtype", values.lines_of_file),
     _applied("external_weight ge.externalWeight", one_of({"0": 0, "1": 1, "2": 2})),
     _applied("oo_level ge.oo.level", words("O1 O3")),
+    _applied("optimization_switch ge.optimizationSwitch", values.pass_switches),
+    _applied("fusion_switch_file ge.fusionSwitchFile", values.pass_switches_of_file),
+    _applied("export_compile_stat ge.exportCompileStat", one_of({"0": 0, "1": 1, "2": 2})),
     _applied("disable_reuse_memory ge.exec.disableReuseMemory", switch),
     _applied("enable_single_stream ge.enableSingleStream", switch),
     _applied("jit_compile ge.jit_compile", one_of({"0": 0, "1": 1, "2": 2})),

@@ -6,12 +6,10 @@ import difflib
 import warnings
 from collections.abc import Iterable, Mapping
 
+from ge.compiler.options import OptionWarning as OptionWarning
+
 _USERS_LINE = 4  # here, `Settings.parse`, the function of GE's API, its caller
 _noted: set[str] = set()
-
-
-class OptionWarning(UserWarning):
-    """An option is accepted but has no effect."""
 
 
 def note_unused(options: Mapping[str, str]) -> None:

@@ -12,7 +12,7 @@ from ge.backends.cpu.target import find_target
 from ge.building.keys import KEYS_BY_NAME, Key, Treatment, find_key
 from ge.building.notices import note_unknown, note_unused, suggestion
 from ge.building.values import BadValueError, Gears, Size, bare
-from ge.compiler.options import Options
+from ge.compiler.options import Options, PassOptions
 from ge.error import InputError, UnsupportedError
 from ge.graph import DataType, Format
 
@@ -44,6 +44,9 @@ class Settings:
     keep_dtype: tuple[str, ...] = ()
     external_weight: int = 0
     oo_level: str = "O3"
+    optimization_switch: Mapping[str, bool] = field(default_factory=dict)
+    fusion_switch_file: Mapping[str, bool] = field(default_factory=dict)
+    export_compile_stat: int = 0
     disable_reuse_memory: bool = False
     enable_single_stream: bool = False
     jit_compile: int = 1
@@ -100,11 +103,14 @@ class Settings:
 
     @property
     def options(self) -> Options:
+        texts = {name: x for flag, x in self.given.items() for name in KEYS_BY_NAME[flag].names}
+        switches = self.optimization_switch, self.fusion_switch_file
         return Options(
             find_target(self.target),
             streams=not self.enable_single_stream,
             fusion=self.oo_level != "O1",
             reuse_memory=not self.disable_reuse_memory,
+            passes=PassOptions(switches, bool(self.export_compile_stat), texts),
         )
 
     @property

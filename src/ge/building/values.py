@@ -86,6 +86,26 @@ def lines_of_file(text: str) -> tuple[str, ...]:
         raise BadValueError(f"cannot read the file as UTF-8 text: {problem}") from None
 
 
+def pass_switches(text: str) -> dict[str, bool]:
+    """`Name:on;Other:off`"""
+    from ge.passes.switches import read_switches  # late, so that builds without passes skip it
+
+    return _read_by(read_switches, text)
+
+
+def pass_switches_of_file(text: str) -> dict[str, bool]:
+    from ge.passes.switches import read_switch_file
+
+    return _read_by(read_switch_file, text)
+
+
+def _read_by(reader: Callable[[str], Meaning], text: str) -> Meaning:
+    try:
+        return reader(text)
+    except ValueError as problem:
+        raise BadValueError(str(problem)) from None
+
+
 def output_types(text: str) -> dict[str, DataType]:
     """`FP16`, which is kept under the empty name, or `node:0:FP16;node:1:INT8`."""
     entries = [item.rpartition(":") for item in _items(text, ";")]

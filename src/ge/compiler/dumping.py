@@ -27,7 +27,7 @@ _graph_ids = itertools.count()
 class _Dumps:
     """The dumps of one compilation."""
 
-    graph: Graph  # a copy, which each stage adds to
+    graph: Graph  # after the first stage a copy, which each stage adds to
     stages: Sequence[str]
     forms: list[DumpFormat]
     detail: Detail
@@ -49,7 +49,9 @@ class _Dumps:
         self.write(BUILT)
 
 
-def start_dumps(graph: Graph, inputs: Sequence[TensorInfo]) -> Callable[[Compiled | None], None]:
+def start_dumps(
+    graph: Graph, inputs: Sequence[TensorInfo], before_passes: Graph | None = None
+) -> Callable[[Compiled | None], None]:
     """Dump the stages that come before compiling, if `DUMP_GE_GRAPH` asks for any.
 
     Gives the function that dumps the last stage.
@@ -58,8 +60,10 @@ def start_dumps(graph: Graph, inputs: Sequence[TensorInfo]) -> Callable[[Compile
         return lambda _: None
     if detail not in ("1", "2", "3"):
         raise InputError(f'DUMP_GE_GRAPH must be 0, 1, 2 or 3, not "{detail}"')
-    dumps = _Dumps(copy_graph(graph), _stages(), _forms(), Detail(int(detail)), next(_graph_ids))
+    first = before_passes or graph
+    dumps = _Dumps(first, _stages(), _forms(), Detail(int(detail)), next(_graph_ids))
     dumps.write(FIRST)
+    dumps.graph = copy_graph(graph)
     with suppress(GeError):  # compiling reports it, if it matters
         infer_descriptions(dumps.graph, inputs)
     dumps.write(INFERRED)

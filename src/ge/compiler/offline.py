@@ -26,7 +26,7 @@ from ge.graph.files import copy_graph, decode_graph, encode_graph
 from ge.graph.node import Endpoint
 from ge.loops.stages import Constant
 from ge.loops.types import Array
-from ge.ops import state
+from ge.ops import find_definition, state
 from ge.ops.lowering import Lowering
 
 _MOST_INLINE_BYTES = 256
@@ -40,16 +40,18 @@ def compile_offline(
     metadata: Mapping[str, Any] | None = None,
     variables: Variables | None = None,
     cache_folder: str | os.PathLike[str] | None = None,
+    before_passes: Graph | None = None,
 ) -> OfflineModel:
-    """The target may be one that this machine does not run."""
+    """The target may be one that this machine does not run. `before_passes` is only dumped."""
     graph = self_contained(graph)
     model = uncompiled(graph, inputs, options, limits, metadata, variables or Variables())
     further, outputs = model.further, model.outputs
     arrays = [model.tensor(position) for position in range(len(model.tensors))]
     cache, every = Cache(cache_folder), [*inputs, *(further or ())]
-    dump_built = start_dumps(graph, inputs)
+    dump_built = start_dumps(graph, inputs, before_passes)
     request = repr((every, model.options, options.target.processor)).encode()
-    key = Key([model.graph, request], [x.data for x in arrays]) if cache.most_bytes else None
+    is_cached = cache.most_bytes and not _has_custom_operators(graph)
+    key = Key([model.graph, request], [x.data for x in arrays]) if is_cached else None
     if key and (found := cache.read(key)):
         dump_built(found.compiled)
         return replace(found, limits=limits)
@@ -96,6 +98,12 @@ def uncompiled(
         graph.name, encoded, arrays, (*inputs,), outputs, further, options.as_table(), limits,
         metadata, None,
     )  # fmt: skip
+
+
+def _has_custom_operators(graph: Graph) -> bool:
+    """No key could cover all that a user's Python function depends on."""
+    types = {node.type for node in state.with_nested(graph.nodes.values())}
+    return any(each.is_custom for each in filter(None, map(find_definition, types)))
 
 
 def graph_of(model: OfflineModel) -> Graph:

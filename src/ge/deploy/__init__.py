@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ge.api import apply_passes
 from ge.backends.memory import ALIGNMENT
 from ge.compiler.offline import extras_of
 from ge.compiler.options import Options
@@ -44,6 +45,7 @@ def emit_c(
         raise InputError(
             f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
         )
+    graph = apply_passes(graph, inputs, options)
     compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
     output_count = len(compiled.outputs if shared else graph.outputs())
     for info in compiled.outputs[output_count:]:
@@ -89,4 +91,6 @@ def _compile(
         raise UnsupportedError(
             f"a C program cannot compile at its first run, but {error}"
         ) from None
+    for call in compiled.binary.host_calls:
+        raise UnsupportedError(f"{call['title']}: it runs Python, which a C program cannot")
     return compiled, variables

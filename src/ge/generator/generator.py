@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self, TypeAlias
 
+from ge.api import apply_passes
 from ge.building import Settings, build_offline, prepare
 from ge.compiler.inference import infer_descriptions
 from ge.error import DataTypeError, FileError, GeError, InputError, ShapeError, UnsupportedError
@@ -82,6 +83,7 @@ class GeGenerator:
         """The graph that would be compiled, with a shape and a type at every port."""
         with coded("E19999", special=_BUILD_CODES):
             prepared, described, _ = prepare(_with_inputs(graph, inputs), self._settings)
+            prepared = apply_passes(prepared, described, self._settings.options)
             infer_descriptions(prepared, described)
         return prepared
 

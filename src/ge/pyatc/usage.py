@@ -40,6 +40,11 @@ Outputs and types:
   --precision_mode_v2    fp16 likewise; origin keeps the types
   --keep_dtype           A file that lists nodes which are not rounded
 
+Passes, which ASCEND_GE_PY_PASS_PATH lists:
+  --optimization_switch  "Name:on;Other:off"
+  --fusion_switch_file   A JSON file of such switches, with lower priority
+  --export_compile_stat  0: do not write fusion_result.json, which counts what each pass did
+
 The file and its code:
   --target               avx512, avx2, x86-64 or neon (default: this CPU)
   --external_weight      1: a file for each weight, beside the model; 2: one file for all

@@ -1,0 +1,184 @@
+"""Trying one pass on one graph: what it does there, and whether the results stay the same."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from ge.compiler.offline import extras_of, uncompiled
+from ge.compiler.options import Options
+from ge.compiler.pipeline import output_names
+from ge.compiler.variants import compile_if_known, defer
+from ge.error import GeError, InputError
+from ge.executor.extended import Variables, described
+from ge.executor.limits import NO_LIMITS
+from ge.executor.model import Model
+from ge.executor.signature import Feeds, TensorInfo, as_array, in_order
+from ge.executor.threads import default_threads
+from ge.frontends import read_graph
+from ge.graph import Graph
+from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.loops.types import FLOATS, Array
+from ge.passes.base import FusionBasePass, PassStage
+from ge.passes.bootstrap import load_pass_plugins
+from ge.passes.context import PassError, PassResult
+from ge.passes.pipeline import Step, run_steps
+from ge.passes.registry import REGISTERED
+
+PassLike: TypeAlias = type[FusionBasePass] | FusionBasePass | str
+
+_OPEN_SIZE = 3  # one for all symbols, since sizes with different names may have to agree
+
+
+@dataclass
+class Explanation(PassResult):
+    graph: Graph | None = None  # as the pass left it
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True if no result changed. That says little if `result.effect_times` is 0."""
+
+    result: Explanation
+    differences: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.differences
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return "\n  ".join([str(self.result), *(self.differences or ["the results are the same"])])
+
+
+def explain(fusion_pass: PassLike, graph: object, inputs: Feeds | None = None) -> Explanation:
+    """Run only this pass, on a copy, and tell what it rewrote and why it left the rest.
+
+    The pass is a class, an instance or a registered name, and the graph anything that
+    `ge.compile` takes. The shapes of `inputs`, if given, replace the declared ones.
+    """
+    source = read_graph(graph)
+    return _tried(fusion_pass, source, _inputs(source, inputs)[0])
+
+
+def verify(
+    fusion_pass: PassLike,
+    graph: object,
+    inputs: Feeds | None = None,
+    *,
+    tolerance: float | None = None,
+    seed: int = 0,
+) -> Verification:
+    """Run the graph without any pass and with this one, and compare outputs and variables.
+
+    Without `inputs` it is fed normal floats, and integers that are 0 or 1. Floats may differ by
+    `tolerance` times the sum of their own size and their tensor's mean size. It defaults to 1e-4,
+    and to 1e-2 for narrower types than float32.
+    """
+    source, random = read_graph(graph), np.random.default_rng(seed)
+    infos, arrays = _inputs(source, inputs)
+    arrays = arrays or [_random(info, random) for info in infos]
+    result, variables = _tried(fusion_pass, source, infos), Variables()
+    assert result.graph
+    wanted = _results(source, infos, arrays, variables)
+    try:
+        found = _results(result.graph, infos, arrays, variables)
+    except GeError as problem:
+        return Verification(result, [f"with the pass, the graph fails: {problem}"])
+    differences = [
+        f"{name} {difference}"
+        for name in {**wanted, **found}
+        if (difference := _difference(found.get(name), wanted.get(name), tolerance))
+    ]
+    return Verification(result, differences)
+
+
+def _tried(given: PassLike, graph: Graph, inputs: Sequence[TensorInfo]) -> Explanation:
+    graph, (result,) = run_steps([_step(given)], graph, inputs, {})
+    return Explanation(**vars(result), graph=graph)
+
+
+def _step(given: PassLike) -> Step:
+    if isinstance(given, str):
+        load_pass_plugins()
+        if given not in REGISTERED:
+            raise PassError(f'there is no pass "{given}": there are {list(REGISTERED) or "none"}')
+        return Step(given, REGISTERED[given].stage, REGISTERED[given].cls)
+    cls = given if isinstance(given, type) else type(given)
+    if not issubclass(cls, FusionBasePass):
+        raise TypeError(f"expected a pass, its class or its name, not {given!r}")
+    make = cls if isinstance(given, type) else lambda: given
+    if descriptor := vars(cls).get("__ge_pass_descriptor__"):
+        return Step(descriptor.pass_name, descriptor.stage, make)
+    return Step(cls.__name__, PassStage.AFTER_INFER_SHAPE, make)
+
+
+def _inputs(graph: Graph, feeds: Feeds | None) -> tuple[list[TensorInfo], list[Array]]:
+    infos = []
+    for node in graph.input_nodes():
+        declared = node.outputs[0].description
+        sizes = enumerate(declared.declared_shape or ())
+        shape = tuple(f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in sizes)
+        is_known = declared.declared_shape is not None
+        infos.append(TensorInfo(node.name, declared.data_type.dtype, shape if is_known else None))
+    if feeds is None:
+        return infos, []
+    arrays = list(map(as_array, in_order(feeds, infos), infos))
+    return [
+        TensorInfo(x.name, x.dtype, y.shape) for x, y in zip(infos, arrays, strict=True)
+    ], arrays
+
+
+def _random(info: TensorInfo, random: np.random.Generator) -> Array:
+    if info.shape is None:
+        raise InputError(f'the rank of input "{info.name}" is not declared: give verify the inputs')
+    shape = [size if isinstance(size, int) else _OPEN_SIZE for size in info.shape]
+    numbers = random.normal(size=shape) if info.dtype in FLOATS else random.integers(0, 2, shape)
+    return np.asarray(numbers).astype(info.dtype)
+
+
+def _results(
+    graph: Graph, inputs: Sequence[TensorInfo], arrays: Sequence[Array], variables: Variables
+) -> dict[str, Array]:
+    """`variables` keeps the first values, so that both runs draw the same random numbers."""
+    extras, options = extras_of(graph, inputs), Options()
+    held: Mapping[str, Array] = extras.held(variables) if extras else {}
+    variables.values |= held
+    every = [*inputs, *described(held)]
+    code = compile_if_known(graph, every, options) or defer(graph, every, options)
+    model = Model(
+        code, default_threads(), uncompiled(graph, inputs, options, NO_LIMITS, None, variables)
+    )
+    values, count = model.run([*arrays, *held.values()]), len(output_names(graph))
+    names = [
+        f'output {position} ("{info.name}")'
+        if position < count
+        else f'variable "{info.name.strip(chr(0))}"'
+        for position, info in enumerate(model.outputs)
+    ]
+    return dict(zip(names, values, strict=True))
+
+
+def _difference(found: Array | None, wanted: Array | None, tolerance: float | None) -> str | None:
+    if found is None or wanted is None:
+        return f"is assigned only {'without' if found is None else 'with'} the pass"
+    if (found.dtype, found.shape) != (wanted.dtype, wanted.shape):
+        return f"is {found.dtype}{list(found.shape)}, and was {wanted.dtype}{list(wanted.shape)}"
+    differs = found != wanted
+    if wanted.dtype in FLOATS:
+        share = (1e-4 if wanted.itemsize >= 4 else 1e-2) if tolerance is None else tolerance
+        new, old = found.astype(np.float64), wanted.astype(np.float64)
+        sizes = np.abs(old[np.isfinite(old)])
+        differs = ~np.isclose(new, old, share, share * sizes.mean() if sizes.size else 0, True)
+    if not differs.any():
+        return None
+    first = tuple(map(int, np.unravel_index(np.argmax(differs), wanted.shape)))
+    return (
+        f"differs in {np.count_nonzero(differs)} of {wanted.size} elements: "
+        f"at {list(first)} it is {found[first]}, and was {wanted[first]}"
+    )
