@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from ge.backends.cpu.builder import Argument, Function, Module
@@ -17,6 +18,7 @@ from ge.backends.cpu.emit.transposition import emit_transposition
 from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.schedule.steps import (
+    CHUNK,
     TILE,
     Buffer,
     Local,
@@ -94,7 +96,7 @@ def _emit_tiles(module: Module, schedule: Schedule) -> Routine:
         for local, definition in schedule.locals:
             point.size.known[local] = point.size(definition)
 
-        def supply(need: Need) -> Argument:
+        def supply(point: Point, need: Need) -> Argument:
             if isinstance(need, Source):
                 return scratch[need] if need in scratch else routine.buffer(need)
             return point.inside().size(need)
@@ -105,9 +107,11 @@ def _emit_tiles(module: Module, schedule: Schedule) -> Routine:
             if task.key is not None:
                 is_due = last_keys[task].value.not_equal(point.size(task.key))
                 last_keys[task].value = point.size(task.key)
-            with routine.when(is_due):
+            chunks = routine.loop(0, task.chunks) if task.chunks > 1 else nullcontext(None)
+            with routine.when(is_due), chunks as chunk:
+                at = point if chunk is None else point.inside({CHUNK: chunk})
                 for step in steps:
-                    step.call_from(routine, supply)
+                    step.call_from(routine, partial(supply, at))
     return routine
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from ge.backends.cpu.builder import Function, Module
+from ge.backends.cpu.builder import Argument, Function, Module
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.routines import Routine
+from ge.backends.cpu.pointers import Pointer
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.schedule.steps import Product, RegisterTile, Run
 from ge.backends.memory import ALIGNMENT
@@ -18,6 +19,10 @@ from ge.loops.types import UINT8
 from ge.symbolic import product
 
 _UNROLLING = 4
+_FRACTION_BITS = 20  # of a position among rows
+
+Fetching: TypeAlias = Callable[[Register], Sequence[Argument]]
+"""From a register tile's number in its block to the arguments that steer its prefetches."""
 
 
 def emit_product(module: Module, step: Product) -> Routine:
@@ -31,22 +36,25 @@ def emit_product(module: Module, step: Product) -> Routine:
         fewest, taller = rows // row_blocks, rows % row_blocks
         with routine.loop(0, point.size(step.panels)) as panel, _blocks(point, step) as block:
             first = right + (panel * depth + block.done) * tile.columns
-            # Each register tile fetches its share of the next block, which may be out of cache.
-            elements = block.runs * block.length * tile.columns
-            fetched = routine.constant(_prefetched_bytes(tile) // _prefetches(tile))
-            share, fetch_stride = elements // row_blocks, fetched // row_blocks
+            # Each register tile fetches its share of what comes next, which may be out of cache.
+            if step.unpacked:
+                fetching = _fetching_unpacked(point.inside(), step, panel, block, row_blocks)
+            else:
+                fetching = _fetching_next_block(routine, tile, first, block, row_blocks)
+            done = block.done + point.inside().size(step.earlier)
             with routine.loop(0, row_blocks) as row_block:
                 row = row_block * fewest + row_block.minimum(taller)
                 count = fewest + (taller - row_block).maximum(0).minimum(1)
-                with routine.when(block.done.equal(0)):
+                with routine.when(done.equal(0)):
                     _prefetch_upcoming(point.inside(), step, row, count, panel)
                 corner = result + (row * row_stride + panel * tile.columns)
-                ahead = first + (elements + row_block * share)
-                arguments = first, corner, ahead, fetch_stride, row_stride, *block[1:]
+                arguments = first, corner, row_stride, done, *block[2:], *fetching(row_block)
                 for height in step.heights:
                     with routine.when(count.equal(height)):
                         form = replace(tile, rows=height), step.depth[-1].stride == 1
-                        function = module.once(_tile, *form, step.depth_blocks[0] > 1)
+                        function = module.once(
+                            _tile, *form, step.depth_blocks[0] > 1, bool(step.unpacked)
+                        )
                         numbers = (row + each for each in range(height))
                         offsets = (_offset(point.inside(), step.left.rows, n) for n in numbers)
                         addresses = [left + block.offset + offset for offset in offsets]
@@ -108,6 +116,35 @@ def _prefetch_upcoming(
                 (start + column).prefetch(2)
 
 
+def _fetching_next_block(
+    routine: Routine, tile: RegisterTile, first: Pointer, block: _Block, row_blocks: Register
+) -> Fetching:
+    elements = block.runs * block.length * tile.columns
+    share = elements // row_blocks
+    stride = routine.constant(_prefetched_bytes(tile) // _prefetches(tile)) // row_blocks
+    return lambda row_block: (first + (elements + row_block * share), stride)
+
+
+def _fetching_unpacked(
+    point: Point, step: Product, panel: Register, block: _Block, row_blocks: Register
+) -> Fetching:
+    """A position runs evenly through the rows while the panel is multiplied."""
+    source, itemsize = step.unpacked, step.tile.dtype.itemsize
+    assert source
+    first = point.address(source.first) + panel * point.size(source.panel_stride)
+    depth = point.size(product(run.count for run in step.depth))
+    pace = (point.size(source.rows.count) << _FRACTION_BITS) // (depth * row_blocks).maximum(1)
+    # A row that is no longer than what one pass fetches is fetched from its start.
+    spread = source.length * (source.length != step.tile.columns)
+    sizes = (
+        pace * _UNROLLING,
+        point.size(source.rows.stride * itemsize),
+        point.size(spread * itemsize),
+    )
+    before, terms = block.done * row_blocks, block.runs * block.length
+    return lambda row_block: (first, *sizes, (before + row_block * terms) * pace)
+
+
 def _prefetched_bytes(tile: RegisterTile) -> int:
     return _UNROLLING * tile.columns * tile.dtype.itemsize
 
@@ -117,18 +154,50 @@ def _prefetches(tile: RegisterTile) -> int:
     return max(1, _prefetched_bytes(tile) // ALIGNMENT // 2)
 
 
-def _tile(module: Module, tile: RegisterTile, is_contiguous: bool, has_runs: bool) -> Function:
+def _prefetch_block(function: Function, tile: RegisterTile) -> Callable[[int], None]:
+    """Takes a register tile's parameters for it, and gives what each unrolled step does."""
+    ahead, stride = function.pointer_parameter(UINT8), function.parameter()
+    fetched = function.variable(function.constant(0))
+
+    def prefetch(offset: int) -> None:
+        for _ in range(offset, _prefetches(tile), _UNROLLING):
+            (ahead + fetched.value).prefetch(2)
+            fetched.value += stride
+
+    return prefetch
+
+
+def _prefetch_rows(function: Function, tile: RegisterTile) -> Callable[[int], None]:
+    """As `_prefetch_block`. Each pass fetches a panel's width, which may start anywhere."""
+    first = function.pointer_parameter(UINT8)
+    pace, stride, length, start = (function.parameter() for _ in range(4))
+    position = function.variable(start)
+
+    def prefetch(offset: int) -> None:
+        if offset == 0:
+            row, fraction = (
+                position.value >> _FRACTION_BITS,
+                position.value & (2**_FRACTION_BITS - 1),
+            )
+            piece = first + (row * stride + (fraction * length >> _FRACTION_BITS))
+            for line in range(0, tile.columns * tile.dtype.itemsize + 1, ALIGNMENT):
+                (piece + line).prefetch(2)
+            position.value += pace
+
+    return prefetch
+
+
+def _tile(
+    module: Module, tile: RegisterTile, is_contiguous: bool, has_runs: bool, fetches_rows: bool
+) -> Function:
     """Adds a `_Block` of outer products to a tile of the result, or sets it if `done` is 0."""
     function = Function(module, f"tile_{tile.rows}x{tile.columns}_")
     right, result = (function.pointer_parameter(tile.dtype) for _ in range(2))
-    ahead = function.pointer_parameter(UINT8)
-    fetch_stride, row_stride, done, runs, run_stride, length, stride = (
-        function.parameter() for _ in range(7)
-    )
+    row_stride, done, runs, run_stride, length, stride = (function.parameter() for _ in range(6))
+    prefetch = (_prefetch_rows if fetches_rows else _prefetch_block)(function, tile)
     rows = [function.pointer_parameter(tile.dtype) for _ in range(tile.rows)]
     zero = function.constant(0, tile.dtype).splat(tile.lanes)
     sums = [[function.variable(zero) for _ in range(tile.vectors)] for _ in rows]
-    fetched = function.variable(function.constant(0))
 
     def add_outer_product(run: Register, k: Register, offset: int) -> None:
         panel_row = right + run * length * tile.columns + k * tile.columns + offset * tile.columns
@@ -143,9 +212,7 @@ def _tile(module: Module, tile: RegisterTile, is_contiguous: bool, has_runs: boo
     with function.loop(0, runs) if has_runs else nullcontext(function.constant(0)) as run:
         with function.loop(0, unrolled, _UNROLLING) as k:
             for offset in range(_UNROLLING):
-                for _ in range(offset, _prefetches(tile), _UNROLLING):
-                    (ahead + fetched.value).prefetch(2)
-                    fetched.value += fetch_stride
+                prefetch(offset)
                 add_outer_product(run, k, offset)
         with function.loop(unrolled, length) as k:
             add_outer_product(run, k, 0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ge.backends.conversions import cast
-from ge.backends.cpu.builder import Function, Module
+from ge.backends.cpu.builder import Argument, Function, Module
 from ge.backends.cpu.emit.formulas import Point
 from ge.backends.cpu.emit.routines import Routine
 from ge.backends.cpu.registers import Register
@@ -18,8 +18,7 @@ def emit_transposition(module: Module, step: Transposition) -> Routine:
     routine, side = Routine(module, "transposition"), module.target.lanes(FLOAT32)
     read, written = step.read, step.written
     source_stride = stride_along(step.source.sizes[0], written.index)
-    target_stride = stride_along(step.target.sizes[0], read.index)
-    assert source_stride is not None and target_stride is not None
+    assert source_stride is not None
     with Point(routine).loops(step.outer) as point:
         rows_end, columns_end = (point.size(x.start + x.count) for x in (written, read))
         with (
@@ -28,23 +27,35 @@ def emit_transposition(module: Module, step: Transposition) -> Routine:
         ):
             at = point.inside({written.index: row, read.index: column})
             source = at.address(step.source), at.size(source_stride)
-            target = at.address(step.target), at.size(target_stride)
-            routine.call(
-                module.once(_block), *source, *target, rows_end - row, columns_end - column
-            )
+            if step.is_exact:
+                places = ((column + n).minimum(columns_end - 1) for n in range(side))
+                starts = (point.inside({written.index: row, read.index: x}) for x in places)
+                target: list[Argument] = [start.address(step.target) for start in starts]
+            else:
+                target_stride = stride_along(step.target.sizes[0], read.index)
+                assert target_stride is not None
+                target = [at.address(step.target), at.size(target_stride)]
+            block = module.once(_block, step.is_exact)
+            routine.call(block, *source, *target, rows_end - row, columns_end - column)
     return routine
 
 
-def _block(module: Module) -> Function:
-    """Reads at most `rows` by `columns` elements, and writes a whole block."""
+def _block(module: Module, is_exact: bool) -> Function:
+    """Reads at most `rows` by `columns` elements, and writes a whole block.
+
+    If it is exact, each row has an address of its own, and spare rows have that of the last.
+    """
     function, side = Function(module, "transpose_block"), module.target.lanes(FLOAT32)
     source, source_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
-    target, target_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
+    if is_exact:
+        targets = [function.pointer_parameter(FLOAT32) for _ in range(side)]
+    else:
+        first, stride = function.pointer_parameter(FLOAT32, True), function.parameter()
     rows, columns = function.parameter(), function.parameter()
 
     def finish(vectors: list[Register]) -> None:
-        for row, vector in enumerate(_transposed(vectors)):
-            (target + target_stride * row).store(vector)
+        for row, vector in reversed(list(enumerate(_transposed(vectors)))):
+            (targets[row] if is_exact else first + stride * row).store(vector)
 
     with function.when((rows >= side) & (columns >= side)):
         starts = [source + source_stride * row for row in range(side)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ge.backends.cpu.schedule.coalescing import coalesce
 from ge.backends.cpu.schedule.drafts import Draft, draft_nests, shared_axes
+from ge.backends.cpu.schedule.packing import in_chunks, next_unpacked, transposed_packing
 from ge.backends.cpu.schedule.placement import Placement, spaced
 from ge.backends.cpu.schedule.prefetching import after_product, during_nests
 from ge.backends.cpu.schedule.products import (
@@ -19,6 +20,7 @@ from ge.backends.cpu.schedule.products import (
     tile_heights,
 )
 from ge.backends.cpu.schedule.steps import (
+    CHUNK,
     Assignment,
     Buffer,
     Loop,
@@ -107,8 +109,10 @@ class _Scheduler:
                 for load in loads_in(*step.formulas):
                     uses.setdefault(load.source, []).append(time)
                 # What is kept from one tile to the next lives throughout.
-                if task.key is not None and isinstance(step, Nest):
-                    uses[step.assignments[0].target.source] += [0, len(tasks)]
+                if task.key is not None and step is task.steps[-1]:
+                    assert not isinstance(step, Product)
+                    last = step.assignments[0] if isinstance(step, Nest) else step
+                    uses[last.target.source] += [0, len(tasks)]
         return {
             buffer: Lifetime(size, min(uses[buffer]), max(uses[buffer]))
             for buffer, size in self.placement.scratch_bytes.items()
@@ -117,10 +121,14 @@ class _Scheduler:
 
     # Nests
 
-    def _steps(self, draft: Draft, stores: bool = False) -> tuple[Step, ...]:
-        """`stores` sends the results to the kernel's given memory even if they are in scratch."""
+    def _steps(
+        self, draft: Draft, stores: bool = False, given: tuple[Loop, ...] = ()
+    ) -> tuple[Step, ...]:
+        """`stores` sends the results to the kernel's given memory even if they are in scratch.
+        `given` has loops that cover less than the tile does."""
         axis = self.vectors.get(draft) or choose_vector_axis(draft, self.target)
         loops = {index: self.tiling.loop(index, draft.shared) for index in draft.variables}
+        loops |= {loop.index: loop for loop in given}
         place = self.placement.locate_given if stores else self.placement.locate
         assignments = tuple(
             Assignment(
@@ -175,10 +183,13 @@ class _Scheduler:
         depth = tuple(Loop(x, 0, x.extent) for x in stage.reduced if isinstance(x, Index))
         panels = Panels.of(stage, tile.columns)
         right: Source = panels
+        packing, chunks, unpacked = Task(()), 1, None
         if not panels.is_constant:
+            depth, chunks = in_chunks(stage, (*batch, *rows), depth, column, placement)
+            unpacked = next_unpacked(stage, depth, chunks, column, placement)
             right = Source(panels.shape, panels.dtype)
             placement.keep_panels(right, panels, [*batch, *depth, column])
-            yield self._packing(stage, right, (*batch, *depth), column)
+            packing = self._packing(stage, right, (*batch, *depth), column)
         starts: dict[Variable, Size] = {loop.index: loop.start for loop in (*rows, *depth, column)}
 
         def first(indices: Shape) -> Shape:
@@ -203,8 +214,13 @@ class _Scheduler:
             tile_heights(tile, self.tiling.values(product(loop.count for loop in rows))),
             depth_blocks(depth_runs),
             tuple(rows_of(placement.locate_given(x.source, x.sizes)) for x in upcoming),
+            unpacked,
+            CHUNK if chunks > 1 else 0,
         )
-        yield Task((multiply,))
+        if chunks > 1:
+            yield Task((*packing.steps, multiply), chunks=chunks)
+        else:
+            yield from (task for task in (packing, Task((multiply,))) if task.steps)
         if stage in self.kernel.stored:
             element, copy = Load(stage, stage.indices), Draft.over(self.kernel, stage)
             copy.reduced, copy.assignments = [], [Assignment(element, element)]
@@ -217,7 +233,9 @@ class _Scheduler:
         variables = [loop.index for loop in (*outer, column)]
         shared = {i: axis for i, axis in shared_axes(self.kernel, stage).items() if i in variables}
         copy = Assignment(Load(packed, tuple(variables)), stage.right)
-        steps = self._steps(Draft(variables, [], shared, [copy]))
+        direct = transposed_packing(stage, packed, outer, column, self.placement)
+        draft = Draft(variables, [], shared, [copy])
+        steps = (direct,) if direct else self._steps(draft, given=outer)
         tile = register_tile(stage, self.target)
         if (rest := column.count % tile.columns) != 0:
             # Stale numbers in the padding change no result, but subnormal ones would be slow.

@@ -41,7 +41,7 @@ def after_product(
                 accesses += (_moved(load, moved) for load in _given(draft, kernel))
     for access in dict.fromkeys(accesses):
         *others, along = (_stride(access, x) for x in stage.indices if isinstance(x, Index))
-        if _is_far(access, target) and along == 1 and None not in others and set(others) - {0}:
+        if is_far(access, target) and along == 1 and None not in others and set(others) - {0}:
             yield access
 
 
@@ -64,7 +64,7 @@ def during_nests(
             for load in (_moved(each, moved) for each in _given(draft, kernel)):
                 is_read_before = position < drafts.index(host)
                 is_streamed = load.variables >= set(host.variables)
-                if is_streamed and _is_far(load, target) and _stride(load, host.variables[-1]) == 1:
+                if is_streamed and is_far(load, target) and _stride(load, host.variables[-1]) == 1:
                     found.append(_moved(load, onward) if is_read_before else load)
     return {host: list(dict.fromkeys(found))}
 
@@ -87,6 +87,6 @@ def _stride(load: Load, index: Index) -> Size | None:
     return stride_along(flatten_index(load.sizes, load.source.shape), index)
 
 
-def _is_far(load: Load, target: Target) -> bool:
+def is_far(load: Load, target: Target) -> bool:
     size = estimate(product(load.source.shape)) * load.source.storage_type.itemsize
     return 2 * size > target.level_2_bytes

@@ -43,7 +43,7 @@ class Local(Symbol):
         self.order = (0, name, -1)
 
 
-TILE = Local("tile")
+TILE, CHUNK = Local("tile"), Local("chunk")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,8 @@ class Nest:
 class Transposition:
     """A copy of 32-bit elements that lie along `read` in `source` and along `written` in `target`.
 
-    The target has room for whole square blocks.
+    The target has room for whole square blocks, unless it `is_exact`. Then it has room for whole
+    vectors along `written`, and its rows may lie anywhere.
     """
 
     outer: tuple[Loop, ...]
@@ -94,6 +95,7 @@ class Transposition:
     written: Loop
     source: Load
     target: Load
+    is_exact: bool = False
 
     @property
     def formulas(self) -> list[Value]:
@@ -131,6 +133,17 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Unpacked:
+    """The part of a right operand that is packed next, where it lies now. Each panel of it is
+    `rows` of `length` elements."""
+
+    first: Load
+    panel_stride: Size
+    rows: Run
+    length: Size
+
+
+@dataclass(frozen=True)
 class Product:
     """`result = left @ right`. The right operand is packed in panels of `tile.columns` columns.
 
@@ -149,6 +162,8 @@ class Product:
     heights: tuple[int, ...]
     depth_blocks: tuple[int, int]
     upcoming: tuple[Rows, ...]  # memory that is touched next, in step with the result
+    unpacked: Unpacked | None
+    earlier: Size  # how many chunks of the sum are in the result already
 
     @property
     def formulas(self) -> list[Value]:
@@ -168,10 +183,14 @@ Step: TypeAlias = Nest | Transposition | Product | Statements
 
 @dataclass(frozen=True)
 class Task:
-    """Steps that run for each tile, or if there is a `key`, whenever that changes."""
+    """Steps that run for each tile, or if there is a `key`, whenever that changes.
+
+    They run once for each value of `CHUNK`, up to `chunks`.
+    """
 
     steps: tuple[Step, ...]
     key: Size | None = None
+    chunks: int = 1
 
 
 @dataclass(frozen=True)

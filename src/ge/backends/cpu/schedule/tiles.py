@@ -14,7 +14,7 @@ from ge.backends.cpu.schedule.vectors import VectorAxis
 from ge.backends.cpu.target import Target
 from ge.loops.kernels import Contraction, Kernel
 from ge.loops.stages import Constant
-from ge.loops.values import loads_in
+from ge.loops.values import Load, loads_in
 from ge.symbolic import (
     Index,
     Size,
@@ -28,12 +28,14 @@ from ge.symbolic import (
     nonnegative,
     product,
     replace,
+    stride_along,
     variables_of,
 )
 
 _TILE_ELEMENTS = 2048  # of the largest stage, so that a few such stages fit the first cache
 _ENOUGH_TILES = 8
 _LONGEST_STRIP = 1024
+_FEWEST_STRIPS, _MOST_PANELS = 4, 6  # for an operand whose every row lies in another page
 _FEWEST_ROWS, _STREAMED_ROWS, _MOST_ROWS = 48, 96, 256
 
 
@@ -168,7 +170,7 @@ def _vector_cuts(
 def _product_cuts(
     kernel: Kernel, products: list[Contraction], target: Target
 ) -> tuple[dict[int, Cut], list[int]]:
-    """Whole panels, and as many rows as stay in the cache. Also gives the axes that are rows."""
+    """Whole panels, and as many rows as stay in the cache. Also gives the settled axes."""
     granules = dict.fromkeys(range(len(kernel.shared)), 1)
     for stage in products:
         if stage.column in (own := kernel.axes[stage]):
@@ -199,4 +201,22 @@ def _product_cuts(
         granule = math.lcm(granules[axis], tile_rows if axis == rows[-1] else 1)
         cuts[axis] = _even_cut(kernel.shared[axis], granule, maximum(most // granule, 1))
         most = maximum(most // minimum(cuts[axis].size, kernel.shared[axis]), 1)
+    is_one_block = all(nonnegative(cuts[axis].size - kernel.shared[axis]) for axis in rows)
+    if is_one_block and heaviest.column in own and _has_distant_terms(heaviest, target):
+        axis = own.index(heaviest.column)
+        panels = ceil_divide(kernel.shared[axis], granules[axis])
+        most = clamp(panels // _FEWEST_STRIPS, 1, _MOST_PANELS)
+        cuts[axis] = _even_cut(kernel.shared[axis], granules[axis], most)
+        return cuts, [*rows, axis]
     return cuts, rows
+
+
+def _has_distant_terms(stage: Contraction, target: Target) -> bool:
+    """Whether packing reads a short strip of each of many rows, and so of many pages."""
+    right, column = stage.right, stage.indices[stage.column]
+    if not isinstance(right, Load) or isinstance(right.source, Constant):
+        return False
+    assert isinstance(column, Index)
+    position = flatten_index(right.sizes, right.source.shape)
+    size = estimate(stage.depth * column.extent) * right.source.storage_type.itemsize
+    return stride_along(position, column) == 1 and size > target.level_2_bytes
