@@ -9,6 +9,7 @@ import mpmath as mp
 
 mp.mp.dps = 80
 NODES = 200
+DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.5)
 
 
 def exponential(r):
@@ -24,6 +25,27 @@ def logarithm(z):
 def error_function(x):
     """erf(x) = -expm1(x * this)."""
     return mp.log(mp.erfc(x)) / x, x * mp.erfc(x) / mp.erf(x)
+
+
+def scaled_complement(centre):
+    def erfcx(q):
+        """erfcx(x) = (1/2 + u * this) / (x + 1/2), where u = x / (x + centre) and q = 2*u - 1."""
+        u = (q + 1) / 2
+        x = centre * u / (1 - u)
+        return (mp.erfc(x) * mp.exp(x * x) * (x + 0.5) - 0.5) / u, u + 0.1
+
+    return erfcx
+
+
+def log_gamma(s):
+    """lgamma(2 + t) = t * this, where s = t + 1/4."""
+    value = mp.loggamma(s + 1.75) / (s - 0.25)
+    return value, 1 / value
+
+
+def digamma(s):
+    """digamma(x) = (x - root) * this, where s = x - 3/2."""
+    return mp.digamma(s + 1.5) / (s + 1.5 - DIGAMMA_ROOT), 1
 
 
 def hyperbolic_tangent(z):
@@ -87,6 +109,12 @@ for function, low, high, counts in (
 show(hyperbolic_tangent, 0, 0.1733**2, 2, 9)
 show(error_function, 0, 4, 9, 9)
 show(error_function, 0, 6, 21, 17)
+show(scaled_complement(2), -1, 1, 10, 9)
+show(scaled_complement(4), -1, 1, 23, 17)
+show(log_gamma, -0.5, 0.5, 20, 17)
+show(digamma, -0.5, 0.5, 22, 17)
+head = float(DIGAMMA_ROOT - 1)
+print(f"# digamma's root less 1, in two parts\n{head, float(DIGAMMA_ROOT - 1 - head)}")
 show_quarter_turn(28, 53)
 show_quarter_turn(33, 33, 33, 53)
 with mp.workprec(1400):

@@ -134,12 +134,24 @@ def exp(x: Operand) -> Operand:
     return x.apply("exp", x)
 
 
+def exp2(x: Operand) -> Operand:
+    return x.apply("exp2", x)
+
+
 def expm1(x: Operand) -> Operand:
     return x.apply("expm1", x)
 
 
 def log(x: Operand) -> Operand:
     return x.apply("log", x)
+
+
+def log2(x: Operand) -> Operand:
+    return x.apply("log2", x)
+
+
+def log10(x: Operand) -> Operand:
+    return x.apply("log10", x)
 
 
 def log1p(x: Operand) -> Operand:
@@ -152,6 +164,24 @@ def tanh(x: Operand) -> Operand:
 
 def erf(x: Operand) -> Operand:
     return x.apply("erf", x)
+
+
+def erfc(x: Operand) -> Operand:
+    return x.apply("erfc", x)
+
+
+def erfcx(x: Operand) -> Operand:
+    """`exp(x * x) * erfc(x)`, also where the two factors overflow and vanish."""
+    return x.apply("erfcx", x)
+
+
+def lgamma(x: Operand) -> Operand:
+    """The logarithm of the gamma function's absolute value."""
+    return x.apply("lgamma", x)
+
+
+def digamma(x: Operand) -> Operand:
+    return x.apply("digamma", x)
 
 
 def sinh(x: Operand) -> Operand:
@@ -200,6 +230,10 @@ def atan(x: Operand) -> Operand:
 
 def atan2(y: Operand, x: Operand) -> Operand:
     return y.apply("atan2", y, x)
+
+
+def hypot(x: Operand, y: Operand) -> Operand:
+    return x.apply("hypot", x, y)
 
 
 def remainder(x: Operand, y: Operand | float) -> Operand:

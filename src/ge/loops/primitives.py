@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ge.loops import special
 from ge.loops.types import (
     FLOAT8_E8M0,
     FLOATS,
@@ -77,11 +77,19 @@ PRIMITIVES: dict[str, Primitive] = {
     "bitcast": Primitive(np.asarray, 0),
     # A back end that lacks these expands them with `ge.loops.functions`.
     "exp": Primitive(np.exp, 14),
+    "exp2": Primitive(np.exp2, 14),
     "expm1": Primitive(np.expm1, 18),
     "log": Primitive(np.log, 30),
+    "log2": Primitive(np.log2, 30),
+    "log10": Primitive(np.log10, 32),
     "log1p": Primitive(np.log1p, 40),
     "tanh": Primitive(np.tanh, 26),
-    "erf": Primitive(np.vectorize(math.erf, otypes=[np.float64]), 28),
+    "erf": Primitive(special.erf, 28),
+    "erfc": Primitive(special.erfc, 60),
+    "erfcx": Primitive(special.erfcx, 60),
+    "lgamma": Primitive(special.lgamma, 200),
+    "digamma": Primitive(special.digamma, 200),
+    "hypot": Primitive(np.hypot, 24),
     "power": Primitive(_power, 120),
     "sinh": Primitive(np.sinh, 34),
     "cosh": Primitive(np.cosh, 24),

@@ -3,12 +3,16 @@
 `tools/fit_polynomials.py` gives the coefficients, lowest degree first.
 """
 
-from ge.loops.functions import division, exponential, trigonometric
+from ge.loops.functions import complements, division, exponential, gamma, powers, trigonometric
 from ge.loops.functions.formula import Detour, Formula, Placeholder, expansion
 
 __all__ = ["DETOURS", "EXPANSIONS", "Detour", "Formula", "Placeholder", "expansion"]
 
-EXPANSIONS = exponential.EXPANSIONS | trigonometric.EXPANSIONS | division.EXPANSIONS
+EXPANSIONS = {
+    name: formula
+    for family in (exponential, powers, trigonometric, complements, gamma, division)
+    for name, formula in family.EXPANSIONS.items()
+}
 """Formulas for operands of float32, float64 or, for powers and division, an integer type."""
 
 DETOURS = trigonometric.DETOURS | division.DETOURS

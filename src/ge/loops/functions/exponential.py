@@ -1,16 +1,17 @@
-"""exp and log, and what is built on them: powers, erf and the hyperbolic functions."""
+"""The exponentials and logarithms, and what is built on them: erf and the hyperbolic functions."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from ge.loops.arithmetic import copysign, floor, sqrt, where
-from ge.loops.functions.formula import Formula, polynomial
-from ge.loops.types import FLOAT32, FLOAT64, INT32, INT64, INTEGERS, DType, working_type
+from ge.loops.arithmetic import copysign, round_to_even, sqrt, where
+from ge.loops.functions.formula import Formula, head_of, polynomial
+from ge.loops.types import FLOAT32, FLOAT64, INT32, INT64, DType, working_type
 from ge.loops.values import Value, literal
 
 
@@ -53,6 +54,9 @@ _PRECISIONS = {
 }
 _SMALL_TANH = (-0.33331242, 0.131094858)  # tanh(r) = r + r**3 * p(r*r)
 # fmt: on
+LOG_2_PARTS = _PRECISIONS[FLOAT64].log_2
+_LOG_2 = Fraction("0.693147180559945309417232121458176568")
+_LOG_10 = Fraction("2.302585092994045684017991454684364208")
 
 
 def _precision(x: Value) -> Precision:
@@ -76,6 +80,23 @@ def _reduced(x: Value) -> tuple[Value, Value]:
     shifted = x * (1 / math.log(2)) + _shifter(x)
     n = shifted - _shifter(x)
     return shifted, n * -rest + (n * -head + x)
+
+
+def exp_of_sum(head: Value, tail: Value) -> Value:
+    """exp(head + tail) without rounding the sum, which may be up to twice the largest logarithm."""
+    shifted = (head + tail) * (1 / math.log(2)) + _shifter(head)
+    n, (large, small) = shifted - _shifter(head), _precision(head).log_2
+    r = (n * -large + head) + (n * -small + tail)
+    return Value.apply("scale", polynomial(r, (1, 1, *_precision(head).exponential)), n)
+
+
+def _exp2(x: Value) -> Value:
+    lowest, highest = (end / math.log(2) for end in _precision(x).exp_range)
+    vanishes = x < lowest
+    x = where(vanishes, 0, x.minimum(highest))
+    n = round_to_even(x)
+    small = polynomial((x - n) * math.log(2), (1, 1, *_precision(x).exponential))
+    return where(vanishes, 0, Value.apply("scale", small, n))
 
 
 def _scaled_exp(x: Value, halvings: int = 0) -> Value:
@@ -110,21 +131,52 @@ def _scale(x: Value, n: Value) -> Value:
     return x * _power_of_two(half) * _power_of_two(other_half)
 
 
-def _log(x: Value) -> Value:
+def exponent_and_fraction(x: Value) -> tuple[Value, Value]:
+    """n and f, such that x is 2**n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2)."""
     precision = _precision(x)
     subnormal = x < float(np.finfo(working_type(x.dtype)).smallest_normal)
     bits = where(subnormal, x * 2.0**precision.mantissa, x).bitcast(precision.bits)
-    # x = 2**n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     whole = (bits - literal(math.sqrt(0.5), x.dtype).bitcast(precision.bits)) >> precision.mantissa
     f = (bits - (whole << precision.mantissa)).bitcast(x.dtype) - 1
     n = whole.astype(INT32).astype(x.dtype)
-    n = where(subnormal, n - precision.mantissa, n)
+    return where(subnormal, n - precision.mantissa, n), f
+
+
+def _log_correction(f: Value) -> Value:
+    """log(1 + f) - f."""
     s = f / (f + 2)
-    correction = s * (s * s * polynomial(s * s, precision.logarithm) - f)
-    head, rest = precision.log_2
-    result = n * head + (f + (n * rest + correction))
+    return s * (s * s * polynomial(s * s, _precision(f).logarithm) - f)
+
+
+def with_edges_of_log(x: Value, result: Value) -> Value:
     special = where(x.equal(0), -math.inf, where(x < 0, math.nan, x))
     return where((x > 0) & (x < math.inf), result, special)
+
+
+def _log(x: Value) -> Value:
+    (n, f), (head, rest) = exponent_and_fraction(x), _precision(x).log_2
+    return with_edges_of_log(x, n * head + (f + (n * rest + _log_correction(f))))
+
+
+def _in_halves(number: Fraction, dtype: DType) -> tuple[float, float]:
+    """A head whose product with another head is exact, and the rest."""
+    unit = 2.0 ** (math.frexp(number)[1] - _PRECISIONS[dtype].mantissa // 2)
+    head = round(float(number) / unit) * unit
+    return head, float(number - Fraction(head))
+
+
+def _log_to_base(x: Value, log_of_base: Fraction) -> Value:
+    """The leading products are exact and the result is rounded once, so powers come out whole."""
+    n, f = exponent_and_fraction(x)
+    correction, dtype = _log_correction(f), working_type(x.dtype)
+    head = head_of(f + correction)
+    tail = (f - head) + correction
+    slope, slope_rest = _in_halves(1 / log_of_base, dtype)
+    step, step_rest = _in_halves(_LOG_2 / log_of_base, dtype)
+    large = n * step + head * slope
+    lost = (n * step - large) + head * slope
+    small = n * step_rest + (head * slope_rest + tail * float(1 / log_of_base))
+    return with_edges_of_log(x, large + (lost + small))
 
 
 def _log1p(x: Value) -> Value:
@@ -185,32 +237,13 @@ def _erf(x: Value) -> Value:
     return copysign(_moderate_expm1(size * polynomial(size, _precision(x).error_function)), x)
 
 
-def _power(base: Value, exponent: Value) -> Value:
-    if base.dtype in INTEGERS:
-        return _integer_power(base, exponent)
-    # exp multiplies the logarithm's error by its argument, so float32 is not enough.
-    size = abs(base)
-    result = _exp(exponent.astype(FLOAT64) * _log(size.astype(FLOAT64))).astype(base.dtype)
-    result = where(exponent.equal(0) | (size.equal(1) & exponent.equal(exponent)), 1, result)
-    whole = floor(exponent).equal(exponent)
-    odd = whole & floor(exponent * 0.5).not_equal(exponent * 0.5)
-    undefined = (base < 0) & (size < math.inf) & ~whole
-    signed = where(odd, copysign(result, base), result)
-    return where(base.equal(1), 1, where(undefined, math.nan, signed))
-
-
-def _integer_power(base: Value, exponent: Value) -> Value:
-    result, square = literal(1, base.dtype), base
-    for bit in range(8 * base.dtype.itemsize):
-        result = where(((exponent >> bit) & 1).not_equal(0), result * square, result)
-        square = square * square
-    return where((exponent < 0) & abs(base).not_equal(1), 0, result)
-
-
 EXPANSIONS: dict[str, Formula] = {
     "exp": _exp,
+    "exp2": _exp2,
     "expm1": _expm1,
     "log": _log,
+    "log2": lambda x: _log_to_base(x, _LOG_2),
+    "log10": lambda x: _log_to_base(x, _LOG_10),
     "log1p": _log1p,
     "sinh": _sinh,
     "cosh": _cosh,
@@ -219,6 +252,5 @@ EXPANSIONS: dict[str, Formula] = {
     "acosh": _acosh,
     "atanh": _atanh,
     "erf": _erf,
-    "power": _power,
     "scale": _scale,
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from ge.loops.types import FLOAT64, UINT64, DType
+from ge.loops.types import FLOAT64, UINT32, UINT64, DType
 from ge.loops.values import Value, literal
 
 Formula: TypeAlias = Callable[..., Value]
@@ -46,5 +46,9 @@ def digits_and_exponent(x: Value) -> tuple[Value, Value]:
 
 
 def head_of(x: Value) -> Value:
-    """The first 26 bits of a float64. Its product with a number of 27 bits is exact."""
-    return (x.bitcast(UINT64) >> 27 << 27).bitcast(FLOAT64)
+    """The first 26 bits of a float64, or 12 of a float32. Its product with the rest is exact.
+
+    A product that is exact is the same whether or not it fuses with a sum.
+    """
+    bits, dropped = (UINT64, 27) if x.dtype == FLOAT64 else (UINT32, 12)
+    return (x.bitcast(bits) >> dropped << dropped).bitcast(x.dtype)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ge.loops.arithmetic import copysign, sqrt, where
+from ge.loops.arithmetic import copysign, round_to_even, sqrt, where
 from ge.loops.functions.formula import Detour, Formula, digits_and_exponent, head_of, polynomial
 from ge.loops.types import FLOAT32, FLOAT64, INT32, INT64, UINT64, DType, working_type
 from ge.loops.values import Value, literal
@@ -151,6 +151,15 @@ def _cos(x: Value, angle: Angle) -> Value:
 def _tan(x: Value, angle: Angle) -> Value:
     sine, cosine = _sine_and_cosine(angle)
     return _negated(sine / cosine, angle.quarters ^ _sign_bit(x))
+
+
+def of_half_turns(x: Value) -> tuple[Value, Value]:
+    """sin(pi * x) and cos(pi * x), or both negated. Whole turns are taken off exactly."""
+    turn = x - round_to_even(x)
+    is_steep = abs(turn) > 0.25
+    rest = where(is_steep, 0.5 - abs(turn), abs(turn)) * math.pi
+    sine, cosine = _sine_and_cosine(Angle(is_steep.astype(_precision(x).bits), rest))
+    return copysign(sine, turn), cosine
 
 
 def _arcsine_parts(x: Value) -> tuple[Value, Value]:
