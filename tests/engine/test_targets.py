@@ -92,7 +92,8 @@ def test_code_for_another_cpu_is_not_run():
 def test_math_functions_need_no_library(target):
     unary = [es.Sin, es.Cos, es.Tan, es.Asin, es.Acos, es.Atan, es.Round]
     unary += [es.Sinh, es.Cosh, es.Asinh, es.Acosh, es.Atanh]
-    binary = [es.Atan2, es.Mod, es.FloorMod, es.FloorDiv]
+    unary += [es.Exp2, es.Log2, es.Log10, es.Erfc, es.Erfcx, es.Lgamma, es.Digamma]
+    binary = [es.Atan2, es.Mod, es.FloorMod, es.FloorDiv, es.Pow, es.Hypot]
 
     def everything(*inputs):
         return [*(f(x) for f in unary for x in inputs), *(f(x, x) for f in binary for x in inputs)]

@@ -34,6 +34,7 @@ __all__ = [
     "ArgMaxWithValue",
     "ArgMaxWithValueOutput",
     "ArgMin",
+    "AscGraph",
     "AscendAntiQuant",
     "AscendDequant",
     "AscendQuant",
@@ -107,6 +108,7 @@ __all__ = [
     "DequantizeLinear",
     "DequantizePacked",
     "Det",
+    "Digamma",
     "Div",
     "Dropout",
     "DropoutOutput",
@@ -122,7 +124,10 @@ __all__ = [
     "Elu",
     "Equal",
     "Erf",
+    "Erfc",
+    "Erfcx",
     "Exp",
+    "Exp2",
     "Expand",
     "ExpandDims",
     "Expm1",
@@ -163,6 +168,7 @@ __all__ = [
     "HcomReduce",
     "HcomReduceScatter",
     "HcomSend",
+    "Hypot",
     "Identity",
     "IdentityN",
     "If",
@@ -182,9 +188,12 @@ __all__ = [
     "LeakyRelu",
     "Less",
     "LessEqual",
+    "Lgamma",
     "LocalResponseNorm",
     "Log",
+    "Log10",
     "Log1p",
+    "Log2",
     "LogSoftmaxV2",
     "LogicalAnd",
     "LogicalNot",
@@ -523,6 +532,17 @@ def ArgMin(
     _builder = resolve_builder(x, dimension)
     _results = _builder.apply("ArgMin", [x, dimension], _attributes)
     return _typing.cast(TensorHolder, _results[0])
+
+
+def AscGraph(x: Sequence[Operand], y_num: int, *, ascgraph: str) -> list[TensorHolder]:
+    """The outputs of the ASCIR kernel in `ascgraph`. Input i feeds its Data of index i.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"ascgraph": ascgraph}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AscGraph", [x], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
 
 
 def AscendAntiQuant(
@@ -1726,6 +1746,16 @@ def Det(x: TensorHolder) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Digamma(x: TensorHolder) -> TensorHolder:
+    """The derivative of Lgamma. It is NaN at the negative whole numbers.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Digamma", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Div(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 / x2`. Integers round toward zero, and give 0 where `x2` is 0."""
     _builder = resolve_builder(x1, x2)
@@ -1948,6 +1978,26 @@ def Erf(x: TensorHolder) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Erfc(x: TensorHolder) -> TensorHolder:
+    """`1 - erf(x)`, accurate where it is small.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Erfc", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Erfcx(x: TensorHolder) -> TensorHolder:
+    """`exp(x**2) * erfc(x)`, also where the two factors overflow and vanish.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Erfcx", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Exp(
     x: TensorHolder,
     *,
@@ -1959,6 +2009,16 @@ def Exp(
     _attributes = {"base": base, "scale": scale, "shift": shift}
     _builder = resolve_builder(x)
     _results = _builder.apply("Exp", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Exp2(x: TensorHolder) -> TensorHolder:
+    """`2 ** x`, exact at whole numbers.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Exp2", [x], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -2504,6 +2564,16 @@ def HcomSend(x: TensorHolder, *, group: str, sr_tag: int, dest_rank: int) -> Ten
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Hypot(x1: Operand, x2: Operand) -> TensorHolder:
+    """`sqrt(x1**2 + x2**2)`, also where the squares overflow or vanish.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Hypot", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Identity(x: TensorHolder) -> TensorHolder:
     """`x` itself."""
     _builder = resolve_builder(x)
@@ -2759,6 +2829,16 @@ def LessEqual(x1: Operand, x2: Operand) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Lgamma(x: TensorHolder) -> TensorHolder:
+    """The logarithm of the gamma function's absolute value.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Lgamma", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def LocalResponseNorm(
     x: TensorHolder,
     *,
@@ -2791,10 +2871,30 @@ def Log(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Log10(x: TensorHolder) -> TensorHolder:
+    """The logarithm to base 10.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Log10", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Log1p(x: TensorHolder) -> TensorHolder:
     """`log(1 + x)`, accurate near zero."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Log1p", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Log2(x: TensorHolder) -> TensorHolder:
+    """The logarithm to base 2, exact at its powers.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Log2", [x], {})
     return _typing.cast(TensorHolder, _results[0])
 
 

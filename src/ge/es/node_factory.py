@@ -100,7 +100,7 @@ class NodeFactory(Uncopyable):
         attributes: Mapping[str, Any],
     ) -> Node:
         self._check_open()
-        stem, place = self.origin or ("", _call_site())
+        stem, place = self.origin or ("", call_site())
         if name is None and stem and op_type != "Const" and stem not in self._graph.nodes:
             name = stem
         while name is None:
@@ -154,7 +154,7 @@ class NodeFactory(Uncopyable):
             self._inference = None
 
 
-def _call_site() -> str:
+def call_site() -> str:
     frame: FrameType | None = sys._getframe()
     # A generated package's functions are no more the user's lines than ours are.
     while frame and (frame.f_code.co_filename.startswith(_PACKAGE) or "_ge_ir" in frame.f_globals):

@@ -16,6 +16,8 @@ def read_graph(source: object) -> Graph:
     """The graph of anything that `ge.compile` takes. A front end is imported only if needed."""
     if isinstance(source, Graph):
         return source
+    if hasattr(source, "as_graph"):  # such as an ASCIR kernel
+        return read_graph(source.as_graph())
     if isinstance(source, str | os.PathLike) and is_ge_file(Path(source)):
         graph = air.load_graph(Path(source))
         if foreign.is_hiai(graph.attributes):

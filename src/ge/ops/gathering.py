@@ -31,8 +31,8 @@ def _take(x: Tensor, indices: Tensor, axis: int, batch_axes: int, wraps: bool) -
     return compute([*x.shape[:axis], *indices.shape[batch_axes:], *x.shape[axis + 1 :]], element)
 
 
-def take(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
-    return _take(x, indices, axis, 0, wraps=False)
+def take(x: Tensor, indices: Tensor, axis: int = 0, wraps: bool = False) -> Tensor:
+    return _take(x, indices, axis, 0, wraps)
 
 
 @operator()
