@@ -261,3 +261,8 @@ ge.compile(builder.build_and_reset([-builder.create_input(0, shape=[2])]), devic
     environment = os.environ | {"TRITON_INTERPRET": "0", "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert f'UnsupportedError: device "cuda" {message}' in done.stderr.decode()
+
+
+def test_the_page_shows_the_triton_source():
+    page = compiled(es.SoftmaxV2, random(3, 5)).explain([random(3, 5)]).html
+    assert '"language": "Triton"' in page and "def max_sum(" in page

@@ -172,6 +172,32 @@ def bench(
 
 
 @app.command()
+def explain(
+    model: ModelName,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The .html file. Default: print text.")
+    ] = None,
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to time the kernels.")] = 1,
+    device: Device = "cpu",
+) -> None:
+    """Show what the compiler did: the graph by kernel, loops, assembly, memory and times."""
+    from ge.cli import job
+
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the page is HTML, so it cannot be written to {output}")
+    with _progress() as progress:
+        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
+        if output:
+            progress("Making the page")
+            started.model.explain(started.feeds, None, seconds).save(output)
+    print(output or started.model.explain())
+
+
+@app.command()
 def inspect(
     file: Annotated[
         str, typer.Argument(help="An ONNX, .air or .om file, a text dump, or hf://owner/repo/file.")

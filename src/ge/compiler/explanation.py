@@ -5,6 +5,7 @@ from __future__ import annotations
 from textwrap import indent
 
 from ge.executor.signature import KernelInfo
+from ge.loops.calls import HostCall
 from ge.loops.kernels import Contraction, Kernel, Plan
 from ge.loops.stages import Stage
 
@@ -16,7 +17,7 @@ def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
         KernelInfo(
             _name(number, kernel),
             kernel.nodes,
-            engine,
+            "host" if kernel.call and isinstance(kernel.call.callee, HostCall) else engine,
             tuple(x for block in kernel.blocks for x in describe_kernels(block, engine)),
         )
         for number, kernel in enumerate(plan.kernels)
@@ -36,8 +37,8 @@ def explain(plan: Plan) -> str:
             place = "stored" if stage in kernel.stored else "per tile"
             nodes = ", ".join(stage.nodes) or "a copy"
             lines.append(f"  {_kind(stage)} {stage.dtype}{list(stage.shape)}, {place}: {nodes}")
-        if kernel.refusal:
-            lines.append(f"  not fused with its reader: {kernel.refusal}")
+        reasons = dict.fromkeys(kernel.refusals.values())
+        lines += (f"  not fused with its reader: {reason}" for reason in reasons)
     return "\n".join(lines)
 
 

@@ -75,9 +75,10 @@ class _Fusion:
         if home is None and not alone:
             home = self._join_sibling(stage, first)
         if home is None:
-            home = replace(Kernel.of(stage), refusal=refusal.reason)
+            home = Kernel.of(stage)
             self.lateness[home] = -next(self.numbers)
         self.homes[stage] = home
+        home.refusals |= {stage: refusal.reason} if refusal.reason else {}
         for source in dict.fromkeys(load.source for load in stage.loads):
             self.readers[source].append(stage)
         if isinstance(stage, Contraction) and self.across_nodes:
@@ -100,6 +101,7 @@ class _Fusion:
             ):
                 later.axes |= kernel.axes
                 later.stored |= kernel.stored
+                later.refusals |= kernel.refusals
                 self.homes |= dict.fromkeys(kernel.axes, later)
                 del self.lateness[kernel]
                 return

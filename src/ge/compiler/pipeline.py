@@ -49,7 +49,7 @@ def compile_graph(
     plan = plan_kernels(plan_from_roots(program), options)  # drops dead code first
     binary = generate(plan, options.target, options.streams, options.reuse_memory, prefix)
     inputs, outputs = _signature(graph, program, assigned)
-    return Compiled(binary, inputs, outputs, describe_kernels(plan, "cpu"), explain(plan))
+    return Compiled(binary, inputs, outputs, describe_kernels(plan, "cpu"), explain(plan), fixed)
 
 
 @keeping_recent()

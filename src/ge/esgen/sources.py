@@ -21,7 +21,9 @@ def collect(
     paths: Sequence[Path], setup: Setup = PLAIN, excluded: Collection[str] = ()
 ) -> list[Prototype]:
     """By name. With no paths they are the built-in ones."""
-    built_in = (Found(each.prototype, "anyge") for each in DEFINITIONS.values())
+    built_in = (
+        Found(each.prototype, "anyge") for each in DEFINITIONS.values() if not each.is_custom
+    )
     chosen: dict[str, Found] = {}
     for is_draft, found in _read(paths, setup) if paths else ((False, x) for x in built_in):
         if (name := found.prototype.name) in excluded:

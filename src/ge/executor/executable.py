@@ -6,7 +6,7 @@ import ctypes
 import itertools
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.context import FAILURE_VALUES, Word, slot_word
 from ge.backends.cpu.llvm import Library
 from ge.error import UnsupportedError
+from ge.executor.host import HostRun, make_handlers
 from ge.executor.limits import Limits
 from ge.executor.outputs import new_output
 from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols, expect_sizes
@@ -42,6 +43,7 @@ class Compiled:
     outputs: tuple[TensorInfo, ...]
     kernels: tuple[KernelInfo, ...]
     explanation: str
+    fixed: Mapping[str, Array] = field(default_factory=dict)  # inputs whose values it relies on
 
 
 class _Measurement(NamedTuple):
@@ -57,7 +59,8 @@ class _Context:
         self.slots = [slot_word(slot) for slot in range(compiled.binary.slot_count)]
         self.words: Any = (ctypes.c_int64 * slot_word(len(self.slots)))()
         self.sizes: Any = (ctypes.c_int64 * size_words)()
-        self.tensors: Any = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs)))()
+        self.tensors: Any = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs) + 1))()
+        self.is_reusable = True
         self.words[Word.WEIGHTS], self.words[Word.POOL] = (
             compiled.binary.weights.ctypes.data,
             POOL.address,
@@ -77,6 +80,7 @@ class Executable:
         binary = compiled.binary
         if not binary.runs_here():
             raise UnsupportedError(f"this CPU cannot run code for the {binary.target} target")
+        self._handlers = make_handlers(binary.host_calls)
         POOL.adopt(binary.pool_code)
         self._library = Library(binary.code, ["measure", "run"])
         self._measure = _Entry(self._library.address("measure"))
@@ -116,7 +120,8 @@ class Executable:
             return self._run_in(context, arrays, sizes)
         finally:
             context.words[_FAILURE] = 0
-            self._idle.append(context)
+            if context.is_reusable:
+                self._idle.append(context)
 
     def profile(self, arrays: Sequence[Array], sizes: Mapping[str, int], seconds: float) -> Profile:
         from ge.executor.peaks import measure_peaks  # it needs the code generator
@@ -157,7 +162,10 @@ class Executable:
         tensors, words = context.tensors, context.words
         for position, array in enumerate((*arrays, *results)):
             tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
-        self._run(words, context.sizes, tensors)
+        if self._handlers:
+            self._run_with_host(context, arrays, results)
+        else:
+            self._run(words, context.sizes, tensors)
         if words[_FAILURE]:
             self._raise_failure(context)
         for position in self._late_outputs:
@@ -165,6 +173,18 @@ class Executable:
             ctypes.memmove(array.ctypes.data, tensors[len(arrays) + position], array.nbytes)
             results[position] = array
         return results
+
+    def _run_with_host(self, context: _Context, *tensors: Sequence[Array]) -> None:
+        def start(callback: int) -> None:
+            context.tensors[-1] = callback
+            self._run(context.words, context.sizes, context.tensors)
+
+        binary = self.compiled.binary
+        host = HostRun(binary.host_calls, self._handlers, context.words, (binary, context, tensors))
+        try:
+            host.run(start)
+        finally:
+            context.is_reusable &= not host.is_still_viewed
 
     def _measured(
         self, context: _Context, shapes: Sequence[tuple[int, ...]], sizes: Mapping[str, int]

@@ -15,6 +15,7 @@ from ge.executor.model import Model
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
 
 if TYPE_CHECKING:
+    from ge.executor.explanation import Explanation
     from ge.executor.profile import Profile
     from ge.loops.types import Array
 
@@ -78,8 +79,16 @@ class ExtendedModel(Model):
     def weight_bytes(self) -> int:
         return self._plain.weight_bytes
 
-    def explain(self) -> str:
-        return self._plain.explain()
+    def explain(
+        self,
+        inputs: Feeds | None = None,
+        sizes: Mapping[str, int] | None = None,
+        seconds: float = 1,
+    ) -> Explanation:
+        if inputs is None:
+            return self._plain.explain(None, sizes)
+        model, feeds = self._with_further(inputs)
+        return model.explain(feeds, sizes, seconds)
 
     def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
         extras, (given, further) = self._extras, self._sorted(inputs)
@@ -105,9 +114,13 @@ class ExtendedModel(Model):
         self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
     ) -> Profile:
         """As `Model.profile`. The variables keep their values."""
+        model, feeds = self._with_further(inputs)
+        return model.profile(feeds, sizes, seconds)
+
+    def _with_further(self, inputs: Feeds) -> tuple[Model, Feeds]:
         given, further = self._sorted(inputs)
         further |= self._held()
-        return self._model_for(further).profile([*given, *further.values()], sizes, seconds)
+        return self._model_for(further), [*given, *further.values()]
 
     def _sorted(self, inputs: Feeds) -> tuple[Sequence[Any], dict[str, Array]]:
         """The required inputs in order, and the optional ones by name."""

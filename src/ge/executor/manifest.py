@@ -41,7 +41,7 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
         "failures": [[kind.__name__, message] for kind, message in binary.failures],
         "slot_count": binary.slot_count,
         "late_outputs": sorted(binary.late_outputs),
-    }
+    } | ({"host_calls": binary.host_calls} if binary.host_calls else {})
 
 
 def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
@@ -56,6 +56,7 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
         entry["slot_count"],
         frozenset(entry["late_outputs"]),
         entry["interface"],
+        host_calls=tuple(entry.get("host_calls", ())),
     )
     inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
     return Compiled(binary, inputs, outputs, _read_kernels(entry["kernels"]), entry["explanation"])

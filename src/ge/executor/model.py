@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ge.error import GeError, InputError, UnsupportedError
 from ge.executor.executable import Compiled, Executable
-from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
+from ge.executor.explanation import Explanation
+from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, bind_symbols, in_order
 
 if TYPE_CHECKING:
     from ge.executor.gpu.code import DeviceCode
@@ -78,9 +79,31 @@ class Model:
         """The memory that the weights take, in the form in which kernels read them."""
         return self._latest.weight_bytes if self._latest else 0
 
-    def explain(self) -> str:
-        """What each kernel computes, and why it was not fused with the next."""
-        return self._compiled().explanation
+    def explain(
+        self,
+        inputs: Feeds | None = None,
+        sizes: Mapping[str, int] | None = None,
+        seconds: float = 1,
+    ) -> Explanation:
+        """What each kernel computes, and why it was not fused with the next.
+
+        It is a string, and a page in a notebook. With `inputs`, the page has their sizes and times.
+        """
+        code, known, profile = None, dict(sizes or {}), None
+        if inputs is not None:
+            executable, arrays = self._prepared(inputs)
+            code = executable.compiled
+            known = bind_symbols(code.inputs, [tuple(array.shape) for array in arrays], known)
+            if isinstance(executable, Executable):
+                profile = executable.profile(arrays, sizes or {}, seconds)
+        chosen = code or self._compiled()
+
+        def render() -> str:
+            from ge.page import render_page
+
+            return render_page(self._offline, chosen, known, profile)
+
+        return Explanation.of(chosen.explanation, render)
 
     def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
         """The outputs, as new arrays, for inputs given by name or in order."""

@@ -6,10 +6,10 @@ for each result. Nothing is fused across it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ge.loops.stages import Stage, indices_over
 from ge.loops.types import BOOL, DType
@@ -47,6 +47,15 @@ class Callee:
     parameters: Sequence[Parameter]
     results: Sequence[Form]
     blocks: Sequence[Plan]  # the programs that it runs, if it is control flow
+
+
+@dataclass(frozen=True, eq=False)
+class HostCall(Callee):
+    """Python code, which the executor finds by `handler`. `details`, in JSON's types, go to it."""
+
+    handler: str
+    title: str  # for errors
+    details: Mapping[str, Any]
 
 
 class Opaque(Stage):

@@ -55,7 +55,8 @@ class Kernel:
 
     axes: dict[Stage, tuple[int, ...]]
     stored: set[Stage] = field(default_factory=set)
-    refusal: str = ""  # why it is not part of the first kernel that reads it
+    # Why a stage is not part of the first kernel that reads it.
+    refusals: dict[Stage, str] = field(default_factory=dict)
     blocks: Sequence[Plan] = ()  # the plans of its branches or its body, if it is control flow
 
     @classmethod

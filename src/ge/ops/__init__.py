@@ -1,11 +1,30 @@
-"""One definition per operator, a file per family. Importing the package defines them all."""
+"""One definition per operator, a file per family. Importing the package defines them all.
+
+What it exports is all that a definition needs, a user's as well as a built-in one.
+"""
 
 import importlib
 import pkgutil
 
-from ge.ops.definition import DEFINITIONS
+from ge.loops import arithmetic as math
+from ge.loops.program import require, require_equal
+from ge.loops.tensor import Tensor, checked_index, compute, reduce_over
+from ge.ops.definition import (
+    DEFINITIONS,
+    Bits,
+    Bool,
+    Float,
+    Ints,
+    Number,
+    Same,
+    find_definition,
+    operator,
+)
 
-__all__ = ["DEFINITIONS"]
+__all__ = [
+    "DEFINITIONS", "Bits", "Bool", "Float", "Ints", "Number", "Same", "Tensor", "checked_index",
+    "compute", "find_definition", "math", "operator", "reduce_over", "require", "require_equal",
+]  # fmt: skip
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ge.graph.types import numpy_type
 from ge.loops.tensor import Tensor
 from ge.loops.types import FLOAT16, FLOAT32, SUPPORTED, DType
 from ge.ops.casts import saturated
-from ge.ops.definition import DEFINITIONS, Definition
+from ge.ops.definition import DEFINITIONS, Definition, NeedsNode
 from ge.ops.promotion import common_type
 from ge.ops.prototype import Arity
 from ge.ops.versions import check_version
@@ -78,9 +78,15 @@ def _run(
         for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
     ]
     assert definition.lower
-    results = definition.lower(*inputs, *subgraphs, **_attributes(node, definition))
-    results = [results] if isinstance(results, Tensor) else list(results or ())
+    attributes = _attributes(node, definition)
+    own: list[Node] = [node] if isinstance(definition.lower, NeedsNode) else []
+    results = definition.lower(*own, *inputs, *subgraphs, **attributes)
+    results = [] if results is None else results
+    results = list(results) if isinstance(results, Iterable) else [results]
+    results = [x for group in results for x in (group if isinstance(group, list) else [group])]
     for result in results:
+        if not isinstance(result, Tensor):
+            raise GraphError(f"its definition gives a {type(result).__name__}, not a tensor")
         check_type(result.dtype, "its result")
     if rounds:
         results = list(map(_rounded, results))

@@ -10,18 +10,21 @@ from __future__ import annotations
 
 import inspect
 import typing
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Protocol, TypeAlias, TypeVar
 
 from ge import graph
+from ge.discovery import load_operators
 from ge.error import UnsupportedError
+from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
 from ge.loops import types
 from ge.loops.tensor import Tensor
 from ge.loops.types import DType
-from ge.ops.prototype import Arity, Attribute, Prototype, Slot
+from ge.ops.building import also_building
+from ge.ops.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class Effect(Enum):
     DRAWS = "it advances the state of the random numbers"
 
 
+class NeedsNode:
+    """A lowering that takes its node before its inputs."""
+
+
 @dataclass(frozen=True)
 class Definition:
     prototype: Prototype
@@ -71,9 +78,12 @@ class Definition:
     promoted: frozenset[str] = frozenset()  # the inputs that `rule` governs
     keeps_type: bool = False
     effect: Effect | None = None
+    is_custom: bool = False  # a user's, which may be replaced
 
 
 DEFINITIONS: dict[str, Definition] = {}
+BUILDER_TYPES = (*INPUT_TYPES, OUTPUT_TYPE, "Variable")
+"""Those of the nodes that need no definition."""
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
@@ -83,26 +93,32 @@ def operator(
 ) -> Callable[[Lowering], Lowering]:
     """Define the operator named like the function. `outputs` lists names, `*name` if dynamic.
 
-    Without `compiles` the function is only a prototype.
+    Without `compiles` the function is only a prototype. A user's function also becomes the
+    operator's ES function: called on a builder's tensors, it adds a node.
     """
+    if not isinstance(outputs, str):
+        raise TypeError("write @operator(), with its parentheses")
 
     def define(function: Lowering) -> Lowering:
         hints = typing.get_type_hints(function, include_extras=True)
         inputs, attributes, subgraphs, rules = [], [], [], {}
         for parameter in inspect.signature(function).parameters.values():
             # A trailing underscore lets a port be called `else`.
-            name, hint = parameter.name.removesuffix("_"), hints[parameter.name]
+            name, hint = parameter.name.removesuffix("_"), annotation(function, parameter, hints)
             if parameter.kind is parameter.KEYWORD_ONLY:
-                attributes.append(_attribute(name, hint, parameter.default))
+                attributes.append(attribute_of(name, hint, parameter.default))
                 continue
             if hint in (Subgraph, list[Subgraph]):
                 subgraphs.append(Slot(name, Arity.REQUIRED if hint is Subgraph else Arity.DYNAMIC))
                 continue
             arity, rule = _port(hint)
+            if innermost(hint) is not Tensor:
+                raise TypeError(f"input {name} must be a tensor: attributes follow a bare *")
             inputs.append(Slot(name, arity))
             if rule:
                 rules[name] = rule
-        (rule,) = set(rules.values()) if rules else (None,)
+        if len(set(rules.values())) > 1:
+            raise TypeError(f"{', '.join(rules)} get one type, so they need one annotation")
         documentation = inspect.getdoc(function) or ""
         prototype = Prototype(
             function.__name__,
@@ -113,12 +129,31 @@ def operator(
             tuple(subgraphs),
             ours,
         )
-        keeps_type = _port(hints["return"])[1] is not None
-        lower = function if compiles else None
-        register(Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect))
-        return function
+        keeps_type, rule = (
+            _port(hints.get("return"))[1] is not None,
+            next(iter(rules.values()), None),
+        )
+        lower, custom = function if compiles else None, not function.__module__.startswith("ge.")
+        register(Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect, custom))
+        return typing.cast(Lowering, also_building(function, prototype)) if custom else function
 
     return define
+
+
+def annotation(
+    function: Callable[..., Any], parameter: inspect.Parameter, hints: Mapping[str, Any]
+) -> Any:
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        raise TypeError(f"{function.__name__} cannot take {parameter}: use a list")
+    if parameter.name not in hints:
+        raise TypeError(f"{parameter.name} of {function.__name__} needs an annotation")
+    return hints[parameter.name]
+
+
+def innermost(hint: Any) -> Any:
+    """What is optional, listed or annotated."""
+    arguments = [each for each in typing.get_args(hint) if each is not NoneType]
+    return innermost(arguments[0]) if arguments else hint
 
 
 def expect_one_of(name: str, value: object, known: Collection[object]) -> None:
@@ -128,8 +163,19 @@ def expect_one_of(name: str, value: object, known: Collection[object]) -> None:
 
 
 def register(definition: Definition) -> None:
-    if DEFINITIONS.setdefault(definition.prototype.name, definition) is not definition:
-        raise ValueError(f"operator {definition.prototype.name} is already defined")
+    """A notebook's cell may run twice, so a user's operator replaces an earlier one."""
+    name = definition.prototype.name
+    is_reserved = definition.is_custom and name in BUILDER_TYPES
+    if is_reserved or (name in DEFINITIONS and not DEFINITIONS[name].is_custom):
+        raise ValueError(f"operator {name} is already defined")
+    DEFINITIONS[name] = definition
+
+
+def find_definition(op_type: str) -> Definition | None:
+    """One that is not known may be in a plug-in."""
+    if op_type not in DEFINITIONS and op_type not in BUILDER_TYPES:
+        load_operators()
+    return DEFINITIONS.get(op_type)
 
 
 def slots(names: str) -> tuple[Slot, ...]:
@@ -160,12 +206,17 @@ _KINDS = {
 
 def _kind(hint: Any) -> str:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (Annotated, UnionType):
+    if origin in (Annotated, UnionType, typing.Union):
         return _kind(arguments[0])
-    return "List" + _kind(arguments[0]) if origin is Sequence else _KINDS[hint]
+    return "List" + _kind(arguments[0]) if origin in (Sequence, list) else _KINDS.get(hint, "?")
 
 
-def _attribute(name: str, hint: Any, default: Any) -> Attribute:
+def attribute_of(name: str, hint: Any, default: Any) -> Attribute:
+    if _kind(hint) not in ATTRIBUTE_KINDS:
+        raise TypeError(
+            f"attribute {name} must be an int, a float, a bool, a str, a DataType, a list of one "
+            f"of those, a list of lists of int, or a ge.graph.Tensor, not {hint}"
+        )
     required = default is inspect.Parameter.empty
     counts = hint.__metadata__[0].port if typing.get_origin(hint) is Annotated else None
     return Attribute(name, _kind(hint), required, None if required else default, counts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ge.error import GeError, GraphError, ShapeError, UnsupportedError
 from ge.graph import Graph
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
+from ge.graph.graph import INPUT_TYPES, in_dependency_order
 from ge.graph.node import Endpoint, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
 from ge.loops.control import branch
@@ -20,7 +20,7 @@ from ge.loops.tensor import LARGEST_RANK, NotConstantError, Tensor, constant
 from ge.loops.types import BOOL, INT32, Array, DType
 from ge.ops import state
 from ge.ops.application import apply_definition, check_type
-from ge.ops.definition import DEFINITIONS, Effect
+from ge.ops.definition import BUILDER_TYPES, DEFINITIONS, Effect, find_definition
 from ge.ops.gates import Gate, gates_of, merged_condition
 from ge.ops.prototype import Arity
 from ge.symbolic import LARGEST_SIZE, Symbol
@@ -172,8 +172,8 @@ def refuse_unsupported(nodes: Iterable[Node]) -> None:
     """One error for all of the operators that cannot be compiled."""
     examples: dict[str, Node] = {}
     for node in state.with_nested(nodes):
-        known = node.type in DEFINITIONS and DEFINITIONS[node.type].lower
-        if not known and node.type not in (*INPUT_TYPES, OUTPUT_TYPE, "Variable"):
+        definition = find_definition(node.type)
+        if not (definition and definition.lower) and node.type not in BUILDER_TYPES:
             examples.setdefault(node.type, node)
     if examples:
         lines = [f"\n  {node}, {node.place}" for node in examples.values()]

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,7 @@ class Binary:
     interface: int = INTERFACE
     # By the address and the bytes of each array that the compiler was given. Files do not keep it.
     packings: Mapping[tuple[int, int], Packing] = field(default_factory=dict)
+    host_calls: tuple[Mapping[str, Any], ...] = ()  # as `emit/host.py` describes them
 
     def runs_here(self) -> bool:
         is_for_this_system = self.code.startswith(b"\x7fELF") == (sys.platform != "darwin")

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.builder import Module
 from ge.backends.cpu.emit.entry import emit_entry
+from ge.backends.cpu.emit.host import host_calls
 from ge.backends.cpu.emit.pool import emit_pool, pool_code
 from ge.backends.cpu.emit.routines import failures
 from ge.backends.cpu.llvm import object_code
@@ -15,12 +16,17 @@ from ge.backends.cpu.target import Target
 from ge.loops.kernels import Plan
 
 
+def emit_module(storage: Storage, prefix: str = "") -> Module:
+    emit_entry(module := Module(storage.target, prefix), storage)
+    if prefix:
+        emit_pool(module)
+    return module
+
+
 def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, prefix: str) -> Binary:
     """With a `prefix` for its names, the code is for a C program, and has the pool's in it."""
     storage = Storage(plan, target, streams, reuse_memory)
-    emit_entry(module := Module(target, prefix), storage)
-    if prefix:
-        emit_pool(module)
+    module = emit_module(storage, prefix)
     # Neither LLVM nor NumPy's copying holds Python's lock.
     with ThreadPoolExecutor(1) as helper:
         code = helper.submit(object_code, str(module), target.processor)
@@ -36,4 +42,5 @@ def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, pref
         storage.slot_count,
         frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.model.slots),
         packings=packings,
+        host_calls=tuple(module.once(host_calls)),
     )

@@ -29,7 +29,7 @@ from ge.symbolic import Size, estimate, round_up, variables_of
 
 
 class Transfer(NamedTuple):
-    """Control flow: it runs blocks, and takes over the slots of their outputs."""
+    """Control flow, which runs blocks and takes over their outputs' slots, or a call to Python."""
 
     kernel: Kernel
     call: Call
@@ -92,7 +92,7 @@ class Storage:
         def is_late(stage: Stage) -> bool:
             return (
                 any(variable in plan.measured for variable in variables_of(*stage.shape))
-                or (isinstance(stage, Result) and bool(stage.call.callee.blocks))
+                or (isinstance(stage, Result) and not isinstance(stage.call.callee, Script))
                 or (is_nested and stage in outputs)
             )
 

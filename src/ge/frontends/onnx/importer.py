@@ -15,6 +15,7 @@ from ge.es import GraphBuilder, TensorHolder
 from ge.frontends.onnx import library
 from ge.frontends.onnx.converters import Converter, Site
 from ge.frontends.onnx.library import Library, Opsets, node_name, subgraphs_of
+from ge.frontends.onnx.plugins import apply_plugin
 from ge.frontends.onnx.protos import array_of, attribute_value, declaration, dense_array_of
 from ge.graph import Graph, Tensor
 from ge.graph.graph import DEFAULT_OF, SOURCE_PORTS, SOURCE_TENSORS
@@ -101,7 +102,11 @@ class _Scope:
         for node in nodes:
             with self.at(node_name(node), node.op_type):
                 inputs, attributes = list(map(self._read, node.input)), self._attributes(node)
-                if converter := self.library.converter(node, self.opsets):
+                results: Sequence[TensorHolder | None]
+                if plugin := self.library.plugin(node, self.opsets):
+                    values = {name: attribute_value(each) for name, each in attributes.items()}
+                    results = apply_plugin(plugin, node, inputs, values, self.builder)
+                elif converter := self.library.converter(node, self.opsets):
                     results = self._convert(node, converter, inputs, attributes)
                 else:
                     results = self._expand(node, inputs, attributes)

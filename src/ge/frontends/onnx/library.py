@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 import onnx
 from onnx import defs
 
+from ge.discovery import load_operators
 from ge.error import UnsupportedError
 from ge.frontends.onnx.converters import Converter, find_converter
+from ge.onnx_plugin import PLUGINS, OnnxPlugin, key_of
 from ge.ops.lowering import DEEPEST_NESTING
 
 Opsets: TypeAlias = Mapping[str, int]
@@ -45,11 +47,15 @@ def subgraphs_of(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
 class Library:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._local = {(_domain(x.domain), x.name, x.overload): x for x in model.functions}
+        load_operators()
         self._sizes: dict[int, int] = {}
         self._unsupported: dict[str, str] = {}
 
     def local_function(self, node: onnx.NodeProto) -> onnx.FunctionProto | None:
         return self._local.get((_domain(node.domain), node.op_type, node.overload))
+
+    def plugin(self, node: onnx.NodeProto, opsets: Opsets) -> OnnxPlugin | None:
+        return PLUGINS.get(key_of(node.domain, opset_for(node, opsets), node.op_type))
 
     def converter(self, node: onnx.NodeProto, opsets: Opsets) -> Converter | None:
         if self.local_function(node):
@@ -72,6 +78,8 @@ class Library:
         size = 0
         for node in nodes:
             size += 1 + sum(self._size(x.node, opsets, depth + 1) for x in subgraphs_of(node))
+            if self.plugin(node, opsets):
+                continue
             if function := self.local_function(node):
                 if id(function) not in self._sizes:
                     own = {**opsets, **opsets_of(function.opset_import)}

@@ -15,9 +15,9 @@ Side: TypeAlias = Literal["input", "output", "subgraph"]
 
 def prototype_of(op_type: str) -> Prototype | None:
     # Files leave to the operator registry what it knows, so this one import points upwards.
-    from ge.ops import DEFINITIONS
+    from ge.ops import find_definition
 
-    return DEFINITIONS[op_type].prototype if op_type in DEFINITIONS else None
+    return definition.prototype if (definition := find_definition(op_type)) else None
 
 
 def slots_of(op_type: str, side: Side) -> Sequence[Slot]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ge.backends.conversions import cast
 from ge.backends.cpu.context import Failure, Word, slot_word
@@ -48,6 +48,7 @@ class Scope:
         )  # fmt: skip
         self.size = _CheckedSizes(self.function, _undefined)
         self.given: dict[Source, Register] = {}  # addresses that come from outside the block
+        self.host: Callable[[], Register]  # reads the address of the function that calls Python
         self.unchecked = list(block.plan.requirements)
         self._measured: dict[Stage, list[Variable]] = {}
         for symbol, stage in block.plan.measured.items():
@@ -57,6 +58,7 @@ class Scope:
         """The scope of a block that runs only sometimes. What it computes is forgotten after it."""
         inner = Scope(self.context, self.storage, block)
         inner.size.known, inner.given = ChainMap({}, self.size.known), dict(given)
+        inner.host = self.host
         return inner
 
     def defined_by(self, stage: Stage) -> list[Variable]:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from ge.backends.cpu import builder
 from ge.backends.cpu.context import Failure, slot_word
 from ge.backends.cpu.emit.blocks import Scope
+from ge.backends.cpu.emit.host import emit_host_call
 from ge.backends.cpu.emit.routines import fail
 from ge.backends.cpu.launches import Launch
 from ge.backends.cpu.registers import Register
@@ -18,6 +19,7 @@ from ge.backends.cpu.storage import Transfer
 from ge.backends.memory import stored_bytes
 from ge.backends.streams import Fork
 from ge.error import ShapeError
+from ge.loops.calls import HostCall
 from ge.loops.control import Repeat
 from ge.loops.stages import Stage
 from ge.loops.types import BOOL, INT64, UINT8
@@ -38,6 +40,8 @@ def emit_steps(scope: Scope) -> None:
             scope.launch(step, job)
         elif isinstance(step, Fork):
             scope.fork(step)
+        elif isinstance(step.call.callee, HostCall):
+            emit_host_call(scope, step, step.call.callee)
         else:
             _Flow(scope, step).emit()
     scope.leave_if_failed()

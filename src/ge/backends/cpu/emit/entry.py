@@ -5,6 +5,7 @@ A symbol that neither an input's shape nor the caller gives is -1.
 `measure(context, sizes)` checks the symbols and fills in all that does not depend on data.
 `run(context, sizes, tensors)` does the rest. `tensors` has the address of each input and output;
 an output whose size depends on data is left in a slot, and its address is written there.
+If the model calls Python, the address of the function for that comes last.
 """
 
 from __future__ import annotations
@@ -60,6 +61,7 @@ def emit_entry(module: Module, storage: Storage) -> None:
     run.leave_if_failed()
     run.unchecked = measure.unchecked
     run.given = {source: tensors[n] for n, source in enumerate(every) if source not in model.slots}
+    run.host = lambda: tensors[len(every)]
     emit_steps(run)
     report_shapes(run, sizes, late=True)
     for position, stage in enumerate(plan.outputs, len(plan.inputs)):

@@ -82,7 +82,7 @@ def _emit_start(module: Module) -> Function:
     with function.loop(0, threads) as thread:
         function.pointer(scratch + thread * stride, INT64)[0] = 0
     kernel = function.pointer(job[Job.FUNCTION], INT64)
-    with _recorded(context, job, stream):
+    with recorded(context, job, stream):
         with function.when(threads.equal(1)):
             function.call(kernel, job, 0)
         with function.when(threads > 1):
@@ -92,7 +92,7 @@ def _emit_start(module: Module) -> Function:
 
 
 @contextmanager
-def _recorded(context: Pointer, job: Pointer, stream: Register) -> Iterator[None]:
+def recorded(context: Pointer, job: Pointer, stream: Register) -> Iterator[None]:
     """Adds an event to the trace, if there is one. Those that find no room are only counted."""
     function = context.function
     is_traced = context[Word.TRACE].not_equal(0) & (job[Job.KERNEL] >= 0)
