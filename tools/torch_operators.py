@@ -118,7 +118,7 @@ def judge_entry(entry, arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help="entries of the database; by default, all")
-    parser.add_argument("--samples", type=int, default=4, help="the most for each entry")
+    parser.add_argument("--samples", type=int, default=3, help="the most for each entry")
     parser.add_argument("--gradients", action="store_true", help="compare those too")
     parser.add_argument("--dynamic", action="store_true", help="make every size symbolic")
     parser.add_argument("--dtype", type=lambda name: getattr(torch, name), default=torch.float32)

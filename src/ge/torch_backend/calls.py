@@ -12,6 +12,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ge.frontends.torch.holders import permute, sizes_of
 from ge.frontends.torch.importer import Importer
+from ge.frontends.torch.nodes import base_of
 from ge.frontends.torch.tensors import dimension, memory_order
 from ge.graph import Graph
 from ge.loops.types import BOOL
@@ -20,6 +21,8 @@ from ge.torch_backend.partition import Segment
 from ge.torch_backend.settings import Settings
 
 Call: TypeAlias = Callable[..., list[Any]]
+
+_SCATTER = torch.ops.aten.as_strided_scatter.default
 
 
 class Imported(NamedTuple):
@@ -39,6 +42,7 @@ def import_segment(
     importer = Importer("torch", has_procedures=device == "cpu")
     host = segment.device if device == segment.device.type else crossing.CPU
     feeders: dict[Node, crossing.Step] = {}
+    addressed = {base_of(x.all_input_nodes[0]) for x in segment.nodes if x.target is _SCATTER}
     # Tensors come first, since their shapes hold most of the integers.
     for node in sorted(segment.inputs, key=lambda x: not isinstance(x.meta["val"], torch.Tensor)):
         value = node.meta["val"]
@@ -46,7 +50,7 @@ def import_segment(
             importer.add_constant(node, constants[node])
         elif isinstance(value, torch.Tensor):
             importer.add_input(node, memory_order(value))
-            feeders[node] = crossing.tensor_feeder(value, host)
+            feeders[node] = crossing.tensor_feeder(value, host, node in addressed)
         elif isinstance(value, torch.SymInt) and importer.add_size(node):
             continue
         elif isinstance(value, torch.SymInt) and statically_known_true(value >= 0):

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from ge.error import InputError
 from ge.frontends.torch.tensors import (
     TORCH_TYPES,
     dimension,
@@ -23,6 +24,7 @@ from ge.frontends.torch.tensors import (
     type_of,
 )
 from ge.loops.types import Array, DType
+from ge.symbolic import dense_strides
 
 Step: TypeAlias = Callable[[Any], Any]
 
@@ -30,9 +32,11 @@ CPU = torch.device("cpu")
 _MOST_REMEMBERED_VIEWS = 8192
 
 
-def tensor_feeder(traced: torch.Tensor, host: torch.device) -> Step:
-    """Only a tensor with gaps or repeats in its memory is copied."""
-    steps: list[Step] = []
+def tensor_feeder(traced: torch.Tensor, host: torch.device, is_addressed: bool) -> Step:
+    """Only a tensor with gaps or repeats in its memory is copied. One that `is_addressed` by
+    positions in its memory must start where it was traced to, which Dynamo does not check."""
+    start = dimension(traced.storage_offset())
+    steps: list[Step] = [partial(_starting_at, start)] * (is_addressed and isinstance(start, int))
     if traced.is_neg():
         steps.append(torch.Tensor.resolve_neg)
     if (order := memory_order(traced)) != sorted(order):
@@ -74,9 +78,7 @@ def receiver(traced: torch.Tensor, from_array: bool) -> Step:
             steps += [methodcaller("permute", inverse(order)), torch.Tensor.detach]
     elif 0 not in sizes and (layout[2] or not is_dense(traced)):
         steps += [methodcaller("permute", inverse(order)), partial(_spread, *layout)]
-    elif traced.stride() != torch.empty(layout[0], device="meta").stride() or order != sorted(
-        order
-    ):
+    elif 0 in sizes or traced.stride() != dense_strides(layout[0]):
         # Autograd forbids changing what it takes for a view.
         steps += [methodcaller("as_strided", sizes, strides), torch.Tensor.detach]
     return _chain(steps)
@@ -89,6 +91,12 @@ def _chain(steps: Sequence[Step]) -> Step:
         return value
 
     return steps[0] if len(steps) == 1 else apply_all
+
+
+def _starting_at(start: int | str, tensor: torch.Tensor) -> torch.Tensor:
+    if (own := tensor.storage_offset()) != start:
+        raise InputError(f"as_strided_scatter was compiled for storage offset {start}, not {own}")
+    return tensor
 
 
 def _viewed(dtype: DType, tensor: torch.Tensor) -> Array:

@@ -19,13 +19,12 @@ aten = torch.ops.aten
 _FURTHER = """
     _addmm_activation _batch_norm_no_update _batch_norm_with_update
     _batch_norm_with_update_functional _fused_rms_norm _fused_rms_norm_backward
-    _native_batch_norm_legit _native_batch_norm_legit_functional
-    as_strided_copy batch_norm_backward cudnn_batch_norm
-    cudnn_batch_norm_backward dist embedding_dense_backward empty_like grid_sampler_2d ldexp
-    narrow_copy native_batch_norm native_batch_norm_backward native_group_norm_backward
-    native_layer_norm_backward new_empty_strided permute_copy std_mean tril_indices triu_indices
-    unbind_copy upsample_bicubic2d upsample_bilinear2d upsample_linear1d upsample_nearest1d
-    upsample_nearest2d upsample_nearest3d upsample_trilinear3d var var_mean view_copy
+    _native_batch_norm_legit _native_batch_norm_legit_functional as_strided_copy batch_norm_backward
+    cudnn_batch_norm cudnn_batch_norm_backward dist embedding_dense_backward empty_like
+    grid_sampler_2d ldexp narrow_copy native_batch_norm native_batch_norm_backward
+    native_group_norm_backward native_layer_norm_backward new_empty_strided permute_copy std_mean
+    tril_indices triu_indices unbind_copy upsample_bicubic2d upsample_bilinear2d upsample_linear1d
+    upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_trilinear3d view_copy
 """
 
 

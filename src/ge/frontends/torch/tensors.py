@@ -59,11 +59,10 @@ def dimension(size: Any) -> int | str:
 
 def example(size: Any) -> int:
     """A value that a size may have."""
-    if isinstance(known := dimension(size), int):
-        return known
+    if (known := size if isinstance(size, int) else size.node.hint) is not None:
+        return int(known)
     formula = size.node.expr
-    typical = formula.subs(dict.fromkeys(formula.free_symbols, _TYPICAL_SIZE))
-    return int(typical if size.node.hint is None else size.node.hint)
+    return int(formula.subs(dict.fromkeys(formula.free_symbols, _TYPICAL_SIZE)))
 
 
 def memory_order(tensor: torch.Tensor) -> list[int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from ge.frontends.torch.holders import Holder, Scalar, cast, dtype_of
 from ge.frontends.torch.tensors import numpy_type, type_of
 from ge.loops.types import BOOL, FLOAT32, FLOATS, NARROW_FLOATS, DType
 
-_NAMED_ALIKE = (
-    "Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p "
-    "Maximum Minimum Mish Neg Reciprocal Relu Rsqrt Sigmoid Sin Sinh Sqrt Tan Tanh"
-)
+_NAMED_ALIKE = """
+    Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Digamma Erf Erfc Exp Exp2 Expm1 Floor
+    Hypot Lgamma Log Log10 Log1p Log2 Maximum Minimum Mish Neg Reciprocal Relu Rsqrt Sigmoid Sin
+    Sinh Sqrt Square Tan Tanh
+"""
 # Operands and result have one type.
 _DIRECT = {name.lower(): name for name in _NAMED_ALIKE.split()} | {
     "bitwise_and": "BitwiseAnd",
@@ -36,6 +36,7 @@ _DIRECT = {name.lower(): name for name in _NAMED_ALIKE.split()} | {
     "pow": "Pow",
     "remainder": "FloorMod",
     "silu": "Swish",
+    "special_erfcx": "Erfcx",
 }
 COMPARISONS = {
     "eq": "Equal",
@@ -45,7 +46,6 @@ COMPARISONS = {
     "gt": "Greater",
     "ge": "GreaterEqual",
 }
-_BASES = {"log2": 2.0, "log10": 10.0}
 
 
 def apply(site: Site, op_type: str, *operands: Holder) -> Holder:
@@ -96,7 +96,7 @@ def _times(x: Holder, y: Holder) -> Holder:
     return ops.LogicalAnd(x, y) if dtype_of(x) == BOOL else x * y
 
 
-@converts("div")
+@converts("div", "true_divide")
 def divide(site: Site, x: Scalar, y: Scalar, rounding: str | None = None) -> Holder:
     left, right = site.operands(x, y)
     if rounding == "floor":
@@ -131,26 +131,6 @@ def sign_bit(site: Site, x: Holder) -> Holder:
 def copy_sign(site: Site, x: Holder, y: Scalar) -> Holder:
     size = abs(site.constant(x))
     return ops.SelectV2(sign_bit(site, site.constant(y)), -size, size)
-
-
-@converts(*_BASES)
-def logarithm(site: Site, x: Holder) -> Holder:
-    return ops.Log(site.constant(x), base=_BASES[site.name])
-
-
-@converts("exp2")
-def power_of_two(site: Site, x: Holder) -> Holder:
-    return ops.Pow(*site.operands(2, x))
-
-
-@converts("hypot")
-def hypotenuse(site: Site, x: Holder, y: Holder) -> Holder:
-    """Scaled by the longer side, so that the squares do not overflow."""
-    first, second = map(abs, site.operands(x, y))
-    longer, shorter = ops.Maximum(first, second), ops.Minimum(first, second)
-    ratio = ops.SelectV2(ops.Equal(longer, 0), 0, shorter / longer)
-    is_infinite = ops.LogicalOr(ops.IsInf(first), ops.IsInf(second))
-    return ops.SelectV2(is_infinite, math.inf, longer * ops.Sqrt(ratio * ratio + 1))
 
 
 @converts("fmax", "fmin")

@@ -151,6 +151,13 @@ def scatter_reduce(
     return y / counts if site.dtype in FLOATS else ops.FloorDiv(y, counts)
 
 
+@converts("masked_select")
+def masked_select(site: Site, x: Holder, mask: Holder) -> Holder:
+    site.need_procedures()
+    sizes = sizes_of(ops.SelectV2(mask, x, x))
+    return ops.Compress(*(reshape(broadcast(each, sizes), [product(sizes)]) for each in (x, mask)))
+
+
 @converts("masked_scatter")
 def masked_scatter(site: Site, x: Holder, mask: Holder, source: Holder) -> Holder:
     site.need_procedures()

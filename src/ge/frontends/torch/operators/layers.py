@@ -25,6 +25,7 @@ from ge.frontends.torch.holders import (
 from ge.frontends.torch.nodes import named_arguments
 from ge.frontends.torch.operators.elementwise import widened
 from ge.frontends.torch.tensors import dimension
+from ge.loops.types import NARROW_FLOATS
 
 Results = list[Holder | None]
 
@@ -120,6 +121,13 @@ def group_norm(
     return [y, *(reshape(each, [batch, groups]) for each in statistics)]
 
 
+def _unrounded(site: Site, number: Scalar) -> Holder:
+    """A sum of 16-bit floats is not rounded, so two of them hold a number closely enough."""
+    if isinstance(number, Holder) or site.dtype not in NARROW_FLOATS:
+        return site.constant(number)
+    return site.constant(number) + site.constant(number - float(site.dtype.type(number)))
+
+
 def _fixed(number: Scalar) -> float:
     if isinstance(number, Holder):
         raise UnsupportedError("an argument is symbolic where a fixed number is needed")
@@ -144,7 +152,7 @@ def attention(site: Site, query: Holder, key: Holder, value: Holder, *_: object)
         key,
         value,
         mask,
-        scale=None if scale is None else site.constant(scale),
+        scale=None if scale is None else _unrounded(site, scale),
         after=0 if given["is_causal"] else -1,
         scores_stage=2,
     )

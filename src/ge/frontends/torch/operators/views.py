@@ -17,6 +17,7 @@ from ge.frontends.torch.holders import (
     move,
     narrow,
     permute,
+    product,
     quotient,
     rank,
     reshape,
@@ -27,7 +28,7 @@ from ge.frontends.torch.holders import (
     vector,
 )
 from ge.frontends.torch.nodes import base_of
-from ge.frontends.torch.tensors import dimension, is_dense, memory_order
+from ge.frontends.torch.tensors import dimension, inverse, is_dense, memory_order
 from ge.loops.types import INT64
 
 _END = 2**63 - 1
@@ -38,7 +39,7 @@ _PADDINGS = {
 }
 
 
-@converts("view.default", "_unsafe_view")
+@converts("view.default", "reshape", "_unsafe_view")
 def view(site: Site, x: Holder, sizes: Sizes) -> Holder:
     return reshape(x, sizes)
 
@@ -172,6 +173,23 @@ def as_strided(site: Site, x: Holder, sizes: Sizes, strides: Sizes, offset: Size
     first, own = map(int, starts)
     flat = ops.Flatten(permute(site.read(base), memory_order(whole)), axis=0)[0]
     return _strided(flat, sizes, strides, (own if offset is None else offset) - first)
+
+
+@converts("as_strided_scatter")
+def as_strided_scatter(
+    site: Site, x: Holder, part: Holder, sizes: Sizes, strides: Sizes, offset: Size | None
+) -> Holder:
+    site.need_procedures()
+    traced = site.node.all_input_nodes[0].meta["val"]
+    if not is_dense(traced) or isinstance(start := dimension(traced.storage_offset()), str):
+        raise UnsupportedError("the tensor behind it is not dense")
+    stored = permute(x, order := memory_order(traced))
+    count = product(sizes_of(x))
+    places = _strided(
+        iota(site.builder, count), sizes, strides, 0 if offset is None else offset - start
+    )
+    y = ops.ScatterSlices(reshape(stored, [count]), unsqueeze(places, -1), cast(part, site.dtype))
+    return permute(reshape(y, sizes_of(stored)), inverse(order))
 
 
 def _strided(x: Holder, sizes: Sizes, strides: Sizes, offset: Size) -> Holder:

@@ -1,4 +1,4 @@
-"""Dropout, products and distances."""
+"""Dropout, functions of one number, products and distances."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ge.frontends.torch.rewrites.rules import aten, rewrites
+from ge.frontends.torch.tensors import inverse, memory_order
 
 
 @rewrites(aten.native_dropout.default)
@@ -16,7 +17,9 @@ def dropout(x: Tensor, chance: float, trains: bool | None) -> tuple[Tensor, Tens
     """It draws as PyTorch's CPU kernel does, so a seed gives the same mask."""
     if trains is False:
         return x.clone(), torch.ones_like(x, dtype=torch.bool)
-    kept = aten.bernoulli.p(torch.empty_like(x, dtype=torch.bool), 1 - chance)
+    order = memory_order(x)
+    blank = x.new_empty([x.shape[axis] for axis in order], dtype=torch.bool)
+    kept = aten.bernoulli.p(blank, 1 - chance).permute(inverse(order))
     return x * kept * (1 / (1 - chance) if chance < 1 else 0), kept
 
 
@@ -25,6 +28,22 @@ def angle(x: Tensor) -> Any:
     if not x.is_floating_point():
         return NotImplemented
     return torch.where(x.isnan(), x, (x < 0).to(x.dtype) * math.pi)
+
+
+@rewrites(aten.erfinv.default)
+def inverse_erf(given: Tensor) -> Any:
+    """Winitzki's approximation, refined by Halley's method in float64 to float32's precision."""
+    if given.dtype == torch.float64:
+        return NotImplemented
+    y, shape = given.double(), 0.147
+    logarithm = (-y * y).log1p()
+    middle = 2 / (math.pi * shape) + logarithm / 2
+    x = (-logarithm / shape / ((middle * middle - logarithm / shape).sqrt() + middle)).sqrt()
+    x = x.copysign(y)
+    for _ in range(2):
+        step = (x.erf() - y) * (x * x).exp() * (math.sqrt(math.pi) / 2)
+        x = x - step / (1 + x * step)
+    return torch.where(y.abs() == 1, y * math.inf, x).to(torch.result_type(given, 1.0))
 
 
 @rewrites(aten.addbmm.default)

@@ -20,12 +20,6 @@ def put(x: Tensor, indices: Tensor, source: Tensor, accumulate: bool = False) ->
     return x.flatten().index_put((indices.flatten(),), source.flatten(), accumulate).view_as(x)
 
 
-@rewrites(aten.masked_select.default)
-def masked_select(x: Tensor, mask: Tensor) -> Any:
-    x, mask = (each.flatten() for each in aten.broadcast_tensors([x, mask]))
-    return aten.index(x, [mask])
-
-
 @rewrites(aten.index_reduce.default)
 def index_reduce(
     x: Tensor, axis: int, indices: Tensor, source: Tensor, name: str, **options: Any
@@ -69,6 +63,12 @@ def search(
         stops = bound > values if right or side == "right" else bound >= values
         passed = torch.where(stops, passed, last + 1)
     return passed.int() if out_int32 else passed
+
+
+@rewrites(aten.searchsorted.Scalar)
+def search_number(rows: Tensor, value: float, **options: Any) -> Any:
+    dtype = torch.result_type(rows, value)
+    return search(rows, torch.full((), value, dtype=dtype, device=rows.device), **options)
 
 
 @rewrites(aten.bucketize.Tensor)
