@@ -131,6 +131,16 @@ def test_numbers_that_change_between_calls(compiled):
         assert_close(ours(x, *numbers), function(x, *numbers))
 
 
+def test_a_stride_that_is_an_argument_is_guarded(compiled, models):
+    def function(x, stride):
+        return functional.conv1d(x, torch.ones(1, 1, 2), stride=stride)
+
+    ours, x = compiled(function, dynamic=True), torch.randn(1, 1, 9)
+    for stride in (2, 3, 2):
+        assert_close(ours(x, stride), function(x, stride))
+    assert len(models) == 2
+
+
 def test_sizes_that_depend_on_data(compiled):
     def function(x):
         return x[x > 0].exp(), torch.ones((x < 0).sum().item())

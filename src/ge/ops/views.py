@@ -21,6 +21,8 @@ def _with_inferred_size(sizes: Sequence[Size], total: Size) -> list[Size]:
     require(1 - sum(open_sizes), "the shape has more than one -1")
     known = product(map(maximum, sizes, open_sizes))
     require(known - sum(open_sizes), "a -1 beside a size of 0 is ambiguous")
+    if known == 0:
+        return [maximum(size, 0) for size in sizes]
     if 1 in open_sizes:
         require(-(total % known), "cannot divide {} elements into rows of {}", total, known)
     pairs = zip(sizes, open_sizes, strict=True)

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
+import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._guards import TracingContext
 from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import guard_int
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ge.error import UnsupportedError
 from ge.frontends.torch.decompositions import decompositions
+from ge.frontends.torch.holders import IS_SYMBOLIC
 from ge.frontends.torch.importer import RefusedError
 from ge.frontends.torch.nodes import producer
+from ge.frontends.torch.tensors import dimension
 from ge.torch_backend.assembly import assemble
 from ge.torch_backend.calls import Call, Imported, compile_call, import_segment
 from ge.torch_backend.fallback import refuse, warn
 from ge.torch_backend.freezing import frozen_call
 from ge.torch_backend.partition import Partition, Segment
 from ge.torch_backend.settings import Settings
+
+
+class _Kind(Enum):
+    FORWARD = auto()
+    BACKWARD = auto()
+    INFERENCE = auto()
 
 
 def compile_module(
@@ -40,9 +51,9 @@ def compile_module(
         raise UnsupportedError(f'mode "{mode}" is one of Inductor\'s: anyge has only `options`')
     compiler = partial(_compile_graph, Settings.of(options or {}), set())
     return aot_autograd(
-        fw_compiler=partial(compiler, False),
-        bw_compiler=partial(compiler, False),
-        inference_compiler=partial(compiler, True),
+        fw_compiler=partial(compiler, _Kind.FORWARD),
+        bw_compiler=partial(compiler, _Kind.BACKWARD),
+        inference_compiler=partial(compiler, _Kind.INFERENCE),
         decompositions=decompositions(),
         partition_fn=min_cut_rematerialization_partition,
     )(module, inputs)
@@ -51,11 +62,11 @@ def compile_module(
 def _compile_graph(
     settings: Settings,
     reported: set[str],
-    is_inference: bool,
+    kind: _Kind,
     module: GraphModule,
     inputs: Sequence[Any],
 ) -> Callable[..., Any]:
-    weights = _weights(module) if settings.freeze and is_inference else set()
+    weights = _weights(module) if settings.freeze and kind is _Kind.INFERENCE else set()
     refused: dict[Node, str] = {}
     # Tracing has left PyTorch making fake tensors, and a model's own memory must be real.
     with _disable_current_modes():
@@ -74,9 +85,26 @@ def _compile_graph(
                 ]
                 break
             except RefusedError as error:
-                refused |= error.reasons
+                # A backward graph is compiled too late to add guards.
+                fixed = () if kind is _Kind.BACKWARD else _specialise(error.reasons)
+                refused |= {node: why for node, why in error.reasons.items() if node not in fixed}
     warn(partition.fallbacks, reported)
     return assemble(module, partition, calls)
+
+
+def _specialise(reasons: Mapping[Node, str]) -> set[Node]:
+    """Make Dynamo guard the integers that must be attributes, such as a stride. Gives the nodes
+    that are worth another try."""
+    sizes = [
+        (node, value)
+        for node, reason in reasons.items()
+        for value in (operand.meta.get("val") for operand in node.all_input_nodes)
+        if reason == IS_SYMBOLIC and isinstance(value, torch.SymInt)
+        if isinstance(dimension(value), str) and value.node.hint is not None
+    ]
+    for _, size in sizes:
+        guard_int(size)
+    return {node for node, size in sizes if isinstance(dimension(size), int)}
 
 
 def _compiled(module: GraphModule, segment: Segment, ready: Imported, settings: Settings) -> Call:

@@ -21,6 +21,8 @@ Scalar: TypeAlias = float | Holder
 Ints: TypeAlias = Sequence[int]
 Sizes: TypeAlias = Sequence[Size]
 
+IS_SYMBOLIC = "an argument is symbolic where a fixed number is needed"
+
 
 def shape_of(x: Holder) -> tuple[int | str, ...]:
     if (shape := x.shape) is None:
@@ -50,7 +52,7 @@ def sizes_of(x: Holder) -> list[Size]:
 def static(sizes: Sizes) -> list[int]:
     """Sizes that become attributes."""
     if any(isinstance(size, Holder) for size in sizes):
-        raise UnsupportedError("an argument is symbolic where a fixed number is needed")
+        raise UnsupportedError(IS_SYMBOLIC)
     return [size for size in sizes if isinstance(size, int)]
 
 

@@ -100,6 +100,9 @@ class Importer:
         return graph
 
     def _read(self, node: Node) -> Any:
+        value = node.meta.get("val")
+        if isinstance(value, torch.SymInt) and isinstance(fixed := dimension(value), int):
+            return fixed
         if node not in self.values:
             raise UnsupportedError(f'it reads "{node.name}", which is not a tensor or a number')
         if self.values[node] is None:

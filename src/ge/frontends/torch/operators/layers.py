@@ -8,6 +8,7 @@ from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import (
+    IS_SYMBOLIC,
     Holder,
     Scalar,
     Size,
@@ -130,7 +131,7 @@ def _unrounded(site: Site, number: Scalar) -> Holder:
 
 def _fixed(number: Scalar) -> float:
     if isinstance(number, Holder):
-        raise UnsupportedError("an argument is symbolic where a fixed number is needed")
+        raise UnsupportedError(IS_SYMBOLIC)
     return number
 
 

@@ -8,6 +8,7 @@ from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import (
+    IS_SYMBOLIC,
     Holder,
     Ints,
     Scalar,
@@ -88,7 +89,7 @@ def variance(
 @converts("linalg_vector_norm")
 def vector_norm(site: Site, x: Holder, order: float, axes: Axes, keeps: bool) -> Holder:
     if isinstance(order, Holder):
-        raise UnsupportedError("the order is symbolic")
+        raise UnsupportedError(IS_SYMBOLIC)
     sizes, listed = abs(widened(cast(x, site.dtype))), _listed(x, axes)
     if math.isinf(order):
         return _reduced("ReduceMax" if order > 0 else "ReduceMin", sizes, listed, keeps)
