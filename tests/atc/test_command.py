@@ -131,7 +131,7 @@ def test_the_precheck_reports_each_node(atc):
         (f"{BUILD} --input_shape=x", "E10002"),
         (f"{BUILD} --input_shape=z:1,3", "E10016"),
         (f"{BUILD} --framework=0", "E10001: .*Caffe"),
-        (f"{BUILD} --framework=3", "E10001: .*TensorFlow"),
+        (f"{BUILD} --framework=3", "E10041: .*not a TensorFlow graph"),
         (f"{BUILD} --framework=onnx", "E10001: .*5 for ONNX"),
         (f"{BUILD} --framework=1", "E10041: .*net.onnx"),
         (f"{BUILD} --weight=net.caffemodel", "E10001: .*Caffe"),

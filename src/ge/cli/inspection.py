@@ -14,6 +14,7 @@ from ge.executor.container import Container, Part, is_offline, read_container
 from ge.executor.offline import Bundle, OfflineModel, read_offline
 from ge.executor.signature import TensorInfo
 from ge.frontends import is_ge_file
+from ge.frontends.formats import is_tensorflow_file
 from ge.graph import Graph
 from ge.graph.files import air, dumps, summary
 from ge.graph.files.decoding import parse_model
@@ -36,6 +37,10 @@ def describe_file(path: str | os.PathLike[str]) -> Report:
         if is_offline(path):
             found = read_container(path)
             return report | (_ascend(found) if found.format_version is None else _ours(path, found))
+        if is_tensorflow_file(path):
+            from ge.frontends.tensorflow import summary as tensorflow
+
+            return report | {"format": "TensorFlow", "models": [tensorflow.summarise(path)]}
         if not is_ge_file(path):
             from ge.frontends.onnx.summary import summarise
 

@@ -67,6 +67,7 @@ __all__ = [
     "BitwiseNot",
     "BitwiseOr",
     "BitwiseXor",
+    "BlankRows",
     "BroadcastTo",
     "Case",
     "Cast",
@@ -135,6 +136,8 @@ __all__ = [
     "FastGelu",
     "FileConstant",
     "Fill",
+    "FittedConvolution",
+    "FittedTransposedConvolution",
     "FlashAttentionScore",
     "FlashAttentionScoreOutput",
     "Flatten",
@@ -350,6 +353,7 @@ __all__ = [
     "UpdateCache",
     "Where",
     "While",
+    "WriteRows",
     "ZerosLike",
 ]
 
@@ -1019,6 +1023,17 @@ def BitwiseXor(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 ^ x2`."""
     _builder = resolve_builder(x1, x2)
     _results = _builder.apply("BitwiseXor", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def BlankRows(length: Operand, item_shape: Operand, *, dtype: DataTypeLike) -> TensorHolder:
+    """`length` rows of zeros, or no rows if `item_shape` is -1 or has a size of -1.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(length, item_shape)
+    _results = _builder.apply("BlankRows", [length, item_shape], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -2080,6 +2095,64 @@ def Fill(dims: Operand, value: Operand) -> TensorHolder:
     """A tensor of shape `dims`, every element of which is `value`."""
     _builder = resolve_builder(dims, value)
     _results = _builder.apply("Fill", [dims, value], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def FittedConvolution(
+    x: Operand,
+    filter: Operand,
+    *,
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    same: bool = False,
+    depthwise: bool = False,
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """Conv2D or Conv3D in as many groups as the filter, [*kernel, in, out], leaves room for.
+
+    `same` pads as TensorFlow's SAME, in place of `pads`. If `depthwise`, each channel is a group
+    that gives `out` channels.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "same": same,
+        "depthwise": depthwise,
+        "data_format": data_format,
+    }
+    _builder = resolve_builder(x, filter)
+    _results = _builder.apply("FittedConvolution", [x, filter], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def FittedTransposedConvolution(
+    input_size: Operand,
+    filter: Operand,
+    x: Operand,
+    *,
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    same: bool = False,
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """The transpose of the FittedConvolution that takes shape `input_size` to the shape of `x`.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "same": same,
+        "data_format": data_format,
+    }
+    _builder = resolve_builder(input_size, filter, x)
+    _results = _builder.apply("FittedTransposedConvolution", [input_size, filter, x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4954,6 +5027,18 @@ def While(
     _builder = resolve_builder(input)
     _results = _builder.apply("While", [input], _attributes, [output_num], [cond, body])
     return _typing.cast(list[TensorHolder], _results[0])
+
+
+def WriteRows(rows: Operand, length: Operand, indices: Operand, items: Operand) -> TensorHolder:
+    """`rows`, extended with zeros to `length` rows, with `items` at `indices`.
+
+    If `rows` has no rows, its other sizes do not matter. Of equal indices, the last holds.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(rows, length, indices, items)
+    _results = _builder.apply("WriteRows", [rows, length, indices, items], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ZerosLike(x: TensorHolder) -> TensorHolder:

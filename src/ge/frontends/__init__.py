@@ -4,20 +4,35 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from ge.error import UnsupportedError
+from ge.frontends.formats import is_tensorflow_file
 from ge.graph import Graph
 from ge.graph.files import air, foreign
 
+_TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
 
-def read_graph(source: object) -> Graph:
-    """The graph of anything that `ge.compile` takes. A front end is imported only if needed."""
+
+def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
+    """The graph of anything that `ge.compile` takes. A front end is imported only if needed.
+
+    A graph of TensorFlow is cut at the tensors that `inputs` names. Others have fixed inputs.
+    """
     if isinstance(source, Graph):
         return source
     if hasattr(source, "as_graph"):  # such as an ASCIR kernel
         return read_graph(source.as_graph())
+    if isinstance(source, str | os.PathLike) and is_tensorflow_file(Path(source)):
+        from ge.frontends import tensorflow
+
+        return tensorflow.import_file(source, inputs)
+    if any(each.__module__.split(".")[0] in _TENSORFLOW_PACKAGES for each in type(source).__mro__):
+        from ge.frontends import tensorflow
+
+        return tensorflow.import_object(source, inputs)
     if isinstance(source, str | os.PathLike) and is_ge_file(Path(source)):
         graph = air.load_graph(Path(source))
         if foreign.is_hiai(graph.attributes):
@@ -39,7 +54,7 @@ def read_graph(source: object) -> Graph:
         return onnx.import_file(Path(source))
     if isinstance(source, onnx.ModelProto):
         return onnx.import_model(source)
-    expected = "a Graph, an ONNX model, a program of torch.export or a path"
+    expected = "a Graph, an ONNX model, a program of torch.export, a model of TensorFlow or a path"
     raise TypeError(f"expected {expected}, not {type(source).__name__}")
 
 

@@ -31,7 +31,7 @@ class Mode:
 
 
 def _build(flags: Flags, generator: GeGenerator) -> None:
-    graph = find_framework(flags["framework"]).read(Path(flags["model"]))
+    graph = find_framework(flags["framework"]).read(Path(flags["model"]), flags)
     _display([generator.generate_offline_model(graph, flags["output"])], flags)
 
 
@@ -44,7 +44,7 @@ def _convert_to_json(flags: Flags, generator: GeGenerator) -> None:
     source: Path | Graph = Path(flags["om"])
     adds_shapes = flags.get("dump_mode") == "1"
     if "framework" in flags:
-        graph = find_framework(flags["framework"]).read(Path(flags["om"]))
+        graph = find_framework(flags["framework"]).read(Path(flags["om"]), flags)
         source = generator.generate_infershape_graph(graph) if adds_shapes else graph
     elif adds_shapes:
         raise InputError("E10007: --dump_mode=1 needs an original model, and so --framework")
@@ -54,7 +54,7 @@ def _convert_to_json(flags: Flags, generator: GeGenerator) -> None:
 
 
 def _precheck(flags: Flags, generator: GeGenerator) -> None:
-    report = check_model(Path(flags["model"]), find_framework(flags["framework"]), generator)
+    report = check_model(Path(flags["model"]), find_framework(flags["framework"]), flags, generator)
     _write(Path(flags.get("check_report", "check_result.json")), json.dumps(report, indent=2))
     if "error" in report:
         raise GeError(report["error"])

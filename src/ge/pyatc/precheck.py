@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,16 @@ from ge.generator.errors import coded
 from ge.pyatc.frameworks import Check, Framework
 
 
-def check_model(path: Path, framework: Framework, generator: GeGenerator) -> dict[str, Any]:
+def check_model(
+    path: Path, framework: Framework, flags: Mapping[str, str], generator: GeGenerator
+) -> dict[str, Any]:
     """The report, which has an `error` if the model would not build."""
     with coded("E10041"):
         entries = [_entry(check, framework) for check in framework.checks(path)]
     failed = [entry for entry in entries if "cause" in entry]
     error = None
     try:
-        generator.generate_infershape_graph(framework.read(path))
+        generator.generate_infershape_graph(framework.read(path, flags))
     except GeError as problem:
         error = str(problem)
     return {

@@ -12,7 +12,7 @@ Builds offline models (.om) for CPUs, with the flags of GE's atc.
 What to do:
   --mode                 0 build (default); 1 --om to --json; 3 check the operators of --model;
                          5 a ge_proto text dump (--om) to --json; 6 describe --om
-  --model, --framework   The model, and its kind: 1 for .air, 5 for ONNX
+  --model, --framework   The model, and its kind: 1 for .air, 3 for TensorFlow, 5 for ONNX
   --singleop             A JSON list of operators, each to become a model
   --output               The file to write, less ".om"; with --singleop, a folder
   --om, --json           The source and the result of modes 1, 5 and 6
@@ -22,7 +22,8 @@ What to do:
   --log                  null (default), error, warning, info or debug
 
 Shapes:
-  --input_shape          "a:1,3,8,8;b:-1,1~64;scalar:", where -1 is any size and 1~64 a range
+  --input_shape          "a:1,3,8,8;b:-1,1~64;scalar:", where -1 is any size and 1~64 a range.
+                         A graph of TensorFlow is cut at the nodes that it names
   --input_shape_range    "a:[1~8,3,-1]", the older form of ranges
   --input_format         NCHW, NHWC, ND, NCDHW or NDHWC
   --dynamic_batch_size   "1,2,4": the only sizes that a first -1 may have
@@ -33,7 +34,7 @@ Shapes:
                          shape_generalized: likewise, for those without a shape_range
 
 Outputs and types:
-  --out_nodes            "node:0;node:1", or ONNX tensor names
+  --out_nodes            "node:0;node:1", or tensor names of ONNX or TensorFlow
   --output_type          FP32, FP16, INT8 and so on; or "node:0:FP16;..."
   --input_fp16_nodes     "a;b": inputs that are fed as float16
   --precision_mode       force_fp16 rounds to float16. By default the graph's types are kept

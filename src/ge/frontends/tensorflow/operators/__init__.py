@@ -1,0 +1,6 @@
+"""The converters, by family. Importing a module registers its own."""
+
+from ge.frontends.tensorflow import gates
+from ge.frontends.tensorflow.operators import arrays, control, direct, layers, lists, sources
+
+__all__ = ["arrays", "control", "direct", "gates", "layers", "lists", "sources"]
