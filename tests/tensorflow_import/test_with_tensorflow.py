@@ -123,16 +123,16 @@ def test_an_assignment_is_refused():
 def test_graphs_as_objects_and_as_text(tmp_path):
     function = tf.function(lambda x: tf.map_fn(tf.reduce_sum, x))
     graph = function.get_concrete_function(tf.TensorSpec([2, 3])).graph
-    tf.io.write_graph(graph, tmp_path, "graph.pbtxt")
+    tf.io.write_graph(graph, str(tmp_path), "graph.pbtxt")
     x = normal(2, 3)
     for source in (graph, graph.as_graph_def(), tmp_path / "graph.pbtxt"):
         agree(ge.compile(source).run([x]), x.sum(1))
 
 
-UNARY = """Abs Acos Asin Asinh Atan Atanh Ceil Cos Cosh Digamma Elu Erf Erfc Exp Expm1 Floor Inv IsFinite
+UNARY = """Abs Acos Asin Asinh Atan Atanh Ceil Cos Cosh Digamma Elu Erf Erfc Exp Expm1 Floor Inv
     IsInf IsNan LeakyRelu Lgamma Log Log1p LogSoftmax Neg OnesLike Rank Reciprocal Relu Relu6 Rint
     Round Rsqrt Selu Shape Sigmoid Sign Sin Sinh Size Snapshot Softmax Softplus Softsign Sqrt Square
-    Squeeze Tan Tanh ZerosLike LRN Acosh"""
+    Squeeze Tan Tanh ZerosLike LRN Acosh IsFinite"""
 BINARY = """Add AddV2 Atan2 Div DivNoNan Equal FloorDiv FloorMod Greater GreaterEqual Less LessEqual
     Maximum Minimum Mod Mul MulNoNan NotEqual Pow RealDiv SquaredDifference Sub TruncateDiv
     TruncateMod"""

@@ -105,6 +105,8 @@ def run(arguments: Sequence[str]) -> None:
     options = {name: value for name, value in flags.items() if name in _OPTION_FLAGS}
     if "output" in mode.needs:  # as GE's atc does; without a pass there is nothing to write
         options.setdefault("export_compile_stat", "1")
+    if framework == "TensorFlow" and "dynamic_image_size" in options:
+        options.setdefault("input_format", "NHWC")
     generator = GeGenerator(options, framework)
     idle = [name for name in flags if name in _OWN_FLAGS.difference(mode.needs, mode.takes)]
     if idle:

@@ -18,6 +18,10 @@ class Port(NamedTuple):
     def __str__(self) -> str:
         return f"{self.node}:{self.number}"
 
+    @property
+    def short_name(self) -> str:
+        return str(self) if self.number else self.node
+
 
 @dataclass(frozen=True)
 class Operation:

@@ -114,7 +114,7 @@ def _tensors_of(scope: Scope, nodes: Sequence[str]) -> list[tuple[str, Port]]:
     if not ports:
         raise GraphError("the TensorFlow graph computes no tensor that is not read: name outputs")
     ports.sort(key=lambda port: (places[port.node], port.number))
-    return [(str(port) if port.number else port.node, port) for port in ports]
+    return [(port.short_name, port) for port in ports]
 
 
 def _finished(scope: Scope, outputs: Sequence[tuple[str, Port]]) -> Graph:
@@ -141,5 +141,4 @@ def _record_names(values: Mapping[Port, Value]) -> None:
         if isinstance(value, TensorHolder):
             attributes = _attributes_of(value)
             attributes.setdefault(SOURCE_PORTS, []).append(str(port))
-            if port.number == 0:
-                attributes.setdefault(SOURCE_TENSORS, []).append(port.node)
+            attributes.setdefault(SOURCE_TENSORS, []).append(port.short_name)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-
 from ge.es import all as ops
 from ge.frontends.tensorflow.converters import converts, refuse
 from ge.frontends.tensorflow.values import Holder
@@ -33,19 +30,10 @@ def shapes(*inputs: Holder, out_type: DataType = DataType.DT_INT32) -> list[Hold
     return [ops.Shape(each, dtype=out_type) for each in inputs]
 
 
-def _compare(
-    compare: Callable[[Holder, Holder], Holder],
-    x: Holder,
-    y: Holder,
-    *,
-    incompatible_shape_error: bool = True,
-) -> Holder:
-    """Shapes that do not broadcast are an error either way, where TensorFlow can give a scalar."""
-    return compare(x, y)
-
-
-converts("Equal")(partial(_compare, ops.Equal))
-converts("NotEqual")(partial(_compare, ops.NotEqual))
+@converts("TruncateDiv")
+def divide_toward_zero(x: Holder, y: Holder) -> Holder:
+    quotient = ops.Div(x, y)
+    return ops.SelectV2(ops.Less(quotient, 0), ops.Ceil(quotient), ops.Floor(quotient))
 
 
 @converts("DivNoNan")

@@ -29,7 +29,6 @@ _RENAMED = {
     "MatrixDeterminant": "Det",
     "Rint": "Round",
     "Softmax": "SoftmaxV2",
-    "TruncateDiv": "Div",
     "TruncateMod": "Mod",
 }
 
@@ -61,8 +60,11 @@ def _direct(
     CONVERTERS[name] = Converter(convert, signature, outputs.split(), hints.split())
 
 
-for _name in (*_SAME.split(), *COMPARISONS):
+for _name in _SAME.split():
     _direct(_name)
+for _name in COMPARISONS:
+    # Shapes that do not broadcast are an error here, even where TensorFlow would give a scalar.
+    _direct(_name, hints="incompatible_shape_error")
 for _name, _ours in _RENAMED.items():
     _direct(_name, _ours)
 for _name in ("All", "Any", "Max", "Mean", "Min", "Prod", "Sum"):
