@@ -126,6 +126,16 @@ def softmax_of_any_shape(x):
     return es.SoftmaxV2(x * 3e9)
 
 
+@case([(2, 30), (2, 30)], [(3, 1), (3, 1)], kernels=1)
+def two_sums_with_equal_blocks(x, y):
+    return es.ReduceSum(x, [1]) + es.ReduceSum(y, [1])
+
+
+@case([(1, 200, 128)] * 3 + [(200, 200)])
+def attention_with_wide_heads(q, k, v, mask):
+    return attend(q, k, v, mask)
+
+
 @case([(300_000,)], kernels=2)
 def long_sum(x):
     return es.ReduceMean(x * x, [0])

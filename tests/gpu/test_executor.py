@@ -208,9 +208,14 @@ def test_variables_and_fed_axes():
 
     x = random(2, 3)
     model = compiled(function, x, np.array([0]))
-    assert_same([model(x, [0]), model(x, [1])], [x.sum(0), 2 * x.sum(1)])
+    assert_same([model(placed(x), [0]).cpu().numpy(), model(x, [1])], [x.sum(0), 2 * x.sum(1)])
     model = compiled(es.ReduceSum, x, np.array([0]))
     assert_same(model(placed(x), placed(np.array([1]))).cpu().numpy(), x.sum(1))
+
+
+def test_small_floats_keep_their_type():
+    model = compiled(lambda x: es.Cast(x, dst_type=np.dtype("float8_e5m2")), random(2))
+    assert model(placed(np.float32([1, -3]))).float().tolist() == [1, -3]
 
 
 def test_what_has_no_formula_is_refused_by_name():

@@ -17,7 +17,7 @@ from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.loops.host import call_host
 from ge.loops.tensor import LARGEST_RANK, Tensor
 from ge.ops.building import also_building
-from ge.ops.definition import Definition, NeedsNode, annotation, attribute_of, register
+from ge.ops.definition import Definition, Effect, NeedsNode, annotation, attribute_of, register
 from ge.ops.prototype import Arity, Prototype, Slot
 from ge.runtime import TensorDesc
 from ge.symbolic import LARGEST_SIZE
@@ -36,7 +36,8 @@ def register_op(
     def declare(function: Callable[..., Any]) -> Callable[..., Any]:
         prototype = _prototype(op_type, function)
         lowering = _Lowering(function, prototype, _ties(prototype, mutates_args))
-        register(Definition(prototype, lowering, is_custom=True))
+        effect = None if prototype.outputs else Effect.COMMUNICATES
+        register(Definition(prototype, lowering, effect=effect, is_custom=True))
         return also_building(function, prototype)
 
     return declare

@@ -114,7 +114,9 @@ class _Handler:
             returned = self.execute(context) if self.takes_context else self._spelled_out(groups)
         finally:
             current.reset(token)
-        if returned is not None and not (type(returned) is int and returned == 0):  # a status
+        if type(returned) is int and returned:
+            raise GeError(f"execute gives status {returned}")
+        if returned is not None and type(returned) is not int:
             listed = returned if isinstance(returned, tuple | list) else [returned]
             return [x for each in listed for x in (each if isinstance(each, list) else [each])]
         outputs = [context.get_output_tensor(index) for index in range(len(wanted))]

@@ -95,9 +95,7 @@ class ExtendedModel(Model):
         with self._variables.lock if extras.initial else nullcontext():
             further |= self._held()
             self._plain = model = self._model_for(further)
-            is_stateful = extras.initial or extras.references  # state is kept in arrays
-            fed = map(as_array, given, extras.inputs) if is_stateful else given
-            results = model.run([*fed, *further.values()], sizes)
+            results = model.run([*given, *further.values()], sizes)
             self._variables.values |= {
                 name: further[name] for name in extras.initial if name in further
             }
@@ -105,9 +103,15 @@ class ExtendedModel(Model):
                 extras.output_count :
             ]:
                 if info.name not in extras.references:
-                    self._variables.values[info.name] = value
+                    self._variables.values[info.name] = model._on_host(value, info)
                 elif _can_hold(array := given[extras.references[info.name]], value):
-                    array[...] = value
+                    array[...] = model._on_host(value, info)
+                elif (
+                    hasattr(value, "copy_")
+                    and hasattr(array, "copy_")
+                    and array.shape == value.shape
+                ):
+                    array.copy_(value)  # both are on a GPU
         return results[: extras.output_count]
 
     def profile(

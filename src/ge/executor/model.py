@@ -138,6 +138,9 @@ class Model:
 
     _accept: Callable[[Any, TensorInfo], Any] = staticmethod(as_array)
 
+    def _on_host(self, result: Any, info: TensorInfo) -> Array:
+        return as_array(result, info)
+
     def _load(self, code: Code) -> Loaded:
         assert isinstance(code, Compiled)
         return Executable(code, self.threads, self._offline.limits)

@@ -63,8 +63,9 @@ def _run(
             groups[port.group].append(Tensor(x.source, x.exact, _format_at(port, x), x.variable))
     for slot in definition.prototype.inputs:
         ports = sum(port.group == slot.name for port in node.inputs)
-        # A subgraph may do without inputs.
-        fewest = max(ports, not (subgraphs and slot.arity is Arity.DYNAMIC))
+        # A subgraph may do without inputs, and so may a user's operator.
+        may_be_empty = (subgraphs or definition.is_custom) and slot.arity is Arity.DYNAMIC
+        fewest = max(ports, not may_be_empty)
         if slot.arity is not Arity.OPTIONAL and len(groups[slot.name]) < fewest:
             raise GraphError(f"input {slot.name} is not connected")
     if definition.rule and (mixed := [x for name in definition.promoted for x in groups[name]]):

@@ -17,10 +17,10 @@ def also_building(function: Callable[..., Any], prototype: Prototype) -> Callabl
     """
     signature = inspect.signature(function)
     ports = len(prototype.inputs) + len(prototype.subgraphs)
-    optional = {slot.name for slot in prototype.inputs if slot.arity is Arity.OPTIONAL}
+    optional = {n for n, slot in enumerate(prototype.inputs) if slot.arity is Arity.OPTIONAL}
     lenient = [
-        each.replace(default=None) if each.name.removesuffix("_") in optional else each
-        for each in signature.parameters.values()
+        each.replace(default=None) if position in optional else each
+        for position, each in enumerate(signature.parameters.values())
     ]
 
     @functools.wraps(function)
@@ -36,7 +36,7 @@ def also_building(function: Callable[..., Any], prototype: Prototype) -> Callabl
         for each in (x for x in lenient if x.name not in given and x.default is x.empty):
             if not any(x.name == each.name and x.counts for x in prototype.attributes):
                 raise TypeError(f"{prototype.name} needs {each.name}")
-        values = {each.name.removesuffix("_"): given.get(each.name) for each in lenient[ports:]}
+        values = {each.name: given.get(each.name) for each in lenient[ports:]}
         inputs = [given.get(each.name) for each in lenient[:ports]]
         count = len(prototype.inputs)
         results = builder.apply(prototype.name, inputs[:count], values, counts, inputs[count:])

@@ -75,7 +75,9 @@ _SCALAR_CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "String": lambda value, name: expect(value, str, name),
     "Type": expect_data_type,
     "Tensor": lambda value, name: (
-        Tensor(value) if isinstance(value, np.ndarray) else expect(value, Tensor, name)
+        Tensor(np.asarray(value))
+        if hasattr(value, "__array__") and not isinstance(value, Tensor | np.generic)
+        else expect(value, Tensor, name)
     ),
 }
 ATTRIBUTE_KINDS = (

@@ -10,7 +10,7 @@ from ge.graph import Graph, Node
 from ge.graph.graph import OUTPUT_TYPE, in_dependency_order
 
 _WIDEST_ROW = 3
-_ROWS_PER_COLUMN = 22
+_ROWS_PER_COLUMN = 28
 _READ_ONLY_SHAPES = frozenset({"Shape", "ShapeN", "Size", "Rank"})
 _MOST_BYPASSED = 8  # sources that an edge through a hidden node may stand for
 

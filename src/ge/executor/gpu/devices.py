@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -58,6 +59,8 @@ class Cuda(Device):
         return self._kept.setdefault(id(tensor), tensor)
 
     def in_use(self) -> AbstractContextManager[Any]:
+        if self._cuda.is_current_stream_capturing():
+            raise UnsupportedError("a model replays its own CUDA graph, so it cannot be captured")
         if (stream := self._cuda.current_stream(self.place.index)) != self._latest:
             stream.wait_stream(self._latest)  # the last run may still be using the arena
             for tensor in self._kept.values():
@@ -78,13 +81,16 @@ class Cuda(Device):
             main.wait_stream(stream)
 
     def capture(self, work: Work) -> Work:
-        graph = self._cuda.CUDAGraph()
-        with self._cuda.stream(self._capturing):
+        import torch
+
+        graph, collects = self._cuda.CUDAGraph(), gc.isenabled()
+        with torch.inference_mode(False), ExitStack() as afterwards:
+            gc.disable()  # freeing another graph would spoil the capture
+            afterwards.callback(gc.enable if collects else gc.disable)
+            afterwards.enter_context(self._cuda.stream(self._capturing))
             graph.capture_begin(capture_error_mode="thread_local")
-            try:
-                work()
-            finally:
-                graph.capture_end()
+            afterwards.callback(graph.capture_end)
+            work()
         replay: Work = graph.replay
         return replay
 

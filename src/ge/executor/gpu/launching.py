@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import torch
+from triton import OutOfResources
 
 from ge.backends.conversions import memory_type
 from ge.backends.gpu.emit.kernels import NO_FAILURE
@@ -20,7 +21,7 @@ from ge.backends.gpu.generate import Launch, Module, Segment
 from ge.backends.gpu.widths import are_narrow
 from ge.backends.memory import stored_bytes
 from ge.backends.streams import Fork
-from ge.error import InputError, ShapeError
+from ge.error import InputError, ShapeError, UnsupportedError
 from ge.executor.gpu.devices import Device, Work
 from ge.executor.gpu.kernels import kernel_function, options_for
 from ge.executor.gpu.tensors import torch_type, uploaded
@@ -103,7 +104,12 @@ class Launcher:
             if sized.steps is None or sized.arena != self._arenas:
                 self._grow(sized.arena_bytes)
                 steps = [work for x in sized.segment.steps if (work := self._step(x, sized))]
-                _in_order(steps)
+                try:
+                    _in_order(steps)
+                except OutOfResources as problem:
+                    raise UnsupportedError(
+                        f"a kernel is too large for this GPU: {problem}"
+                    ) from None
                 sized.steps, sized.replay, sized.arena = steps, None, self._arenas
             elif sized.steps:
                 work = partial(_in_order, sized.steps)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import torch
 
 from ge.executor.gpu.code import DeviceCode
 from ge.executor.gpu.devices import Cuda, Device
 from ge.executor.gpu.executable import DeviceExecutable
-from ge.executor.gpu.tensors import accepted
+from ge.executor.gpu.tensors import accepted, downloaded
 from ge.executor.model import Code, Deferred, Model
 from ge.executor.offline import OfflineModel
+from ge.executor.signature import TensorInfo
 from ge.executor.threads import thread_count
+from ge.loops.types import Array
 
 
 class DeviceModel(Model):
@@ -23,6 +26,10 @@ class DeviceModel(Model):
     ) -> None:
         self._place, self._accept = place, partial(accepted, place)
         super().__init__(code, thread_count(None), offline)
+
+    def _on_host(self, result: Any, info: TensorInfo) -> Array:
+        assert info.dtype is not None
+        return downloaded(result, info.dtype) if isinstance(result, torch.Tensor) else result
 
     def _load(self, code: Code) -> DeviceExecutable:
         assert isinstance(code, DeviceCode)

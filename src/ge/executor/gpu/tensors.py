@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import cache
 from typing import Any
 
@@ -13,7 +12,7 @@ from torch.utils.dlpack import from_dlpack
 from ge.backends.gpu.emit.kernels import ALIGNMENT
 from ge.error import DataTypeError, InputError
 from ge.executor.signature import TensorInfo, as_array
-from ge.loops.types import Array, DType
+from ge.loops.types import SMALL_INTEGERS, Array, DType
 
 _CUDA_IN_DLPACK = 2
 
@@ -21,8 +20,7 @@ _CUDA_IN_DLPACK = 2
 @cache
 def torch_type(dtype: DType) -> torch.dtype:
     """A type that PyTorch lacks is held in bytes."""
-    found: torch.dtype = getattr(torch, dtype.name, torch.uint8)
-    return torch.uint8 if dtype.name[-1] in "24" and dtype.itemsize == 1 else found
+    return torch.uint8 if dtype in SMALL_INTEGERS else getattr(torch, dtype.name, torch.uint8)
 
 
 def accepted(place: torch.device, value: Any, info: TensorInfo) -> Array | torch.Tensor:
@@ -50,9 +48,9 @@ def accepted(place: torch.device, value: Any, info: TensorInfo) -> Array | torch
 
 def uploaded(array: Array, place: torch.device) -> torch.Tensor:
     """The array's bytes."""
-    with warnings.catch_warnings(action="ignore"):  # of a read-only array, which is only read
-        flat = torch.from_numpy(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
-    return flat.to(place, copy=True)
+    flat = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    # PyTorch warns of a read-only array, even if it only reads it.
+    return torch.from_numpy(flat if flat.flags.writeable else flat.copy()).to(place, copy=True)
 
 
 def downloaded(tensor: torch.Tensor, dtype: DType) -> Array:

@@ -34,7 +34,7 @@ def bits_of(dtype: DType) -> DType:
 @dataclass
 class _Block:
     lines: list[str] = field(default_factory=list)
-    known: dict[str, Tile] = field(default_factory=dict)
+    known: dict[tuple[str, Axes], Tile] = field(default_factory=dict)
 
 
 class Code:
@@ -66,10 +66,10 @@ class Code:
 
     def assign(self, text: str, dtype: DType, axes: Axes, depth: int) -> Tile:
         block = self._open[depth]
-        if text not in block.known:
-            block.known[text] = tile = Tile(self, self.fresh_name(), dtype, axes, depth)
+        if (key := (text, axes)) not in block.known:  # two dimensions may have one length
+            block.known[key] = tile = Tile(self, self.fresh_name(), dtype, axes, depth)
             block.lines.append(f"{tile} = {text}")
-        return block.known[text]
+        return block.known[key]
 
     def variable(self, initial: Tile) -> Tile:
         """A copy that `Tile.become` may assign to."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from ge.backends.gpu.schedule.steps import Tiling, Total
-from ge.loops.values import Load
+from ge.backends.gpu.schedule.steps import Tiling, UnfitError
+from ge.loops.types import working_type
+from ge.loops.values import Load, Value
 from ge.symbolic import (
     Index,
     Size,
@@ -27,6 +28,7 @@ _LONGEST_WHOLE_ROW = 8192
 _ELEMENTS_PER_WARP = 256
 _SHORTEST_PRODUCT_BLOCK = 16  # `tl.dot` takes no less
 _LONGEST_WHOLE_DEPTH = 128
+_MOST_SHARED_BYTES = 96 * 1024  # every GPU since Ampere has 99 KiB
 
 
 def _covering(dimension: Index) -> int:
@@ -95,7 +97,7 @@ def _first_step(position: Size, dimension: Index) -> int:
 
 
 def for_products(
-    batch: Index, grid: Sequence[Index], axes: Sequence[Index], products: Sequence[Total]
+    batch: Index, grid: Sequence[Index], axes: Sequence[Index], operands: Collection[Value]
 ) -> Tiling:
     blocks = {batch: 1} | {x: max(_covering(x), _SHORTEST_PRODUCT_BLOCK) for x in axes}
     rows, inner = grid[0], [axis for axis in axes if axis not in grid]
@@ -110,4 +112,20 @@ def for_products(
         if blocks[longest] == _SHORTEST_PRODUCT_BLOCK:
             break
         blocks[longest] //= 2
-    return Tiling([batch, *grid], blocks, 4, 3 if len(grid) == 2 else 2)
+    stages = 3 if len(grid) == 2 else 2
+    while _shared_bytes(blocks, operands, stages) > _MOST_SHARED_BYTES:
+        if not (long := [axis for axis in axes if blocks[axis] > _SHORTEST_PRODUCT_BLOCK]):
+            raise UnfitError("the operands of a joint kernel would not fit shared memory")
+        # Cutting a dimension that is whole adds a loop.
+        blocks[
+            max(long, key=lambda x: (x in grid or not _is_static_within(x, blocks[x]), blocks[x]))
+        ] //= 2
+    return Tiling([batch, *grid], blocks, 4, stages)
+
+
+def _shared_bytes(blocks: dict[Index, int], operands: Collection[Value], stages: int) -> int:
+    """At most. Each factor of a product passes through shared memory, once for each stage."""
+    return stages * sum(
+        working_type(x.dtype).itemsize * math.prod(n for a, n in blocks.items() if a in x.variables)
+        for x in operands
+    )

@@ -52,7 +52,7 @@ def schedule_kernel(kernel: Kernel) -> Schedule:
     if any(len(store.variables.intersection(axes_of_tiles)) > 2 for store in stores):
         raise UnfitError(_TOO_MANY_AXES)
     if products:
-        tiling = blocks.for_products(batch, grid, axes_of_tiles, list(products))
+        tiling = blocks.for_products(batch, grid, axes_of_tiles, {*sum(products.values(), ())})
     else:
         accesses = [*(x for x in values if isinstance(x, Load)), *(x.target for x in stores)]
         tiling = blocks.for_elements(batch, grid, axes_of_tiles, accesses)

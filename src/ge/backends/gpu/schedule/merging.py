@@ -135,6 +135,8 @@ def _checks(stores: Sequence[Store]) -> list[Check]:
                 margin = margins[value]
                 if isinstance(value, Guard) and position < 2:
                     margin = minimum(margin, -1 - value.sizes[0] if position else value.sizes[0])
+                elif isinstance(value, Total):
+                    margin = minimum(margin, value.over.extent - 1)
                 margins[part] = maximum(margin, margins.get(part, margin))
         for lookup in value.lookups:
             used[lookup] = maximum(margins[value], used.get(lookup, margins[value]))
