@@ -191,3 +191,13 @@ def test_an_output_too_large_for_memory():
     with pytest.raises(GeError, match="too large"):
         model(np.ones(2**20, np.float32))
     assert model([]).shape == (0,)
+
+
+def test_an_input_may_start_at_any_byte():
+    def function(x, w):
+        return x @ w, ge.es.all.Transpose(x, [1, 0]) * 2, x[:, ::3]
+
+    x, w = random(37, 70), random(70, 50)
+    moved = [np.frombuffer(b"-" + a.tobytes(), a.dtype, offset=1).reshape(a.shape) for a in (x, w)]
+    assert not moved[0].flags.aligned
+    assert_same(ge.compile(graph_of(function, x, w)).run(moved), [x @ w, x.T * 2, x[:, ::3]], 1e-4)

@@ -86,14 +86,12 @@ def _listing(inputs: Sequence[TensorInfo]) -> str:
 
 
 def as_array(value: Any, info: TensorInfo) -> Array:
-    """The value as generated code reads it: dense, aligned, and in this machine's byte order.
+    """The value as generated code reads it: dense, and in this machine's byte order.
 
     Python numbers are converted if they fit. An array of another type is refused, not rounded.
     """
-    if type(value) is np.ndarray and value.dtype is info.dtype:
-        flags = value.flags
-        if flags.c_contiguous and flags.aligned:
-            return value
+    if type(value) is np.ndarray and value.dtype is info.dtype and value.flags.c_contiguous:
+        return value
     assert info.dtype is not None
     try:
         if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
@@ -113,7 +111,7 @@ def as_array(value: Any, info: TensorInfo) -> Array:
             f'input "{info.name}" must be {info.dtype}, not {array.dtype}'
             + f'\n  hint: convert it with .astype("{info.dtype}")' * (array.dtype.kind in "biuf")
         )
-    return np.require(array, info.dtype, ("C", "A"))
+    return np.require(array, info.dtype, "C")
 
 
 def bind_symbols(

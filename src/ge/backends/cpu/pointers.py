@@ -48,7 +48,8 @@ class Pointer:
         """Lanes that the mask leaves out are zero, and their memory is not touched."""
         function, stored = self.function, memory_type(self.dtype)
         if mask is None and self.lanes == 1:
-            instruction = f"load {type_name(stored, lanes)}, {self}, align {stored.itemsize}"
+            # Weights that are mapped from a file may start at any byte.
+            instruction = f"load {type_name(stored, lanes)}, {self}, align 1"
             return from_memory(function.assign(instruction, stored, lanes), self.dtype)
         name = self._masked("load", "gather", lanes)
         arguments = self, self._mask(mask), function.constant(0, stored).splat(lanes)
