@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from ge.compiler import offline as offline_compiler
 from ge.compiler.offline import extras_of, graph_of, self_contained, uncompiled
@@ -27,10 +27,8 @@ from ge.frontends import read_graph
 from ge.graph import Graph, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions, dimensions_of
 
-if TYPE_CHECKING:
-    import onnx
-
-Source: TypeAlias = "Graph | onnx.ModelProto | str | os.PathLike[str]"
+Source: TypeAlias = object
+"""Whatever `read_graph` takes. Most of those types are from packages that need not be installed."""
 
 _LARGE_WEIGHTS = 2**25
 
@@ -51,7 +49,7 @@ def compile(
     device: str = "cpu",
     options: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Compile a graph, an ONNX model or the path of one.
+    """Compile a graph, an ASCIR graph, an ONNX, PyTorch or TensorFlow model, or a path.
 
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
@@ -70,7 +68,7 @@ def compile(
         from ge.passes.switches import with_switches
 
         chosen = with_switches(chosen, options)
-    graph = read_graph(source)
+    graph = read_graph(source, input_shapes or ())
     inputs = describe_inputs(graph, input_shapes or {})
     if device == "cuda":
         graph = self_contained(apply_passes(graph, inputs, chosen))

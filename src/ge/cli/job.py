@@ -44,7 +44,7 @@ def start_job(
     stated, path = parse_shapes(shape_texts), model_path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
-    source = load(path, threads, device) if is_offline(path) else read_graph(path)
+    source = load(path, threads, device) if is_offline(path) else read_graph(path, stated)
     if isinstance(source, Model):
         inputs = source.inputs
         expect_inputs(stated, [each.name for each in inputs])

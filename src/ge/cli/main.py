@@ -25,7 +25,10 @@ app = typer.Typer(
 )
 
 ModelName: TypeAlias = Annotated[
-    str, typer.Argument(metavar="MODEL", help="An ONNX, .air or .om file, or hf://owner/repo/file.")
+    str,
+    typer.Argument(
+        metavar="MODEL", help="An ONNX, .pt2, .pb, .air or .om file, or hf://owner/repo/file."
+    ),
 ]
 Inputs: TypeAlias = Annotated[
     list[str] | None,
@@ -85,7 +88,10 @@ def compile(
             raise InputError("--external-weight is for .om files")
         with _progress() as progress:
             progress(f"Compiling {path.name}")
-            graph, name = read_graph(path), name or re.sub(r"\W", "_", path.stem, flags=re.ASCII)
+            graph, name = (
+                read_graph(path, stated),
+                name or re.sub(r"\W", "_", path.stem, flags=re.ASCII),
+            )
             inputs = api.describe_inputs(graph, stated)
             written = emit_c(graph, inputs, options, output or Path(), name)
         print(*written, sep="\n")
@@ -95,7 +101,7 @@ def compile(
         raise InputError(f"the output would replace {path}")
     with _progress() as progress:
         progress(f"Compiling {path.name}")
-        graph = read_graph(path)
+        graph = read_graph(path, stated)
         offline = api.compile_offline(graph, api.describe_inputs(graph, stated), options)
         offline.save(output, external_weight)
     code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"

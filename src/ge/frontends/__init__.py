@@ -54,7 +54,7 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         return onnx.import_file(Path(source))
     if isinstance(source, onnx.ModelProto):
         return onnx.import_model(source)
-    expected = "a Graph, an ONNX model, a program of torch.export, a model of TensorFlow or a path"
+    expected = "a Graph, an ASCIR graph, an ONNX, torch.export or TensorFlow model, or a path"
     raise TypeError(f"expected {expected}, not {type(source).__name__}")
 
 

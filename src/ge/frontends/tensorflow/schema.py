@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from ge.graph.files.messages import message_classes
 
 Message: TypeAlias = Any  # the classes exist only at run time
 
-# Each field is "number name type". `*type` is repeated, and `key:value` is a map.
 _MESSAGES = {
     "GraphDef": """1 node *NodeDef, 2 library FunctionDefLibrary, 3 version int32,
         4 versions VersionDef, 5 debug_info GraphDebugInfo""",
@@ -76,43 +75,4 @@ _ENUMS = {
     # Only the names matter, as nothing reads the values.
     "FullTypeId": dict(enumerate(f"TFT_{name}" for name in _FULL_TYPES.split())),
 }
-_Field = descriptor_pb2.FieldDescriptorProto
-
-
-def _add_field(message: Message, number: int, name: str, kind: str) -> None:
-    label = _Field.LABEL_REPEATED if "*" in kind or ":" in kind else _Field.LABEL_OPTIONAL
-    field, kind = message.field.add(name=name, number=number, label=label), kind.lstrip("*")
-    if ":" in kind:
-        entry = message.nested_type.add(name=f"{name.title().replace('_', '')}Entry")
-        entry.options.map_entry = True
-        for position, part in enumerate(zip(("key", "value"), kind.split(":"), strict=True), 1):
-            _add_field(entry, position, *part)
-        kind = f"{message.name}.{entry.name}"
-    if kind.islower():
-        field.type = _Field.Type.Value(f"TYPE_{kind.upper()}")
-    else:
-        field.type = _Field.TYPE_ENUM if kind in _ENUMS else _Field.TYPE_MESSAGE
-        field.type_name = f".tensorflow.{kind}"
-    if message.oneof_decl:
-        field.oneof_index = 0
-
-
-def _graph_class() -> Any:
-    file = descriptor_pb2.FileDescriptorProto(name="graph.proto", package="tensorflow")
-    file.syntax = "proto3"
-    for name, members in _ENUMS.items():
-        enum = file.enum_type.add(name=name)
-        for number, member in members.items():
-            enum.value.add(name=member, number=number)
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        if name == "AttrValue":
-            message.oneof_decl.add(name="value")
-        for digits, field, kind in map(str.split, fields.split(",")):
-            _add_field(message, int(digits), field, kind)
-    # A pool of our own cannot clash with TensorFlow's.
-    classes = message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
-    return classes["tensorflow.GraphDef"]
-
-
-GraphDef = _graph_class()
+GraphDef = message_classes("tensorflow", _MESSAGES, _ENUMS, {"AttrValue"})["GraphDef"]

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
+from ge.graph.files.messages import message_classes
 from ge.graph.types import DataType
 
 Message: TypeAlias = Any  # the classes exist only at run time
 
-# Each field is "number name type". `*type` is repeated, and `key:value` is a map.
 _MESSAGES = {
     "ModelDef": """1 name string, 2 version uint32, 3 custom_version string, 7 graph *GraphDef,
         11 attr string:AttrDef, 12 attr_groups AttrGroups""",
@@ -70,50 +68,11 @@ LIST_FIELDS = ["", "s", "i", "f", "b", "bt", "td", "t", "g", "na", "dt"]
 """The field of a list that each `val_type` selects."""
 
 _ENUMS = {
-    "DataType": [each.name for each in WIRE_TYPES],
-    "ListValueType": [f"VT_LIST_{kind}" for kind in _LIST_KINDS.split()],
+    "DataType": dict(enumerate(each.name for each in WIRE_TYPES)),
+    "ListValueType": dict(enumerate(f"VT_LIST_{kind}" for kind in _LIST_KINDS.split())),
 }
-_Field = descriptor_pb2.FieldDescriptorProto
-
-
-def _add_field(message: Message, number: int, name: str, kind: str) -> None:
-    label = _Field.LABEL_REPEATED if "*" in kind or ":" in kind else _Field.LABEL_OPTIONAL
-    field, kind = message.field.add(name=name, number=number, label=label), kind.lstrip("*")
-    if ":" in kind:
-        entry = message.nested_type.add(name=f"{name.title().replace('_', '')}Entry")
-        entry.options.map_entry = True
-        key, value = kind.split(":")
-        _add_field(entry, 1, "key", key)
-        _add_field(entry, 2, "value", value)
-        kind = f"{message.name}.{entry.name}"
-    if kind.islower():
-        field.type = _Field.Type.Value(f"TYPE_{kind.upper()}")
-    else:
-        field.type = _Field.TYPE_ENUM if kind in _ENUMS else _Field.TYPE_MESSAGE
-        field.type_name = f".ge.proto.{kind}"
-    if message.oneof_decl:
-        field.oneof_index = 0
-
-
-def _message_classes() -> dict[str, Any]:
-    file = descriptor_pb2.FileDescriptorProto(name="ge_ir.proto", package="ge.proto")
-    file.syntax = "proto3"
-    for name, members in _ENUMS.items():
-        enum = file.enum_type.add(name=name)
-        for number, member in enumerate(members):
-            enum.value.add(name=member, number=number)
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        if name in _ONE_OF:
-            message.oneof_decl.add(name="value")
-        for digits, field, kind in map(str.split, fields.split(",")):
-            _add_field(message, int(digits), field, kind)
-    # A pool of our own cannot clash with torchair's copy of the schema.
-    return message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
-
-
-_CLASSES = _message_classes()
+_CLASSES = message_classes("ge.proto", _MESSAGES, _ENUMS, _ONE_OF)
 ModelDef, GraphDef, OpDef, AttrDef, TensorDescriptor, TensorDef = (
-    _CLASSES[f"ge.proto.{name}"]
+    _CLASSES[name]
     for name in ("ModelDef", "GraphDef", "OpDef", "AttrDef", "TensorDescriptor", "TensorDef")
 )
