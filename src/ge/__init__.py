@@ -22,6 +22,7 @@ _PACKAGES = {
     "allocator",
     "ascir",
     "custom_op",
+    "distributed",
     "error",
     "es",
     "frontends",

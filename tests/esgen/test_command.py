@@ -11,10 +11,11 @@ from toolchain import COMMANDS, run
 
 import ge
 from ge.error import UnsupportedError
-from ge.es import GraphBuilder, hcom
+from ge.es import GraphBuilder
 from ge.esgen.changes import incompatibilities
 from ge.esgen.command import main
 from ge.esgen.sources import collect
+from ge.ops.prototype import Prototype, Slot
 
 FIRST = ".INPUT(x, TensorType({DT_FLOAT, DT_INT8})).OUTPUT(y, T).ATTR(e, Float, 1e-7f)"
 
@@ -187,9 +188,10 @@ def test_finding_no_operator_is_no_error(capsys):
 
 def test_an_operator_without_a_lowering_is_saved_but_not_compiled():
     builder = GraphBuilder()
-    total = hcom.HcomAllReduce(builder.create_input(0, shape=[2]), reduction="sum", group="all")
+    prototype = Prototype("Elsewhere", "", (Slot("x"),), (Slot("y"),), ())
+    (total,) = builder.apply(prototype, [builder.create_input(0, shape=[2])])
     builder.build_and_reset([total]).save_to_air("graph.air")
-    with pytest.raises(UnsupportedError, match="unsupported operators: HcomAllReduce"):
+    with pytest.raises(UnsupportedError, match="unsupported operators: Elsewhere"):
         ge.compile("graph.air")
 
 

@@ -142,6 +142,7 @@ def test_a_view_that_is_kept_stays_readable():
         (lambda x: x[1:], ShapeError, r"output 0 has shape \[2\], but was inferred as \[3\]"),
         (lambda x: x.astype(float), DataTypeError, "float64, but was inferred as float32"),
         (lambda x: None, GeError, "neither returns nor allocates output 0"),
+        (lambda x: 4, GeError, "status 4"),
         (lambda x: (x, x), GeError, "2 outputs where 1"),
         (lambda x: sys.exit(3), SystemExit, "3"),
     ],
@@ -247,3 +248,28 @@ def test_the_commands_discover_plugins(tmp_path):
         command = [sys.executable, "-m", "ge", *line.split()]
         subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     assert np.load(tmp_path / "y.npz")["y"].tolist() == [3, 1, 2]
+
+
+def test_an_operator_without_outputs_runs_with_all_of_its_arguments():
+    @register_op(op_type="Witness")
+    def log(
+        x: TensorDesc,
+        in_: TensorDesc | None,
+        more: list[TensorDesc],
+        *,
+        lambda_: int = 1,
+        table: runtime.Tensor,
+    ) -> None: ...
+
+    @register_op_impl(op_type="Witness")
+    class Log:
+        def execute(self, x, in_, more, *, lambda_, table):
+            seen.append((x.numpy().item(), in_, more, lambda_, table.numpy().item()))
+
+    def function(x):
+        log(x + 1, more=[], lambda_=9, table=runtime.Tensor(np.array([3])))
+        return -x
+
+    seen = []
+    ge.compile(graph_of(function, np.array(4)))(4)
+    assert seen == [(5, None, [], 9, 3)]

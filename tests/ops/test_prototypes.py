@@ -14,7 +14,7 @@ from ge.ops import DEFINITIONS
 ROOT = Path(__file__).parents[2]
 ENTRIES = {x["name"]: x for x in json.loads((ROOT / "tests/data/operators.json").read_text())}
 MADE_BY_THE_BUILDER = {"Data", "RefData", "Variable", "NetOutput"}
-MIXTURE_OF_EXPERTS = {"MoeGatingTopKSoftmax", "GroupedMatmulFinalizeRouting"}
+MIXTURE_OF_EXPERTS = {"GroupedMatmulFinalizeRouting"}
 
 
 def as_entry(attribute):

@@ -41,7 +41,7 @@ def choose_outputs(graph: Graph, names: Sequence[str]) -> None:
     for port, source in enumerate(chosen):
         graph.add_data_edge(*source, last, port)
     last.set_attr("output_names", names)
-    assigning = filter(state.assigns, graph.nodes.values())
+    assigning = filter(state.must_run, graph.nodes.values())
     needed = set(in_dependency_order([last, *graph.input_nodes(), *assigning]))
     for node in graph.get_direct_nodes():
         if node not in needed:

@@ -33,8 +33,7 @@ def order_axes(plan: Plan) -> Plan:
         return (successors.get(source, source) if isinstance(source, Stage) else source)[indices]
 
     for stage in plan.stages:
-        is_stale = any(producer in successors for producer in stage.producers)
-        successor = stage.rewritten(read) if is_stale else stage
+        successor = stage.rewritten(read) if plan.is_stale(stage, successors) else stage
         # A reduction has every reason to walk its operand in order, even if that is an input.
         guides = [load for load in successor.loads if load.source in leaders]
         guides = guides or [*map(_through_views, successor.loads if stage.reduction else ())]

@@ -28,7 +28,7 @@ def delay_normalisation(plan: Plan) -> Plan:
             total = Stage(stage.shape, weight * right, stage.reduction).named(stage.nodes)
             scaled = Stage(stage.shape, total[stage.indices] * scale)
             successors[stage] = scaled.named(stage.nodes)
-        elif any(producer in successors for producer in stage.producers):
+        elif plan.is_stale(stage, successors):
             successors[stage] = stage.rewritten(read)
     return plan.replacing(successors)
 

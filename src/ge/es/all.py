@@ -219,6 +219,8 @@ __all__ = [
     "MirrorPad",
     "Mish",
     "Mod",
+    "MoeGatingTopKSoftmax",
+    "MoeGatingTopKSoftmaxOutput",
     "Mul",
     "Multinomial",
     "Neg",
@@ -2514,7 +2516,7 @@ def HcomAllReduce(
 
 
 def HcomAllToAll(x: TensorHolder, *, group: str) -> TensorHolder:
-    """Sends an equal block of `x` to each rank, and joins those that arrive."""
+    """Sends an equal block of `x`'s elements to each rank, and joins those that arrive."""
     _attributes = {"group": group}
     _builder = resolve_builder(x)
     _results = _builder.apply("HcomAllToAll", [x], _attributes)
@@ -2530,7 +2532,10 @@ def HcomAllToAllV(
     *,
     group: str,
 ) -> TensorHolder:
-    """As HcomAllToAll, with a count and a displacement for each rank."""
+    """As HcomAllToAll, with a count and a displacement, in elements, for each rank.
+
+    The result is flat. It ends with the last block, and is zero between blocks.
+    """
     _attributes = {"group": group}
     _builder = resolve_builder(
         send_data,
@@ -2572,7 +2577,7 @@ def HcomReceive(
     shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
     dtype: DataTypeLike,
 ) -> TensorHolder:
-    """What the HcomSend of `src_rank` with the same tag sends."""
+    """What the HcomSend of `src_rank` with the same tag sends. A size of -1 is the sender's."""
     _attributes = {
         "group": group,
         "sr_tag": sr_tag,
@@ -2594,7 +2599,7 @@ def HcomReduce(
     fusion: int = 0,
     fusion_id: int = -1,
 ) -> TensorHolder:
-    """The reduction of `x` over the ranks, on `root_rank`."""
+    """The reduction of `x` over the ranks, on `root_rank`. The others get zeros."""
     _attributes = {
         "root_rank": root_rank,
         "reduction": reduction,
@@ -2616,7 +2621,7 @@ def HcomReduceScatter(
     fusion: int = 0,
     fusion_id: int = -1,
 ) -> TensorHolder:
-    """This rank's block of the reduction of `x` over the ranks."""
+    """This rank's block, along the first axis, of the reduction of `x` over the ranks."""
     _attributes = {
         "reduction": reduction,
         "group": group,
@@ -2630,7 +2635,7 @@ def HcomReduceScatter(
 
 
 def HcomSend(x: TensorHolder, *, group: str, sr_tag: int, dest_rank: int) -> TensorHolder:
-    """Sends `x` to the HcomReceive of `dest_rank` that has the same tag."""
+    """Sends `x` to the HcomReceive of `dest_rank` that has the same tag. It does not wait."""
     _attributes = {"group": group, "sr_tag": sr_tag, "dest_rank": dest_rank}
     _builder = resolve_builder(x)
     _results = _builder.apply("HcomSend", [x], _attributes)
@@ -3281,6 +3286,28 @@ def Mod(x1: Operand, x2: Operand) -> TensorHolder:
     _builder = resolve_builder(x1, x2)
     _results = _builder.apply("Mod", [x1, x2], {})
     return _typing.cast(TensorHolder, _results[0])
+
+
+class MoeGatingTopKSoftmaxOutput(_typing.NamedTuple):
+    y: TensorHolder
+    expert_idx: TensorHolder
+    row_idx: TensorHolder
+
+
+def MoeGatingTopKSoftmax(
+    x: Operand,
+    finished: Operand | None = None,
+    *,
+    k: int,
+) -> MoeGatingTopKSoftmaxOutput:
+    """The `k` largest of the softmax over the last axis, their experts, and `j * rows + i`.
+
+    A row that is `finished` gets the number of experts, which is no expert's.
+    """
+    _attributes = {"k": k}
+    _builder = resolve_builder(x, finished)
+    _results = _builder.apply("MoeGatingTopKSoftmax", [x, finished], _attributes)
+    return MoeGatingTopKSoftmaxOutput(*_results)
 
 
 def Mul(x1: Operand, x2: Operand) -> TensorHolder:

@@ -29,7 +29,14 @@ class Wanted(NamedTuple):
 
 Handler: TypeAlias = Callable[[list["Array"], list[Wanted]], Sequence[Any]]
 
-HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {}
+
+def _move(details: Mapping[str, Any]) -> Handler:
+    from ge.distributed.moves import Move
+
+    return Move(details)
+
+
+HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {"ge.distributed": _move}
 """Each makes the handler of one node from its details."""
 
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))
@@ -85,7 +92,7 @@ class HostRun:
         except BaseException as problem:  # ctypes would print it, and go on
             self._words[Word.FAILURE], self.problem = -1, problem
             if isinstance(problem, Exception):
-                kind = type(problem) if isinstance(problem, ShapeError | DataTypeError) else GeError
+                kind = type(problem) if type(problem).__module__ == GeError.__module__ else GeError
                 cause = "" if isinstance(problem, GeError) else f"{type(problem).__name__}: "
                 self.problem = kind(f"{call['title']}: {cause}{problem}")
                 self.problem.__cause__ = problem

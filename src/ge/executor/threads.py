@@ -6,6 +6,7 @@ import ctypes
 import math
 import operator
 import os
+import re
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -18,11 +19,26 @@ from ge.error import InputError
 
 libc = ctypes.CDLL(None)
 
+# As MPICH and Intel MPI, Open MPI, MVAPICH, Cray's launcher and Slurm name their number.
+_LOCAL_RANKS = (
+    "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE",
+    "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE",
+)  # fmt: skip
+
 
 def default_threads() -> int:
-    """One for each core that this process may use, by its affinity and its cgroup's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    root, cores = Path("/sys/fs/cgroup"), cores or 1
+    """One for each core that this process may use. MPI's ranks on one host share the launcher's."""
+    counts = (re.match(r"\d+", os.environ.get(name, "")) for name in _LOCAL_RANKS)
+    if (ranks := next((int(count[0]) for count in counts if count), 1)) <= 1:
+        return _usable_cores(0)
+    return max(1, min(_usable_cores(0), _usable_cores(os.getppid()) // ranks))
+
+
+def _usable_cores(process: int) -> int:
+    """By its affinity and the cgroup's quota."""
+    root, cores = Path("/sys/fs/cgroup"), os.cpu_count() or 1
+    with suppress(AttributeError, OSError):  # not on Linux, or the process has gone
+        cores = len(os.sched_getaffinity(process))
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):  # no such file, or "max": there is no quota
             quota, period = map(int, " ".join((root / name).read_text() for name in names).split())

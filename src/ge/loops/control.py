@@ -68,6 +68,7 @@ def branch(selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
     plans = [plan_from_roots(x) if isinstance(x, Program) else _failing(x) for x in blocks]
     plans, captured = _closed(plans, ())
     parameters = [Parameter.like(selector.source), *captured.values()]
+    _keep_host_calls(program, sound, defined)
     callee = Branch("branch", parameters, forms, plans)
     results = program.call(callee, [selector.source, *captured], defined)
     program.variables.update(zip(assigned, results[min(counts) :], strict=True))
@@ -194,6 +195,7 @@ class _Loop:
             "loop", parameters, forms, plans,
             self.counter, count, self.conditional, len(keys), program.origin,
         )  # fmt: skip
+        _keep_host_calls(program, [block], self.defined)
         arguments = [*(Stage.copy_of(self._first(key)) for key in keys), *captured]
         results = program.call(callee, arguments, self.defined)
         last = dict(zip(keys, results, strict=False))
@@ -205,6 +207,13 @@ class _Loop:
 def _fresh(defined: list[Measured]) -> Measured:
     defined.append(Measured.fresh(f"{current_program().origin.name}[{len(defined)}]"))
     return defined[-1]
+
+
+def _keep_host_calls(program: Program, blocks: Iterable[Program], defined: list[Measured]) -> None:
+    """Control flow that defines a size is never dead code."""
+    if any(block.calls_host for block in blocks):
+        program.calls_host = True
+        _fresh(defined)
 
 
 def _assigned(program: Program, blocks: Iterable[Program]) -> list[str]:

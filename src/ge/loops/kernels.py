@@ -125,6 +125,15 @@ class Plan:
         """The stages that are read from outside the kernels."""
         return {*self.outputs, *self.measured.values()}
 
+    def is_stale(self, stage: Stage, successors: Mapping[Stage, Stage]) -> bool:
+        """Whether a pass that has replaced some earlier stages must make this one anew too.
+
+        Age is all that keeps a stage after the sizes that it needs, and calls to Python in order.
+        """
+        if self.measured:
+            return bool(successors)
+        return any(producer in successors for producer in stage.producers)
+
     def every_kernel(self) -> Iterator[Kernel]:
         """Each kernel, followed by those of its blocks."""
         for kernel in self.kernels:

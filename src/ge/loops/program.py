@@ -53,6 +53,7 @@ class Program:
     open_sizes: dict[Symbol, Size | None] = field(default_factory=dict)
     origin: Origin = Origin()
     loop_depth: int = 0
+    calls_host: bool = False  # itself, or in a branch or a loop
     winograd: bool = True  # convolutions may trade some rounding error for speed
     first_serial: int = field(default_factory=next_serial)  # older sources are not its own
     _sources: ChainMap[Hashable, Source] = field(default_factory=ChainMap)

@@ -64,6 +64,7 @@ class Subgraph(Protocol):
 class Effect(Enum):
     ASSIGNS = "its result becomes the value of the variable that its first input refers to"
     DRAWS = "it advances the state of the random numbers"
+    COMMUNICATES = "something outside the model sees it run"
 
 
 class NeedsNode:
@@ -106,7 +107,7 @@ def operator(
             # A trailing underscore lets a port be called `else`.
             name, hint = parameter.name.removesuffix("_"), annotation(function, parameter, hints)
             if parameter.kind is parameter.KEYWORD_ONLY:
-                attributes.append(attribute_of(name, hint, parameter.default))
+                attributes.append(attribute_of(parameter.name, hint, parameter.default))
                 continue
             if hint in (Subgraph, list[Subgraph]):
                 subgraphs.append(Slot(name, Arity.REQUIRED if hint is Subgraph else Arity.DYNAMIC))

@@ -14,7 +14,7 @@ from ge.graph.graph import in_dependency_order
 from ge.graph.node import Endpoint, Node
 from ge.loops.tensor import Tensor
 from ge.ops.definition import operator
-from ge.ops.state import assigns
+from ge.ops.state import must_run
 
 
 class Gate(NamedTuple):
@@ -67,8 +67,8 @@ def gates_of(
             raise GraphError(
                 f"{endpoint.node} is behind a Switch: it needs a Merge to be an output"
             )
-    for node in filter(assigns, gates):
-        raise UnsupportedError(f"{node} assigns behind a Switch: use If")
+    for node in filter(must_run, gates):
+        raise UnsupportedError(f"{node} communicates or assigns behind a Switch: use If")
     return gates
 
 

@@ -71,12 +71,12 @@ class Lowering:
             self.results[node] = [constant(array)]
 
     def lower_graph(self, graph: Graph) -> list[Tensor]:
-        """The outputs. Assignments happen whether or not an output needs them."""
+        """The outputs. Assignments and collectives happen whether or not an output needs them."""
         if not state.has_effects(graph):
             return self.lower(graph.outputs())
         # Whatever the edges leave open happens in the order in which it was built.
-        assigning = [node for node in graph.nodes.values() if state.assigns(node)]
-        needed = set(in_dependency_order([*assigning, *(node for node, _ in graph.outputs())]))
+        acting = [node for node in graph.nodes.values() if state.must_run(node)]
+        needed = set(in_dependency_order([*acting, *(node for node, _ in graph.outputs())]))
         ordered = [node for node in graph.nodes.values() if node in needed]
         return self.lower(graph.outputs(), first=ordered)
 

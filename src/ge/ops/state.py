@@ -40,8 +40,9 @@ def _effect(node: Node) -> Effect | None:
     return DEFINITIONS[node.type].effect if node.type in DEFINITIONS else None
 
 
-def assigns(node: Node) -> bool:
-    return any(_effect(each) is Effect.ASSIGNS for each in with_nested([node]))
+def must_run(node: Node) -> bool:
+    """Even if no output needs it."""
+    return any(_effect(x) in (Effect.ASSIGNS, Effect.COMMUNICATES) for x in with_nested([node]))
 
 
 def has_effects(graph: Graph) -> bool:

@@ -118,4 +118,4 @@ def _assignment_between(nodes: Sequence[Node]) -> Node | None:
     every, inside = nodes[0].graph.get_direct_nodes(), set(nodes)
     positions = [position for position, node in enumerate(every) if node in inside]
     between = every[positions[0] : positions[-1]]
-    return next((node for node in between if node not in inside and state.assigns(node)), None)
+    return next((node for node in between if node not in inside and state.must_run(node)), None)
