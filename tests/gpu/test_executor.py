@@ -62,6 +62,7 @@ def test_sizes_are_arguments_and_the_arena_grows():
     graph, _, _ = gpu_cases.CASES["transformer_layer"]()
     model, reference = ge.compile(graph, device="cuda"), ge.compile(graph)
     sizes = []
+    assert any(kernel.name.startswith("matmul_max_sum") for kernel in model.kernels)
     for shape in [(1, 3)] * 3 + [(2, 20)] * 3 * (PLACE == "cuda") + [(1, 18), (1, 3)]:
         ids = abs(random(*shape, dtype=np.int64, seed=len(sizes)))
         assert_same(model(ids), reference(ids), 1e-4)
@@ -110,10 +111,12 @@ def test_independent_branches_get_streams():
             assert_same(model.run(inputs), wanted)
 
 
-def test_attention_stores_no_scores():
-    shape = ([8, 4096, 64], FLOATS)
-    model = compiled(gpu_cases.attend, shape, shape, shape)
-    assert model.arena_bytes <= 8 * 4096 * 64 * 4
+@pytest.mark.parametrize(
+    "shape", [[8, 4096, 64], [32, 12, 128, 32], [4, 32, 2048, 128], ["batch", 12, "n", 64]]
+)
+def test_attention_stores_no_scores(shape):
+    model = compiled(gpu_cases.attend, *[(shape, FLOATS)] * 3)
+    assert [kernel.name for kernel in model.kernels] == ["map_0", "matmul_max_sum_1"]
     assert module_of(model).launches[-1].emitted(False).text.count("tl.dot") == 2
 
 

@@ -9,11 +9,11 @@ from ge.backends.gpu.schedule.blocks import PROCESSORS
 from ge.backends.gpu.schedule.kernel import schedule_kernel
 from ge.backends.gpu.schedule.steps import Schedule, Step, Sweep, Total, UnfitError
 from ge.backends.gpu.schedule.sweeps import formulas_of
-from ge.loops.kernels import Kernel
+from ge.loops.kernels import Contraction, Kernel
 from ge.loops.primitives import PRIMITIVES
 from ge.loops.stages import Stage
 from ge.loops.values import Apply, Load, Value, walk
-from ge.symbolic import estimate
+from ge.symbolic import estimate, product
 
 # An H100's, in nanoseconds. Rates are for one processor, except that of memory.
 _LAUNCH, _LOAD_LATENCY, _PIPELINED_LATENCY = 2000, 400, 100
@@ -21,6 +21,7 @@ _BYTES_PER_NANOSECOND = 2500
 _OPERATIONS_PER_NANOSECOND = 150
 _LOAD_COST = 8
 _RESIDENT_PROGRAMS = 4
+_WORTH_OF_MEMORY = 1.4
 
 
 class TimeCapacity:
@@ -29,6 +30,14 @@ class TimeCapacity:
     parts = PROCESSORS
 
     def objection(self, joined: Kernel, kernel: Kernel, added: Stage) -> str:
+        for source in added.producers if added.reduction is None else ():
+            is_epilogue = product(source.shape) == product(added.shape)
+            if (
+                is_epilogue
+                and isinstance(source, Contraction)
+                and len(joined.shared) < len(source.batch + source.rows)
+            ):
+                return "it is the epilogue of a matrix product that could not follow it there"
         return _objection(joined, kernel, Kernel.of(added))
 
     def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
@@ -41,8 +50,11 @@ def _objection(joined: Kernel, *parts: Kernel) -> str:
         together = nanoseconds(joined, schedule_kernel(joined))
     except UnfitError as error:
         return str(error)
-    is_faster = together <= sum(nanoseconds(part, schedule_kernel(part)) for part in parts)
-    return "" if is_faster else "a joint kernel would repeat work, or leave processors idle"
+    apart = sum(nanoseconds(part, schedule_kernel(part)) for part in parts)
+    # What dwarfs the other tensors, as attention's scores do, may not fit memory at all.
+    spares_memory = 2 * estimate(joined.traffic) <= sum(estimate(part.traffic) for part in parts)
+    is_worthwhile = together <= apart * (_WORTH_OF_MEMORY if spares_memory else 1)
+    return "" if is_worthwhile else "a joint kernel would repeat work, or leave processors idle"
 
 
 def nanoseconds(kernel: Kernel, schedule: Schedule) -> float:
