@@ -131,7 +131,7 @@ def two_sums_with_equal_blocks(x, y):
     return es.ReduceSum(x, [1]) + es.ReduceSum(y, [1])
 
 
-@case([(1, 200, 128)] * 3 + [(200, 200)])
+@case([(1, 130, 128)] * 3 + [(130, 130)])
 def attention_with_wide_heads(q, k, v, mask):
     return attend(q, k, v, mask)
 

@@ -41,7 +41,9 @@ def test_an_offline_model_runs(version):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_graph_inside_an_offline_model_compiles(version, monkeypatch):
     path = HERE / f"version_{version}/sample.om"
-    monkeypatch.setattr("ge.executor.manifest.Binary", lambda *fields: Binary(*fields[:-1], -1))
+    monkeypatch.setattr(
+        "ge.executor.manifest.Binary", lambda *fields, **more: Binary(*fields[:-1], -1, **more)
+    )
     with pytest.warns(UserWarning, match="again"):
         assert_answers(ge.load(path))
 

@@ -18,6 +18,7 @@ def fails(code, text):
 
 
 def test_a_round_trip_through_the_middle_of_a_block():
+    acl.get_recent_err_msg()  # clears what an earlier test left
     (device, ret), (host, _) = rt.malloc(10, 2), rt.malloc_host(10)
     assert ret == 0 and device % 64 == 0
     assert rt.memset(device, 10, ord("."), 10) == 0

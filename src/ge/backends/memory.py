@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -28,6 +28,15 @@ class Lifetime(NamedTuple):
 
 def stored_bytes(source: Source) -> Size:
     return product(source.shape) * source.storage_type.itemsize
+
+
+def times_of_use(steps: Iterable[Iterable[Key]]) -> dict[Key, list[int]]:
+    """For each buffer, the numbers of the steps that list it."""
+    times: dict[Key, list[int]] = {}
+    for time, buffers in enumerate(steps):
+        for buffer in buffers:
+            times.setdefault(buffer, []).append(time)
+    return times
 
 
 def plan_offsets(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, Size], Size]:

@@ -13,6 +13,7 @@ from ge.backends.cpu.launches import Launch
 from ge.backends.cpu.llvm import assembly
 from ge.backends.cpu.storage import Block, Storage, Transfer
 from ge.backends.gpu.generate import Module
+from ge.backends.memory import times_of_use
 from ge.backends.streams import Fork
 from ge.compiler.options import Options
 from ge.loops.kernels import Kernel, Plan
@@ -39,14 +40,15 @@ class Listings:
     tenants: list[Tenant] = field(default_factory=list)
 
     def add_steps(self, steps: Sequence[Any], offsets: Mapping[Stage, Size]) -> None:
-        times: dict[Stage, list[int]] = {}
-        for time, step in enumerate(steps, len(self.steps)):
+        times, start = times_of_use(step.sources for step in steps), len(self.steps)
+        for stage, offset in offsets.items():
+            self.tenants.append(
+                Tenant(stage, offset, start + times[stage][0], start + times[stage][-1])
+            )
+        for step in steps:
             self.steps.append(
                 [x.kernel for x in (step.launches if isinstance(step, Fork) else [step])]
             )
-            for stage in (source for source in step.sources if source in offsets):
-                times.setdefault(stage, []).append(time)
-        self.tenants += [Tenant(x, offsets[x], own[0], own[-1]) for x, own in times.items()]
 
 
 def gpu_listings(module: Module) -> Listings:

@@ -17,7 +17,14 @@ from ge.backends.cpu.schedule.procedures import schedule_script
 from ge.backends.cpu.schedule.products import Panels
 from ge.backends.cpu.schedule.tying import Ties
 from ge.backends.cpu.target import Target
-from ge.backends.memory import ALIGNMENT, Lifetime, aligned_zeros, plan_offsets, stored_bytes
+from ge.backends.memory import (
+    ALIGNMENT,
+    Lifetime,
+    aligned_zeros,
+    plan_offsets,
+    stored_bytes,
+    times_of_use,
+)
 from ge.backends.streams import Fork, with_forks
 from ge.loops.calls import Call, Result
 from ge.loops.kernels import Kernel, Plan
@@ -103,12 +110,8 @@ class Storage:
 
         in_order = [self._step(kernel, set() if is_nested else outputs) for kernel in plan.kernels]
         steps = [*with_forks(in_order, movable, LEAST_SHARED_CYCLES)]
-        times: dict[Source, list[int]] = {}
-        for time, step in enumerate(steps):
-            for source in step.sources:
-                times.setdefault(source, []).append(time)
-                if isinstance(source, Constant | Panels):
-                    self._constants[source] = None
+        times = times_of_use(step.sources for step in steps)
+        self._constants |= {x: None for x in times if isinstance(x, Constant | Panels)}
         lifetimes = {
             stage: Lifetime(
                 stored_bytes(stage), own[0], len(steps) if stage in outputs else own[-1]

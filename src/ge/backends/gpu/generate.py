@@ -11,7 +11,7 @@ from ge.backends.gpu.schedule.kernel import schedule_kernel
 from ge.backends.gpu.schedule.steps import Schedule
 from ge.backends.gpu.schedule.timing import nanoseconds
 from ge.backends.gpu.widths import integers_of
-from ge.backends.memory import Lifetime, plan_offsets, stored_bytes
+from ge.backends.memory import Lifetime, plan_offsets, stored_bytes, times_of_use
 from ge.backends.streams import Fork, with_forks
 from ge.error import UnsupportedError
 from ge.loops.calls import Call
@@ -107,11 +107,11 @@ def generate(
         results = [x for kernel in group for x in kernel.axes if x in loose]
         own = filter(None, map(launches.get, group))
         steps = list(with_forks(own, lambda launch: launch if streams else None, 1))
-        times: dict[Stage, list[int]] = {}
-        for time, step in enumerate(steps):
-            for stage in (x for x in step.sources if isinstance(x, Stage) and x not in loose):
-                times.setdefault(stage, []).append(time * reuse_memory)
-        lifetimes = {x: Lifetime(stored_bytes(x), used[0], used[-1]) for x, used in times.items()}
+        lifetimes = {
+            stage: Lifetime(stored_bytes(stage), times[0] * reuse_memory, times[-1] * reuse_memory)
+            for stage, times in times_of_use(step.sources for step in steps).items()
+            if isinstance(stage, Stage) and stage not in loose
+        }
         defined = {stage: measured[stage] for stage in results if stage in measured}
         segments.append(Segment([*ready], results, steps, *plan_offsets(lifetimes), defined))
         unknown.difference_update(*defined.values())
