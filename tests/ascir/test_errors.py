@@ -120,7 +120,7 @@ def test_a_slip_of_the_pen_is_not_ignored():
         node.y.stride = [1]
     with pytest.raises(TypeError, match='size of Add "sum"'):
         node.y.size = [1.5]
-    with pytest.raises(AttributeError, match=r"Sigmod is not supported \(is it Sigmoid\?\)"):
+    with pytest.raises(AttributeError, match=r'Sigmod is not supported \(is it "Sigmoid"'):
         ops.Sigmod("y")
 
 

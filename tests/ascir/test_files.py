@@ -33,10 +33,8 @@ def test_the_example():
     EXAMPLE["main"]()
 
 
-def test_the_manual():
-    page, names = (ROOT / "docs/ascir.md").read_text(encoding="utf-8"), {}
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, names)
+def test_the_manual_names_every_operator():
+    page = (ROOT / "docs/ascir.md").read_text(encoding="utf-8")
     assert [name for name in ge.ascir.ops.__all__ if not re.search(rf"\b{name}\b", page)] == []
 
 

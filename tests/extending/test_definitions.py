@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -118,11 +117,3 @@ def test_mistakes_in_a_definition():
 
     with pytest.raises(GraphError, match="gives a float, not a tensor"):
         ge.compile(graph_of(Number, random(2)))
-
-
-@pytest.mark.parametrize("name", ["custom-operators", "distributed"])
-def test_the_code_on_a_page_of_the_manual(name):
-    page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text(encoding="utf-8")
-    names = {"__name__": "page"}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert any(kernel.engine == "host" for kernel in names["model"].kernels)

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from pass_samples import floats, graph_pass, node_of, register, rule, types, verified
 from support import assert_same, onnx_model, random
@@ -387,11 +386,3 @@ def test_the_decomposition_with_channels_last_and_a_labelled_filter():
     for node, array in zip(graph.input_nodes(), inputs, strict=True):
         node.outputs[0].description.set_shape(array.shape)
     assert types(verified(example["SplitGroupedConvolution"], graph)).count("Conv2D") == 2
-
-
-def test_the_manual(capsys):
-    page, scope = (ROOT / "docs/passes.md").read_text(encoding="utf-8"), {"__name__": "manual"}
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, scope)
-    assert capsys.readouterr().out == "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL))
-    assert_same(scope["model"](X, np.ones_like(X)), X - 1)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
-
 from ge.ascir.graphs import FusedGraph, HintGraph
 from ge.ascir.nodes import Node, Results
 from ge.graph.checks import expect
 from ge.ops.ascir.definition import OPERATORS, KernelOperator
 from ge.ops.ascir.lowering import lower_kernel
+from ge.spelling import suggestion
 
 
 class AscGraph(Node):
@@ -36,7 +35,7 @@ __all__ = ["AscBackend", "AscGraph", *_CLASSES]
 
 def __getattr__(name: str) -> type[Node]:
     if name not in _CLASSES:
-        hint = "".join(f" (is it {x}?)" for x in difflib.get_close_matches(name, _CLASSES, 1))
+        hint = suggestion(name, _CLASSES)
         raise AttributeError(f"the ASCIR operator {name} is not supported{hint}")
     return _CLASSES[name]
 

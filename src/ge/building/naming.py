@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ge.building.notices import suggestion
 from ge.error import InputError
 from ge.graph import Graph, Node
 from ge.graph.graph import SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.node import Endpoint
+from ge.spelling import suggestion
 
 
 def find_inputs(graph: Graph, names: Iterable[str], flag: str) -> list[Node]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from ge.compiler.options import OptionWarning as OptionWarning
+from ge.spelling import suggestion as suggestion
 
 _USERS_LINE = 4  # here, `Settings.parse`, the function of GE's API, its caller
 _noted: set[str] = set()
@@ -22,10 +22,3 @@ def note_unused(options: Mapping[str, str]) -> None:
 
 def note_unknown(problem: str) -> None:
     warnings.warn(f"{problem}; it is ignored", OptionWarning, stacklevel=_USERS_LINE)
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The closest of the known names as a question, or nothing."""
-    spellings = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(name.lower(), spellings, 1)
-    return "".join(f' (is it "{spellings[each]}"?)' for each in close)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from ge.building.notices import suggestion
 from ge.error import InputError
 from ge.graph import Graph, Node
 from ge.graph.graph import INPUT_TYPES, in_dependency_order
 from ge.ops import DEFINITIONS
 from ge.ops.application import ROUNDS_TO_FLOAT16
+from ge.spelling import suggestion
 
 _BY_TYPE = "OpType::"
 _SIZE_READERS = ("Shape", "ShapeN", "Size", "Rank")

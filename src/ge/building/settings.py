@@ -10,11 +10,12 @@ from typing import Any, Literal
 
 from ge.backends.cpu.target import find_target
 from ge.building.keys import KEYS_BY_NAME, Key, Treatment, find_key
-from ge.building.notices import note_unknown, note_unused, suggestion
+from ge.building.notices import note_unknown, note_unused
 from ge.building.values import BadValueError, Gears, Size, bare
 from ge.compiler.options import Options, PassOptions
 from ge.error import InputError, UnsupportedError
 from ge.graph import DataType, Format
+from ge.spelling import suggestion
 
 GEAR_FLAGS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 

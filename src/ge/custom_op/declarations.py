@@ -14,13 +14,13 @@ from ge.custom_op import attributes
 from ge.error import GeError, GraphError, ShapeError, UnsupportedError
 from ge.graph.checks import expect, expect_list
 from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.limits import LARGEST_RANK, LARGEST_SIZE
 from ge.loops.host import call_host
-from ge.loops.tensor import LARGEST_RANK, Tensor
+from ge.loops.tensor import Tensor
 from ge.ops.building import also_building
 from ge.ops.definition import Definition, Effect, NeedsNode, annotation, attribute_of, register
 from ge.ops.prototype import Arity, Prototype, Slot
 from ge.runtime import TensorDesc
-from ge.symbolic import LARGEST_SIZE
 
 
 def register_op(

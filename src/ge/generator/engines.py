@@ -6,7 +6,7 @@ import warnings
 from enum import IntEnum
 
 from ge.error import InputError, UnsupportedError
-from ge.generator.errors import suggestion
+from ge.spelling import suggestion
 
 
 class EngineType(IntEnum):

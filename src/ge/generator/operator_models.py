@@ -9,13 +9,14 @@ from ge.building.settings import GEAR_FLAGS
 from ge.error import InputError, UnsupportedError
 from ge.executor.offline import OfflineModel
 from ge.generator.engines import EngineType, choose_engine
-from ge.generator.errors import coded, suggestion
+from ge.generator.errors import coded
 from ge.generator.generalising import BuildMode, build_mode, generalised, limits_of
 from ge.generator.metadata import model_metadata, operator_metadata
 from ge.generator.operator_graphs import operator_graph
 from ge.generator.operators import SingleOperator
 from ge.graph import Graph
 from ge.ops import DEFINITIONS
+from ge.spelling import suggestion
 
 _FOR_GRAPHS_ONLY = (
     *GEAR_FLAGS,

@@ -11,10 +11,9 @@ from ge.generator.errors import check_names
 from ge.generator.operators import OperatorTensor, SingleOperator
 from ge.graph import DataType, Node
 from ge.graph.attributes import stored_attribute
+from ge.limits import MOST_OUTPUTS
 from ge.ops import DEFINITIONS
 from ge.ops.prototype import Arity, Attribute, Prototype, Slot
-
-_MOST_OUTPUTS = 4096
 
 
 def operator_node(operator: SingleOperator) -> Node:
@@ -76,8 +75,8 @@ def _count(slot: Slot, prototype: Prototype, operator: SingleOperator) -> int:
     for attribute in prototype.attributes:
         if attribute.counts == slot.name and attribute.name in operator.attributes:
             count = int(_checked(attribute, operator.attributes[attribute.name]))
-            if not 1 <= count <= _MOST_OUTPUTS:
-                raise GraphError(f"E10030: {attribute.name} must be from 1 to {_MOST_OUTPUTS}")
+            if not 1 <= count <= MOST_OUTPUTS:
+                raise GraphError(f"E10030: {attribute.name} must be from 1 to {MOST_OUTPUTS}")
             return count
     raise GraphError(f"E13014: describe its outputs, to say how many {slot.name} has")
 

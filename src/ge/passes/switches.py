@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
 import warnings
@@ -13,6 +12,7 @@ from typing import Any
 
 from ge.compiler.options import Options, OptionWarning
 from ge.error import InputError
+from ge.spelling import suggestion
 
 ALL = "ALL"
 
@@ -93,9 +93,7 @@ def note_unknown(switches: Sequence[Mapping[str, bool]], known: Collection[str])
     """Files from GE name its built-in passes, so an unknown name is no error."""
     names = dict.fromkeys(name for table in switches for name in table)
     unknown = [
-        name + "".join(f' (is it "{x}"?)' for x in difflib.get_close_matches(name, known, 1, 0.8))
-        for name in names
-        if name != ALL and name not in known
+        name + suggestion(name, known, 0.8) for name in names if name != ALL and name not in known
     ]
     if unknown:
         text = f"these switches name no registered pass, and have no effect: {', '.join(unknown)}"

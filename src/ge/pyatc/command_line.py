@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ge.error import InputError
-from ge.generator.errors import suggestion
+from ge.spelling import suggestion
 
 
 def parse_flags(arguments: Sequence[str], known: Collection[str]) -> dict[str, str]:
