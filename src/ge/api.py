@@ -11,21 +11,22 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from ge.compiler import offline as offline_compiler
+from ge.compiler.inputs import describe_inputs
 from ge.compiler.offline import extras_of, graph_of, self_contained, uncompiled
 from ge.compiler.options import PASS_ENTRY_POINTS, PASS_KEYS, PASS_PATH, Options
 from ge.compiler.pipeline import compile_for_gpu
 from ge.compiler.variants import attempt, compile_if_known, defer
 from ge.discovery import load_entry_points
-from ge.error import InputError, ShapeError
+from ge.error import InputError
 from ge.executor.extended import ExtendedModel, Extras, Variables
 from ge.executor.limits import NO_LIMITS, Limits
 from ge.executor.model import Model, expect_device
 from ge.executor.offline import OfflineModel
-from ge.executor.signature import TensorInfo, expect_inputs
+from ge.executor.signature import TensorInfo
 from ge.executor.threads import thread_count
 from ge.frontends import read_graph
-from ge.graph import Graph, Node
-from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions, dimensions_of
+from ge.graph import Graph
+from ge.graph.tensor_desc import Dimensions
 
 Source: TypeAlias = object
 """Whatever `read_graph` takes. Most of those types are from packages that need not be installed."""
@@ -186,29 +187,3 @@ def model_on_gpu(offline: OfflineModel, options: Options, variables: Variables) 
 
     extras = extras_of(graph, offline.inputs)
     return ExtendedModel(extras, variables, build) if extras else build()
-
-
-def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
-    nodes = graph.input_nodes()
-    expect_inputs(shapes, [node.name for node in nodes])
-    return [_describe_input(node, shapes.get(node.name)) for node in nodes]
-
-
-def _describe_input(node: Node, given: Dimensions | None) -> TensorInfo:
-    description = node.outputs[0].description
-    shape = declared = description.declared_shape
-    if given is not None:
-        try:
-            shape = dimensions_of(given, f'the shape of "{node.name}"')
-        except (TypeError, ValueError) as problem:
-            raise ShapeError(str(problem)) from None
-        if declared is not None and len(declared) == len(shape):
-            pairs = zip(shape, declared, strict=True)
-            shape = [
-                old if new == UNKNOWN_DIM and isinstance(old, str) else new for new, old in pairs
-            ]
-    if shape == [UNKNOWN_DIM_NUM]:
-        shape = None
-    if shape is not None:
-        shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
-    return TensorInfo(node.name, description.data_type.dtype, None if shape is None else (*shape,))

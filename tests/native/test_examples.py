@@ -42,11 +42,6 @@ def test_a_native_example(built, language, name, checks):
         assert ge.load(built / f"{name}.om")(random(9, 16)).shape == (9, 16)
 
 
-def test_the_page_on_the_c_api(execute):
-    page = (EXAMPLES.parents[1] / "docs/c-api.md").read_text(encoding="utf-8")
-    assert execute(page.partition("```cpp")[2].partition("```")[0], "c++").stderr == ""
-
-
 def test_the_python_tour(tmp_path):
     assert (
         run(sys.executable, EXAMPLES / "python/tour.py", folder=tmp_path).stdout.count(

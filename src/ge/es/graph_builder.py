@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ge.arrays import array_of, is_array
 from ge.error import GraphError
 from ge.es.node_factory import NodeFactory
 from ge.es.scopes import attr_scope, control_dependency_scope
@@ -87,14 +88,14 @@ class GraphBuilder(NodeFactory):
 
     def create_const(self, value: ArrayLike | Tensor) -> TensorHolder:
         """A constant with the type and shape of an array, which is copied, or of a `Tensor`."""
-        tensor = value if isinstance(value, Tensor) else Tensor(np.array(value, order="C"))
+        tensor = value if isinstance(value, Tensor) else Tensor(array_of(value).copy())
         node = self._add_node("Const", None, [], ["y"], {"value": tensor})
         node.update_output_desc(0, tensor.get_tensor_desc().set_origin_format(tensor.format))
         return TensorHolder.of(self, node, 0)
 
     def _typed_const(self, value: Any, shape: Dimensions | None, dtype: str) -> TensorHolder:
-        is_list = isinstance(value, Sequence | np.ndarray) and np.ndim(value) > 0
-        numbers = np.asarray(value, object).ravel().tolist() if is_list else [np.asarray(value)[()]]
+        value = array_of(value) if is_array(value) else value
+        numbers = np.asarray(value, object).ravel().tolist()
         for number in numbers:
             if dtype != "float32" or not isinstance(number, float | np.floating):
                 expect_integer(number, f"each {dtype} value")

@@ -19,6 +19,7 @@ from ge.graph import Graph, Node, Tensor
 from ge.graph.checks import Uncopyable, expect, expect_integer, expect_list
 from ge.graph.graph import INPUT_TYPES, in_dependency_order
 from ge.graph.node import Endpoint
+from ge.limits import MOST_OUTPUTS
 from ge.loops.tensor import NotConstantError
 from ge.ops import DEFINITIONS
 from ge.ops.lowering import Lowering
@@ -191,6 +192,10 @@ def _port_counts(
         lengths[slot] = expect_integer(first, f"{slot.name}_num")
         if lengths[slot] < 0:
             raise ValueError(f"{slot.name}_num is negative")
+        if lengths[slot] > MOST_OUTPUTS:
+            raise UnsupportedError(
+                f"{lengths[slot]:,} outputs are more than the limit of {MOST_OUTPUTS:,}"
+            )
     return lengths
 
 

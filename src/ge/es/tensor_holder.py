@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
+from ge.arrays import array_of, is_array
 from ge.error import GeError
 from ge.graph import Format, Node, TensorDesc
 from ge.graph.checks import expect_integer
@@ -148,8 +149,8 @@ class TensorHolder:
 
     def __getitem__(self, key: Any) -> TensorHolder:
         """NumPy's basic indexing, or one tensor of indices into the first axis."""
-        if isinstance(key, TensorHolder | list | np.ndarray):
-            if isinstance(key, list) and all(isinstance(item, bool) for item in key[:1]) and key:
+        if isinstance(key, TensorHolder | list) or (is_array(key) and not np.isscalar(key)):
+            if not isinstance(key, TensorHolder) and array_of(key).dtype == bool:
                 raise TypeError("a holder cannot be indexed by a mask")
             return self._apply("GatherV2", self, key, 0, negative_index_support=True)
         masks = dict.fromkeys(("begin", "end", "ellipsis", "new_axis", "shrink_axis"), 0)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 
+from ge.arrays import is_array
 from ge.es.tensor_holder import TensorHolder
 from ge.graph import Tensor
 from ge.graph.attributes import write_attribute
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder
 
 TensorLike: TypeAlias = int | float | np.generic | np.ndarray[Any, Any] | Tensor | Sequence[Any]
-"""A number, nested lists or tuples of numbers, a NumPy array or a `Tensor`."""
+"""A number, nested lists or tuples of numbers, an array of any library or a `Tensor`."""
 
 Operand: TypeAlias = TensorHolder | TensorLike
 
@@ -32,7 +33,7 @@ def convert_to_tensor_holder(
     follow the type of the other operand when the graph is compiled."""
     if value is None or isinstance(value, TensorHolder):
         return value
-    if isinstance(value, np.ndarray | np.generic | Tensor):
+    if is_array(value):
         return owner_builder.create_const(value)
     exact = _literal_array(value)
     with np.errstate(over="ignore"):

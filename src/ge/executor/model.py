@@ -125,6 +125,8 @@ class Model:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
         feeds: Feeds = inputs
         if named:
+            if len(inputs) > len(self.inputs):
+                raise InputError(f"expected {len(self.inputs)} inputs but got {len(inputs)}")
             leading = {info.name: x for info, x in zip(self.inputs, inputs, strict=False)}
             if twice := leading.keys() & named.keys():
                 raise InputError(f'input "{min(twice)}" is given twice')

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ge.arrays import array_of, converted
 from ge.error import DataTypeError, InputError, ShapeError
+from ge.spelling import suggestion
 from ge.symbolic import LARGEST_SIZE
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:
 
 def expect_inputs(given: Iterable[str], names: Sequence[str]) -> None:
     for name in (name for name in given if name not in names):
-        hint = "".join(f' (is it "{x}"?)' for x in difflib.get_close_matches(str(name), names, 1))
+        hint = suggestion(name, names)
         raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
 
 
@@ -76,8 +77,7 @@ def _naming_problem(given: list[str], inputs: Sequence[TensorInfo]) -> str:
     missing = [name for name in names if name not in given]
     problems = [f'input "{name}" is missing' for name in missing]
     for name in (name for name in given if name not in names):
-        close = difflib.get_close_matches(str(name), missing, 1)
-        problems.append(f'there is no input "{name}"' + "".join(f' (is it "{x}"?)' for x in close))
+        problems.append(f'there is no input "{name}"{suggestion(name, missing)}')
     return "; ".join(problems) + _listing(inputs)
 
 
@@ -94,19 +94,15 @@ def as_array(value: Any, info: TensorInfo) -> Array:
         return value
     assert info.dtype is not None
     try:
+        array = array_of(value)
         if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
             from ge.loops.types import category  # it imports ml_dtypes, which is slow
 
-            natural = np.asarray(value)
-            fits = natural.dtype.kind in "biuf" and category(natural.dtype) <= category(info.dtype)
-            array = np.asarray(value, info.dtype) if fits or not natural.size else natural
-        elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-            array = np.from_dlpack(value)
-        else:
-            array = np.asarray(value)
-    except (TypeError, ValueError, OverflowError, RuntimeError) as problem:
+            fits = array.dtype.kind in "biuf" and category(array.dtype) <= category(info.dtype)
+            array = converted(value, info.dtype) if fits or not array.size else array
+    except (TypeError, ValueError, BufferError, RuntimeError) as problem:
         raise InputError(f'input "{info.name}" cannot be read as {info.dtype}: {problem}') from None
-    if array.dtype != info.dtype and array.dtype.newbyteorder("=") != info.dtype:
+    if array.dtype != info.dtype:
         raise DataTypeError(
             f'input "{info.name}" must be {info.dtype}, not {array.dtype}'
             + f'\n  hint: convert it with .astype("{info.dtype}")' * (array.dtype.kind in "biuf")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ge.arrays import array_of, is_array
 from ge.error import GraphError
 from ge.graph.checks import expect
 from ge.graph.tensor import Tensor
@@ -15,8 +16,8 @@ from ge.graph.types import DataType
 
 def stored_attribute(value: object) -> Any:
     """A private copy in plain Python types. Floats are kept as float32, as in GE."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
+    if is_array(value) and not isinstance(value, Tensor):
+        value = array_of(value).tolist()
     if isinstance(value, float):
         with np.errstate(over="ignore"):
             return float(np.float32(value))

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ge.arrays import array_of, converted, is_array
 from ge.error import DataTypeError, FileError, GeError
 from ge.graph.checks import Uncopyable, expect
 from ge.graph.tensor_desc import Dimensions, Shape, TensorDesc
@@ -42,10 +43,11 @@ class Tensor(Uncopyable):
     ) -> None:
         if data is not None and file_path is not None:
             raise GeError("a Tensor takes data or file_path, not both")
+        shared = array_of(data) if is_array(data) else None
         if data_type is not None:
             data_type = expect_data_type(data_type)
-        elif (array := _shared_array(data)) is not None:
-            data_type = data_type_of(array.dtype)
+        elif shared is not None:
+            data_type = data_type_of(shared.dtype)
         self._data_type = DataType.DT_FLOAT if data_type is None else data_type
         self._format = expect(format, Format, "format")
         self._placement = expect(placement, Placement, "placement")
@@ -54,9 +56,9 @@ class Tensor(Uncopyable):
         if file_path is not None:
             self._hold(_read(Path(file_path), numpy_type(self._data_type)))
         elif data is not None:
-            array = _converted(data, numpy_type(self._data_type))
+            array = converted(data if shared is None else shared, numpy_type(self._data_type))
             # GE's lists are flat, so a list of one element and no shape is a scalar.
-            if shape is None and (array.shape != (1,) or _shared_array(data) is not None):
+            if shape is None and (array.shape != (1,) or shared is not None):
                 self._shape = Shape(array.shape)
             self._hold(array)
 
@@ -158,23 +160,6 @@ class Tensor(Uncopyable):
 
     def __repr__(self) -> str:
         return f"<Tensor {self._data_type.name}{self._shape}>"
-
-
-def _shared_array(data: Any) -> NDArray[Any] | None:
-    if hasattr(data, "__array__"):
-        return np.asarray(data)
-    return np.from_dlpack(data) if hasattr(data, "__dlpack__") else None
-
-
-def _converted(data: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    if (array := _shared_array(data)) is not None:
-        return array.astype(dtype, copy=False)
-    if np.asarray(data).dtype.kind not in "biufc":
-        raise TypeError("data must be numbers that fit 64 bits, in a list or an array")
-    try:
-        return np.array(data, dtype)
-    except OverflowError as problem:
-        raise ValueError(str(problem)) from None
 
 
 def _read(path: Path, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -35,7 +35,7 @@ def accepted(place: torch.device, value: Any, info: TensorInfo) -> Array | torch
             return as_array(value, info)
     if value.device != place:
         if value.is_cpu:
-            return as_array(value.detach(), info)
+            return as_array(value, info)
         raise InputError(f'input "{info.name}" is on {value.device}, but the model is on {place}')
     assert info.dtype is not None
     if value.dtype is not torch_type(info.dtype):
