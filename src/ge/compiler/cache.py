@@ -10,7 +10,6 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,6 +18,7 @@ import numpy as np
 import platformdirs
 
 from ge.backends.cpu.llvm import LLVM_VERSION
+from ge.concurrency import in_background
 from ge.error import GeError, InputError
 from ge.executor.offline import OfflineModel, read_offline
 from ge.files import write_pieces
@@ -33,12 +33,11 @@ class Key:
     """A digest of all but the weights, and one of those, which another thread works out."""
 
     def __init__(self, graph: Sequence[bytes], weights: Sequence[memoryview]) -> None:
-        self.graph, helper = _digest([_compiler_version(), *graph]), ThreadPoolExecutor(1)
-        self._weights = helper.submit(_digest, weights)
-        helper.shutdown(wait=False)
+        self.graph = _digest([_compiler_version(), *graph])
+        self._weights = in_background(_digest, weights)
 
     def file_name(self) -> str:
-        return f"{self.graph}-{self._weights.result()}{_SUFFIX}"
+        return f"{self.graph}-{self._weights()}{_SUFFIX}"
 
 
 def _digest(contents: Iterable[bytes | memoryview]) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,18 +9,15 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from ge.concurrency import lock_awaited_by_fork
+
 Instance = TypeVar("Instance")
 
 _MOST_KEPT = 2**16
 
 _instances: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
-_lock = threading.RLock()
+_lock = lock_awaited_by_fork()
 _kept: ContextVar[deque[object] | None] = ContextVar("kept", default=None)
-os.register_at_fork(
-    before=_lock.acquire,
-    after_in_parent=_lock.release,
-    after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
-)
 
 
 @contextmanager

@@ -1,0 +1,97 @@
+"""Threads and locks that survive a fork, Ctrl-C and the interpreter's exit."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
+from weakref import WeakSet
+
+__all__ = ["cached_property", "in_background", "lock_awaited_by_fork", "lock_freed_by_fork"]
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+_freed_by_fork: WeakSet[Any] = WeakSet()
+
+
+def lock_freed_by_fork() -> threading.Lock:
+    """For state that is whole at every moment. A child lacks the thread that would release it."""
+    _freed_by_fork.add(lock := threading.Lock())
+    return lock
+
+
+def _free_locks() -> None:
+    for lock in _freed_by_fork:
+        lock._at_fork_reinit()
+
+
+os.register_at_fork(after_in_child=_free_locks)
+
+
+def lock_awaited_by_fork() -> threading.RLock:
+    """For a module's state that a child must not inherit half changed. Hold no other inside it."""
+    lock = threading.RLock()
+    os.register_at_fork(
+        before=lock.acquire,
+        after_in_parent=lock.release,
+        after_in_child=lock._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+    return lock
+
+
+def in_background(
+    function: Callable[[*Arguments], Result], *arguments: *Arguments
+) -> Callable[[], Result]:
+    """Start `function` on a thread, and give a function that waits for its result.
+
+    Ctrl-C ends the wait, and leaves the thread to finish. An executor of `concurrent.futures`
+    would wait on, and refuses all work once the main thread has ended.
+    """
+    results, problems, running = list[Result](), list[BaseException](), threading.Lock()
+
+    def work() -> None:
+        try:
+            results.append(function(*arguments))
+        except BaseException as problem:
+            problems.append(problem)
+        running.release()
+
+    def result() -> Result:
+        with running:
+            if problems:
+                raise problems[0]
+            return results[0]
+
+    running.acquire()
+    if sys.is_finalizing() or not _started(work):
+        work()
+    return result
+
+
+def _started(work: Callable[[], None]) -> bool:
+    try:
+        _thread.start_new_thread(work, ())
+    except RuntimeError:  # the system has no thread to spare, or Python is about to exit
+        return False
+    return True
+
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    from functools import cached_property
+else:
+
+    class cached_property:
+        """Python 3.11's has one lock for all instances, which a forked child may find taken."""
+
+        def __init__(self, function):
+            self.function, self.__doc__ = function, function.__doc__
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            value = instance.__dict__[self.function.__name__] = self.function(instance)
+            return value
