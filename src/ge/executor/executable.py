@@ -7,20 +7,19 @@ import itertools
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ge.backends.cpu.binary import Binary
-from ge.backends.cpu.context import FAILURE_VALUES, Word, slot_word
+from ge.backends.cpu.context import FAILURE_VALUES, RAISED_BY_SIGNAL, Word, slot_word
 from ge.backends.cpu.llvm import Library
 from ge.error import UnsupportedError
 from ge.executor.host import HostRun, make_handlers
 from ge.executor.limits import Limits
 from ge.executor.outputs import new_output
 from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols, expect_sizes
-from ge.executor.threads import POOL, libc
+from ge.executor.threads import POOL, address_of, libc
 
 if TYPE_CHECKING:
     from ge.executor.profile import Profile
@@ -66,7 +65,7 @@ class _Context:
             POOL.address,
         )
         for word, function in ((Word.ALLOCATE, libc.aligned_alloc), (Word.RELEASE, libc.free)):
-            self.words[word] = ctypes.cast(function, ctypes.c_void_p).value or 0
+            self.words[word] = address_of(function)
         self._release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.words[Word.RELEASE])
 
     def __del__(self) -> None:
@@ -92,10 +91,6 @@ class Executable:
         self._idle: list[_Context] = []
         self._measurements: dict[Any, _Measurement] = {}
         self._latest: _Measurement | None = None
-
-    @cached_property
-    def _dispatch(self) -> int:
-        return POOL.dispatch if self.threads > 1 else 0
 
     @property
     def weight_bytes(self) -> int:
@@ -140,7 +135,7 @@ class Executable:
 
     def _new_context(self) -> _Context:
         context = _Context(self.compiled, self._starts[-1] + 1)
-        context.words[Word.THREADS], context.words[Word.DISPATCH] = self.threads, self._dispatch
+        context.words[Word.THREADS], context.words[Word.DISPATCH] = self.threads, POOL.dispatch
         return context
 
     def _run_in(
@@ -207,6 +202,9 @@ class Executable:
         return tuple(context.sizes[self._starts[position] : self._starts[position + 1]])
 
     def _raise_failure(self, context: _Context) -> None:
-        if code := context.words[Word.FAILURE]:
+        code, *values = context.words[_FAILURE : _FAILURE + 1 + FAILURE_VALUES]
+        if code == RAISED_BY_SIGNAL:
+            ctypes.pythonapi.PyErr_Restore(*map(ctypes.c_void_p, values[:3]))  # ctypes raises it
+        if code:
             kind, message = self.compiled.binary.failures[code - 1]
-            raise kind(message.format(*context.words[Word.FAILURE + 1 :][:FAILURE_VALUES]))
+            raise kind(message.format(*values))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ge.concurrency import lock_freed_by_fork
 from ge.executor.model import Model
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
 
@@ -27,7 +28,7 @@ class Variables:
     """Values by name. The runs that share them take turns, and one that fails changes nothing."""
 
     values: dict[str, Array] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=lock_freed_by_fork)
 
 
 @dataclass(frozen=True)
@@ -96,14 +97,11 @@ class ExtendedModel(Model):
             further |= self._held()
             self._plain = model = self._model_for(further)
             results = model.run([*given, *further.values()], sizes)
-            self._variables.values |= {
-                name: further[name] for name in extras.initial if name in further
-            }
-            for info, value in list(zip(model.outputs, results, strict=True))[
-                extras.output_count :
-            ]:
+            values = {name: further[name] for name in extras.initial if name in further}
+            assigned = list(zip(model.outputs, results, strict=True))[extras.output_count :]
+            for info, value in assigned:
                 if info.name not in extras.references:
-                    self._variables.values[info.name] = model._on_host(value, info)
+                    values[info.name] = model._on_host(value, info)
                 elif _can_hold(array := given[extras.references[info.name]], value):
                     array[...] = model._on_host(value, info)
                 elif (
@@ -112,6 +110,7 @@ class ExtendedModel(Model):
                     and array.shape == value.shape
                 ):
                     array.copy_(value)  # both are on a GPU
+            self._variables.values |= values  # in one step, which no Ctrl-C or fork can divide
         return results[: extras.output_count]
 
     def profile(

@@ -5,16 +5,16 @@ from __future__ import annotations
 import ctypes
 import math
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ge.backends.cpu.binary import named_type
-from ge.backends.cpu.context import Word
+from ge.backends.cpu.context import RAISED_BY_HOST, Word
 from ge.discovery import load_operators
 from ge.error import DataTypeError, GeError, ShapeError, UnsupportedError
-from ge.executor.threads import libc
+from ge.executor.threads import address_of, libc
 
 if TYPE_CHECKING:
     from ge.loops.types import Array, DType
@@ -39,7 +39,14 @@ def _move(details: Mapping[str, Any]) -> Handler:
 HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {"ge.distributed": _move}
 """Each makes the handler of one node from its details."""
 
-_Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))
+
+class _Request(ctypes.Structure):
+    """The callback's two arguments as one. x86-64 and ARM pass both forms in the same registers."""
+
+    _fields_ = (("number", ctypes.c_int64), ("words", ctypes.POINTER(ctypes.c_int64)))
+
+
+_Callback = ctypes.CFUNCTYPE(None, _Request)
 
 
 class _Block:
@@ -74,42 +81,58 @@ class HostRun:
     ) -> None:
         self._calls, self._handlers, self._words, self._memory = calls, handlers, words, memory
         self._results: list[Array] = []  # until the code has copied them
-        self.problem: BaseException | None = None
+        self._viewed: list[weakref.ref[_Block]] = []
+        self._problem: BaseException | None = None
         self.is_still_viewed = False  # then no other run may have the same context
 
     def run(self, start: Callable[[int], object]) -> None:
         """`start` runs the model, given the callback's address."""
-        callback = _Callback(self._call)
-        start(ctypes.cast(callback, ctypes.c_void_p).value or 0)
-        problem, self.problem = self.problem, None
+        next(server := self._serve())
+        callback = _Callback(server.send)
+        try:
+            start(address_of(callback))
+        finally:
+            server.close()  # ctypes' callbacks have cycles, so it would keep the run's memory
+        problem, self._problem = self._problem, None
         if problem:
             raise problem
 
-    def _call(self, number: int, words: Any) -> None:
-        call, viewed = self._calls[number], list[weakref.ref[Any]]()
+    def _serve(self) -> Generator[None, _Request, None]:
+        """No exception may reach ctypes, which would print it and go on. A signal that came during
+        a kernel is raised as Python resumes: in a function, that is before any `try`."""
         try:
-            self._results = self._computed(call, self._handlers[number], words, viewed)
-        except BaseException as problem:  # ctypes would print it, and go on
-            self._words[Word.FAILURE], self.problem = -1, problem
-            if isinstance(problem, Exception):
-                kind = type(problem) if type(problem).__module__ == GeError.__module__ else GeError
-                cause = "" if isinstance(problem, GeError) else f"{type(problem).__name__}: "
-                self.problem = kind(f"{call['title']}: {cause}{problem}")
-                self.problem.__cause__ = problem
-        if any(each() is not None for each in viewed):
-            self.is_still_viewed = True
-            self._words[Word.RELEASE] = ctypes.cast(
-                libc.labs, ctypes.c_void_p
-            ).value  # frees nothing
+            while True:
+                request = yield
+                self._call(request.number, request.words)
+                self._keep_what_is_viewed()
+        except GeneratorExit:
+            raise
+        except BaseException as problem:
+            self._words[Word.FAILURE], self._problem = RAISED_BY_HOST, problem
+            self._keep_what_is_viewed()
+        yield
 
-    def _computed(
-        self, call: Mapping[str, Any], handler: Handler, words: Any, viewed: list[weakref.ref[Any]]
-    ) -> list[Array]:
+    def _call(self, number: int, words: Any) -> None:
+        call = self._calls[number]
+        try:
+            self._results = self._computed(call, self._handlers[number], words)
+        except (Exception, GeneratorExit) as problem:
+            kind = type(problem) if type(problem).__module__ == GeError.__module__ else GeError
+            cause = "" if isinstance(problem, GeError) else f"{type(problem).__name__}: "
+            raise kind(f"{call['title']}: {cause}{problem}") from problem
+
+    def _keep_what_is_viewed(self) -> None:
+        if any(each() is not None for each in self._viewed):
+            self.is_still_viewed = True
+            self._words[Word.RELEASE] = address_of(libc.labs)  # frees nothing
+        self._viewed.clear()
+
+    def _computed(self, call: Mapping[str, Any], handler: Handler, words: Any) -> list[Array]:
         tensors, count = list(_tensors(call, words)), len(call["arguments"])
         arguments = []
         for start, (shape, dtype), held in tensors[:count]:
             size = math.prod(shape) * held.itemsize
-            viewed.append(weakref.ref(block := _Block(words[start], size, self._memory)))
+            self._viewed.append(weakref.ref(block := _Block(words[start], size, self._memory)))
             flat = np.asarray(block) if size else np.empty(0, np.uint8)
             arguments.append(flat.view(held).reshape(shape).astype(dtype, copy=False))
         given = handler(arguments, [wanted for _, wanted, _ in tensors[count:]])

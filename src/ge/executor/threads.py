@@ -10,7 +10,7 @@ import re
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from ge.backends.cpu.context import MOST_THREADS, Pool, Worker
 from ge.backends.cpu.llvm import Library
@@ -24,6 +24,17 @@ _LOCAL_RANKS = (
     "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE",
     "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE",
 )  # fmt: skip
+
+_PYTHON_FUNCTIONS = {
+    Pool.ENTER_PYTHON: "PyGILState_Ensure",
+    Pool.HANDLE_SIGNALS: "PyErr_CheckSignals",
+    Pool.TAKE_EXCEPTION: "PyErr_Fetch",
+    Pool.LEAVE_PYTHON: "PyGILState_Release",
+}
+
+
+def address_of(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def default_threads() -> int:
@@ -75,6 +86,10 @@ class ThreadPool:
         """A forked child has none of its parent's threads, and may have been forked mid-job."""
         self._words[: Pool.WORKERS + getattr(self, "size", 0) * Worker.WORDS] = 0
         self.size, self._lock = 1, threading.Lock()
+        # `threading` has been told of a fork by now, and names the child's main thread.
+        self._words.view("u8")[Pool.SIGNAL_THREAD] = threading.main_thread().ident or 0
+        for word, name in _PYTHON_FUNCTIONS.items():
+            self._words[word] = address_of(ctypes.pythonapi[name])
 
     def adopt(self, code: bytes) -> None:
         """Each model brings the pool's code, so that loading one compiles nothing."""
@@ -100,10 +115,11 @@ class ThreadPool:
                 )
                 libc.pthread_mutex_init(mutex, None)
                 libc.pthread_cond_init(condition, None)
+                # First, so that Ctrl-C cannot make two workers of one number, and so one scratch.
+                self.size = number + 1
                 # If the system refuses a thread, the others take its share of each job.
                 work = ctypes.c_void_p(self._entries["work"])
                 libc.pthread_create(ctypes.byref(ctypes.c_void_p()), None, work, worker)
-                self.size = number + 1
 
 
 POOL = ThreadPool()

@@ -8,11 +8,15 @@ from typing import NamedTuple
 from ge.error import GeError
 
 INTERFACE = 1
-"""Goes up with any change to this module, the entry points or the pool. Stored code with another
-number is not run: its model is compiled again."""
+"""Goes up with any change to this module, the entry points or the pool that older code or callers
+would get wrong. Stored code with another number is not run: its model is compiled again."""
 
 FAILURE_VALUES = 4
 MOST_THREADS = 1024
+
+# Failures that have no message, since Python raised an exception.
+RAISED_BY_HOST = -1
+RAISED_BY_SIGNAL = -2  # the exception's type, value and traceback follow
 
 
 class Word(IntEnum):
@@ -59,6 +63,12 @@ class Pool(IntEnum):
     STATE = 0
     FUNCTION = 1
     JOB = 2
+    # Through these, loops let Python's signal handlers run. A C program leaves them 0.
+    SIGNAL_THREAD = 8  # the one on which they run
+    ENTER_PYTHON = 9  # PyGILState_Ensure
+    HANDLE_SIGNALS = 10  # PyErr_CheckSignals
+    TAKE_EXCEPTION = 11  # PyErr_Fetch
+    LEAVE_PYTHON = 12  # PyGILState_Release
     BUSY = 16
     WORKERS = 32
 

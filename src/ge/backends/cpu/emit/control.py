@@ -13,6 +13,7 @@ from ge.backends.cpu.context import Failure, slot_word
 from ge.backends.cpu.emit.blocks import Scope
 from ge.backends.cpu.emit.host import emit_host_call
 from ge.backends.cpu.emit.routines import fail
+from ge.backends.cpu.emit.signals import signal_check
 from ge.backends.cpu.launches import Launch
 from ge.backends.cpu.registers import Register
 from ge.backends.cpu.storage import Transfer
@@ -91,6 +92,7 @@ class _Flow:
         trips = function.variable(function.constant(0))
         count = None if callee.count is None else scope.size(callee.count)
         scope.check_overflow()
+        check_signals = signal_check(scope.context)
         with function.forever() as leave_if:
             trip = trips.value
             if count is not None:
@@ -108,6 +110,7 @@ class _Flow:
             for result, output in zip(state.values(), block.plan.outputs, strict=False):
                 self._take(result, inner, output)
             trips.value = trip + 1
+            check_signals()
 
     def _check_even(
         self, callee: Repeat, symbols: Shape, inner: Scope, sizes: Shape, trip: Register

@@ -101,10 +101,10 @@ def _emit_work(function: Function) -> None:
                 spins.value = function.constant(0)
 
 
-def now(function: Function) -> Register:
+def now(function: Function, kind: int = time.CLOCK_MONOTONIC) -> Register:
     """In nanoseconds."""
     clock = function.array(INT64, 2)
-    function.call("clock_gettime", function.constant(time.CLOCK_MONOTONIC, INT32), clock)
+    function.call("clock_gettime", function.constant(kind, INT32), clock)
     return clock[0] * 1_000_000_000 + clock[1]
 
 
