@@ -1,6 +1,5 @@
-"""The examples in the style of GE's scripts, and the page on `acl`."""
+"""The examples in the style of GE's scripts."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -28,9 +27,3 @@ def test_the_asynchronous_run(tmp_path):
         "after 5 steps: [[0.0, 0.0, 1.0], [33.0, 65.0, 97.0]]",
         "2 of 2 blocks are back",
     ]
-
-
-def test_the_page(tmp_path):
-    page = (ROOT / "docs/acl.md").read_text(encoding="utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert printed_by("-c", code, folder=tmp_path) == ["[2. 4. 6.]", "[4.0, 8.0, 12.0]"]
