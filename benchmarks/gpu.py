@@ -2,7 +2,7 @@
 
     python benchmarks/gpu.py [NAME ...] [--tf32] [--kernels]
 
-It prints the tables of docs/gpu.md. Nothing is downloaded: the models have random weights.
+It prints its results as tables. Nothing is downloaded: the models have random weights.
 """
 
 import argparse

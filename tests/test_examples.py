@@ -1,6 +1,5 @@
-"""The code that users are shown runs, and passes its own checks."""
+"""The demo agrees with NumPy. Each other example is tested beside its feature."""
 
-import re
 import runpy
 from pathlib import Path
 
@@ -10,13 +9,6 @@ from support import assert_same, random
 import ge
 
 ROOT = Path(__file__).parents[1]
-
-
-def test_the_page_on_the_python_api():
-    page, names = (ROOT / "docs/python-api.md").read_text(encoding="utf-8"), {}
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, names)
-    assert_same(np.asarray(names["result"]), np.full((1, 3), 1 / 3, np.float32))
 
 
 def test_the_transformer_block_at_several_lengths():

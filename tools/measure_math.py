@@ -1,4 +1,4 @@
-"""Print the table of docs/math.md: each math function's worst error, in generated code.
+"""Print the table of docs/reference/math.md: each math function's worst error, in generated code.
 
 float32 is compared with float64 SciPy and NumPy, and float64 with mpmath. An error is the distance
 from the exact result, in units of the last place of that result. A NaN, an infinity or a zero of

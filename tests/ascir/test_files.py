@@ -34,7 +34,7 @@ def test_the_example():
 
 
 def test_the_manual_names_every_operator():
-    page = (ROOT / "docs/ascir.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/ascir.md").read_text(encoding="utf-8")
     assert [name for name in ge.ascir.ops.__all__ if not re.search(rf"\b{name}\b", page)] == []
 
 

@@ -22,7 +22,7 @@ def names_of(treatment):
 
 
 def test_the_manual_lists_every_key_under_its_treatment():
-    manual = (Path(__file__).parents[2] / "docs" / "options.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/options.md").read_text("utf-8")
     sections = re.findall(r"(?ms)^## Options .*?(?=^##)", manual)
     for treatment, section in zip(Treatment, sections, strict=True):
         first_cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))

@@ -1,4 +1,4 @@
-"""The bounds that docs/math.md states, on a part of what tools/measure_math.py samples."""
+"""The bounds that docs/reference/math.md states, on some of tools/measure_math.py's samples."""
 
 import re
 import runpy
@@ -35,7 +35,7 @@ def test_the_error_is_within_its_bound(name, dtype):
 
 
 def test_the_page_has_every_function():
-    page = (ROOT / "docs/math.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/math.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| (\w+) \| \d\.\d\d", page, re.M)) == {
         *TOOL["UNARY"],
         *TOOL["BINARY"],

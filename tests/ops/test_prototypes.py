@@ -50,7 +50,7 @@ def test_every_operator_of_ge_is_defined():
 def test_the_page_of_operators_is_fresh(tmp_path):
     fresh = tmp_path / "operators.md"
     subprocess.run([sys.executable, ROOT / "tools/operator_table.py", fresh], check=True)
-    pages = [path.read_text() for path in (ROOT / "docs/operators.md", fresh)]
+    pages = [path.read_text() for path in (ROOT / "docs/reference/operators.md", fresh)]
     if f"ONNX {onnx.__version__}\n" not in pages[0]:
         # The last section depends on the version of the onnx package.
         pages = [page.rpartition("\n## ")[0] for page in pages]

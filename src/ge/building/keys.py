@@ -1,4 +1,4 @@
-"""Every option, and how it is treated. docs/options.md has the same table, in words."""
+"""Every option, and how it is treated. docs/reference/options.md has the same table."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an .om file holds, and the way to and from one. docs/offline-models.md has the format."""
+"""What an .om file holds, and the way to and from one. The format: docs/reference/files.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""GE's Python passes, which rewrite a graph before it is compiled. docs/passes.md is the manual."""
+"""GE's Python passes, which rewrite a graph before it is compiled. See docs/extending.md."""
 
 from ge.passes import bootstrap
 from ge.passes.base import DecomposePass, FusionBasePass, PassStage, PatternFusionPass
