@@ -1,28 +1,95 @@
-"""Running a model so that a read or a write just outside its memory is a crash."""
+"""Running a model so that a read or a write just outside its memory is a crash.
+
+Memory that the code has not written yet is poison: NaN as a float, and -1 as an integer.
+"""
 
 import ctypes
 import mmap
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 
+from ge.backends.cpu import generate, storage
+from ge.backends.cpu.emit.kernels import COUNTER_BYTES
+from ge.backends.cpu.schedule import kernel, procedures
 from ge.backends.cpu.target import TARGETS
 from ge.executor import executable
 
 HOST_TARGETS = [name for name, target in TARGETS.items() if target.runs_here()]
+PAGE, POISON = mmap.PAGESIZE, 0xFF
+
+# A buffer that is kept apart lies in a cell: a page for a thread's counter, a fence, the room and
+# another fence. A cell is larger than any buffer, and costs only the pages that are touched.
+CELL = 2**27
+ROOM_START, ROOM_END, POISONED_BYTES = 2 * PAGE, CELL - PAGE, 4 * PAGE
+
+_protect = ctypes.CDLL(None).mprotect
+
+
+def _mapped(size, fences):
+    block = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
+    for offset in fences:
+        assert _protect(ctypes.c_void_p(block.ctypes.data + offset), ctypes.c_size_t(PAGE), 0) == 0
+    return block
 
 
 def fenced(shape, dtype, at_end):
-    """An array of junk that ends, or starts, at a page that cannot be touched."""
-    page, size = mmap.PAGESIZE, int(np.prod(shape)) * dtype.itemsize
-    room = -(-size // page) * page
-    block = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
-    block[:] = 0x5A
-    for offset in (0, page + room):
-        fence = ctypes.c_void_p(block.ctypes.data + offset)
-        assert ctypes.CDLL(None).mprotect(fence, ctypes.c_size_t(page), 0) == 0
-    return np.ndarray(shape, dtype, block, page + (room - size) * at_end)
+    """An array of poison that ends, or starts, at a page that cannot be touched."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    room = -(-size // PAGE) * PAGE
+    block = _mapped(room + 2 * PAGE, [0, PAGE + room])
+    block[PAGE:-PAGE] = POISON
+    return np.ndarray(shape, dtype, block, PAGE + (room - size) * at_end)
+
+
+def _cells(count):
+    starts = range(0, count * CELL, CELL)
+    block = _mapped(count * CELL, [start + at for start in starts for at in (PAGE, ROOM_END)])
+    for cell in block.reshape(count, CELL):
+        cell[ROOM_START:][:POISONED_BYTES] = cell[:ROOM_END][-POISONED_BYTES:] = POISON
+    return block
+
+
+@contextmanager
+def buffers_apart(at_end):
+    """Compile with each weight, intermediate and scratch buffer against a fence of its own.
+
+    Streams must be off, since they share out scratch memory in another way.
+    """
+
+    def place(number, size):
+        return number * CELL + (ROOM_END - size if at_end else ROOM_START)
+
+    def planner(header):
+        def plan_offsets(lifetimes):
+            pairs = enumerate(lifetimes.items())
+            offsets = {key: place(number, life.size) - header for number, (key, life) in pairs}
+            return offsets, len(offsets) and len(offsets) * CELL - header
+
+        return plan_offsets
+
+    class FencedStorage(storage.Storage):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            for number, weight in enumerate(self.weight_offsets):
+                size = int(np.prod(storage._stored_shape(weight))) * weight.storage_type.itemsize
+                self.weight_offsets[weight] = place(number, size)
+
+        def gather_weights(self):
+            block = _cells(max(len(self.weight_offsets), 1))
+            with mock.patch.object(storage, "aligned_zeros", lambda _: block):
+                for weight, offset in self.weight_offsets.items():
+                    shape = storage._stored_shape(weight)
+                    np.ndarray(shape, weight.storage_type, block, offset)[...] = 0
+                return super().gather_weights()
+
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(generate, "Storage", FencedStorage))
+        for module, header in ((storage, 0), (kernel, COUNTER_BYTES), (procedures, COUNTER_BYTES)):
+            stack.enter_context(mock.patch.object(module, "plan_offsets", planner(header)))
+        yield
 
 
 _blocks = {}
@@ -30,7 +97,8 @@ _blocks = {}
 
 @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
 def _allocate(alignment, size):
-    block = fenced([size], np.dtype(np.uint8), at_end=True)
+    is_cells = size and size % CELL == 0
+    block = _cells(size // CELL) if is_cells else fenced([size], np.dtype(np.uint8), at_end=True)
     _blocks[block.ctypes.data] = block
     return block.ctypes.data
 
@@ -47,6 +115,12 @@ def run_fenced(model, arrays, at_end=True):
     feeds = [fenced(array.shape, array.dtype, at_end) for array in arrays]
     for feed, array in zip(feeds, arrays, strict=True):
         feed[...] = array
+    for block in list(_blocks.values()):  # what an earlier run left must not help this one
+        if block.size < CELL:
+            block[:] = POISON
     libc = SimpleNamespace(aligned_alloc=_allocate, free=_release)
     with mock.patch.multiple(executable, new_output=new_output, libc=libc):
-        return model.run(feeds)
+        results = model.run(feeds)
+    for feed, array in zip(feeds, arrays, strict=True):
+        assert feed.tobytes() == array.tobytes(), "an input was written"
+    return results

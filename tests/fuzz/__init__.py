@@ -1,0 +1,1 @@
+"""Differential testing on seeded random graphs. docs/reliability.md tells how it works."""

@@ -1,0 +1,99 @@
+"""`python -m fuzz FIRST STOP`, in tests/: checks those seeds, and prints each failure, shrunk.
+
+The work is done in child processes, so that a crash or a hang is one more failure.
+"""
+
+import argparse
+import multiprocessing
+import os
+import signal
+import sys
+import traceback
+import warnings
+from collections import Counter
+
+from fuzz.checking import check
+from fuzz.shrinking import shrink
+from fuzz.steps import FAMILIES, random_case
+
+MOST_SECONDS, SEEDS_PER_CHILD = 40, 200
+
+
+def outcomes(work, items):
+    """For each item up to the first that kills the child: what `work` gave, or a message."""
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    if (child := os.fork()) == 0:
+        for item in items:
+            signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
+            signal.alarm(10 * MOST_SECONDS)
+            try:
+                theirs.send(work(item))
+            except AssertionError as error:
+                theirs.send(str(error) or traceback.format_exc(-3))
+            except Exception:
+                theirs.send(traceback.format_exc(-3))
+        os._exit(0)
+    theirs.close()
+    try:
+        while True:
+            yield ours.recv()
+    except EOFError:
+        if (code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) < 0:
+            yield signal.strsignal(-code)
+
+
+def failure(case, device):
+    (outcome,) = outcomes(lambda case: check(case, device=device), [case])
+    return outcome if isinstance(outcome, str) else None
+
+
+def report(seed, arguments):
+    """Runs in a child, since making the case may be what fails."""
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.alarm(0)
+    case = random_case(seed, arguments.families)
+    if not (first := failure(case, arguments.device)):
+        return "It passes by itself."
+
+    def fails_alike(case):
+        return (failure(case, arguments.device) or "")[:5] == first[:5]
+
+    case = shrink(case, fails_alike)
+    return f"{failure(case, arguments.device)}\n{case}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int)
+    parser.add_argument("stop", type=int)
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=[*FAMILIES])
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--no-shrinking", action="store_true")
+    arguments = parser.parse_args()
+    os.environ["GE_CACHE_BYTES"] = "0"
+    warnings.simplefilter("ignore")
+
+    def work(seed):
+        case = random_case(seed, arguments.families)
+        return check(case, device=arguments.device), {x.proto.op_type for x in case.nodes}
+
+    totals, operators, seed = Counter(failures=0), set(), arguments.first
+    while seed < arguments.stop:
+        for outcome in outcomes(work, range(seed, arguments.stop)[:SEEDS_PER_CHILD]):
+            if isinstance(outcome, str):
+                totals["failures"] += 1
+                if not arguments.no_shrinking:
+                    (outcome,) = outcomes(lambda seed: report(seed, arguments), [seed])
+                print(f"Seed {seed} failed: {outcome}\n", flush=True)
+            else:
+                totals.update(outcome[0])
+                operators |= outcome[1]
+            seed += 1
+        print(f"Up to seed {seed}: {totals['failures']} failures", file=sys.stderr, flush=True)
+    for name, count in (*totals.items(), ("operators", len(operators))):
+        print(f"{count:9,}  {name}")
+    return bool(totals["failures"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,95 @@
+"""Comparing a case's compiled model, and onnxruntime, with the values that NumPy gave."""
+
+import contextlib
+from collections import Counter
+
+import numpy as np
+from fences import buffers_apart, run_fenced
+
+import ge
+from fuzz import peer
+from fuzz.cases import is_float
+from fuzz.growing import ROUNDING, evaluate_node, finite_part
+
+ROUNDINGS_ALLOWED = 32
+
+
+def check(case, graph=None, device="cpu"):
+    """Raises an AssertionError at a wrong answer. Otherwise it counts what it compared."""
+    counts = Counter(graphs=1, nodes=len(case.nodes))
+    with buffers_apart(case.apart == "end") if case.apart else contextlib.nullcontext():
+        model = ge.compile(graph or case.graph(), None, 3, device, case.options)
+        for call in case.calls:
+            feeds = [x.arrays[call] for x in case.inputs]
+            results = run_fenced(model, feeds, at_end=True)
+            counts["outputs judged by their conditioning"] += compare(case, call, results, "anyge")
+            if device == "cpu":
+                for first, again in zip(results, run_fenced(model, feeds, False), strict=True):
+                    assert first.tobytes() == again.tobytes(), "a second run gave other bits"
+    part, answers = peer.portable_part(case)
+    for call, results in zip(case.calls, answers, strict=True):
+        compare(part, call, results, "onnxruntime")
+    counts["nodes compared with onnxruntime"] = len(part.nodes)
+    counts["graphs compared with onnxruntime whole"] = len(part.nodes) == len(case.nodes)
+    counts["graphs with every buffer fenced"] = bool(case.apart)
+    counts["graphs with symbolic sizes"] = any(
+        len(set(n)) > 1 for x in case.inputs for n in x.shape
+    )
+    return counts
+
+
+def compare(case, call, results, engine):
+    """Gives the number of outputs that only their sensitivity to rounding excuses."""
+    excused, variants = 0, None
+    for tensor, got in zip(case.outputs, results, strict=True):
+        want, where = tensor.arrays[call], f"{engine}, {tensor.name} in call {call}"
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), (
+            f"{where}: {got.shape} {got.dtype}"
+        )
+        wrong = differences(got, want, tensor.error)
+        if wrong.any() and tensor.error:
+            variants = variants or [shaken(case, call, seed) for seed in range(12)]
+            with np.errstate(all="ignore"):
+                others = np.array([values[tensor] for values in variants], np.float64)
+                spread = abs(others - want.astype(np.float64)).max(0)
+                is_stable = (others == want) | np.isnan(others) & np.isnan(want)
+                wrong &= is_stable.all(0) | np.isfinite(spread)
+                wrong &= ~(abs(got.astype(np.float64) - want.astype(np.float64)) <= 4 * spread)
+            excused += 1
+        if wrong.any():
+            at = tuple(np.argwhere(wrong)[0].tolist())
+            raise AssertionError(
+                f"{where}: {wrong.sum()} of {wrong.size} differ, {got[at]} for {want[at]} at {at}"
+            )
+    return excused
+
+
+def differences(got, want, error):
+    if not is_float(want.dtype):
+        return np.asarray(got != want)
+    got, want = got.astype(np.float64), want.astype(np.float64)
+    sizes = abs(finite_part(want))
+    tolerance = ROUNDINGS_ALLOWED * error * (np.median(sizes) if sizes.size else 0)
+    return ~np.asarray(np.isclose(got, want, ROUNDINGS_ALLOWED * error, tolerance, equal_nan=True))
+
+
+def shaken(case, call, seed):
+    """Each tensor's value if all that may round does so a little differently."""
+    numbers, values = np.random.default_rng(seed), {x: x.arrays[call] for x in case.leaves}
+
+    def noisy(array, error):
+        wide = array.astype(np.float64)
+        scale = abs(wide) + np.nan_to_num(abs(finite_part(array)).mean() if array.size else 0)
+        noise = numbers.uniform(-8, 8, array.shape) * error * np.where(np.isfinite(wide), scale, 0)
+        return np.asarray(wide + noise).astype(array.dtype)
+
+    for node in case.nodes:
+        operands = {x: values[x] for x in node.inputs}
+        if is_inexact := any(x.error for x in node.outputs):
+            for x in node.inputs[:2]:
+                if is_float(x.dtype) and not (x.is_constant and x.size < 9):
+                    operands[x] = noisy(operands[x], ROUNDING[x.dtype.name])
+        results = evaluate_node(node, operands) if is_inexact else None
+        for n, x in enumerate(node.outputs):
+            values[x] = noisy(results[n], x.error) if x.error else x.arrays[call]
+    return values
