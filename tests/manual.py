@@ -74,7 +74,7 @@ def the_target_exists(words):
 
 
 def the_flags_exist(words):
-    shell(shlex.join([*words[words.index("ge") :], "--help"]))
+    shell(shlex.join([*words, "--help"]))
 
 
 CANNOT_RUN = {
