@@ -96,6 +96,22 @@ def test_changed_parameters(compiled, models, freeze):
     assert len(models) == (len(CHANGES) if freeze else 1)
 
 
+def test_a_frozen_model_follows_the_writes_that_leave_a_version_alone(compiled, models):
+    layer, x = nn.BatchNorm1d(5).eval(), torch.randn(3, 5)
+    function, optimiser = compiled(layer, freeze=True), torch.optim.SGD([layer.bias], fused=True)
+
+    def gather_statistics():
+        layer.train()(x + 5)
+        layer.eval()
+
+    layer.bias.grad = torch.full([5], 100.0)
+    with torch.no_grad():
+        for change in (list, gather_statistics, optimiser.step, list):
+            change()
+            assert_close(function(x), layer(x))
+    assert len(models) == 3
+
+
 @torch.no_grad()
 def test_frozen_modules_of_one_class_keep_their_own_weights(compiled, models):
     layers, x = [nn.BatchNorm1d(5) for _ in range(2)], torch.randn(3, 5)

@@ -79,3 +79,25 @@ def test_symbolic_sizes_reach_the_backward_graph(compiled, models):
         results = ours(x).mul_(2), layer(x).tanh().mean(1) * 2
         assert_close(*(torch.autograd.grad(y.sum(), [x, layer.weight]) for y in results))
     assert len(models) == 2
+
+
+def test_what_a_backward_graph_gets_need_not_be_as_it_was_traced(compiled):
+    def gradient(function, loss, hook=torch.clone):
+        x = torch.ones(1, requires_grad=True)
+        with torch.autograd.graph.saved_tensors_hooks(torch.clone, hook):
+            y = function(x)
+        loss(y).backward()
+        return x.grad
+
+    def negating(y):
+        return (torch.complex(torch.ones(1), y).conj() * (1 + 3j)).real
+
+    def freed(x):
+        x.untyped_storage().resize_(0)
+        return x
+
+    ours = compiled(torch.sin)
+    for case in ([negating], [torch.sgn], [torch.sum, torch.Tensor.double]):
+        assert_close(gradient(ours, *case), gradient(torch.sin, *case))
+    with pytest.raises(RuntimeError, match="needs 4 bytes, but its storage was resized to 0"):
+        gradient(ours, torch.sum, freed)

@@ -37,17 +37,11 @@ def tensor_feeder(traced: torch.Tensor, host: torch.device, is_addressed: bool) 
     positions in its memory must start where it was traced to, which Dynamo does not check."""
     start = dimension(traced.storage_offset())
     steps: list[Step] = [partial(_starting_at, start)] * (is_addressed and isinstance(start, int))
-    if traced.is_neg():
-        steps.append(torch.Tensor.resolve_neg)
     if (order := memory_order(traced)) != sorted(order):
         steps.append(methodcaller("permute", order))
-    if traced.device != host:
-        steps.append(methodcaller("to", host))
     if host != CPU:
-        return _chain([*steps, torch.Tensor.contiguous])
-    # A view must not outlive its tensor, and only the caller's own outlives the call.
-    makes_tensor = traced.is_neg() or traced.device != host
-    return _chain([*steps, partial(_copied if makes_tensor else _viewed, type_of(traced))])
+        return _chain([*steps, partial(_on_device, traced.dtype, host)])
+    return _chain([*steps, partial(_viewed, type_of(traced), traced.dtype)])
 
 
 def size_feeder(host: torch.device) -> Step:
@@ -99,21 +93,45 @@ def _starting_at(start: int | str, tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
-def _viewed(dtype: DType, tensor: torch.Tensor) -> Array:
+def _plain(dtype: torch.dtype, host: torch.device, tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor if its memory holds just its elements, in order, and otherwise a copy.
+
+    Nothing guards what a backward graph gets. A gradient may be negated by a flag, or zeros without
+    memory, and a saved tensor may have been converted or freed since.
+    """
+    is_contiguous, count = tensor.is_contiguous(), tensor.numel()
+    span = count if is_contiguous or not count else _span(tensor.shape, tensor.stride())
+    needed = (int(tensor.storage_offset()) + span) * tensor.element_size()
+    if count and (held := tensor.untyped_storage().nbytes()) < needed:
+        raise InputError(f"a tensor needs {needed} bytes, but its storage was resized to {held}")
+    is_alike = tensor.dtype is dtype and tensor.device == host and not tensor.is_neg()
+    if is_contiguous and is_alike and tensor.data_ptr():
+        return tensor
+    return torch.empty(tensor.shape, dtype=dtype, device=host).copy_(tensor.detach())
+
+
+def _on_device(dtype: torch.dtype, host: torch.device, tensor: torch.Tensor) -> torch.Tensor:
+    """A model on a GPU looks at types and flags itself."""
+    return tensor if tensor.is_contiguous() and tensor.data_ptr() else _plain(dtype, host, tensor)
+
+
+def _span(sizes: Sequence[int], strides: Sequence[int]) -> int:
+    return 1 + sum((size - 1) * step for size, step in zip(sizes, strides, strict=True))
+
+
+def _viewed(dtype: DType, torch_type: torch.dtype, tensor: torch.Tensor) -> Array:
     """`Tensor.numpy` takes longer, lacks bfloat16, and forbids resizing the tensor ever after."""
-    if tensor.is_contiguous():
+    # A view must not outlive its tensor, and only the caller's own outlives the call.
+    if (plain := _plain(torch_type, CPU, tensor)) is tensor:
         return _array_at(tensor.data_ptr(), tensor.shape, dtype)
-    return _copied(dtype, tensor)
-
-
-def _copied(dtype: DType, tensor: torch.Tensor) -> Array:
-    dense = tensor.detach().clone(memory_format=torch.contiguous_format)
-    return _view(dense.data_ptr(), dense.shape, dtype, dense)
+    return _view(plain.data_ptr(), plain.shape, dtype, plain)
 
 
 def _view(address: int, shape: Sequence[int], dtype: DType, owner: object = None) -> Array:
     if 0 in shape:
         return np.empty(shape, dtype)
+    if not address:
+        raise InputError("a tensor has no memory: a model cannot run on fake tensors")
     layout = {"data": (address, True), "shape": (*shape,), "typestr": f"|V{dtype.itemsize}"}
     memory = SimpleNamespace(__array_interface__={**layout, "version": 3}, owner=owner)
     return np.asarray(memory).view(dtype)
@@ -128,9 +146,8 @@ def _from_bits(dtype: torch.dtype, array: Array) -> torch.Tensor:
 
 
 def _spread(sizes: list[int], strides: list[int], start: int, x: torch.Tensor) -> torch.Tensor:
-    length = start + 1 + sum((size - 1) * step for size, step in zip(sizes, strides, strict=True))
     return (
-        x.new_zeros(length)
+        x.new_zeros(start + _span(sizes, strides))
         .as_strided_scatter(x, sizes, strides, start)
         .as_strided(sizes, strides, start)
         .detach()

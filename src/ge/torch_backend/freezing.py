@@ -4,48 +4,91 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.fx import GraphModule, Node
+from torch.nn import Parameter
+from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
 from ge.torch_backend.calls import Call, compile_call, import_segment
 from ge.torch_backend.partition import Segment
 from ge.torch_backend.settings import Settings
 
 _MOST_MODELS = 64  # Dynamo uses one graph for all instances of a class, such as a model's layers
+_STATISTICS_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _version = attrgetter("_version")
+
+
+class _Frozen(NamedTuple):
+    versions: list[int]
+    watched: list[int]  # which of the weights are compared by value
+    values: torch.Tensor
+    call: Call
 
 
 def frozen_call(
     module: GraphModule, segment: Segment, settings: Settings, weights: Collection[Node]
 ) -> Call:
-    """It compiles at its first call, and again for weights that PyTorch knows to be others."""
+    """It compiles at its first call, and again once PyTorch has changed a weight.
+
+    Two of PyTorch's own writes leave a tensor's version as it is: those of a fused optimiser, and
+    those to the running statistics of a batch normalisation.
+    """
     positions = [position for position, node in enumerate(segment.inputs) if node in weights]
-    models: dict[Hashable, tuple[list[int], Call]] = {}
+    models: dict[tuple[int, ...], _Frozen] = {}
     lock = threading.Lock()
 
-    def compiled(tensors: list[torch.Tensor]) -> Call:
+    def compiled(tensors: list[torch.Tensor]) -> _Frozen:
         constants = {segment.inputs[n]: x for n, x in zip(positions, tensors, strict=True)}
-        return compile_call(segment, import_segment(module, segment, settings, constants), settings)
+        imported = import_segment(module, segment, settings, constants)
+        watched = [n for n, x in enumerate(tensors) if _may_be_statistics(x)]
+        call = compile_call(segment, imported, settings)
+        return _Frozen(_versions(tensors), watched, _values(tensors, watched), call)
 
     def run_frozen(*inputs: Any) -> list[Any]:
         tensors = list(map(inputs.__getitem__, positions))
-        addresses, versions = tuple(map(torch.Tensor.data_ptr, tensors)), _versions(tensors)
-        found = models.get(addresses)
-        if found is None or found[0] != versions:
+        addresses = tuple(map(torch.Tensor.data_ptr, tensors))
+        if (found := models.get(addresses)) is None or not _is_current(found, tensors):
             with lock:
                 for stale in (addresses, *list(models)[:-_MOST_MODELS]):
                     models.pop(stale, None)
-                found = models[addresses] = versions, compiled(tensors)
+                found = models[addresses] = compiled(tensors)
                 # Once a weight is freed, another may come to lie at its address.
                 for tensor in tensors:
                     weakref.finalize(tensor.untyped_storage(), models.pop, addresses, None)
-        return found[1](*inputs)
+        return found.call(*inputs)
 
+    def forget_stepped(optimiser: Optimizer, *_: object) -> None:
+        groups = (group["params"] for group in optimiser.param_groups if group.get("fused"))
+        stepped = {x.data_ptr() for group in groups for x in group if x.grad is not None}
+        for addresses in list(models):
+            if not stepped.isdisjoint(addresses):
+                models.pop(addresses, None)
+
+    weakref.finalize(run_frozen, register_optimizer_step_post_hook(forget_stepped).remove)
     return run_frozen
+
+
+def _is_current(model: _Frozen, tensors: list[torch.Tensor]) -> bool:
+    if model.versions != _versions(tensors):
+        return False
+    return not model.watched or torch.equal(_values(tensors, model.watched), model.values)
+
+
+def _may_be_statistics(tensor: torch.Tensor) -> bool:
+    return (
+        tensor.dim() == 1
+        and tensor.dtype in _STATISTICS_TYPES
+        and not isinstance(tensor, Parameter)
+    )
+
+
+def _values(tensors: list[torch.Tensor], watched: list[int]) -> torch.Tensor:
+    """As bytes, so that a NaN equals itself."""
+    return torch.cat([tensors[n] for n in watched] or [torch.empty(0)]).view(torch.uint8)
 
 
 def _versions(tensors: list[torch.Tensor]) -> list[int]:
