@@ -11,7 +11,8 @@ from fuzz import peer
 from fuzz.cases import is_float
 from fuzz.growing import ROUNDING, evaluate_node, finite_part
 
-ROUNDINGS_ALLOWED = 32
+# onnxruntime's polynomials and transforms are coarser, and some hold only float32's digits.
+ROUNDINGS_ALLOWED = {"anyge": 32, "onnxruntime": 256}
 
 
 def check(case, graph=None, device="cpu"):
@@ -46,7 +47,7 @@ def compare(case, call, results, engine):
         assert (got.shape, got.dtype) == (want.shape, want.dtype), (
             f"{where}: {got.shape} {got.dtype}"
         )
-        wrong = differences(got, want, tensor.error)
+        wrong = differences(got, want, tensor.error, engine)
         if wrong.any() and tensor.error:
             variants = variants or [shaken(case, call, seed) for seed in range(12)]
             with np.errstate(all="ignore"):
@@ -64,13 +65,16 @@ def compare(case, call, results, engine):
     return excused
 
 
-def differences(got, want, error):
+def differences(got, want, error, engine):
     if not is_float(want.dtype):
         return np.asarray(got != want)
     got, want = got.astype(np.float64), want.astype(np.float64)
     sizes = abs(finite_part(want))
-    tolerance = ROUNDINGS_ALLOWED * error * (np.median(sizes) if sizes.size else 0)
-    return ~np.asarray(np.isclose(got, want, ROUNDINGS_ALLOWED * error, tolerance, equal_nan=True))
+    typical = np.median(sizes) if sizes.size else 0
+    if engine == "onnxruntime" and error:
+        error, typical = max(error, ROUNDING["float32"]), sizes.max(initial=0.01)
+    relative = min(ROUNDINGS_ALLOWED[engine] * error, 0.03)
+    return ~np.asarray(np.isclose(got, want, relative, relative * typical, equal_nan=True))
 
 
 def shaken(case, call, seed):
