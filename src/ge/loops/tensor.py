@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from ge.error import DataTypeError, GeError, ShapeError
+from ge.error import DataTypeError, GeError, GraphError, ShapeError
+from ge.limits import LARGEST_RANK
 from ge.loops.arithmetic import Arithmetic
 from ge.loops.broadcasting import broadcast_index, broadcast_shapes
 from ge.loops.folding import SMALL
@@ -15,9 +16,17 @@ from ge.loops.program import current_program, require, require_equal
 from ge.loops.stages import Constant, Input, Reduction, Stage, indices_over
 from ge.loops.types import INT64, INTEGERS, Array, DType, working_type
 from ge.loops.values import Source, Value, as_size, choose, literal, lookup, size_value
-from ge.symbolic import Size, flatten_index, maximum, product, unflatten_index
-
-LARGEST_RANK = 32
+from ge.symbolic import (
+    Expression,
+    Index,
+    Size,
+    flatten_index,
+    maximum,
+    minimum,
+    product,
+    unflatten_index,
+    variables_of,
+)
 
 
 class NotConstantError(GeError):
@@ -54,8 +63,10 @@ class Tensor(Arithmetic):
     def __getitem__(self, indices: Size | Sequence[Size]) -> Value:
         indices = tuple(indices) if isinstance(indices, Sequence) else (indices,)
         return self.source[
-            tuple(0 if n == 1 else i for i, n in zip(indices, self.shape, strict=True))
+            tuple(0 if n == 1 else as_index(i) for i, n in zip(indices, self.shape, strict=True))
         ]
+
+    __iter__ = None  # or Python would index it without end
 
     def __repr__(self) -> str:
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
@@ -118,7 +129,13 @@ class Tensor(Arithmetic):
         return compute(self.shape, lambda *at: self[(*at[:axis], last - at[axis], *at[axis + 1 :])])
 
     def row(self, index: Size) -> Tensor:
-        """The slice at an index of the first axis, which the caller knows to be in range."""
+        """The slice at an index of the first axis."""
+        count = self.shape[0]
+        require(minimum(index, count - 1 - index), "there is no row {} among {}", index, count)
+        return self.trusted_row(index)
+
+    def trusted_row(self, index: Size) -> Tensor:
+        """For a loop over the rows, whose body is lowered even if there are none."""
         return compute(self.shape[1:], lambda *at: self[(index, *at)])
 
     def unsqueeze(self, axes: Sequence[int]) -> Tensor:
@@ -213,6 +230,15 @@ class Tensor(Arithmetic):
         return [as_size(self[unflatten_index(i, self.shape)]) for i in range(count)]
 
 
+def as_index(index: object) -> Size:
+    if isinstance(index, int | Expression):
+        return index
+    if isinstance(index, np.integer):
+        return int(index)
+    hint = ": one that comes from data needs checked_index" * isinstance(index, Value)
+    raise GraphError(f"an index or a size must be an integer, not {index!r}{hint}")
+
+
 def inputs_behind(source: Source) -> list[Input]:
     """The inputs whose values a source depends on."""
     seen, pending = {source}, [source]
@@ -235,7 +261,10 @@ def reduce_over(
     """The tensor whose element combines `term(*index, *inner)` over every `inner` in `extents`."""
     if len(shape) > LARGEST_RANK:
         raise ShapeError(f"rank {len(shape)} is above the limit of {LARGEST_RANK}")
-    body = term(*indices_over([*shape, *extents]))
+    body = term(*(indices := indices_over([*shape, *extents])))
+    read = body.variables | variables_of(*shape, *extents)
+    if any(isinstance(x, Index) and x.position >= len(indices) for x in read):
+        raise GraphError("a tensor cannot depend on the indices of a formula around it")
     reduction = Reduction(combiner, tuple(extents)) if any(n != 1 for n in extents) else None
     if 0 in shape:  # nothing is computed, so nothing that it reads is needed
         body, reduction = literal(0, body.dtype), None

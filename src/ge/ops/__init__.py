@@ -8,7 +8,7 @@ import pkgutil
 
 from ge.loops import arithmetic as math
 from ge.loops.program import require, require_equal
-from ge.loops.tensor import Tensor, checked_index, compute, reduce_over
+from ge.loops.tensor import Tensor, checked_index
 from ge.ops.definition import (
     DEFINITIONS,
     Bits,
@@ -20,6 +20,7 @@ from ge.ops.definition import (
     find_definition,
     operator,
 )
+from ge.ops.formulas import compute, reduce_over
 
 __all__ = [
     "DEFINITIONS", "Bits", "Bool", "Float", "Ints", "Number", "Same", "Tensor", "checked_index",

@@ -201,7 +201,7 @@ def Scan(
         require_equal(rows[0].shape[0], each.shape[0], "the scanned lengths {} and {} differ")
 
     def trip(number: Size, *carried: Tensor) -> list[Tensor]:
-        return body(*carried, *(each.row(number) for each in rows), *fixed)
+        return body(*carried, *(each.trusted_row(number) for each in rows), *fixed)
 
     results = repeat(rows[0].shape[0], state, trip)
     stacks = _with_options(results[len(state) :], output_axes, output_directions)

@@ -42,7 +42,7 @@ def _unroll(
 
     def trip(number: Size, *state: Tensor) -> list[Tensor]:
         time = count - 1 - number if reverse else number
-        values = step(projected.row(time), *state)
+        values = step(projected.trusted_row(time), *state)
         if lengths is None:
             return [*values[: len(state)], *values[:stacked]]
         inside = (full((), size_value(time)) < lengths).unsqueeze([1])
