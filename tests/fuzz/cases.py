@@ -137,7 +137,7 @@ _GE_CONVERTERS = {}
 def expose(name):
     """Makes an ES function importable. Its attributes travel as the text of a dict."""
 
-    def convert(*inputs, arguments):
+    def convert(*inputs, arguments: "str"):
         return getattr(es, name)(*inputs, **ast.literal_eval(arguments))
 
     if (key := f"{GE_DOMAIN}.{name}") not in _GE_CONVERTERS:

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from ge.loops.kernels import Contraction, Plan
 from ge.loops.stages import Reduction, Stage, binding, indices_over
-from ge.loops.values import Source, Value, guard, rewrite
-from ge.symbolic import Shape, ceil_divide, estimate, flatten_index, product, stride_along
+from ge.loops.values import guard, rewrite
+from ge.symbolic import ceil_divide, estimate, flatten_index, product, stride_along
 
 _LEAST_VOLUME = 2**17
 _CHUNK_VOLUME = 2**14
@@ -20,17 +20,10 @@ class Partial(Stage):
 
 
 def split_reductions(plan: Plan, enough_parts: int) -> Plan:
-    if not any(_chunk_length(stage, enough_parts) for stage in plan.stages):
-        return plan
-    successors: dict[Stage, Stage] = {}
+    def split(stage: Stage) -> Stage:
+        return _split(stage, length) if (length := _chunk_length(stage, enough_parts)) else stage
 
-    def read(source: Source, indices: Shape) -> Value:
-        return (successors[source] if isinstance(source, Stage) else source)[indices]
-
-    for stage in plan.stages:
-        successor, length = stage.rewritten(read), _chunk_length(stage, enough_parts)
-        successors[stage] = _split(successor, length) if length else successor
-    return plan.replacing(successors)
+    return plan.mapped(split) if any(_chunk_length(x, enough_parts) for x in plan.stages) else plan
 
 
 def _chunk_length(stage: Stage, enough_parts: int) -> int:

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ge.concurrency import cached_property
 from ge.loops.stages import Stage, indices_over
 from ge.loops.types import BOOL, DType
 from ge.loops.values import Load, Source, Value, literal

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
+from ge.limits import DEEPEST_LOOPS
 from ge.loops.calls import Callee, Form, Parameter
 from ge.loops.kernels import Plan
 from ge.loops.program import Origin, Program, Requirement, current_program
@@ -20,8 +21,6 @@ from ge.loops.tensor import NotConstantError, Tensor, inputs_behind
 from ge.loops.types import INT64, working_type
 from ge.loops.values import Source, as_size
 from ge.symbolic import Size, Variable, maximum, variables_of
-
-DEEPEST_LOOPS = 8  # a body is lowered two or three times, so the cost grows fast with depth
 
 Body: TypeAlias = Callable[..., Sequence[Tensor]]
 

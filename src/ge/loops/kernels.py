@@ -148,6 +148,13 @@ class Plan:
             successors[stage] = stage.rewritten(lambda old, at: successors.get(old, old)[at])
         return self.replacing(cast("dict[Stage, Stage]", successors))
 
+    def mapped(self, change: Callable[[Stage], Stage]) -> Plan:
+        """The plan with `change(stage)` in place of each stage, which reads the new ones."""
+        successors: dict[Source, Stage] = {}
+        for stage in self.stages:
+            successors[stage] = change(stage.rewritten(lambda x, at: successors.get(x, x)[at]))
+        return self.replacing(cast("dict[Stage, Stage]", successors))
+
     def replacing(self, successors: Mapping[Stage, Stage]) -> Plan:
         """The plan with other roots, and just the stages that those need."""
         outputs = [successors.get(stage, stage) for stage in self.outputs]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple, Self
 
+from ge.concurrency import cached_property
 from ge.loops.types import Array, DType, extremes
 from ge.loops.values import Load, Source, Value, literal, loads_in, next_serial, rewrite
 from ge.symbolic import (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ge.arrays import array_of, is_array
 from ge.graph import Tensor
 from ge.graph.attributes import stored_attribute
 from ge.graph.checks import expect, expect_integer, expect_list
@@ -72,11 +74,13 @@ _SCALAR_CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "Bool": lambda value, name: (
         bool(value) if isinstance(value, np.bool_) else expect(value, bool, name)
     ),
-    "String": lambda value, name: expect(value, str, name),
+    "String": lambda value, name: expect(
+        os.fspath(value) if isinstance(value, os.PathLike) else value, str, name
+    ),
     "Type": expect_data_type,
     "Tensor": lambda value, name: (
-        Tensor(np.asarray(value))
-        if hasattr(value, "__array__") and not isinstance(value, Tensor | np.generic)
+        Tensor(array_of(value).copy())
+        if is_array(value) and not isinstance(value, Tensor | np.generic)
         else expect(value, Tensor, name)
     ),
 }

@@ -1,7 +1,7 @@
 """Integer expressions, for sizes and indices alike."""
 
+from ge.limits import LARGEST_SIZE
 from ge.symbolic.expression import (
-    LARGEST_SIZE,
     Atom,
     Broadcast,
     Expression,

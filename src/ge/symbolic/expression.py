@@ -9,16 +9,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import TypeAlias
 
+from ge.concurrency import cached_property
+from ge.limits import LARGEST_SIZE
 from ge.symbolic.interning import Interned
 
 Monomial: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
-
-LARGEST_SIZE = 2**48
-"""No dimension is larger. The bound lets "slice to INT64_MAX" simplify to the dimension."""
 
 TYPICAL_SIZE = 256
 """What cost models assume of a symbol. It steers speed only, never a result."""

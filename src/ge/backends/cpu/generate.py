@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.builder import Module
 from ge.backends.cpu.emit.entry import emit_entry
@@ -13,6 +11,7 @@ from ge.backends.cpu.emit.routines import failures
 from ge.backends.cpu.llvm import object_code
 from ge.backends.cpu.storage import Storage
 from ge.backends.cpu.target import Target
+from ge.concurrency import in_background
 from ge.loops.kernels import Plan
 
 
@@ -28,11 +27,10 @@ def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, pref
     storage = Storage(plan, target, streams, reuse_memory)
     module = emit_module(storage, prefix)
     # Neither LLVM nor NumPy's copying holds Python's lock.
-    with ThreadPoolExecutor(1) as helper:
-        code = helper.submit(object_code, str(module), target.processor)
-        weights, packings = storage.gather_weights()
+    code = in_background(object_code, str(module), target.processor)
+    weights, packings = storage.gather_weights()
     return Binary(
-        code.result(),
+        code(),
         pool_code(target),
         target.name,
         weights,

@@ -20,7 +20,6 @@ class Target:
     needs: frozenset[str]  # features that the host must have to run its code
     vector_bytes: int
     registers: int
-    level_1_bytes: int
     level_2_bytes: int
     converts_float16: bool = True
     scales_by_exponent: bool = False  # x * 2**n is one instruction
@@ -49,12 +48,12 @@ _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
 
 # fmt: off
 TARGETS = {target.name: target for target in (  # the fastest of each architecture first
-    Target("avx512", Processor(_X86, "x86-64-v4"), _AVX512, 64, 32, 32 * _KB, 1024 * _KB,
+    Target("avx512", Processor(_X86, "x86-64-v4"), _AVX512, 64, 32, 1024 * _KB,
            scales_by_exponent=True),
-    Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 32 * _KB, 512 * _KB),
-    Target("x86-64", Processor(_X86, "x86-64-v2"), frozenset(), 16, 16, 32 * _KB, 256 * _KB,
+    Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 512 * _KB),
+    Target("x86-64", Processor(_X86, "x86-64-v2"), frozenset(), 16, 16, 256 * _KB,
            converts_float16=False),
-    Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 64 * _KB, 1024 * _KB),
+    Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 1024 * _KB),
 )}
 # fmt: on
 

@@ -9,7 +9,7 @@ from ge.loops.evaluate import viewed
 from ge.loops.kernels import Contraction, Plan
 from ge.loops.stages import Constant, Stage, binding, indices_over
 from ge.loops.values import Load, Source, Value, rewrite
-from ge.symbolic import Index, Shape, estimate, flatten_index, product, stride_along
+from ge.symbolic import Index, estimate, flatten_index, product, stride_along
 
 _RESULTS_PER_PROCESSOR = 32 * 64
 _SHORTEST_CHUNK = 128
@@ -18,17 +18,12 @@ _COPIED_FROM_ROWS = 64
 
 
 def prepare_products(plan: Plan) -> Plan:
-    successors: dict[Stage, Stage] = {}
+    def prepare(stage: Stage) -> Stage:
+        if isinstance(stage, Contraction) and stage.rows:
+            return _split(_with_columns_adjacent(stage))
+        return stage
 
-    def read(source: Source, indices: Shape) -> Value:
-        return (successors[source] if isinstance(source, Stage) else source)[indices]
-
-    for stage in plan.stages:
-        successor = stage.rewritten(read)
-        if isinstance(successor, Contraction) and successor.rows:
-            successor = _split(_with_columns_adjacent(successor))
-        successors[stage] = successor
-    return plan.replacing(successors)
+    return plan.mapped(prepare)
 
 
 def _with_columns_adjacent(stage: Contraction) -> Contraction:
