@@ -145,7 +145,7 @@ def test_the_precheck_reports_each_node(atc):
         (f"{BUILD} --singleop=list.json", "E10047"),
         (f"{BUILD} --model=missing.onnx", "E10041: .*missing.onnx"),
         (f"{BUILD} --model=strange.onnx", "E16002: .*Unheard"),
-        (f"{BUILD} --output=folder/", "E10001: .*must end in a name"),
+        (f"{BUILD} --output=folder/", "E10001: .*must end in the name"),
         (f"{BUILD} --output=net.onnx/net", "E10001: cannot make the folder"),
         ("--mode=6 --om=missing.om", "E10041: .*missing.om"),
         ("--mode=1 --om=net.om", "E10004: --json"),

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Mapping
 
 from ge.compiler.options import OptionWarning as OptionWarning
-from ge.spelling import suggestion as suggestion
 
 _USERS_LINE = 4  # here, `Settings.parse`, the function of GE's API, its caller
 _noted: set[str] = set()

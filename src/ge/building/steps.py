@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ge.api import compile_offline
 from ge.building import edits, precision
 from ge.building.settings import Settings
 from ge.building.shapes import inputs_and_limits
+from ge.error import InputError
 from ge.executor.limits import Limits
 from ge.executor.offline import OfflineModel
 from ge.executor.signature import TensorInfo
@@ -60,6 +63,14 @@ def build_offline(
     if model.compiled:
         settings.report("debug", model.compiled.explanation)
     return model
+
+
+def offline_path(prefix: str | os.PathLike[str]) -> Path:
+    """GE's calls take the name of a model's file without its suffix."""
+    if os.path.basename(prefix := os.fspath(prefix)) in ("", ".", "..") or "\0" in prefix:
+        problem = "must end in the name of a file, to which .om is added"
+        raise InputError(f'E10001: the output "{prefix}" {problem}')
+    return Path(f"{prefix}.om")
 
 
 def report_build(

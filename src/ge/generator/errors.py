@@ -1,31 +1,15 @@
-"""GE's error codes, which start a message: `E10027: ...`."""
+"""Names that a description of an operator has, but its prototype lacks."""
 
 from __future__ import annotations
 
-import re
 import warnings
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection
 
-from ge.error import GeError, InputError
-from ge.spelling import suggestion as suggestion
+from ge.building import coded as coded
+from ge.error import InputError
+from ge.spelling import suggestion
 
 _NEAR_MISS = 0.7
-_CODE = re.compile(r"(E[0-9Z]\d{4}): ")
-
-
-@contextmanager
-def coded(
-    code: str, place: str = "", special: Mapping[type[GeError], str] | None = None
-) -> Iterator[None]:
-    """Errors from inside name `place`. One without a code gets `code`, unless it is `special`."""
-    try:
-        yield
-    except GeError as error:
-        text, found = str(error), (special or {}).get(type(error), code)
-        if own := _CODE.match(text):
-            text, found = text[own.end() :], own[1]
-        raise type(error)(": ".join(filter(None, (found, place, text)))) from None
 
 
 def check_names(given: Collection[str], known: Collection[str], kind: str, code: str) -> None:

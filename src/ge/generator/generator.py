@@ -8,20 +8,18 @@ from pathlib import Path
 from typing import Self, TypeAlias
 
 from ge.api import apply_passes
-from ge.building import Settings, build_offline, prepare
+from ge.building import Settings, build_bundle, build_offline, coded, offline_path, prepare
 from ge.compiler.inference import infer_descriptions
 from ge.error import DataTypeError, FileError, GeError, InputError, ShapeError, UnsupportedError
 from ge.executor.offline import Bundle, OfflineModel
-from ge.files import make_folder
+from ge.files import make_folder, together
 from ge.generator.engines import EngineType, choose_engine
-from ge.generator.errors import coded
 from ge.generator.metadata import model_metadata
 from ge.generator.operator_models import generalised_graph, operator_model
 from ge.generator.operators import SingleOperator
 from ge.graph import Graph, TensorDesc
 from ge.graph.checks import expect, expect_list, expect_options
 from ge.graph.files import copy_graph
-from ge.offline_compile.sharing import with_shared_variables
 
 PathLike: TypeAlias = str | os.PathLike[str]
 GraphsWithOptions: TypeAlias = Sequence[tuple[Graph, dict[str, str]]]
@@ -72,12 +70,12 @@ class GeGenerator:
         self, graph: Graph, file_name_prefix: PathLike, inputs: Sequence[TensorDesc] = ()
     ) -> Path:
         """Write the prefix plus `.om`. `inputs`, if any, replace the graph's own descriptions."""
-        path = _model_path(file_name_prefix)
-        return self._save(self._graph_model(graph, inputs, self._settings), path)
+        path = offline_path(file_name_prefix)
+        return self._save(self._graph_model(graph, self._settings, inputs), path)
 
     def generate_online_model(self, graph: Graph, inputs: Sequence[TensorDesc] = ()) -> bytes:
         """The same model in memory, for `ge.load`."""
-        return self._graph_model(graph, inputs, self._settings).to_bytes()
+        return self._graph_model(graph, self._settings, inputs).to_bytes()
 
     def generate_infershape_graph(self, graph: Graph, inputs: Sequence[TensorDesc] = ()) -> Graph:
         """The graph that would be compiled, with a shape and a type at every port."""
@@ -88,7 +86,7 @@ class GeGenerator:
         return prepared
 
     def _graph_model(
-        self, graph: Graph, inputs: Sequence[TensorDesc], settings: Settings
+        self, graph: Graph, settings: Settings, inputs: Sequence[TensorDesc] = ()
     ) -> OfflineModel:
         with coded("E19999", special=_BUILD_CODES):
             graph = _with_inputs(graph, inputs)
@@ -101,7 +99,7 @@ class GeGenerator:
         self, graphs: GraphsWithOptions, file_name_prefix: PathLike
     ) -> Path:
         """One file of two or more models that share variables, each with further options."""
-        path = _model_path(file_name_prefix)
+        path = offline_path(file_name_prefix)
         return self._save(self._bundle(graphs), path)
 
     def generate_online_bundle(self, graphs: GraphsWithOptions) -> bytes:
@@ -111,15 +109,11 @@ class GeGenerator:
     def _bundle(self, graphs: GraphsWithOptions) -> Bundle:
         if len(pairs := expect_list(graphs, "graphs")) < 2:
             raise InputError(f"E10001: a bundle needs at least two graphs, not {len(pairs)}")
-        shared = with_shared_variables([expect(graph, Graph, "each graph") for graph, _ in pairs])
-        models = []
-        for position, (graph, (_, options)) in enumerate(zip(shared, pairs, strict=True)):
-            with coded("E19999", f'graph {position}, "{graph.name}"'):
-                settings = Settings.parse(expect_options(options, "options")).over(self._settings)
-                if settings.external_weight != self._settings.external_weight:
-                    raise InputError("E10047: external_weight is the generator's, not one graph's")
-                models.append(self._graph_model(graph, (), settings))
-        return Bundle(models)
+        members = [(expect(x, Graph, "each graph"), expect_options(y, "options")) for x, y in pairs]
+        bundle, external_weight = build_bundle(members, self._settings, self._graph_model)
+        if external_weight != self._settings.external_weight:
+            raise InputError("E10047: external_weight is the generator's, not the graphs'")
+        return bundle
 
     # Single operators
 
@@ -139,7 +133,8 @@ class GeGenerator:
                 model = self._operator_model(operator, EngineType.ENGINE_SYS)
                 if models.setdefault(name := operator.file_name(position), model) is not model:
                     raise InputError(f"E10001: an earlier operator has the file name {name} too")
-        return [self._save(model, Path(folder) / name) for name, model in models.items()]
+        with coded("E10001"), together():
+            return [self._save(model, Path(folder) / name) for name, model in models.items()]
 
     def build_single_op_graph(self, operator: SingleOperator) -> Graph:
         """Stop after generalisation, and give the graph that would be compiled."""
@@ -154,12 +149,6 @@ class GeGenerator:
             make_folder(path.parent)
             model.save(path, self._settings.external_weight)
         return path
-
-
-def _model_path(prefix: PathLike) -> Path:
-    if os.path.basename(prefix) in ("", ".", ".."):
-        raise InputError(f'E10001: the output "{prefix}" must end in a name, to which .om is added')
-    return Path(f"{os.fspath(prefix)}.om")
 
 
 def _with_inputs(graph: Graph, inputs: Sequence[TensorDesc]) -> Graph:

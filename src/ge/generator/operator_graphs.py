@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ge.arrays import array_of
 from ge.error import DataTypeError, InputError, ShapeError, UnsupportedError
 from ge.generator.operator_ports import operator_node
 from ge.generator.operators import OperatorTensor, SingleOperator
@@ -64,7 +65,7 @@ def _add(
 
 def _add_source(graph: Graph, tensor: OperatorTensor, index: int) -> Node:
     if tensor.value is not None:
-        value = np.asarray(tensor.value)
+        value = array_of(tensor.value)
         if (list(value.shape), value.dtype) != (tensor.shape, tensor.element_type.dtype):
             raise DataTypeError(
                 f"E13025: input {index} is described as {tensor.element_type.dtype}{tensor.shape}, "

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ge.building import Settings, build_offline
+from ge.building import Settings, build_offline, coded
 from ge.building.settings import GEAR_FLAGS
 from ge.error import InputError, UnsupportedError
 from ge.executor.offline import OfflineModel
 from ge.generator.engines import EngineType, choose_engine
-from ge.generator.errors import coded
 from ge.generator.generalising import BuildMode, build_mode, generalised, limits_of
 from ge.generator.metadata import model_metadata, operator_metadata
 from ge.generator.operator_graphs import operator_graph

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from ge.building import Settings, build_offline, failing_as
+from ge.building import Settings, build_bundle, build_offline, failing_as, offline_path
 from ge.error import GeError, InputError
 from ge.executor.offline import Bundle, OfflineModel
 from ge.graph import Graph
 from ge.graph.checks import Uncopyable, expect, expect_list, expect_options
-from ge.offline_compile.sharing import with_shared_variables
 
 
 class _Process:
@@ -83,16 +81,8 @@ def bundle_build_model(graph_with_options: Sequence[GraphWithOptions]) -> ModelB
     if len(members) < 2:
         raise ValueError(f"a bundle needs at least two graphs, not {len(members)}")
     with failing_as("BundleBuildModel", graph_count=len(members)):
-        settings, models = [], []
-        for position, member in enumerate(members):
-            with _naming(position, member.graph):
-                settings.append(Settings.parse(member.build_options).over(_Process.settings))
-        if len({each.external_weight for each in settings}) > 1:
-            raise InputError("E10047: the graphs of a bundle must have one external_weight")
-        for position, graph in enumerate(with_shared_variables([x.graph for x in members])):
-            with _naming(position, graph):
-                models.append(build_offline(graph, settings[position]))
-        return ModelBuffer._of(Bundle(models), settings[0].external_weight)
+        pairs = [(member.graph, member.build_options) for member in members]
+        return ModelBuffer._of(*build_bundle(pairs, _Process.settings))
 
 
 def save_model(output_file: str | os.PathLike[str], model: ModelBuffer) -> None:
@@ -111,20 +101,11 @@ def _save(
     prefix = expect(os.fspath(output_file), str, "output_file")
     content = expect(model, ModelBuffer, "model")._content
     with failing_as(api_name, output_file=prefix):
-        if not os.path.basename(prefix) or "\0" in prefix:
-            raise InputError("E10001: output_file must end in the name of a file")
+        path = offline_path(prefix)
         if isinstance(content, Bundle) != is_bundle:
             raise InputError(
                 "this is a single model: use save_model"
                 if is_bundle
                 else "this is a bundle: use bundle_save_model"
             )
-        content.save(prefix + ".om", model._external_weight)
-
-
-@contextmanager
-def _naming(position: int, graph: Graph) -> Iterator[None]:
-    try:
-        yield
-    except GeError as cause:
-        raise type(cause)(f'{cause}\n  in graph {position}, "{graph.name}"') from None
+        content.save(path, model._external_weight)
