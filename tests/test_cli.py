@@ -157,6 +157,10 @@ def test_the_seed_decides_random_inputs(ge):
         ("-i x=words.npy -i ids.npy", ["DataTypeError", '"x" must be float32']),
         ("-i x=both.npz", ["InputError", "names its own arrays"]),
         ("-i absent.npy", ["FileError", "absent.npy", "No such file"]),
+        ("-i ~nobody_here/x.npy", ["FileError", "No such file"]),
+        (f"-i x={'long' * 99}.npy", ["FileError", "too long"]),
+        ("--shape x=n\N{SUPERSCRIPT TWO},4", ["InputError", "ids=1,128"]),
+        ("-i both.npz -o ./m.onnx", ["InputError", "would replace m.onnx"]),
         ("-i .", ["FileError", "directory"]),
         ("-i both.npz --threads 0", ["InputError", "threads"]),
         ("-i both.npz -o absent/out.npz", ["FileError", "cannot write absent/out.npz"]),
@@ -215,6 +219,11 @@ def test_unsupported_operators_are_listed_together(ge):
     text = "g (float[2] x) => (float[2] y) { a = Frobnicate(x) b = Relu(a) y = local.Twiddle(b) }"
     onnx.save(onnx_model(text), "odd.onnx")
     assert_refused(ge("run odd.onnx"), "UnsupportedError", "Frobnicate, local.Twiddle")
+
+
+def test_a_path_of_operators_that_does_not_exist(ge, monkeypatch):
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", "absent")
+    assert_refused(ge("run m.onnx"), 'InputError: ASCEND_CUSTOM_OPP_PATH lists "absent"')
 
 
 def test_hub(ge, monkeypatch):
@@ -287,6 +296,17 @@ def test_compile_and_run_the_file(ge):
     assert "would replace" in ge("compile", "m.onnx", "-o", "m.onnx").error
     Path("m.om").write_bytes(Path("m.om").read_bytes()[:999])
     assert "m.om is truncated" in ge("run", "m.om").error
+
+
+def test_any_file_name_gives_a_name_in_c(ge):
+    Path("m.onnx").rename("3d net.onnx")
+    assert "model_3d_net.h" in ge("compile --emit c --shape x=2x4", "3d net.onnx").out
+
+
+def test_the_mean_of_the_largest_floats(ge):
+    onnx.save(onnx_model("g (double[3] x) => (double[3] y) { y = Abs(x) }"), "wide.onnx")
+    np.save("x.npy", np.full(3, sys.float_info.max))
+    assert ge("run wide.onnx -i x.npy --json").json["outputs"][0]["mean"] > 1e308
 
 
 def test_a_size_that_nothing_fixes_is_one(ge):

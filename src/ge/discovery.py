@@ -11,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
-from ge.error import GeError
+from ge.concurrency import lock_freed_by_fork
+from ge.error import GeError, InputError
 
-_lock = threading.RLock()  # a plug-in may itself compile, and so come back here
+_lock = lock_freed_by_fork(threading.RLock)  # a plug-in may itself compile, and come back here
 _modules: dict[Path, ModuleType] = {}
 _groups: set[str] = set()
 
@@ -26,7 +27,7 @@ def load_plugins(variable: str, prefix: str) -> list[ModuleType]:
     a package under its own name where that is free. Every call returns all of the modules.
     """
     items = filter(None, map(str.strip, os.environ.get(variable, "").split(os.pathsep)))
-    paths = [path for item in items for path in _listed(Path(item).expanduser(), variable)]
+    paths = [path for item in items for path in _listed(Path(os.path.expanduser(item)), variable)]
     with _lock:
         return list(dict.fromkeys(_imported(path, prefix, variable) for path in paths))
 
@@ -53,7 +54,10 @@ def load_entry_points(group: str) -> None:
 
 def load_operators() -> None:
     """Custom operators, their implementations and ONNX plug-ins."""
-    load_plugins("ASCEND_CUSTOM_OPP_PATH", "_ge_py_custom_op_")
+    try:
+        load_plugins("ASCEND_CUSTOM_OPP_PATH", "_ge_py_custom_op_")
+    except (OSError, ValueError) as problem:
+        raise InputError(str(problem)) from None
     load_entry_points("ge.operators")
 
 

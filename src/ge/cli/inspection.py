@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
 
 from google.protobuf import json_format
 
+from ge.cli.text import Report
 from ge.executor.container import Container, Part, is_offline, read_container
 from ge.executor.offline import Bundle, OfflineModel, read_offline
 from ge.executor.signature import TensorInfo
@@ -19,8 +18,6 @@ from ge.graph import Graph
 from ge.graph.files import air, dumps, summary
 from ge.graph.files.decoding import parse_model
 from ge.graph.files.schema import Message
-
-Report: TypeAlias = dict[str, Any]
 
 _PARTITIONS = (
     "graph, weights, task list, TBE kernels, AI CPU kernels, shared libraries, flow model, "
@@ -117,36 +114,3 @@ def _json_of(model: Message) -> str:
     for tensor in summary.tensors_of(model):
         tensor.ClearField("data")
     return json_format.MessageToJson(model, preserving_proto_field_name=True, sort_keys=True)
-
-
-def as_text(report: Report) -> str:
-    blocks = [{key: value for key, value in report.items() if key != "models"}, *report["models"]]
-    tables = [list(_rows(block)) for block in blocks]
-    width = max(len(label) for table in tables for label, _ in table)
-    return "\n\n".join("\n".join(f"{label:{width}}  {x}" for label, x in table) for table in tables)
-
-
-def _rows(block: Report) -> Iterator[tuple[str, str]]:
-    for key, value in block.items():
-        lines: Iterable[str]
-        if key in ("inputs", "outputs"):
-            lines = map(_tensor_text, value)
-        elif key == "operators":
-            lines = (f"{count:>5}  {name}" for name, count in value.items())
-        elif isinstance(value, dict):
-            lines = (f"{name}: {_text(each)}" for name, each in value.items())
-        else:
-            lines = filter(None, [_text(value)])
-        for number, line in enumerate(lines):
-            yield "" if number else key.replace("_", " "), line
-
-
-def _tensor_text(tensor: Report) -> str:
-    sizes = "..." if tensor["shape"] is None else ", ".join(map(str, tensor["shape"]))
-    return f"{tensor['name']}: {tensor['dtype'] or '?'}[{sizes}]"
-
-
-def _text(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:,}" if isinstance(value, int) else " ".join(str(value).split())

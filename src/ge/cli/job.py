@@ -1,4 +1,4 @@
-"""What `ge run` and `ge bench` have in common: a compiled model with inputs to feed it."""
+"""What `ge run`, `bench` and `explain` share: a compiled model with inputs to feed it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ge import api
-from ge.cli.sources import model_path, parse_shapes, random_input, read_inputs, settle_shapes
+from ge.cli.arrays import random_input, read_inputs, save_arrays
+from ge.cli.shapes import parse_fixed_shapes, settle_shapes
+from ge.cli.sources import model_path
 from ge.error import InputError, ShapeError
 from ge.executor.container import is_offline
 from ge.executor.model import Model
@@ -28,7 +30,11 @@ class Job:
     random_inputs: list[str]
     outputs: list[Array]
     first_answer_seconds: float
-    device: str = "cpu"
+    device: str
+
+    def save_outputs(self, path: Path) -> None:
+        names = (info.name for info in self.model.outputs)
+        save_arrays(dict(zip(names, self.outputs, strict=True)), path)
 
 
 def start_job(
@@ -41,17 +47,13 @@ def start_job(
     device: str = "cpu",
 ) -> Job:
     """Compile for the inputs' exact shapes, and run once. With no input files, all are random."""
-    stated, path = parse_shapes(shape_texts), model_path(model)
+    stated, path = parse_fixed_shapes(shape_texts), model_path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
     source = load(path, threads, device) if is_offline(path) else read_graph(path, stated)
-    if isinstance(source, Model):
-        inputs = source.inputs
-        expect_inputs(stated, [each.name for each in inputs])
-    else:
-        api.describe_inputs(source, stated)
-        inputs = api.describe_inputs(source, {})
-    feeds = read_inputs(input_texts, [each.name for each in inputs])
+    inputs = source.inputs if isinstance(source, Model) else api.describe_inputs(source, {})
+    expect_inputs(stated, names := [each.name for each in inputs])
+    feeds = read_inputs(input_texts, names)
     missing = [each for each in inputs if each.name not in feeds]
     if unstated := [each for each in missing if feeds and each.name not in stated]:
         listed = "".join(f"\n  missing {each}" for each in unstated)

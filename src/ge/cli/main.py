@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
+from ge.cli.sources import model_path, refuse_replacing
+from ge.cli.text import Report, file_text, plain_warnings, run_text
 from ge.error import GeError, InputError, UnsupportedError
+from ge.files import write_pieces
 
 # The commands import the engine themselves, so that --help is quick.
 app = typer.Typer(
@@ -74,38 +76,19 @@ def compile(
     ] = True,
 ) -> None:
     """Compile a model to an .om file, or for a C program."""
-    from ge import api
-    from ge.cli.sources import model_path, parse_open_shapes
+    from ge.cli import compiling
     from ge.compiler.options import Options
-    from ge.frontends import read_graph
 
-    stated, path = parse_open_shapes(shapes or []), model_path(model)
-    options = Options.of({"target": target, "winograd": winograd})
-    if emit == "c":
-        from ge.deploy import emit_c
-
-        if external_weight:
-            raise InputError("--external-weight is for .om files")
-        with _progress() as progress:
-            progress(f"Compiling {path.name}")
-            graph, name = (
-                read_graph(path, stated),
-                name or re.sub(r"\W", "_", path.stem, flags=re.ASCII),
-            )
-            inputs = api.describe_inputs(graph, stated)
-            written = emit_c(graph, inputs, options, output or Path(), name)
-        print(*written, sep="\n")
-        return
-    output = output or Path(f"{path.stem}.om")
-    if output.resolve() == path.resolve():
-        raise InputError(f"the output would replace {path}")
+    if emit == "c" and external_weight:
+        raise InputError("--external-weight is for .om files")
+    path, options = model_path(model), Options.of({"target": target, "winograd": winograd})
     with _progress() as progress:
         progress(f"Compiling {path.name}")
-        graph = read_graph(path, stated)
-        offline = api.compile_offline(graph, api.describe_inputs(graph, stated), options)
-        offline.save(output, external_weight)
-    code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"
-    print(f"{output}: {code} for {options.target.name}", *offline.inputs, sep="\n  input  ")
+        if emit == "c":
+            told = compiling.to_c(path, shapes or [], options, output, name)
+        else:
+            told = compiling.to_offline_model(path, shapes or [], options, output, external_weight)
+    print(told)
 
 
 @app.command()
@@ -123,10 +106,11 @@ def run(
     """Run a model once, and summarise its outputs."""
     from ge.cli import job, reports
 
+    refuse_replacing(model, output)
     with _progress() as progress:
         started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
     if output:
-        reports.save_outputs(started, output)
+        started.save_outputs(output)
     explanation = {"explanation": started.model.explain()} if explain else {}
     _print(reports.run_report(started) | explanation, as_json)
 
@@ -153,6 +137,7 @@ def bench(
     """Time a model. With --compare, the exit status is 1 if a peer's answer differs."""
     from ge.cli import job, peers, reports
 
+    refuse_replacing(model, output, trace)
     rivals = peers.installed_peers() if compare else []
     if compare and not rivals:
         raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
@@ -164,9 +149,9 @@ def bench(
         progress("Profiling")
         measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None
     if output:
-        reports.save_outputs(started, output)
+        started.save_outputs(output)
     if measured and trace:
-        reports.save_trace(measured, trace)
+        write_pieces(trace, [measured.trace().encode()])
     report = reports.run_report(started) | {"engines": engines}
     if measured and profile and as_json:
         report["profile"] = reports.profile_report(measured)
@@ -211,10 +196,9 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show a model's inputs, outputs and operators, without compiling or running it."""
-    from ge.cli import inspection, sources
+    from ge.cli.inspection import describe_file
 
-    report = inspection.describe_file(sources.model_path(file))
-    print(json.dumps(report, indent=2) if as_json else inspection.as_text(report))
+    _print(describe_file(model_path(file)), as_json, file_text)
 
 
 @app.command(no_args_is_help=True)
@@ -245,17 +229,15 @@ def _progress() -> Iterator[Callable[[str], None]]:
         yield lambda text: status.update(Text(text))
 
 
-def _print(report: dict[str, Any], as_json: bool) -> None:
-    from ge.cli.reports import as_text
-
-    if as_json:
-        print(json.dumps(report, indent=2))
-    else:
-        print("\n".join(filter(None, [report.get("explanation"), as_text(report)])))
+def _print(report: Report, as_json: bool, as_text: Callable[[Report], str] = run_text) -> None:
+    print(json.dumps(report, indent=2) if as_json else as_text(report))
 
 
 def main() -> None:
     try:
-        app(prog_name="ge")
+        with plain_warnings():
+            app(prog_name="ge")
     except GeError as error:
         sys.exit(f"{type(error).__name__}: {error}")
+    except MemoryError:
+        sys.exit("MemoryError: there is not enough memory for this model")

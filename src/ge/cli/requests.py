@@ -10,8 +10,6 @@ import json
 import os
 import shlex
 import subprocess
-import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +19,7 @@ import numpy as np
 from ge import offline_compile
 from ge.backends.cpu.context import INTERFACE
 from ge.building import Settings
+from ge.cli.text import plain_warnings
 from ge.deploy import emit_c
 from ge.error import GeError, UnsupportedError
 from ge.executor.extended import Variables
@@ -32,13 +31,14 @@ from ge.loops.types import Array
 from ge.session.added_graph import AddedGraph
 
 _EXPORT = '#include "model.h"\nconst ge_program *ge_program_address = &model_program;\n'
+_LINKING = "-shared -fPIC -Wl,-Bsymbolic -o model.so export.c model.o -lm -pthread"
 
 
 def answer(folder: Path) -> None:
     request, problem = json.loads((folder / "request.json").read_bytes()), ""
-    warnings.showwarning = lambda message, *_: print(f"[WARNING] ES: {message}", file=sys.stderr)
     try:
-        {"load": _load, "build": _build, "dump": _dump}[request["action"]](folder, request)
+        with plain_warnings("[WARNING] ES: "):
+            {"load": _load, "build": _build, "dump": _dump}[request["action"]](folder, request)
     except GeError as error:
         problem = f"{type(error).__name__}: {error}"
     (folder / "error").write_text(problem, encoding="utf-8", errors="replace")
@@ -68,18 +68,8 @@ def _load(folder: Path, request: dict[str, Any]) -> None:
     emit_c(graph, inputs, settings.options, folder, "model", variables)
     (folder / "export.c").write_text(_EXPORT, encoding="utf-8")
     linker = shlex.split(os.environ.get("CC") or "cc")
-    command = [
-        *linker,
-        "-shared",
-        "-fPIC",
-        "-Wl,-Bsymbolic",
-        "-o",
-        "model.so",
-        "export.c",
-        "model.o",
-    ]
     try:
-        subprocess.run([*command, "-lm", "-pthread"], cwd=folder, check=True)
+        subprocess.run([*linker, *_LINKING.split()], cwd=folder, check=True)
     except (OSError, subprocess.CalledProcessError) as problem:
         raise UnsupportedError(
             f"a session links with the compiler that CC names: {problem}"

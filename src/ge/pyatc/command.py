@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 import traceback
-import warnings
 from collections.abc import Sequence
 
+from ge.cli.text import plain_warnings
 from ge.error import GeError
 from ge.pyatc.usage import USAGE
 
@@ -20,8 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(USAGE)
         return 0
     try:
-        with warnings.catch_warnings(action="default", category=UserWarning):
-            warnings.showwarning = lambda message, *_: print(f"WARNING: {message}", file=sys.stderr)
+        with plain_warnings():
             from ge.pyatc.modes import run  # imported late, so that --help is quick
 
             run(arguments)

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from ge.building import coded
 from ge.building.settings import Settings
 from ge.error import InputError, UnsupportedError
 from ge.frontends import is_ge_file, read_graph
-from ge.generator.errors import coded
 from ge.graph import Graph
 from ge.graph.files.air import load_graph
 from ge.ops.lowering import refuse_unsupported

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from ge.building import KEYS
-from ge.cli.inspection import as_text, describe_file, model_as_json
+from ge.building import KEYS, coded
+from ge.cli.inspection import describe_file, model_as_json
+from ge.cli.sources import refuse_replacing
+from ge.cli.text import file_text
 from ge.error import GeError, InputError, UnsupportedError
-from ge.files import make_folder, replacing
+from ge.files import make_folder, write_pieces
 from ge.generator import GeGenerator, read_single_operators
-from ge.generator.errors import coded
 from ge.graph import Graph
 from ge.pyatc.command_line import parse_flags
 from ge.pyatc.frameworks import CHOICES, find_framework
@@ -50,12 +51,13 @@ def _convert_to_json(flags: Flags, generator: GeGenerator) -> None:
         raise InputError("E10007: --dump_mode=1 needs an original model, and so --framework")
     with coded("E10041"):
         text = model_as_json(source)
-    _write(Path(flags["json"]), text)
+    _write(Path(flags["json"]), text, flags["om"])
 
 
 def _precheck(flags: Flags, generator: GeGenerator) -> None:
     report = check_model(Path(flags["model"]), find_framework(flags["framework"]), flags, generator)
-    _write(Path(flags.get("check_report", "check_result.json")), json.dumps(report, indent=2))
+    path = Path(flags.get("check_report", "check_result.json"))
+    _write(path, json.dumps(report, indent=2), flags["model"])
     if "error" in report:
         raise GeError(report["error"])
 
@@ -67,14 +69,14 @@ def _describe(flags: Flags, generator: GeGenerator) -> None:
 def _display(paths: Iterable[Path], flags: Flags) -> None:
     for path in paths if flags.get("display_model_info") == "1" else ():
         with coded("E10041"):
-            print(as_text(describe_file(path)))
+            print(file_text(describe_file(path)))
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str, source: str) -> None:
     with coded("E10001"):
+        refuse_replacing(source, path)
         make_folder(path.parent)
-        with replacing(path) as file:
-            file.write(text.encode())
+        write_pieces(path, [text.encode()])
 
 
 _MODES = {

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ge.building import coded
 from ge.error import GeError, UnsupportedError
 from ge.generator import GeGenerator
-from ge.generator.errors import coded
 from ge.pyatc.frameworks import Check, Framework
 
 

@@ -1,0 +1,74 @@
+"""The arrays of a run: inputs from files or at random, and outputs to a file."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ge.error import FileError, InputError
+from ge.executor.signature import TensorInfo, expect_inputs
+from ge.files import replacing
+from ge.loops.types import BFLOAT16, FLOATS, SMALL_TYPES, Array, working_type
+
+_UNNAMED = "arr_0"  # what `np.savez` calls an array that was given without a name
+
+
+def read_inputs(texts: Sequence[str], names: Sequence[str]) -> dict[str, Array]:
+    """Each text is `name=file.npy`, an .npz of named arrays, or an .npy named after its input."""
+    arrays: dict[str, Array] = {}
+    for text in texts:
+        is_named = "=" in text and not os.path.exists(text)
+        name, _, file = text.partition("=") if is_named else ("", "", text)
+        loaded = _load(path := Path(os.path.expanduser(file)))
+        if isinstance(loaded, dict) and list(loaded) == [_UNNAMED] and _UNNAMED not in names:
+            loaded = loaded[_UNNAMED]
+        if not isinstance(loaded, dict):
+            loaded = {name or (names[0] if len(names) == 1 else path.stem): loaded}
+        elif name:
+            raise InputError(f"{path} names its own arrays, so give it without {name}=")
+        for key, array in loaded.items():
+            if key in arrays:
+                raise InputError(f'input "{key}" is given twice')
+            arrays[key] = array
+    expect_inputs(arrays, names)
+    return arrays
+
+
+def _load(path: Path) -> Array | dict[str, Array]:
+    try:
+        with path.open("rb") as file:
+            if isinstance(loaded := np.load(file), np.ndarray):
+                return loaded
+            arrays = dict(loaded)
+            if all(isinstance(array, np.ndarray) for array in arrays.values()):
+                return arrays
+    except OSError as problem:
+        raise FileError(f"cannot read {path}: {problem.strerror or problem}") from None
+    except Exception:  # NumPy lets the errors of its parsers and decompressors through
+        pass
+    raise FileError(f"{path} is not a whole .npy or .npz file of numbers")
+
+
+def random_input(info: TensorInfo, shape: tuple[int, ...], random: np.random.Generator) -> Array:
+    """Normal floats. Integers are 0 or 1, which suits indices, masks and segment numbers alike."""
+    try:
+        numbers = (
+            random.normal(size=shape) if info.dtype in FLOATS else random.integers(0, 2, shape)
+        )
+    except (MemoryError, ValueError):
+        raise InputError(f'there is not enough memory for input "{info.name}"') from None
+    return np.asarray(numbers).astype(info.dtype)
+
+
+def save_arrays(named: Mapping[str, Array], path: Path) -> None:
+    # Not `np.savez`, whose own parameter names cannot be the names of arrays.
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in named.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                # The format lacks these types, and a wider one holds each value exactly.
+                is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
+                np.save(member, array.astype(working_type(array.dtype)) if is_foreign else array)

@@ -1,0 +1,87 @@
+"""Reports and warnings as a terminal shows them."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+Report: TypeAlias = dict[str, Any]
+"""What `--json` prints."""
+
+
+@contextmanager
+def plain_warnings(prefix: str = "WARNING: ") -> Iterator[None]:
+    """Each is one line, without Python's file and line number."""
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        warnings.showwarning = lambda message, *_: print(f"{prefix}{message}", file=sys.stderr)
+        yield
+
+
+def run_text(report: Report) -> str:
+    place = f"{report['threads']} threads" if report["device"] == "cpu" else report["device"]
+    lines = [report["explanation"]] if report.get("explanation") else []
+    lines += [
+        f"{report['kernels']} kernels on {place}, "
+        f"first answer in {report['first_answer_seconds']:.2f} s"
+    ]
+    for kind in ("input", "output"):
+        lines += (f"{kind:7}{_summary_text(each)}" for each in report[f"{kind}s"])
+    lines += (f"{name:12}{_engine_text(each)}" for name, each in report.get("engines", {}).items())
+    return "\n".join(lines)
+
+
+def _summary_text(summary: Report) -> str:
+    parts = [_tensor_text(summary)]
+    if summary.get("random"):
+        return f"{parts[0]}  random"
+    parts += (
+        f"{key} {summary[key]:.6g}" for key in ("min", "mean", "max") if summary[key] is not None
+    )
+    return "  ".join(parts + [f"{summary['not_finite']} not finite"] * bool(summary["not_finite"]))
+
+
+def _engine_text(engine: Report) -> str:
+    if "error" in engine:
+        return f"failed: {engine['error']}"
+    text = f"{engine['milliseconds']:10.4g} ms"
+    if "agrees" in engine:
+        gap = "" if engine["difference"] is None else f" (by {engine['difference']:.1e})"
+        verdict = f"agrees to {engine['difference']:.1e}" if engine["agrees"] else f"DIFFERS{gap}"
+        text += f"  {engine['ratio']:.2f}x our time, {verdict}"
+    return text
+
+
+def file_text(report: Report) -> str:
+    blocks = [{key: value for key, value in report.items() if key != "models"}, *report["models"]]
+    tables = [list(_rows(block)) for block in blocks]
+    width = max(len(label) for table in tables for label, _ in table)
+    return "\n\n".join("\n".join(f"{label:{width}}  {x}" for label, x in table) for table in tables)
+
+
+def _rows(block: Report) -> Iterator[tuple[str, str]]:
+    for key, value in block.items():
+        lines: Iterable[str]
+        if key in ("inputs", "outputs"):
+            lines = map(_tensor_text, value)
+        elif key == "operators":
+            lines = (f"{count:>5}  {name}" for name, count in value.items())
+        elif isinstance(value, dict):
+            lines = (f"{name}: {_text(each)}" for name, each in value.items())
+        else:
+            lines = filter(None, [_text(value)])
+        for number, line in enumerate(lines):
+            yield "" if number else key.replace("_", " "), line
+
+
+def _tensor_text(tensor: Report) -> str:
+    sizes = "..." if tensor["shape"] is None else ", ".join(map(str, tensor["shape"]))
+    return f"{tensor['name']}: {tensor['dtype'] or '?'}[{sizes}]"
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,}" if isinstance(value, int) else " ".join(str(value).split())
