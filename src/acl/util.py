@@ -29,6 +29,8 @@ def numpy_to_ptr(data: NDArray[Any]) -> int:
 
     if not isinstance(data, np.ndarray) or not data.flags.c_contiguous or data.dtype.hasobject:
         raise InputError("data must be an array of numbers, contiguous in row-major order")
+    if not data.dtype.isnative or np.ma.is_masked(data):
+        raise InputError("data must be in this machine's byte order, without masked elements")
     return memory.lend(memory.Span(data.ctypes.data, data.nbytes, data, data.flags.writeable))
 
 

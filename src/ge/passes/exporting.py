@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-import threading
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ge.concurrency import lock_freed_by_fork
 from ge.error import FileError
 from ge.files import write_pieces
 from ge.passes.context import PassResult
 
-_lock = threading.Lock()
+_lock = lock_freed_by_fork()
 _files: dict[Path, dict[str, Any]] = {}  # each holds all of this process's builds
 
 

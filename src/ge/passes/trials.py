@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
+from ge.compiler.inputs import describe_inputs
 from ge.compiler.offline import extras_of, uncompiled
 from ge.compiler.options import Options
 from ge.compiler.pipeline import output_names
@@ -20,7 +21,6 @@ from ge.executor.signature import Feeds, TensorInfo, as_array, in_order
 from ge.executor.threads import default_threads
 from ge.frontends import read_graph
 from ge.graph import Graph
-from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.loops.types import FLOATS, Array
 from ge.passes.base import FusionBasePass, PassStage
 from ge.passes.bootstrap import load_pass_plugins
@@ -119,19 +119,11 @@ def _step(given: PassLike) -> Step:
 
 
 def _inputs(graph: Graph, feeds: Feeds | None) -> tuple[list[TensorInfo], list[Array]]:
-    infos = []
-    for node in graph.input_nodes():
-        declared = node.outputs[0].description
-        sizes = enumerate(declared.declared_shape or ())
-        shape = tuple(f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in sizes)
-        is_known = declared.declared_shape is not None
-        infos.append(TensorInfo(node.name, declared.data_type.dtype, shape if is_known else None))
+    infos = describe_inputs(graph, {})
     if feeds is None:
         return infos, []
     arrays = list(map(as_array, in_order(feeds, infos), infos))
-    return [
-        TensorInfo(x.name, x.dtype, y.shape) for x, y in zip(infos, arrays, strict=True)
-    ], arrays
+    return [replace(x, shape=y.shape) for x, y in zip(infos, arrays, strict=True)], arrays
 
 
 def _random(info: TensorInfo, random: np.random.Generator) -> Array:

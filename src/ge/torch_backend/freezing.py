@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 from collections.abc import Collection
 from operator import attrgetter
@@ -13,6 +12,7 @@ from torch.fx import GraphModule, Node
 from torch.nn import Parameter
 from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
+from ge.concurrency import lock_freed_by_fork
 from ge.torch_backend.calls import Call, compile_call, import_segment
 from ge.torch_backend.partition import Segment
 from ge.torch_backend.settings import Settings
@@ -39,7 +39,7 @@ def frozen_call(
     """
     positions = [position for position, node in enumerate(segment.inputs) if node in weights]
     models: dict[tuple[int, ...], _Frozen] = {}
-    lock = threading.Lock()
+    lock = lock_freed_by_fork()
 
     def compiled(tensors: list[torch.Tensor]) -> _Frozen:
         constants = {segment.inputs[n]: x for n, x in zip(positions, tensors, strict=True)}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
+from ge.concurrency import cached_property
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.loops.program import require, require_equal
 from ge.loops.tensor import Tensor, compute
