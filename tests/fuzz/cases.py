@@ -7,20 +7,20 @@ import ast
 from dataclasses import dataclass, field, replace
 from unittest import mock
 
-import ml_dtypes
 import onnx
 from onnx import helper, numpy_helper
 
 from ge.es import all as es
 from ge.frontends.onnx import import_model
 from ge.frontends.onnx.converters import CONVERTERS, converts
+from ge.loops.types import FLOATS
 
 OPSET = 23
 GE_DOMAIN = "ge"  # for operators that ONNX cannot reach; their attributes are those of ES
 
 
 def is_float(dtype):
-    return dtype.kind == "f" or dtype == ml_dtypes.bfloat16
+    return dtype in FLOATS
 
 
 def is_static(sizes):

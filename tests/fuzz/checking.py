@@ -66,7 +66,7 @@ def compare(case, call, results, engine):
 
 
 def differences(got, want, error, engine):
-    if not is_float(want.dtype):
+    if want.dtype.kind in "biu":
         return np.asarray(got != want)
     got, want = got.astype(np.float64), want.astype(np.float64)
     sizes = abs(finite_part(want))

@@ -1,6 +1,5 @@
 """onnxruntime with its optimisations off, and the operands for which it is no judge."""
 
-import ml_dtypes
 import numpy as np
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as state
@@ -27,7 +26,7 @@ TAKE_EMPTY_TENSORS = TAKE_ANY_NUMBER | {"Relu", "Sigmoid", "Cast", "Softmax", "R
 def is_portable(node):
     op_type, tensors = node.proto.op_type, [*node.inputs, *node.outputs]
     arrays = [array for x in tensors for array in x.arrays]
-    if node.proto.domain or any(x.dtype == ml_dtypes.bfloat16 for x in tensors):
+    if node.proto.domain or not all(map(_is_native, tensors)):
         return False
     if op_type not in TAKE_EMPTY_TENSORS and not all(array.size for array in arrays):
         return False
@@ -37,6 +36,11 @@ def is_portable(node):
         low, high = (-100 if node.outputs[0].dtype.kind == "i" else 0), 100
         return all(((x >= low) & (x <= high)).all() for x in node.inputs[0].arrays)
     return op_type in TAKE_ANY_NUMBER or all(map(_is_ordinary, arrays))
+
+
+def _is_native(tensor):
+    """Only NumPy's own types pass through its Python interface."""
+    return tensor.dtype.type.__module__ == "numpy"
 
 
 def _is_ordinary(array):
@@ -63,8 +67,7 @@ def answers(case):
 
 def accepts(node, call):
     """Whether it runs a node that has no results yet."""
-    arrays = [x.arrays[call] for x in node.inputs]
-    if node.proto.domain or not all(x.size and x.dtype != ml_dtypes.bfloat16 for x in arrays):
+    if node.proto.domain or not all(x.arrays[call].size and _is_native(x) for x in node.inputs):
         return False
     results = answers(Case([node], node.outputs, [call]))
     return results is not None and all(x.size for x in results[0])

@@ -1,7 +1,7 @@
 """Elementwise operators, casts, quantisation and reductions."""
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
 from fuzz.cases import is_float
 from fuzz.growing import BOOL, FLOAT32, TYPES, Kind, need
@@ -94,6 +94,16 @@ def cast(g):
     g.apply("Cast", [x], kind, to=helper.np_dtype_to_tensor_dtype(dtype))
 
 
+def narrow(g):
+    """To a type of 8 bits or fewer, and back."""
+    x = g.real()
+    small = g.choice(
+        ["FLOAT8E4M3FN", "FLOAT8E5M2", "FLOAT8E4M3FNUZ", "FLOAT4E2M1", "INT4", "UINT4"]
+    )
+    g.apply("Cast", [x], Kind.JUMPS, to=getattr(TensorProto, small))
+    g.apply("Cast", [g.tensors.pop()], Kind.JUMPS, to=helper.np_dtype_to_tensor_dtype(x.dtype))
+
+
 def quantise(g):
     x = g.real(1, lambda x: x.dtype == FLOAT32)
     axis, dtype = g.axis_of(x), np.dtype(g.choice(["int8", "uint8", "int16"]))
@@ -129,5 +139,5 @@ def reduce_truths(g):
 
 STEPS = [
     unary, smooth, smooth, stepwise, binary, divide, power, clip, bitwise, compare, select, cast,
-    cast, quantise, reduce, reduce, reduce, reduce_truths,
+    cast, narrow, quantise, reduce, reduce, reduce, reduce_truths,
 ]  # fmt: skip
