@@ -97,9 +97,7 @@ def cast(g):
 def narrow(g):
     """To a type of 8 bits or fewer, and back."""
     x = g.real()
-    small = g.choice(
-        ["FLOAT8E4M3FN", "FLOAT8E5M2", "FLOAT8E4M3FNUZ", "FLOAT4E2M1", "INT4", "UINT4"]
-    )
+    code = g.choice(["FLOAT8E4M3FN", "FLOAT8E5M2", "FLOAT8E4M3FNUZ", "FLOAT4E2M1", "INT4", "UINT4"])
     g.apply("Cast", [x], Kind.JUMPS, to=getattr(TensorProto, code))
     g.apply("Cast", [g.tensors.pop()], Kind.JUMPS, to=helper.np_dtype_to_tensor_dtype(x.dtype))
 
