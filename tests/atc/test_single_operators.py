@@ -276,7 +276,7 @@ def test_a_bad_description_has_a_code_and_writes_nothing(build, tmp_path, descri
         (b'[{"op": "Add",}]', "E10025: .*line 1"),
         (b'[{"op": "Add", "op": "Sub"}]', "E10025: .*twice"),
         (b"\xff\x00\xfe", "E10025"),
-        (b"[" * 200_000, "E10025: .*deeply"),
+        (b"[" * 200_000, "E10025: .* deep"),
         (b'{"op": "Add"}', "E10032: .*array"),
         (b"[]", "E10026"),
     ],

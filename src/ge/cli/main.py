@@ -54,7 +54,12 @@ Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report 
 
 @app.command()
 def compile(
-    model: ModelName,
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help="An ONNX, .pt2, .pb or .air file, or hf://owner/repo/file."
+        ),
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The .om file, or the folder for C.")
     ] = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Collection
+from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -27,6 +28,9 @@ class _Frozen(NamedTuple):
     watched: list[int]  # which of the weights are compared by value
     values: torch.Tensor
     call: Call
+
+
+_models_of = weakref.WeakKeyDictionary[Call, dict[tuple[int, ...], _Frozen]]()
 
 
 def frozen_call(
@@ -61,15 +65,22 @@ def frozen_call(
                     weakref.finalize(tensor.untyped_storage(), models.pop, addresses, None)
         return found.call(*inputs)
 
-    def forget_stepped(optimiser: Optimizer, *_: object) -> None:
-        groups = (group["params"] for group in optimiser.param_groups if group.get("fused"))
-        stepped = {x.data_ptr() for group in groups for x in group if x.grad is not None}
-        for addresses in list(models):
-            if not stepped.isdisjoint(addresses):
-                models.pop(addresses, None)
-
-    weakref.finalize(run_frozen, register_optimizer_step_post_hook(forget_stepped).remove)
+    _models_of[run_frozen] = models
+    _watch_optimisers()
     return run_frozen
+
+
+@cache
+def _watch_optimisers() -> None:
+    register_optimizer_step_post_hook(_forget_stepped)
+
+
+def _forget_stepped(optimiser: Optimizer, *_: object) -> None:
+    groups = (group["params"] for group in optimiser.param_groups if group.get("fused"))
+    stepped = {x.data_ptr() for group in groups for x in group if x.grad is not None}
+    for models in list(_models_of.values()):
+        for addresses in [each for each in list(models) if not stepped.isdisjoint(each)]:
+            models.pop(addresses, None)
 
 
 def _is_current(model: _Frozen, tensors: list[torch.Tensor]) -> bool:
