@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-import random_graphs
+from fuzz import checking
+from fuzz.steps import random_case
 from graph_samples import ATTRIBUTES, SAMPLES, attributes, control_flow
 from support import graph_of, random
 
@@ -38,10 +39,10 @@ def test_a_duplicate_gives_the_same_bits(sample, duplicate):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_a_decoded_random_graph_agrees_with_numpy(seed):
-    twins = random_graphs.random_graph(seed)
-    twins.graph = decode_graph(data := encode_graph(twins.graph))
-    assert encode_graph(twins.graph) == data
-    random_graphs.check(twins)
+    case = random_case(seed)
+    graph = decode_graph(data := encode_graph(case.graph()))
+    assert encode_graph(graph) == data
+    checking.check(case, graph)
 
 
 def test_attributes_keep_their_values_and_types():

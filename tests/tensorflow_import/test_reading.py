@@ -14,7 +14,7 @@ from ge.cli.inspection import describe_file
 from ge.error import FileError, GeError, GraphError, InputError, UnsupportedError
 from ge.frontends import read_graph
 from ge.frontends.formats import is_tensorflow_file
-from ge.frontends.tensorflow import import_file, scope
+from ge.frontends.tensorflow import import_file
 from ge.frontends.tensorflow.schema import GraphDef
 from ge.graph.files import air
 
@@ -209,8 +209,7 @@ def test_a_bad_cut_is_refused(write):
         import_file(write(LOOP), "x")
 
 
-def test_calls_cannot_expand_without_end(write, monkeypatch):
-    monkeypatch.setattr(scope, "MOST_OPERATIONS", 500)
+def test_calls_cannot_expand_without_end(write):
     doubling = [
         function(
             f"f{n}",
@@ -221,7 +220,7 @@ def test_calls_cannot_expand_without_end(write, monkeypatch):
         for n in range(30)
     ]
     text = INPUT + call("y", "f0", "x") + library(*doubling, function("f30", result="a"))
-    with pytest.raises(UnsupportedError, match="expands to over 500 operations"):
+    with pytest.raises(UnsupportedError, match="expand to more than 2,000,000 nodes"):
         read_graph(write(text))
 
 

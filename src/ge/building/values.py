@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from ge.building.notices import suggestion
 from ge.graph import DataType
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM
-from ge.symbolic import LARGEST_SIZE
+from ge.limits import LARGEST_RANK, LARGEST_SIZE, MOST_GEARS
+from ge.spelling import suggestion
 
 Meaning = TypeVar("Meaning")
 Range: TypeAlias = tuple[int, int | None]
 Size: TypeAlias = int | Range
 Gears: TypeAlias = tuple[tuple[int, ...], ...]
 
-FEWEST_GEARS, MOST_GEARS = 2, 256
+FEWEST_GEARS = 2
 
 _PADDING = " \t\r\n\"'\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
@@ -72,8 +73,8 @@ switch = one_of({"0": False, "1": True, "false": False, "true": True})
 def names(text: str) -> tuple[str, ...]:
     """`a;b`"""
     found = _items(text, ";")
-    if len(set(found)) < len(found):
-        raise BadValueError(f'"{max(found, key=found.count)}" is named twice')
+    for name in (name for name, count in Counter(found).items() if count > 1):
+        raise BadValueError(f'"{name}" is named twice')
     return tuple(found)
 
 
@@ -127,6 +128,9 @@ def shapes(text: str) -> dict[str, tuple[Size, ...]]:
         if sizes[:1] + sizes[-1:] in ("[]", "()"):
             sizes = sizes[1:-1].strip()
         listed = sizes.removesuffix(",").split(",") if sizes else []
+        if len(listed) > LARGEST_RANK:
+            problem = f"has rank {len(listed)}, above the limit of {LARGEST_RANK}"
+            raise BadValueError(f'"{name}" {problem}', "E10002")
         found[name] = shape = tuple(_size(each.strip(), name) for each in listed)
         if UNKNOWN_DIM_NUM in shape and len(shape) > 1:
             raise BadValueError(f'"{name}": -2, for any rank, must stand alone', "E10002")

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ge.esgen.tokens import DEEPEST_NESTING, Token
+from ge.esgen.tokens import Token
 from ge.graph import DataType, Format
+from ge.limits import DEEPEST_NESTING
 
 _INTEGER = re.compile(
     r"(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,64}|0[0-7]{0,32}|[1-9][0-9]{0,32})[uUlL]*"

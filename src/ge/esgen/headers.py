@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +10,9 @@ from typing import NamedTuple
 
 from ge.esgen.defaults import read_default
 from ge.esgen.tokens import Preprocessor, Setup, Token
+from ge.limits import MOST_CLAUSES
 from ge.ops.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
+from ge.spelling import suggestion
 
 PORT_CLAUSES = {
     "INPUT": ("inputs", Arity.REQUIRED),
@@ -30,7 +31,6 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 
 _END = "OP_END_FACTORY_REG"
 _CLAUSES = (*PORT_CLAUSES, "ATTR", "REQUIRED_ATTR", "DATATYPE", _END)
-_MOST_CLAUSES = 1024
 
 
 class Found(NamedTuple):
@@ -82,9 +82,9 @@ def _prototype(start: Token, tokens: Iterator[Token], source: Preprocessor) -> P
         if (dot := take()).text != ".":
             raise dot.error(f"expected a clause of {name}, or .{_END}, but found {dot.text:.80}")
         if (word := take()).text not in _CLAUSES:
-            raise word.error(f"there is no clause {word.text:.80}{_hint(word.text, _CLAUSES)}")
-        if len(clauses) > _MOST_CLAUSES:
-            raise word.error(f"{name} has more than {_MOST_CLAUSES} clauses")
+            raise word.error(f"there is no clause {word.text:.80}{suggestion(word.text, _CLAUSES)}")
+        if len(clauses) > MOST_CLAUSES:
+            raise word.error(f"{name} has more than {MOST_CLAUSES} clauses")
         clauses.append(clause(word))
     if (end := clauses.pop()).name != name:
         raise end.word.error(f"{name} ends as {end.name}")
@@ -115,7 +115,7 @@ def _attribute(clause: _Clause) -> Attribute:
     kind, comma, default = _text(clause.rest[:1]), _text(clause.rest[1:2]), clause.rest[2:]
     if kind not in (kinds := (*ATTRIBUTE_KINDS, *OTHER_KINDS)):
         raise word.error(
-            f'attribute {clause.name} has no known type: "{kind:.80}"{_hint(kind, kinds)}'
+            f'attribute {clause.name} has no known type: "{kind:.80}"{suggestion(kind, kinds)}'
         )
     if comma if is_required else comma != "," or not default:
         raise word.error(
@@ -131,10 +131,6 @@ def _attribute(clause: _Clause) -> Attribute:
 
 def _text(tokens: Sequence[Token]) -> str:
     return "".join(token.text + " " * (token.text == ",") for token in tokens).strip()
-
-
-def _hint(word: str, known: Sequence[str]) -> str:
-    return "".join(f" (is it {each}?)" for each in difflib.get_close_matches(word[:80], known, 1))
 
 
 def _summary(comment: str) -> str:

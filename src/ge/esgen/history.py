@@ -16,6 +16,7 @@ from ge.esgen.headers import NAME, OTHER_KINDS, PORT_CLAUSES
 from ge.esgen.tokens import read_text
 from ge.files import make_folder, write_pieces
 from ge.graph import DataType
+from ge.json_text import parse_json
 from ge.ops.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
 
 FORMAT_VERSION = "1.0.0"
@@ -122,8 +123,8 @@ def _checked(version: str) -> str:
 @contextmanager
 def _reading(path: Path) -> Iterator[Any]:
     try:
-        yield json.loads(read_text(path))
-    except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as problem:
+        yield parse_json(read_text(path))
+    except (KeyError, ValueError, TypeError, AttributeError) as problem:
         cause = f"{problem} is missing or unknown" if isinstance(problem, KeyError) else problem
         places = "".join(f"{note}: " for note in getattr(problem, "__notes__", ()))
         raise FileError(f"{path}: {places}{cause}") from None
@@ -203,6 +204,6 @@ def _attribute(entry: dict[str, Any]) -> Attribute:
     text = entry["default_value"]
     if kind == "Tensor":
         return Attribute(
-            name, kind, False, None if text.strip('"') == _EMPTY_TENSOR else json.loads(text)
+            name, kind, False, None if text.strip('"') == _EMPTY_TENSOR else parse_json(text)
         )
-    return Attribute(name, kind, False, of_kind(kind, json.loads(text)))
+    return Attribute(name, kind, False, of_kind(kind, parse_json(text)))

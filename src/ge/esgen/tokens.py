@@ -9,19 +9,18 @@ from typing import NamedTuple
 
 from ge.error import FileError
 from ge.esgen.conditions import truth_of
+from ge.limits import DEEPEST_NESTING, LARGEST_TEXT, MOST_TOKENS
 from ge.native import FOLDER
 
-LARGEST_FILE = 2**24
-DEEPEST_NESTING = 32
-_MOST_EXPANDED = 10_000  # tokens, for one use of a macro
+_LONGEST_COMMENT = 2**14  # only its first paragraph is used
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_OPEN_STRING = r'"(?:[^"\\\n]|\\.)*+'
 _TOKEN = re.compile(
     rf"""(?P<comment>/\*.*?\*/|//(?:\\\n|[^\n])*+)
     |(?P<unclosed>/\*)
     |(?P<newline>\n)
     |(?P<space>[^\S\n]+|\\[^\S\n]*\n)
-    |{_STRING}|'(?:[^'\\\n]|\\.){{1,8}}'
+    |{_OPEN_STRING}"|(?P<unpaired>{_OPEN_STRING})|'(?:[^'\\\n]|\\.){{1,8}}'
     |\.?[0-9](?:[eEpP][-+]|'\w|[\w.])*+
     |\w+|::|.""",
     re.VERBOSE | re.DOTALL,
@@ -45,8 +44,8 @@ def read_text(path: Path) -> str:
     try:
         if not path.is_file() and path.exists():
             raise FileError(f"{path} is not a file")
-        if path.stat().st_size > LARGEST_FILE:
-            raise FileError(f"{path} is larger than {LARGEST_FILE >> 20} MiB")
+        if path.stat().st_size > LARGEST_TEXT:
+            raise FileError(f"{path} is larger than {LARGEST_TEXT >> 20} MiB")
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as problem:
         raise FileError(f"cannot read {path}: {problem.strerror}") from None
@@ -63,7 +62,12 @@ def _lines(source: str, path: Path) -> Iterator[list[Token]]:
         if kind == "unclosed":
             raise Token(text, path, line).error("this comment is never closed")
         if kind == "comment":
-            comment = f"{comment}\n{text}" if text[:2] == comment[:2] == "//" else text
+            if not text[:2] == comment[:2] == "//":
+                comment = text
+            elif len(comment) < _LONGEST_COMMENT:
+                comment = f"{comment}\n{text}"
+        elif kind == "unpaired":  # as in a compiler, the quote takes the rest of its line
+            tokens.append(Token('"', path, line))
         elif kind == "newline" and tokens:
             yield tokens
             # A comment that ends a line is not about the next.
@@ -92,7 +96,7 @@ class Preprocessor:
         self.macros: dict[str, list[Token] | None] = {}  # None if it has parameters
         self._doubtful: set[str] = set()  # the macros that a condition we cannot judge has changed
         self._seen: set[Path] = set()
-        self._doubts = 0
+        self._doubts = self._expanded = 0
         for definition in ("__cplusplus=201703L", *setup.definitions):
             name, has_text, text = definition.partition("=")
             self.macros[name] = next(_lines(text if has_text else "1", Path(name)), [])
@@ -178,15 +182,21 @@ class Preprocessor:
         """With the macros that have no parameters replaced, at the places of their uses."""
         result: list[Token] = []
         for use in tokens:
-            pending, steps = [(use, frozenset[str]())], 0
+            # Each token, with how many of the macros that are being replaced enclose it.
+            pending, active = [(use, 0)], dict[str, None]()
             while pending:
-                token, active = pending.pop()
-                if (steps := steps + 1) > _MOST_EXPANDED or len(result) > 100 * _MOST_EXPANDED:
-                    raise use.error(f"{use.text} expands to too many tokens")
+                token, depth = pending.pop()
+                while len(active) > depth:
+                    active.popitem()
                 if token.text in self._doubtful:
                     raise use.error(f"{token.text} depends on an #if that cannot be judged here")
                 if (body := self.macros.get(token.text)) is None or token.text in active:
                     result.append(token._replace(path=use.path, line=use.line))
-                else:
-                    pending += [(each, active | {token.text}) for each in reversed(body)]
+                    continue
+                active[token.text] = None
+                self._expanded += len(body)
+                if self._expanded > MOST_TOKENS:
+                    problem = f"with {use.text}, macros expand to too many tokens"
+                    raise use.error(f"{problem}: over {MOST_TOKENS:,}")
+                pending += [(each, depth + 1) for each in reversed(body)]
         return result

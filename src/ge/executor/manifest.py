@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from typing import TYPE_CHECKING, Any
 
 from ge import error
-from ge.backends.cpu.binary import Binary, named_type
+from ge.backends.cpu.binary import Binary, Packing, named_type
 from ge.backends.cpu.context import Failure
 from ge.executor.executable import Compiled
 from ge.executor.signature import KernelInfo, TensorInfo
@@ -45,6 +47,8 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
 
 
 def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
+    for offset in entry["weight_offsets"]:
+        span(weights, offset, 0)
     binary = Binary(
         code,
         pool_code,
@@ -60,6 +64,21 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
     )
     inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
     return Compiled(binary, inputs, outputs, _read_kernels(entry["kernels"]), entry["explanation"])
+
+
+def span(block: Array, start: int, size: int) -> Array:
+    if not 0 <= start <= start + size <= block.size:
+        raise ValueError(f"{size} bytes from byte {start} lie outside {block.size} of weights")
+    return block[start : start + size]
+
+
+def read_packing(entry: dict[str, Any], compiled: Compiled | None) -> Packing:
+    """Unpacking checks the rest, but only after it has allocated what the shape asks for."""
+    packing = Packing(**entry)
+    if compiled is None:
+        raise ValueError("it has a packed tensor but no code")
+    span(compiled.binary.weights, packing.offset, math.prod(map(operator.index, packing.shape)))
+    return packing
 
 
 def _write_kernels(kernels: Sequence[KernelInfo]) -> list[Any]:

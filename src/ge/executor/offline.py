@@ -19,7 +19,8 @@ from ge.executor.container import Container, Location, ModelType, Part, Pieces
 from ge.executor.executable import Compiled
 from ge.executor.limits import Limits
 from ge.executor.signature import TensorInfo
-from ge.files import write_pieces
+from ge.files import together, write_pieces
+from ge.json_text import parse_json
 
 if TYPE_CHECKING:
     from ge.loops.types import Array
@@ -31,6 +32,7 @@ class _Saved:
     def to_bytes(self) -> bytes:
         return b"".join(self.pieces(Path(), 0))
 
+    @together()
     def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
         """With `external_weight` 1 each weight is a file in a folder beside it; with 2, all are."""
         if external_weight not in (0, 1, 2):
@@ -142,15 +144,15 @@ def read_offline(source: Location) -> OfflineModel | Bundle:
         if found.model_type != ModelType.BUNDLE:
             return _read_model(found, path)
         parts = dict(found.models[0])
-        members = (parts[Part.MEMBERS][a : a + n] for a, n in json.loads(bytes(parts[Part.BUNDLE])))
+        members = (parts[Part.MEMBERS][a : a + n] for a, n in parse_json(bytes(parts[Part.BUNDLE])))
         return Bundle([_read_model(container.parse_container(x, label), path) for x in members])
-    except (LookupError, TypeError, ValueError) as problem:
+    except (LookupError, TypeError, ValueError, ArithmeticError) as problem:
         raise FileError(f"{label} is damaged: its manifest is malformed ({problem!r})") from None
 
 
 def _read_model(found: Container, path: Path | None) -> OfflineModel:
     parts = dict(found.models[0])
-    entries = json.loads(bytes(parts[Part.MANIFEST]))
+    entries = parse_json(bytes(parts[Part.MANIFEST]))
     held = parts[Part.WEIGHTS][container.leading_zeros(_MODEL_PARTS) :]
     if "weight_files" in entries:
         from ge.executor import external
@@ -161,20 +163,20 @@ def _read_model(found: Container, path: Path | None) -> OfflineModel:
     block, compiled = np.frombuffer(held, np.uint8), None
     if entries["compiled"]:
         code, pool_code = bytes(parts[Part.CODE]), bytes(parts[Part.POOL_CODE])
-        weights = block[: entries["packed_bytes"]]
+        weights = manifest.span(block, 0, entries["packed_bytes"])
         compiled = manifest.read_compiled(entries["compiled"], code, pool_code, weights)
     return OfflineModel(
         entries["name"],
         bytes(parts[Part.GRAPH]),
         [
-            Packing(**x) if isinstance(x, dict) else block[x[0] :][: x[1]]
+            manifest.read_packing(x, compiled) if isinstance(x, dict) else manifest.span(block, *x)
             for x in entries["tensors"]
         ],
         manifest.read_tensors(entries["inputs"]),
         manifest.read_tensors(entries["outputs"]),
         None if entries["further"] is None else manifest.read_tensors(entries["further"]),
-        entries["options"],
+        dict(entries["options"]),
         Limits(**entries["limits"]),
-        entries["metadata"],
+        dict(entries["metadata"]),
         compiled,
     )

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from ge.error import UnsupportedError
-from ge.frontends.formats import is_tensorflow_file
+from ge.frontends.formats import is_ge_file, is_tensorflow_file
 from ge.graph import Graph
 from ge.graph.files import air, foreign
+
+__all__ = ["is_ge_file", "read_graph"]
 
 _TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
 
@@ -56,16 +57,3 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         return onnx.import_model(source)
     expected = "a Graph, an ASCIR graph, an ONNX, torch.export or TensorFlow model, or a path"
     raise TypeError(f"expected {expected}, not {type(source).__name__}")
-
-
-def is_ge_file(path: Path) -> bool:
-    """Neither an .air file nor an ONNX model has a signature, so the name must tell them apart."""
-    return path.suffix.lower() in (".air", *air.TEXT_SUFFIXES) or is_offline_model(path)
-
-
-def is_offline_model(path: Path) -> bool:
-    with suppress(OSError):  # the reader reports it
-        if path.is_file():  # reading from a pipe would use up its start
-            with path.open("rb") as file:
-                return file.read(len(air.OM_MAGIC)) == air.OM_MAGIC
-    return False

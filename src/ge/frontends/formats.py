@@ -1,4 +1,4 @@
-"""Telling TensorFlow's files from others with the same suffixes, without importing a reader."""
+"""Telling which format a file has, without importing a reader."""
 
 from __future__ import annotations
 
@@ -6,11 +6,16 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ge.graph.files.air import TEXT_SUFFIXES
+from ge.graph.files.air import OM_MAGIC, TEXT_SUFFIXES
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _NODE_TAG = b"\x0a"  # field 1 as a message; ONNX's field 1 is a number
 _FIRST_FIELD = re.compile(rb"(\xef\xbb\xbf)?(\s|#[^\n]*\n)*+(node|library|versions)\s*:?\s*[{<\[]")
+
+
+def is_ge_file(path: Path) -> bool:
+    """Neither an .air file nor an ONNX model has a signature, so the name must tell them apart."""
+    return path.suffix.lower() in (".air", *TEXT_SUFFIXES) or _start(path).startswith(OM_MAGIC)
 
 
 def is_tensorflow_file(path: Path) -> bool:

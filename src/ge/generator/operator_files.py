@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from ge.error import DataTypeError, FileError, InputError, ShapeError, UnsupportedError
-from ge.generator.errors import check_names, coded, suggestion
+from ge.generator.errors import check_names, coded
 from ge.generator.operators import OperatorTensor, SingleOperator
 from ge.graph import DataType, Format
 from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.json_text import parse_json
 from ge.loops.types import Array
 from ge.ops.prototype import Attribute
+from ge.spelling import suggestion
 
 _TYPES = {
     **{each.name.removeprefix("DT_").lower(): each for each in DataType},
@@ -70,23 +72,12 @@ def read_single_operators(path: str | os.PathLike[str]) -> list[SingleOperator]:
 
 def _read_json(path: Path) -> object:
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        return parse_json(path.read_bytes())
     except OSError as problem:
         code = "E10023" if isinstance(problem, FileNotFoundError) else "E10024"
         raise FileError(f"{code}: cannot read {path}: {problem.strerror}") from None
     except ValueError as problem:
         raise FileError(f"E10025: {path} is not valid JSON: {problem}") from None
-    except RecursionError:
-        raise FileError(f"E10025: {path} is nested too deeply") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f'an object has the key "{key}" twice')
-        fields[key] = value
-    return fields
 
 
 def _fields(entry: object, kinds: Mapping[str, type]) -> dict[str, Any]:

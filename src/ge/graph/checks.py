@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, NoReturn, TypeVar
 
@@ -45,6 +46,7 @@ def expect_list(value: object, name: str) -> list[Any]:
 
 def expect_options(options: object, name: str) -> dict[str, str]:
     given = {} if options is None else expect(options, dict, name)
+    given = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in given.items()}
     if not all(isinstance(text, str) for pair in given.items() for text in pair):
         raise TypeError(f"{name} must map strings to strings")
-    return dict(given)
+    return given

@@ -17,6 +17,8 @@ INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
 OUTPUT_TYPE = "NetOutput"
 DEFAULT_OF = "_default_of"
 """A Const with this attribute is the default of the optional input that the attribute names."""
+EXACT_LITERAL = "_exact_literal"
+"""A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
 SOURCE_TENSORS, SOURCE_PORTS = "_source_tensors", "_source_ports"
 """On an output: the tensor names and the `node:port` names that it had before it was imported."""
 
@@ -110,6 +112,8 @@ class Graph(Uncopyable):
     def input_nodes(self) -> list[Node]:
         """The graph's inputs, by their `index`."""
         inputs = [node for node in self.nodes.values() if node.type in INPUT_TYPES]
+        for node in (x for x in inputs if not isinstance(x.attributes.get("index", 0), int)):
+            raise GraphError(f"{node}: attribute index must be an integer")
         inputs.sort(key=lambda node: node.attributes.get("index", 0))
         indexes = [node.attributes.get("index", 0) for node in inputs]
         if indexes != list(range(len(inputs))):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ge.loops.evaluate import evaluate
 from ge.loops.stages import Constant, Stage, binding
-from ge.loops.types import FLOATS, SMALL_TYPES, working_type
+from ge.loops.types import FLOATS, SMALL_TYPES, Array, DType, working_type
 from ge.loops.values import Literal, Source, Value, rewrite, walk
 from ge.symbolic import Symbol
 
@@ -18,6 +18,19 @@ SMALL = 64
 """Tensors up to this many elements may be shapes, axes or paddings."""
 
 _LARGEST_REDUCTION = 2**22  # the evaluator holds every term of a reduction in memory
+_MOST_GROWTH = 2**10  # over the largest constant that the graph holds behind it
+
+
+class _Folded(Constant):
+    """A few nodes that each double a constant could otherwise fill any memory."""
+
+    def __init__(self, array: Array, dtype: DType, origin_size: int) -> None:
+        super().__init__(array, dtype)
+        self.origin_size = origin_size
+
+
+def _origin_size(constant: Constant) -> int:
+    return constant.origin_size if isinstance(constant, _Folded) else constant.array.size
 
 
 def fold(stage: Stage) -> Source:
@@ -27,14 +40,17 @@ def fold(stage: Stage) -> Source:
         return stage
     sources = {load.source for load in stage.loads}
     has_symbols = any(isinstance(variable, Symbol) for variable in stage.body.variables)
-    if not has_symbols and all(isinstance(source, Constant) for source in sources):
-        held = sum(source.array.size for source in sources if isinstance(source, Constant))
+    constants = [source for source in sources if isinstance(source, Constant)]
+    if not has_symbols and len(constants) == len(sources):
+        held = sum(source.array.size for source in constants)
+        origin_size = max([SMALL, *map(_origin_size, constants)])
+        is_modest = math.prod(_static(stage.shape)) <= _MOST_GROWTH * origin_size
         # A broadcast or a fill is cheaper to compute in a kernel than to keep in memory.
-        if volume <= (_LARGEST_REDUCTION if stage.reduction else max(held, SMALL)):
+        if is_modest and volume <= (_LARGEST_REDUCTION if stage.reduction else max(held, SMALL)):
             array = evaluate(stage)
             # Nothing computes in a small type, so its elements lose nothing by staying small.
-            is_small = stage.dtype in SMALL_TYPES
-            return Constant(array.astype(stage.dtype) if is_small else array, stage.dtype)
+            array = array.astype(stage.dtype) if stage.dtype in SMALL_TYPES else array
+            return _Folded(array, stage.dtype, origin_size)
     if volume <= SMALL and stage.dtype not in FLOATS and all(map(_is_known, sources)):
         elements = _elements(stage)
         if all(isinstance(element, Literal) for element in elements):

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ge import graph
-from ge.error import DataTypeError, GraphError, UnsupportedError
+from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
+from ge.graph.graph import EXACT_LITERAL
 from ge.graph.node import InputPort, Node
 from ge.graph.types import numpy_type
+from ge.limits import LARGEST_RANK, LARGEST_SIZE
 from ge.loops.tensor import Tensor
 from ge.loops.types import FLOAT16, FLOAT32, SUPPORTED, DType
 from ge.ops.casts import saturated
@@ -19,8 +22,6 @@ from ge.ops.promotion import common_type
 from ge.ops.prototype import Arity
 from ge.ops.versions import check_version
 
-EXACT_LITERAL = "_exact_literal"
-"""A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
 ROUNDS_TO_FLOAT16 = "_rounds_to_float16"
 """A node with this attribute that computes in float32 rounds its operands and results."""
 
@@ -32,8 +33,7 @@ def apply_definition(
     definition = DEFINITIONS[node.type]
     check_version(node, definition.prototype)
     results = _run(node, definition, operands, subgraphs, None)
-    if len(results) != len(node.outputs):
-        raise GraphError(f"it has {len(node.outputs)} outputs but computes {len(results)}")
+    expect_outputs(node, len(results))
     declared = [port.description.declared_type for port in node.outputs]
     for index, data_type in enumerate(declared):
         if data_type is None or results[index].dtype == (dtype := numpy_type(data_type)):
@@ -45,6 +45,11 @@ def apply_definition(
     if EXACT_LITERAL in node.attributes:
         results = [_as_literal(results[0], node)]
     return results
+
+
+def expect_outputs(node: Node, count: int) -> None:
+    if count != len(node.outputs):
+        raise GraphError(f"it has {len(node.outputs)} outputs but computes {count}")
 
 
 def _run(
@@ -89,6 +94,7 @@ def _run(
         if not isinstance(result, Tensor):
             raise GraphError(f"its definition gives a {type(result).__name__}, not a tensor")
         check_type(result.dtype, "its result")
+        check_shape(result.shape, "its result")
     if rounds:
         results = list(map(_rounded, results))
     return [Tensor(result.source, format=result.format) for result in results]
@@ -97,6 +103,16 @@ def _run(
 def check_type(dtype: DType, what: str) -> None:
     if dtype not in SUPPORTED:
         raise DataTypeError(f"{what} has type {dtype}, which is not supported")
+
+
+def check_shape(shape: Sequence[object], what: str) -> None:
+    if len(shape) > LARGEST_RANK:
+        raise ShapeError(f"{what} has rank {len(shape)}, above the limit of {LARGEST_RANK}")
+    sizes = [size for size in shape if isinstance(size, int) and size]
+    if min(sizes, default=0) < 0:
+        raise ShapeError(f"{what} has a negative size: {list(shape)}")
+    if math.prod(sizes) > LARGEST_SIZE:
+        raise ShapeError(f"{what} is too large: {list(shape)} is above the limit of 2**48 elements")
 
 
 def _format_at(port: InputPort, x: Tensor) -> str:
@@ -138,6 +154,9 @@ def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
                 raise GraphError(f"attribute {problem}") from None
         elif attribute.required:
             raise GraphError(f"attribute {attribute.name} is missing")
+        # The definition would make that many results before their number could be checked.
+        if attribute.counts == "y" and values.get(attribute.name, 0) > len(node.outputs):
+            expect_outputs(node, values[attribute.name])
     # GE's parsers leave these on a node, to be turned into `pads` later. Ignoring one is wrong.
     for name in ("padding", "auto_pad") if "pads" in values else ():
         mode = None if name in values else node.attributes.get(name)

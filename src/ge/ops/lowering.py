@@ -8,24 +8,23 @@ from functools import partial
 
 import numpy as np
 
-from ge.error import GeError, GraphError, ShapeError, UnsupportedError
+from ge.error import GeError, GraphError, UnsupportedError
 from ge.graph import Graph
-from ge.graph.graph import INPUT_TYPES, in_dependency_order
+from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
 from ge.graph.node import Endpoint, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
+from ge.limits import DEEPEST_NESTING
 from ge.loops.control import branch
 from ge.loops.program import Origin, Program, current_program
 from ge.loops.stages import Input
-from ge.loops.tensor import LARGEST_RANK, NotConstantError, Tensor, constant
+from ge.loops.tensor import NotConstantError, Tensor, constant
 from ge.loops.types import BOOL, INT32, Array, DType
 from ge.ops import state
-from ge.ops.application import apply_definition, check_type
+from ge.ops.application import apply_definition, check_shape, check_type, expect_outputs
 from ge.ops.definition import BUILDER_TYPES, DEFINITIONS, Effect, find_definition
 from ge.ops.gates import Gate, gates_of, merged_condition
 from ge.ops.prototype import Arity
-from ge.symbolic import LARGEST_SIZE, Symbol
-
-DEEPEST_NESTING = 32
+from ge.symbolic import Symbol
 
 
 class Lowering:
@@ -56,12 +55,9 @@ class Lowering:
 
     def add_source(self, name: str, shape: Sequence[Dimension], dtype: DType) -> Input:
         check_type(dtype, f'input "{name}"')
-        if len(shape) > LARGEST_RANK or any(n > LARGEST_SIZE for n in shape if isinstance(n, int)):
-            raise ShapeError(
-                f'input "{name}": a shape may have {LARGEST_RANK} sizes of up to 2**48'
-            )
         named = [f"{name}.{i}" if n == UNKNOWN_DIM else n for i, n in enumerate(shape)]
         sizes = tuple(Symbol(size) if isinstance(size, str) else size for size in named)
+        check_shape(sizes, f'input "{name}"')
         self.program.inputs.append(source := Input(name, sizes, dtype))
         return source
 
@@ -99,7 +95,10 @@ class Lowering:
             raise NotConstantError("its rank is not declared")
         if node.type == "Variable":
             return [state.reference(self.program, node)]
+        if node.type == OUTPUT_TYPE:
+            raise GraphError("it collects the outputs of the graph, so no node can depend on it")
         if node.type == "Merge":
+            expect_outputs(node, 2)
             return self._merge(node)
         definition = DEFINITIONS[node.type]
         sources = (port.source for port in node.inputs)

@@ -7,16 +7,31 @@ so an attribute that it does not know is refused, never ignored. One that names 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from onnx import AttributeProto
+
+from ge.error import GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 
 Holder: TypeAlias = TensorHolder
 Ints: TypeAlias = Sequence[int]
 Converted: TypeAlias = Holder | Sequence[Holder | None]
 Function = TypeVar("Function", bound=Callable[..., Converted])
+
+_ATTRIBUTE_TYPES = {  # `make_node` takes `alpha=1` for an integer
+    "int": ["INT"],
+    "float": ["FLOAT", "INT"],
+    "str": ["STRING"],
+    "Ints": ["INTS"],
+    "Sequence[float]": ["FLOATS", "INTS"],
+    "Sequence[str]": ["STRINGS"],
+    "Array": ["TENSOR"],
+    "SparseTensorProto": ["SPARSE_TENSOR"],
+    "Graph": ["GRAPH"],
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +49,24 @@ class Site:
 class Converter:
     function: Callable[..., Converted]
     signature: inspect.Signature
+
+    def check(
+        self, inputs: Sequence[Holder | None], attributes: Mapping[str, AttributeProto]
+    ) -> None:
+        """Against the annotations: an attribute of another type could be misread in silence."""
+        parameters = self.signature.parameters
+        slots = [x for x in parameters.values() if x.kind is not x.KEYWORD_ONLY]
+        for position, given in enumerate(inputs if slots else ()):
+            slot = slots[min(position, len(slots) - 1)]
+            if given is None and slot.annotation == "Holder":
+                raise GraphError(f"input {position} cannot be left out")
+        for name, attribute in attributes.items():
+            if name not in parameters or parameters[name] in slots or name == "site":
+                raise UnsupportedError(f"attribute {name} is not supported")
+            kinds = _ATTRIBUTE_TYPES[parameters[name].annotation.removesuffix(" | None")]
+            kind = AttributeProto.AttributeType.Name(attribute.type)
+            if kind not in kinds or (kind == "GRAPH") != attribute.HasField("g"):
+                raise GraphError(f"attribute {name} must hold a value of type {kinds[0]}")
 
 
 CONVERTERS: dict[str, dict[int, Converter]] = {}

@@ -9,7 +9,10 @@ from google.protobuf.message import DecodeError
 
 from ge.error import FileError
 from ge.frontends.onnx.importer import import_model
+from ge.frontends.onnx.structure import parts_of
 from ge.graph import Graph
+from ge.graph.files import weights
+from ge.graph.files.air import errors_of
 
 
 def import_file(path: Path) -> Graph:
@@ -17,14 +20,29 @@ def import_file(path: Path) -> Graph:
 
 
 def read_file(path: Path, with_external_data: bool = True) -> onnx.ModelProto:
-    try:
-        model = onnx.load(path, format="protobuf", load_external_data=with_external_data)
-    except OSError as problem:
-        raise FileError(f"cannot read {problem.filename or path}: {problem.strerror}") from None
-    except DecodeError:
-        raise FileError(f"{path} is not an ONNX model, or is cut short") from None
-    except (onnx.checker.ValidationError, ValueError) as problem:
-        raise FileError(f"cannot read the external data of {path}: {problem}") from None
-    if not model.HasField("graph"):
-        raise FileError(f"{path} is not an ONNX model: it holds no graph")
+    with errors_of(path):
+        try:
+            model = onnx.ModelProto.FromString(path.read_bytes())
+        except DecodeError:
+            raise FileError(f"{path} is not an ONNX model, or is cut short") from None
+        if not model.HasField("graph"):
+            raise FileError(f"{path} is not an ONNX model: it holds no graph")
+        tensors = [part for part in parts_of(model) if isinstance(part, onnx.TensorProto)]
+    for tensor in tensors:
+        if with_external_data and tensor.data_location == onnx.TensorProto.EXTERNAL:
+            try:
+                _read_external(tensor, path)
+            except (FileError, ValueError) as problem:
+                place = f'the external data of "{tensor.name}" in {path}'
+                raise FileError(f"cannot read {place}: {problem}") from None
     return model
+
+
+def _read_external(tensor: onnx.TensorProto, model: Path) -> None:
+    """onnx's own loader refuses the links of which a Hugging Face cache is made."""
+    entries = {each.key: each.value for each in tensor.external_data}
+    length = int(entries["length"]) if "length" in entries else None
+    path = weights.inside(model, entries.get("location"))
+    tensor.raw_data = weights.read_bytes(path, int(entries.get("offset", 0)), length).tobytes()
+    tensor.ClearField("data_location")
+    tensor.ClearField("external_data")

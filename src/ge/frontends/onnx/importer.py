@@ -17,6 +17,7 @@ from ge.frontends.onnx.converters import Converter, Site
 from ge.frontends.onnx.library import Library, Opsets, node_name, subgraphs_of
 from ge.frontends.onnx.plugins import apply_plugin
 from ge.frontends.onnx.protos import array_of, attribute_value, declaration, dense_array_of
+from ge.frontends.onnx.structure import check_names, weight_names
 from ge.graph import Graph, Tensor
 from ge.graph.graph import DEFAULT_OF, SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.tensor_desc import UNKNOWN_DIM
@@ -25,10 +26,11 @@ _FIRST_VERSION_WITH_DEFAULTS = 4  # before it, every initialiser had to be liste
 
 
 def import_model(model: onnx.ModelProto) -> Graph:
+    check_names(model)
     known, opsets = Library(model), library.opsets_of(model.opset_import)
-    known.refuse_unsupported(model.graph.node, opsets)
+    known.refuse_unsupported(model.graph.node, opsets, model.graph.sparse_initializer)
     scope = _Scope(known, opsets, GraphBuilder(model.graph.name), itertools.count())
-    weights = set(_weight_names(model.graph))
+    weights = set(weight_names(model.graph))
     for index, value in enumerate(x for x in model.graph.input if x.name not in weights):
         with scope.at(value.name, "input"):
             data_type, shape = declaration(value)
@@ -76,7 +78,7 @@ class _Scope:
         self.builder.origin = name, f'from ONNX {kind} "{name}"'
         try:
             yield
-        except (GeError, TypeError, ValueError) as problem:
+        except (GeError, TypeError, ValueError, OverflowError) as problem:
             error = type(problem) if isinstance(problem, GeError) else GraphError
             raise error(f'ONNX {kind} "{name}": {problem}') from None
         finally:
@@ -101,7 +103,8 @@ class _Scope:
     def _convert_all(self, nodes: Iterable[onnx.NodeProto]) -> None:
         for node in nodes:
             with self.at(node_name(node), node.op_type):
-                inputs, attributes = list(map(self._read, node.input)), self._attributes(node)
+                inputs = list(map(self._read, node.input))
+                attributes = library.attributes_of(node, self.arguments)
                 results: Sequence[TensorHolder | None]
                 if plugin := self.library.plugin(node, self.opsets):
                     values = {name: attribute_value(each) for name, each in attributes.items()}
@@ -118,16 +121,9 @@ class _Scope:
 
     def _read(self, name: str) -> TensorHolder | None:
         if name and name not in self.values:
-            raise GraphError(f'it reads "{name}", which nothing before it gives')
+            hint = "an edge dangles, or the nodes are out of order or in a cycle"
+            raise GraphError(f'it reads "{name}", which nothing before it gives: {hint}')
         return self.values.get(name)
-
-    def _attributes(self, node: onnx.NodeProto) -> dict[str, AttributeProto]:
-        """Inside a function, an attribute may refer to one of the call, which may be left out."""
-        return {
-            each.name: self.arguments[each.ref_attr_name] if each.ref_attr_name else each
-            for each in node.attribute
-            if not each.ref_attr_name or each.ref_attr_name in self.arguments
-        }
 
     def _convert(
         self,
@@ -136,9 +132,7 @@ class _Scope:
         inputs: Sequence[TensorHolder | None],
         attributes: Mapping[str, AttributeProto],
     ) -> Sequence[TensorHolder | None]:
-        parameters = converter.signature.parameters
-        if unknown := [name for name in attributes if name not in parameters]:
-            raise UnsupportedError(f"attribute {unknown[0]} is not supported")
+        converter.check(inputs, attributes)
         graphs = {name: each.g for name, each in attributes.items() if each.HasField("g")}
         names = dict.fromkeys(name for graph in graphs.values() for name in _free_names(graph))
         outer = {name: holder for name in names if (holder := self._read(name)) is not None}
@@ -146,7 +140,7 @@ class _Scope:
             name: self._subgraph(each.g, outer) if name in graphs else attribute_value(each)
             for name, each in attributes.items()
         }
-        if "site" in parameters:
+        if "site" in converter.signature.parameters:
             opset, captured = library.opset_for(node, self.opsets), list(outer.values())
             values["site"] = Site(self.builder, node.op_type, opset, len(node.output), captured)
         converter.signature.bind(*inputs, **values)  # its error does not name our function
@@ -194,7 +188,7 @@ class _Scope:
             self,
             opsets={**self.opsets, **library.opsets_of(function.opset_import)},
             values=dict(itertools.zip_longest(function.input, inputs)),
-            arguments={each.name: each for each in function.attribute_proto} | dict(attributes),
+            arguments=library.arguments_of(function, attributes),
             prefix=f"{self.prefix}{node_name(node)}/",
         )
         inner._convert_all(function.node)
@@ -217,14 +211,9 @@ class _Scope:
         return types
 
 
-def _weight_names(graph: onnx.GraphProto) -> list[str]:
-    sparse = [each.values for each in graph.sparse_initializer]
-    return [tensor.name for tensor in (*graph.initializer, *sparse)]
-
-
 def _free_names(graph: onnx.GraphProto) -> Iterator[str]:
     """The names that a graph reads but does not define."""
-    defined = {"", *(value.name for value in graph.input), *_weight_names(graph)}
+    defined = {"", *(value.name for value in graph.input), *weight_names(graph)}
     for node in graph.node:
         nested = (name for each in subgraphs_of(node) for name in _free_names(each))
         yield from (name for name in (*node.input, *nested) if name not in defined)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -10,14 +11,14 @@ from onnx import defs
 
 from ge.discovery import load_operators
 from ge.error import UnsupportedError
+from ge.frontends.expansion import Expansion, Extent, total, within_limits
 from ge.frontends.onnx.converters import Converter, find_converter
+from ge.frontends.onnx.protos import dense_bytes
 from ge.onnx_plugin import PLUGINS, OnnxPlugin, key_of
-from ge.ops.lowering import DEEPEST_NESTING
 
 Opsets: TypeAlias = Mapping[str, int]
-
-MOST_NODES = 2_000_000
-"""A few functions that each call the next twice would otherwise expand without end."""
+Body: TypeAlias = onnx.GraphProto | onnx.FunctionProto
+Attributes: TypeAlias = Mapping[str, onnx.AttributeProto]
 
 
 def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
@@ -36,19 +37,33 @@ def node_name(node: onnx.NodeProto) -> str:
     return node.name or next(filter(None, node.output), node.op_type)
 
 
+def subgraphs_of(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+    return (each.g for each in node.attribute if each.HasField("g"))
+
+
 def opset_for(node: onnx.NodeProto, opsets: Opsets) -> int:
     return opsets.get(_domain(node.domain), 0)
 
 
-def subgraphs_of(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    return (each.g for each in node.attribute if each.HasField("g"))
+def attributes_of(node: onnx.NodeProto, arguments: Attributes) -> Attributes:
+    """Inside a function, an attribute may refer to one of the call, which may be left out."""
+    return {
+        each.name: arguments[each.ref_attr_name] if each.ref_attr_name else each
+        for each in node.attribute
+        if not each.ref_attr_name or each.ref_attr_name in arguments
+    }
+
+
+def arguments_of(function: onnx.FunctionProto, given: Attributes) -> Attributes:
+    return {**{each.name: each for each in function.attribute_proto}, **given}
 
 
 class Library:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._local = {(_domain(x.domain), x.name, x.overload): x for x in model.functions}
         load_operators()
-        self._sizes: dict[int, int] = {}
+        self._expansion = Expansion()
+        self._bodies: list[Body] = []
         self._unsupported: dict[str, str] = {}
 
     def local_function(self, node: onnx.NodeProto) -> onnx.FunctionProto | None:
@@ -62,38 +77,78 @@ class Library:
             return None
         return find_converter(operator_name(node), opset_for(node, opsets))
 
-    def refuse_unsupported(self, nodes: Iterable[onnx.NodeProto], opsets: Opsets) -> None:
+    def refuse_unsupported(
+        self,
+        nodes: Iterable[onnx.NodeProto],
+        opsets: Opsets,
+        sparse: Iterable[onnx.SparseTensorProto] = (),
+    ) -> None:
         """One error for all of the operators that are missing, at any depth."""
-        if self._size(nodes, opsets, 0) > MOST_NODES:
-            raise UnsupportedError(f"its functions expand to more than {MOST_NODES:,} nodes")
+        weights = [(f'ONNX initializer "{x.values.name}"', _extent_of(x)) for x in sparse]
+        within_limits(itertools.chain(weights, self._extents(nodes, opsets, {}, is_copied=False)))
         if missing := self._unsupported:
             lines = "".join(f'\n  {kind}, first at "{name}"' for kind, name in missing.items())
             title = "unsupported ONNX operators" + f" (opset {opsets.get('')})" * ("" in opsets)
             raise UnsupportedError(f"{title}: {', '.join(missing)}{lines}")
 
-    def _size(self, nodes: Iterable[onnx.NodeProto], opsets: Opsets, depth: int) -> int:
-        if depth > DEEPEST_NESTING:
-            problem = f"subgraphs and functions are nested more than {DEEPEST_NESTING} deep"
-            raise UnsupportedError(f"{problem}, or a function calls itself")
-        size = 0
+    def _extents(
+        self,
+        nodes: Iterable[onnx.NodeProto],
+        opsets: Opsets,
+        arguments: Attributes,
+        is_copied: bool,
+    ) -> Iterator[tuple[str, Extent]]:
+        """The constants of a body that `is_copied`, as a function's is, are made for each call."""
         for node in nodes:
-            size += 1 + sum(self._size(x.node, opsets, depth + 1) for x in subgraphs_of(node))
-            if self.plugin(node, opsets):
-                continue
-            if function := self.local_function(node):
-                if id(function) not in self._sizes:
-                    own = {**opsets, **opsets_of(function.opset_import)}
-                    self._sizes[id(function)] = self._size(function.node, own, depth + 1)
-                size += self._sizes[id(function)]
-            elif not (self.converter(node, opsets) or _function_schema(node, opsets)):
-                self._unsupported.setdefault(operator_name(node), node_name(node))
-        return size
+            parts = self._parts(node, opsets, arguments, is_copied)
+            yield f'ONNX {node.op_type} "{node_name(node)}"', total([Extent(1), *parts])
+
+    def _parts(
+        self, node: onnx.NodeProto, opsets: Opsets, arguments: Attributes, is_copied: bool
+    ) -> Iterator[Extent]:
+        attributes, is_plugged = attributes_of(node, arguments), self.plugin(node, opsets)
+        if not is_plugged and (function := self.local_function(node)):
+            own = {**opsets, **opsets_of(function.opset_import)}
+            given = {key: x for key, x in arguments_of(function, attributes).items() if _grows(x)}
+            yield self._nested(f'ONNX function "{function.name}"', function, own, given, True)
+            return
+        if not (is_plugged or self.converter(node, opsets) or _function_schema(node, opsets)):
+            self._unsupported.setdefault(operator_name(node), node_name(node))
+        for each in attributes.values():
+            if each.HasField("g"):
+                title = f'ONNX graph "{each.g.name}"'
+                yield self._nested(title, each.g, opsets, arguments, is_copied)
+                yield from map(_extent_of, each.g.sparse_initializer)
+                yield from map(_extent_of, each.g.initializer if is_copied else ())
+            if each.HasField("sparse_tensor"):
+                yield _extent_of(each.sparse_tensor)
+            if is_copied:
+                yield _extent_of(each.t)
+                yield Extent(0, 8 * len(each.ints) + 4 * len(each.floats))
+
+    def _nested(
+        self, title: str, body: Body, opsets: Opsets, arguments: Attributes, is_copied: bool
+    ) -> Extent:
+        self._bodies.append(body)  # a message keeps its identity only while it is held
+        key = id(body), *((name, x.SerializeToString()) for name, x in arguments.items())
+        parts = (part for _, part in self._extents(body.node, opsets, arguments, is_copied))
+        return self._expansion.of_body(title, key, parts)
+
+
+def _grows(attribute: onnx.AttributeProto) -> bool:
+    """Whether the size of a function can depend on this argument."""
+    return any(map(attribute.HasField, ("g", "t", "sparse_tensor")))
+
+
+def _extent_of(tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Extent:
+    values = tensor if isinstance(tensor, onnx.TensorProto) else tensor.values
+    return Extent(0, dense_bytes(tensor.dims, values.data_type))
 
 
 def _function_schema(node: onnx.NodeProto, opsets: Opsets) -> Any:
     try:
         schema: Any = defs.get_schema(node.op_type, opset_for(node, opsets), _domain(node.domain))
-    except defs.SchemaError:
+    except (defs.SchemaError, TypeError):  # the version may not fit a C int
         return None
     return schema if schema.has_function or schema.has_context_dependent_function else None
 

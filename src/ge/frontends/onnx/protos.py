@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +18,8 @@ from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.graph.types import data_type_of
 from ge.loops.types import Array
 
+_PACKED = re.compile(r"(?:INT|FLOAT)([246])(?![0-9])")  # the types of fewer than 8 bits
+
 
 def data_type(element_type: int) -> DataType:
     try:
@@ -25,13 +31,30 @@ def data_type(element_type: int) -> DataType:
 
 
 def array_of(tensor: TensorProto) -> Array:
-    data_type(tensor.data_type)
+    element, shape = data_type(tensor.data_type), list(tensor.dims)
     if tensor.data_location == TensorProto.EXTERNAL:
         raise GraphError("its data is in another file: give the model's path, or load the data")
+    if min(shape, default=0) < 0:
+        raise GraphError(f"its shape {shape} has a negative size")
+    # onnx pads or cuts packed data to fit.
+    if packed := _PACKED.search(element.name):
+        bits, is_raw = int(packed[1]), tensor.HasField("raw_data")
+        count = len(tensor.raw_data if is_raw else tensor.int32_data)
+        if (is_raw or bits != 6) and count != (math.prod(shape) * bits + 7) // 8:
+            raise GraphError(f"its data does not fill shape {shape}: it has {count} bytes")
     try:
-        return numpy_helper.to_array(tensor)
+        array: Array = numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as problem:
-        raise GraphError(f"its data does not fill shape {list(tensor.dims)}: {problem}") from None
+        raise GraphError(f"its data does not fill shape {shape}: {problem}") from None
+    # Generated code takes the byte of a boolean for 0 or 1.
+    return array.view(np.uint8).astype(bool) if array.dtype == bool else array
+
+
+def dense_bytes(shape: Iterable[int], element_type: int) -> int:
+    """0 for a tensor that is refused anyway."""
+    with suppress(DataTypeError):
+        return max(math.prod(shape), 0) * data_type(element_type).dtype.itemsize
+    return 0
 
 
 def dense_array_of(sparse: onnx.SparseTensorProto) -> Array:

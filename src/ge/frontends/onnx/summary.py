@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ import onnx
 from ge.error import GeError
 from ge.frontends.onnx.files import read_file
 from ge.frontends.onnx.library import subgraphs_of
-from ge.frontends.onnx.protos import data_type, declaration
+from ge.frontends.onnx.protos import declaration, dense_bytes
 
 
 def summarise(path: Path) -> dict[str, Any]:
@@ -38,7 +37,7 @@ def summarise(path: Path) -> dict[str, Any]:
             "producer": f"{model.producer_name} {model.producer_version}".strip(),
             "ir_version": model.ir_version,
             **{f"opset {each.domain or 'ai.onnx'}": each.version for each in model.opset_import},
-            **{each.key: each.value for each in model.metadata_props},
+            **{str(each.key): str(each.value) for each in model.metadata_props},
         },
     }
 
@@ -52,9 +51,6 @@ def _tensor(value: onnx.ValueInfoProto) -> dict[str, Any]:
 
 def _bytes(tensor: onnx.TensorProto) -> int:
     """By the shape if the data is in another file, or is a list of numbers."""
-    with suppress(GeError):
-        return (
-            len(tensor.raw_data)
-            or math.prod(tensor.dims) * data_type(tensor.data_type).dtype.itemsize
-        )
-    return sum(map(len, tensor.string_data))
+    if tensor.string_data:
+        return sum(map(len, tensor.string_data))
+    return len(tensor.raw_data) or dense_bytes(tensor.dims, tensor.data_type)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator, Mapping
 
 from ge.error import InputError
@@ -13,6 +12,7 @@ from ge.frontends.tensorflow.operators.direct import COMPARISONS
 from ge.frontends.tensorflow.protos import data_type, shape_of
 from ge.frontends.tensorflow.schema import Message
 from ge.graph import DataType
+from ge.spelling import suggestion
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 
@@ -28,8 +28,7 @@ _LEADING_INDEX = ("Split", "Concat", "Fill", "Select", "SelectV2", "OneHot", "Sc
 
 def find_port(operations: Mapping[str, Operation], name: str, role: str) -> Port:
     if (port := port_named(name)).node not in operations:
-        close = difflib.get_close_matches(port.node, operations, 1)
-        hint = f' (is it "{close[0]}"?)' if close else ""
+        hint = suggestion(port.node, operations)
         raise InputError(f'there is no node "{port.node}" to be an {role}{hint}')
     return port
 

@@ -11,13 +11,8 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from ge.error import GraphError, UnsupportedError
-from ge.frontends.tensorflow.functions import (
-    DEEPEST_NESTING,
-    Function,
-    Operation,
-    Port,
-    function_of,
-)
+from ge.frontends.tensorflow.functions import Function, Operation, Port, function_of
+from ge.limits import DEEPEST_NESTING
 
 FRAME_TYPES = ("Enter", "Exit", "LoopCond", "NextIteration")
 

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 from ge.error import GraphError
 
-DEEPEST_NESTING = 32
-
 
 class Port(NamedTuple):
     node: str

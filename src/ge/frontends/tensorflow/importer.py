@@ -97,6 +97,7 @@ def import_graph(graph: Message, name: str, cut: Cut, signature: Signature) -> G
             arguments[port] = scope.builder.create_const(Tensor(captured[port]))
     computed = [each for each in main.operations if each.name not in used]
     main = with_loops_extracted(Function(name, [*arguments], computed, results))
+    library.refuse_excess(main)
     scope.run(main, [*arguments.values()])
     _record_names(scope.values)
     return _finished(scope, outputs or _tensors_of(scope, unread))

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ge.error import GraphError, UnsupportedError
+from ge.frontends.expansion import Expansion, Extent, total, within_limits
 from ge.frontends.tensorflow.converters import CONVERTERS
 from ge.frontends.tensorflow.frames import FRAME_TYPES, with_loops_extracted
 from ge.frontends.tensorflow.functions import Function, Operation, Port, function_of
+from ge.frontends.tensorflow.protos import dense_bytes
 from ge.frontends.tensorflow.schema import Message
 
 _DIAGNOSTICS = ("Assert", "PrintV2")  # they give nothing, and what they read is mostly text
@@ -16,7 +18,10 @@ _VARIABLES = {"Variable", "VariableV2", "VarHandleOp"}
 
 class Library:
     def __init__(self, graph: Message) -> None:
-        self._definitions = {each.signature.name: each for each in graph.library.function}
+        self._definitions: dict[str, Message] = {}
+        for each in graph.library.function:
+            if self._definitions.setdefault(each.signature.name, each) != each:
+                raise GraphError(f'two TensorFlow functions are named "{each.signature.name}"')
         self._functions: dict[str, Function] = {}
         self._structured: dict[str, Function] = {}
 
@@ -86,8 +91,8 @@ class Library:
                 if not (self.defines(operation.type) or _is_supported(operation.type)):
                     examples.setdefault(operation.type, operation.name)
                     continue
-                for name in self._called_by(operation):
-                    if name not in seen:
+                for _, name in self._called_by(operation):
+                    if isinstance(name, str) and name not in seen:
                         seen.add(name)
                         groups.append(self._as_written(name).operations)
         if examples:
@@ -100,14 +105,38 @@ class Library:
             first = f"unsupported TensorFlow operators: {', '.join(sorted(examples))}"
             raise UnsupportedError("\n  ".join([first, *lines]))
 
-    def _called_by(self, operation: Operation) -> Iterator[str]:
+    def refuse_excess(self, main: Function) -> None:
+        expansion = Expansion()
+
+        def extent(operation: Operation) -> Extent:
+            parts = [Extent(1, _filled_bytes(operation))]
+            for key, callee in self._called_by(operation):
+                function = self.function(callee) if isinstance(callee, str) else callee
+                title, inner = f'function "{function.name}"', map(extent, function.operations)
+                # A loop's condition is converted before the loop, and again in its body.
+                parts += [expansion.of_body(title, id(function), inner)] * (1 + (key == "cond"))
+            return total(parts)
+
+        within_limits((str(operation), extent(operation)) for operation in main.operations)
+
+    def _called_by(self, operation: Operation) -> Iterator[tuple[str, str | Function]]:
+        """Each function or its name, with the attribute that has it."""
         if self.defines(operation.type):
-            yield operation.type
-        for name in sorted(each for each in operation.attributes if not each.startswith("_")):
-            attribute = operation.attributes[name]
-            yield from (each.name for each in attribute.list.func)
-            if attribute.HasField("func"):
-                yield attribute.func.name
+            yield "", operation.type
+        for key in sorted(each for each in operation.attributes if not each.startswith("_")):
+            if isinstance(attribute := operation.attributes[key], Function):
+                yield key, attribute
+            elif attribute.HasField("func"):
+                yield key, attribute.func.name
+            else:
+                yield from ((key, each.name) for each in attribute.list.func)
+
+
+def _filled_bytes(operation: Operation) -> int:
+    """Constants that are written out count too, which does no harm: a file holds under 2 GiB."""
+    return (
+        dense_bytes(operation.attributes["value"].tensor) if "value" in operation.attributes else 0
+    )
 
 
 def _is_supported(op_type: str) -> bool:

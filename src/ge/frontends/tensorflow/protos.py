@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,6 @@ from ge.error import DataTypeError, GraphError, UnsupportedError
 from ge.frontends.tensorflow.schema import REFERENCE, TYPE_NAMES, Message
 from ge.graph import DataType
 from ge.loops.types import Array
-
-MOST_REPEATED_BYTES = 2**31  # a few bytes of a file can ask for any number of copies of a value
 
 _VALUE_FIELDS = {
     DataType.DT_FLOAT: "float_val",
@@ -49,6 +48,14 @@ def shape_of(shape: Message) -> list[int] | None:
     return None if shape.unknown_rank else [max(each.size, -1) for each in shape.dim]
 
 
+def dense_bytes(tensor: Message) -> int:
+    """By its shape. 0 for a tensor that is refused anyway."""
+    with suppress(DataTypeError):
+        count = math.prod(shape_of(tensor.tensor_shape) or ())
+        return max(count, 0) * data_type(tensor.dtype).dtype.itemsize
+    return 0
+
+
 def array_of(tensor: Message) -> Array:
     element, shape = data_type(tensor.dtype), shape_of(tensor.tensor_shape)
     if shape is None or -1 in shape:
@@ -66,8 +73,6 @@ def array_of(tensor: Message) -> Array:
             raise GraphError(f"its tensor of {dtype} has values in {other.name}, not in {field}")
     if len(listed := getattr(tensor, field)) > count:
         raise GraphError(f"its tensor has {len(listed)} values, but shape {shape} has {count}")
-    if count * dtype.itemsize > MOST_REPEATED_BYTES:
-        raise UnsupportedError(f"its tensor repeats a value to fill {dtype}{shape}, over 2 GiB")
     stored = np.dtype(np.uint16) if field == "half_val" else dtype
     values = np.zeros(count, stored)
     values[: len(listed)] = list(listed)

@@ -11,13 +11,11 @@ from typing import Any
 from ge.error import GeError, GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.frontends.tensorflow.converters import CONVERTERS, Converter
-from ge.frontends.tensorflow.functions import DEEPEST_NESTING, Function, Operation, Port
+from ge.frontends.tensorflow.functions import Function, Operation, Port
 from ge.frontends.tensorflow.gates import Gates, gate_at, gates_after_merge
 from ge.frontends.tensorflow.library import Library
 from ge.frontends.tensorflow.protos import attribute_value
 from ge.frontends.tensorflow.values import Value
-
-MOST_OPERATIONS = 1_000_000  # each call is expanded, so a small file can stand for any number
 
 
 @dataclass
@@ -27,7 +25,6 @@ class Scope:
     library: Library
     builder: GraphBuilder
     numbers: Iterator[int] = field(default_factory=itertools.count)
-    depth: int = 0
     prefix: str = ""
     values: dict[Port, Value] = field(default_factory=dict)
     gates: dict[Port | str, Gates] = field(default_factory=dict)  # of tensors and of operations
@@ -50,11 +47,8 @@ class Scope:
         return replace(self, builder=GraphBuilder(f"{name}#{next(self.numbers)}"))
 
     def call(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
-        if self.depth >= DEEPEST_NESTING:
-            problem = f"calls itself, or is nested more than {DEEPEST_NESTING} deep"
-            raise UnsupportedError(f'function "{function.name}" {problem}')
         prefix = f"{self.builder.origin[0]}/" if self.builder.origin else ""
-        inner = replace(self, depth=self.depth + 1, prefix=prefix, values={}, gates={})
+        inner = replace(self, prefix=prefix, values={}, gates={})
         return inner.run(function, arguments)
 
     def run(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
@@ -63,8 +57,6 @@ class Scope:
             raise GraphError(f'function "{function.name}" {problem}')
         self.values.update(zip(function.parameters, arguments, strict=True))
         for operation in function.operations:
-            if next(self.numbers) > MOST_OPERATIONS:
-                raise UnsupportedError(f"the graph expands to over {MOST_OPERATIONS:,} operations")
             with self.at(operation):
                 self._add(operation)
         return list(map(self.result, function.results))

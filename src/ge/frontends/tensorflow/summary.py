@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from ge.frontends.tensorflow import ends
 from ge.frontends.tensorflow.files import read_model
 from ge.frontends.tensorflow.functions import Port
 from ge.frontends.tensorflow.library import Library, port_named
-from ge.frontends.tensorflow.protos import data_type, shape_of
+from ge.frontends.tensorflow.protos import dense_bytes
 from ge.frontends.tensorflow.schema import Message
 
 
@@ -46,7 +45,4 @@ def summarise(path: Path) -> dict[str, Any]:
 
 
 def _bytes(tensor: Message) -> int:
-    with suppress(GeError):
-        count = math.prod(shape_of(tensor.tensor_shape) or ())
-        return max(count, 0) * data_type(tensor.dtype).dtype.itemsize
-    return sum(map(len, tensor.string_val))
+    return dense_bytes(tensor) or sum(map(len, tensor.string_val))

@@ -12,7 +12,7 @@ from typing import Any
 from google.protobuf import text_format
 
 from ge.error import DataTypeError, FileError, GraphError
-from ge.files import replacing
+from ge.files import replacing, together
 from ge.graph.files.copying import all_graphs
 from ge.graph.files.decoding import Decoder, parse_model
 from ge.graph.files.encoding import Encoder, serialised, with_files_read
@@ -28,6 +28,7 @@ OM_MAGIC = b"IMOD"
 TEXT_SUFFIXES = (".txt", ".pbtxt")
 
 
+@together()
 def save_air(graph: Graph, path: Path) -> None:
     graph, numbers = with_files_read(graph), itertools.count()
 
@@ -62,7 +63,7 @@ def load_graph(path: Path) -> Graph:
     """The graph of an .air file or of a text dump, with its weights."""
     model = read_model(path)
     with errors_of(path):
-        graph = Decoder(Reader(), path.parent).model(model)
+        graph = Decoder(Reader(), path).model(model)
         in_dependency_order(graph.get_all_nodes())  # refuses cycles
     return graph
 

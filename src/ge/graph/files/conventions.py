@@ -58,6 +58,12 @@ def bytes_of(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def names_in(value: object, key: str) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        raise ValueError(f"attribute {key} must be a list of names")
+    return value
+
+
 def other_fields(message: Message, kept: Container[int]) -> dict[str, bytes]:
     """The fields with these numbers, as an entry for a table of attributes."""
     fields = {field.name: value for field, value in message.ListFields() if field.number in kept}

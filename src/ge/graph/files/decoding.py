@@ -12,15 +12,29 @@ from google.protobuf.message import DecodeError
 
 from ge.error import GeError, GraphError
 from ge.graph.files import conventions, foreign, weights
-from ge.graph.files.conventions import CONSTANT_TYPES, DECLARING_TYPES, EXTRAS, PARENT_INDEX
+from ge.graph.files.conventions import (
+    CONSTANT_TYPES,
+    DECLARING_TYPES,
+    EXTRAS,
+    PARENT_INDEX,
+    SUBGRAPH_SLOTS,
+)
 from ge.graph.files.encoding import parent_offset
 from ge.graph.files.ports import groups_by_position, take_groups
 from ge.graph.files.reading import Fetch, Reader, extras_of
 from ge.graph.files.schema import Message, ModelDef
-from ge.graph.graph import INPUT_TYPES, Graph
+from ge.graph.graph import (
+    DEFAULT_OF,
+    EXACT_LITERAL,
+    INPUT_TYPES,
+    OUTPUT_TYPE,
+    SOURCE_PORTS,
+    SOURCE_TENSORS,
+    Graph,
+)
 from ge.graph.node import Endpoint, Node
-
-_DEEPEST_NESTING = 256
+from ge.graph.tensor import Tensor
+from ge.limits import DEEPEST_NESTING
 
 
 def decode_graph(data: bytes | memoryview, fetch: Fetch | None = None) -> Graph:
@@ -43,14 +57,21 @@ def reading_of(place: str) -> Iterator[None]:
     """A value of the wrong kind, anywhere in a file, becomes an error that says where."""
     try:
         yield
-    except (GeError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as problem:
+    except (
+        GeError,
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+    ) as problem:
         raise GraphError(f"{place}: {problem}") from None
 
 
 @dataclass
 class Decoder:
     reader: Reader
-    folder: Path | None = None  # where external weights may lie
+    path: Path | None = None  # of the file, beside which external weights may lie
 
     def model(self, model: Message) -> Graph:
         graphs = [
@@ -104,15 +125,38 @@ class Decoder:
             port.description = self.reader.description(descriptor, declares)
         if declares and not outputs:
             raise ValueError(f"it describes no output; {conventions.ONLY_FULL_DUMPS}")
+        if declares and len(outputs) > 1:
+            raise ValueError(f"it has {len(outputs)} outputs instead of 1")
         if is_external:
-            path = weights.inside(self.folder, node.attributes.pop("location"))
+            path = weights.inside(self.path, node.attributes.pop("location"))
             data = weights.read_bytes(path, 0, node.attributes.pop("length"))
             node.attributes["value"] = self.reader.tensor(op.attr["value"].t, data)
-        if op.type == "FileConstant" and self.folder:
-            _read_file_constant(node, self.folder)
+        if op.type == "FileConstant" and self.path:
+            _read_file_constant(node, self.path)
+        _check_reserved(node)
         if op.type in CONSTANT_TYPES:
             _require_weights(node, is_ours)
         return node
+
+
+def _check_reserved(node: Node) -> None:
+    """The attributes that no prototype describes, and so none checks."""
+    attributes, holds_value = node.attributes, node.type in (*CONSTANT_TYPES, "Variable")
+    kinds: dict[str, type] = {DEFAULT_OF: str, EXACT_LITERAL: Tensor}
+    if node.type not in CONSTANT_TYPES and (stray := kinds.keys() & attributes):
+        raise ValueError(f"only a constant can have attribute {min(stray)}")
+    kinds |= {"value": Tensor} if holds_value else {}
+    kinds |= {"index": int} if node.type in INPUT_TYPES else {}
+    for key, kind in kinds.items():
+        if key in attributes and not isinstance(attributes[key], kind):
+            raise ValueError(f"attribute {key} must be of type {kind.__name__}")
+    if node.type == OUTPUT_TYPE and "output_names" in attributes:
+        names = conventions.names_in(attributes["output_names"], "output_names")
+        if len(names) != len(node.inputs):
+            raise ValueError(f"it has {len(names)} output_names for {len(node.inputs)} outputs")
+    for port in node.outputs:
+        for key in {SOURCE_PORTS, SOURCE_TENSORS} & port.description.attributes.keys():
+            conventions.names_in(port.description.attributes[key], key)
 
 
 def _require_weights(node: Node, is_ours: bool) -> None:
@@ -126,13 +170,13 @@ def _require_weights(node: Node, is_ours: bool) -> None:
         raise ValueError(f"it has no weights; {conventions.ONLY_FULL_DUMPS}")
 
 
-def _read_file_constant(node: Node, folder: Path) -> None:
+def _read_file_constant(node: Node, path: Path) -> None:
     attributes: dict[str, Any] = node.attributes
     if location := attributes.pop("location", None):
         extent = attributes.pop("offset", 0), attributes.pop("length", None) or None
-        data = weights.read_bytes(weights.inside(folder, location), *extent)
+        data = weights.read_bytes(weights.inside(path, location), *extent)
     elif location := attributes.get("file_path"):
-        data = weights.read_bytes(weights.inside(folder, location))
+        data = weights.read_bytes(weights.inside(path, location))
     else:
         return
     attributes["value"] = weights.file_constant(attributes, data)
@@ -153,7 +197,8 @@ def _connect(graph: Graph, node: Node, edges: list[str]) -> None:
 
 
 def _attach(node: Node, names: list[str], by_name: dict[str, Graph]) -> list[Graph]:
-    slots = node.attributes.pop(conventions.SUBGRAPH_SLOTS, None)
+    slots: list[str] | None
+    slots = conventions.names_in(node.attributes.pop(SUBGRAPH_SLOTS, []), SUBGRAPH_SLOTS)
     slots = slots or groups_by_position(node.type, "subgraph", len(names))
     attached = []
     for slot, name in zip(slots or ["subgraphs"] * len(names), names, strict=True):
@@ -171,12 +216,12 @@ def _attach(node: Node, names: list[str], by_name: dict[str, Graph]) -> list[Gra
 
 def _list_in_ancestors(graph: Graph, root: Graph, parents: dict[Graph, Graph]) -> None:
     ancestor = graph
-    for _ in range(_DEEPEST_NESTING):
+    for _ in range(DEEPEST_NESTING + 1):
         if ancestor is root:
             return
         ancestor = parents.get(ancestor, root)
         ancestor.subgraphs.setdefault(graph.name, graph)
-    raise ValueError(f"it runs itself, or is nested more than {_DEEPEST_NESTING} deep")
+    raise ValueError(f"it runs itself, or is nested more than {DEEPEST_NESTING} deep")
 
 
 def _follow_parent(graph: Graph) -> None:

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from ge.graph.files.conventions import names_in
+
 if TYPE_CHECKING:
     from ge.ops.prototype import Prototype, Slot
 
@@ -61,7 +63,7 @@ def take_groups(
         positions, keys = attributes.pop(f"{stem}_value", []), attributes.pop(f"{stem}_key", [])
         if len(positions) != len(keys):
             raise ValueError(f"{stem}_key and {stem}_value differ in length")
-        names.update(zip(positions, keys, strict=True))
+        names.update(zip(positions, names_in(keys, f"{stem}_key"), strict=True))
     if op_type_known := bool(slots_of(op_type, side)):
         attributes.pop("_opt_input", None)
     dynamic = slot_names(op_type, side, "dynamic")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from ge.graph.files.schema import LIST_FIELDS, WIRE_TYPES, Message
 from ge.graph.tensor import Tensor
 from ge.graph.tensor_desc import TensorDesc
 from ge.graph.types import DataType, Format, numpy_type
+from ge.json_text import parse_json
 
 Fetch = Callable[[int], NDArray[Any]]
 
@@ -86,7 +86,7 @@ class Reader:
         (item,) = items
         if source.name == conventions.ANY_TYPE:
             return DataType[item]
-        return json.loads(item) if source.name == conventions.ANY_NUMBER else Opaque(item)
+        return parse_json(item) if source.name == conventions.ANY_NUMBER else Opaque(item)
 
     def tensor(self, source: Message, data: NDArray[np.uint8] | None = None) -> Tensor:
         """`data` stands for the message's own, which is in another file."""
@@ -144,7 +144,7 @@ def _opaque(source: Message, data_type: DataType, data: NDArray[np.uint8]) -> Te
 
 
 def extras_of(message: Message) -> dict[str, Any]:
-    return dict(json.loads(message.attr[EXTRAS].s)) if EXTRAS in message.attr else {}
+    return dict(parse_json(message.attr[EXTRAS].s)) if EXTRAS in message.attr else {}
 
 
 def shape_of(descriptor: Message) -> list[int | str] | None:

@@ -16,14 +16,20 @@ from ge.graph.tensor import Tensor
 from ge.graph.types import DataType, numpy_type
 
 
-def inside(folder: Path | None, location: object) -> Path:
-    """A graph file may come from anyone, so it may only name files in its own folder."""
+def inside(model: Path | None, location: object) -> Path:
+    """A model may come from anyone, so it may only name files in its own folder.
+
+    If it is a link, as in a Hugging Face cache, links may also lead to where it really lies.
+    """
     if not isinstance(location, str) or "\0" in location:
         raise FileError(f"{location!r} is not the name of a file")
-    if folder is None:
+    if model is None:
         raise FileError(f"its weights are in {location}, which only a graph's file can refer to")
-    path = Path(os.path.realpath(folder / location))
-    if not path.is_relative_to(os.path.realpath(folder)):
+    path = Path(os.path.realpath(model.parent / location))
+    folders = [os.path.realpath(model.parent)]
+    if not os.path.isabs(location) and os.pardir not in Path(location).parts:
+        folders.append(os.path.dirname(os.path.realpath(model)))
+    if not any(map(path.is_relative_to, folders)):
         raise FileError(f"its weights are in {location}, which is outside the folder of the graph")
     return path
 

@@ -6,15 +6,19 @@ A size is a number, a size variable's name, or a list of an operation and its op
 from __future__ import annotations
 
 import json
+import math
+import operator
 from collections.abc import Callable, Collection
 from functools import reduce
 from typing import Any, TypeVar
 
 from ge import symbolic
 from ge.error import GraphError, UnsupportedError
+from ge.json_text import parse_json
+from ge.limits import LARGEST_SIZE, MOST_TERMS
 from ge.loops.types import SUPPORTED
 from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode
-from ge.symbolic import LARGEST_SIZE, Expression, Size, Symbol
+from ge.symbolic import Expression, Size, Symbol
 
 VERSION = 1
 
@@ -24,10 +28,10 @@ _FUNCTION_NAMES: dict[type, str] = {
     symbolic.Min: "min",
     symbolic.Max: "max",
 }
-_OPERATIONS: dict[str, Callable[[Size, Size], Size]] = {
-    "+": lambda left, right: left + right,
-    "*": lambda left, right: left * right,
-    "//": symbolic.floor_divide,
+_OPERATIONS: dict[str, Callable[..., Size]] = {
+    "+": lambda *operands: reduce(operator.add, operands),
+    "*": lambda *operands: reduce(operator.mul, operands),
+    "//": lambda *operands: reduce(symbolic.floor_divide, operands),
     "min": symbolic.minimum,
     "max": symbolic.maximum,
 }
@@ -79,9 +83,9 @@ def _written_size(size: Size) -> Any:
 
 def read_kernel(text: str) -> KernelGraph:
     try:
-        document = _expect(json.loads(text), dict)
+        document = _expect(parse_json(text), dict)
         version = document["version"]
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, TypeError, KeyError):
         problem = "attribute ascgraph is not a kernel that ge.ascir wrote"
         raise UnsupportedError(f"{problem}; GE's own serialisation cannot be read") from None
     if version != VERSION:
@@ -91,7 +95,7 @@ def read_kernel(text: str) -> KernelGraph:
         axes = {_name(name): _size(extent, sizes) for name, extent in document["axes"]}
         nodes = tuple(_node(entry, sizes) for entry in document["nodes"])
         return KernelGraph(_expect(document["name"], str), sizes, axes, nodes)
-    except (ValueError, TypeError, KeyError, RecursionError) as problem:
+    except (ValueError, TypeError, KeyError) as problem:
         cause = f"{problem} is missing or unknown" if isinstance(problem, KeyError) else problem
         raise GraphError(f"attribute ascgraph is damaged: {cause}") from None
 
@@ -127,10 +131,20 @@ def _size(entry: Any, sizes: Collection[str]) -> Size:
         return Symbol(entry)
     if isinstance(entry, list):
         operation, *operands = entry
-        return reduce(_OPERATIONS[operation], (_size(operand, sizes) for operand in operands))
+        if _terms(entry) > MOST_TERMS:
+            raise ValueError(f"a size has more than {MOST_TERMS} terms once it is multiplied out")
+        return _OPERATIONS[operation](*(_size(operand, sizes) for operand in operands))
     if abs(_expect(entry, int)) > LARGEST_SIZE:
         raise ValueError(f"size {entry} is above 2**48")
     return int(entry)
+
+
+def _terms(entry: Any) -> int:
+    if not isinstance(entry, list):
+        return 1
+    if not (counts := list(map(_terms, entry[1:]))):
+        raise ValueError(f"size {entry!r:.40} has no operands")
+    return max(sum(counts), math.prod(counts) if entry[0] == "*" else 0)
 
 
 def _name(entry: Any) -> str:

@@ -83,12 +83,15 @@ def where(condition: Holder, x: Holder, y: Holder) -> Holder:
 
 @converts("Clip", since=6)
 def clip_by_attributes(x: Holder, *, min: float | None = None, max: float | None = None) -> Holder:
-    x = x if min is None else ops.Maximum(x, min)
-    return x if max is None else ops.Minimum(x, max)
+    return _clipped(x, min, max)
 
 
 @converts("Clip", since=11)
 def clip(x: Holder, low: Holder | None = None, high: Holder | None = None) -> Holder:
+    return _clipped(x, low, high)
+
+
+def _clipped(x: Holder, low: Holder | float | None, high: Holder | float | None) -> Holder:
     x = x if low is None else ops.Maximum(x, low)
     return x if high is None else ops.Minimum(x, high)
 
