@@ -194,7 +194,7 @@ def test_a_header_as_people_save_it(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (one(".INPT(x, T)"), r":2: there is no clause INPT \(is it "INPUT"\?\)"),
+        (one(".INPT(x, T)"), r':2: there is no clause INPT \(is it "INPUT"\?\)'),
         (one(".INPUT(x, T\n.OUTPUT(y, T)"), ":2: INPUT lacks a closing"),
         (one(".INPUT(x)"), ":2: INPUT takes a name and types"),
         (one(".INPUT(x, T)\n.OPTIONAL_INPUT(x, T)"), ":3: A has two inputs named x"),
