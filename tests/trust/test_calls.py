@@ -1,6 +1,7 @@
 """Arrays in every form that people hold them in, at every place where arrays enter."""
 
 import functools
+import pickle
 import tempfile
 import warnings
 
@@ -384,3 +385,8 @@ def test_any_byte_but_zero_is_true(length):
 def test_surplus_arguments_are_refused():
     with pytest.raises(InputError, match="expected 1 inputs but got 2"):
         model()(X, X, other=X)
+
+
+def test_pickling_a_model_says_what_to_do():
+    with pytest.raises(TypeError, match="use its `save`"):
+        pickle.dumps(model())

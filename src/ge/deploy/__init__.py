@@ -19,11 +19,13 @@ from ge.error import InputError, UnsupportedError
 from ge.executor.executable import Compiled
 from ge.executor.extended import Variables, described
 from ge.executor.signature import TensorInfo
-from ge.files import make_folder, write_pieces
+from ge.files import make_folder, together, write_pieces
 from ge.graph import Graph
 from ge.loops.tensor import NotConstantError
 from ge.loops.types import Array
 from ge.native import RUNTIME_HEADER
+
+_OUR_NAMES = ("ge", "ge_runtime")
 
 
 def emit_c(
@@ -38,12 +40,10 @@ def emit_c(
 
     A caller that keeps `shared` variables itself gets their new values as further outputs.
     """
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in (
-        "ge",
-        "ge_runtime",
-    ):
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in _OUR_NAMES:
         raise InputError(
             f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
+            "\n  hint: --name gives it another"
         )
     graph = apply_passes(graph, inputs, options)
     compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
@@ -70,8 +70,9 @@ def emit_c(
         RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
     }
     make_folder(folder)
-    for file_name, content in files.items():
-        write_pieces(folder / file_name, content)
+    with together():
+        for file_name, content in files.items():
+            write_pieces(folder / file_name, content)
     return [folder / file_name for file_name in files]
 
 

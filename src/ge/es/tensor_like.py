@@ -11,7 +11,7 @@ from ge.arrays import is_array
 from ge.es.tensor_holder import TensorHolder
 from ge.graph import Tensor
 from ge.graph.attributes import write_attribute
-from ge.ops.application import EXACT_LITERAL
+from ge.graph.graph import EXACT_LITERAL
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
+from ge.concurrency import lock_freed_by_fork
 from ge.error import GeError, InputError, UnsupportedError
 from ge.executor.executable import Compiled, Executable
 from ge.executor.explanation import Explanation
@@ -47,7 +47,7 @@ class Model:
 
     def __init__(self, code: Code | Deferred, threads: int, offline: OfflineModel) -> None:
         self.threads, self._offline = threads, offline
-        self._code, self._lock = code, threading.Lock()
+        self._code, self._lock = code, lock_freed_by_fork()
         self._variants: dict[Hashable, Loaded] = {}
         self._latest = None if isinstance(code, Deferred) else self._load(code)
 
@@ -137,6 +137,9 @@ class Model:
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
         return f"<Model ({inputs}) -> ({outputs})>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Model cannot be pickled or copied: use its `save`, and `ge.load`")
 
     _accept: Callable[[Any, TensorInfo], Any] = staticmethod(as_array)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ def stored_attribute(value: object) -> Any:
     """A private copy in plain Python types. Floats are kept as float32, as in GE."""
     if is_array(value) and not isinstance(value, Tensor):
         value = array_of(value).tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, float):
         with np.errstate(over="ignore"):
             return float(np.float32(value))
