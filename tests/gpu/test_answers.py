@@ -1,10 +1,10 @@
 import gpu_cases
 import pytest
-import random_graphs
+from fuzz.checking import check
+from fuzz.steps import random_case
 from support import assert_same
 
 import ge
-from ge.error import UnsupportedError
 
 
 @pytest.mark.parametrize("name", gpu_cases.CASES)
@@ -20,9 +20,5 @@ def test_the_answers_are_those_of_the_cpu(name):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_a_random_graph_agrees_with_numpy(seed):
-    graph = random_graphs.random_graph(seed)
-    print(*graph.lines, sep="\n")
-    try:
-        random_graphs.check(graph, "cuda")
-    except UnsupportedError as refusal:
-        assert "needs a nonzero" in str(refusal)
+    print(case := random_case(seed, ["arithmetic", "views"]))
+    check(case.pruned(apart=""), device="cuda")
