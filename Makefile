@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint generate benchmarks
+.PHONY: demo test fuzz lint generate benchmarks
 
 demo: .venv/installed
 	$(BIN)/python examples/transformer_block.py
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+# The tests that are too long for every change, and then 20,000 random graphs. It takes hours.
+SEEDS ?= 0 20000
+fuzz: .venv/installed-dev
+	$(BIN)/python -m pytest -m long
+	cd tests && ../$(BIN)/python -m fuzz $(SEEDS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
