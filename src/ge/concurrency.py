@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
 from weakref import WeakSet
 
 __all__ = ["cached_property", "in_background", "lock_awaited_by_fork", "lock_freed_by_fork"]
@@ -18,10 +18,10 @@ Arguments = TypeVarTuple("Arguments")
 _freed_by_fork: WeakSet[Any] = WeakSet()
 
 
-def lock_freed_by_fork() -> threading.Lock:
+def lock_freed_by_fork(kind: Callable[[], Any] = threading.Lock) -> threading.Lock:
     """For state that is whole at every moment. A child lacks the thread that would release it."""
-    _freed_by_fork.add(lock := threading.Lock())
-    return lock
+    _freed_by_fork.add(lock := kind())
+    return cast("threading.Lock", lock)
 
 
 def _free_locks() -> None:
