@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ge.arrays import array_of, is_array
 from ge.concurrency import lock_freed_by_fork
 from ge.executor.model import Model
 from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, in_order
@@ -102,14 +103,8 @@ class ExtendedModel(Model):
             for info, value in assigned:
                 if info.name not in extras.references:
                     values[info.name] = model._on_host(value, info)
-                elif _can_hold(array := given[extras.references[info.name]], value):
-                    array[...] = model._on_host(value, info)
-                elif (
-                    hasattr(value, "copy_")
-                    and hasattr(array, "copy_")
-                    and array.shape == value.shape
-                ):
-                    array.copy_(value)  # both are on a GPU
+                else:
+                    _write_back(given[extras.references[info.name]], value, model, info)
             self._variables.values |= values  # in one step, which no Ctrl-C or fork can divide
         return results[: extras.output_count]
 
@@ -145,5 +140,12 @@ def described(arrays: Mapping[str, Array]) -> tuple[TensorInfo, ...]:
     return tuple(TensorInfo(name, array.dtype, array.shape) for name, array in arrays.items())
 
 
-def _can_hold(given: object, value: Array) -> bool:
-    return isinstance(given, np.ndarray) and given.flags.writeable and given.shape == value.shape
+def _write_back(given: Any, value: Any, model: Model, info: TensorInfo) -> None:
+    """Into the caller's array or tensor, if that can hold it."""
+    if hasattr(given, "copy_") and hasattr(value, "copy_"):  # both are on a GPU
+        if given.shape == value.shape:
+            given.copy_(value)
+    elif is_array(given):
+        array = given if isinstance(given, np.ndarray) else array_of(given)
+        if array.flags.writeable and array.shape == value.shape:
+            array[...] = model._on_host(value, info)

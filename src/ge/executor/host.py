@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ge.arrays import array_of
 from ge.backends.cpu.binary import named_type
 from ge.backends.cpu.context import RAISED_BY_HOST, Word
 from ge.discovery import load_operators
@@ -140,7 +141,7 @@ class HostRun:
             raise GeError(f"it gives {len(given)} outputs where {len(tensors) - count} are wanted")
         results = []
         for position, (start, wanted, held) in enumerate(tensors[count:]):
-            array = _checked(np.asarray(given[position]), wanted, position)
+            array = _checked(array_of(given[position]), wanted, position)
             is_view = any(np.may_share_memory(array, argument) for argument in arguments)
             results.append(array := np.array(array, held, order="C", copy=is_view or None))
             for word, number in enumerate((array.ctypes.data, *array.shape), start):

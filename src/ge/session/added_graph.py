@@ -5,15 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from ge.api import build_model
+from ge.arrays import is_array
 from ge.building import Settings, prepare
 from ge.building.edits import label_input
 from ge.building.steps import report_build
 from ge.error import InputError
 from ge.executor.extended import Variables
 from ge.executor.model import Model
-from ge.executor.signature import TensorInfo
+from ge.executor.signature import TensorInfo, as_array
 from ge.executor.threads import default_threads
 from ge.graph import Format, Graph, Tensor
 from ge.graph.files import copy_graph
@@ -31,12 +33,23 @@ class AddedGraph:
         )
         self._model_for = lru_cache(_MOST_MODELS)(self._compile)
 
-    def model_for(self, tensors: Sequence[Tensor]) -> Model:
-        if len(tensors) != len(self._inputs):
+    def as_tensors(self, given: Sequence[Any]) -> list[Tensor]:
+        """A list or a number has no type of its own, and takes the declared one."""
+        self._expect_count(len(given))
+        return [
+            x if isinstance(x, Tensor) else Tensor(x if is_array(x) else as_array(x, declared))
+            for x, declared in zip(given, self._inputs, strict=True)
+        ]
+
+    def _expect_count(self, count: int) -> None:
+        if count != len(self._inputs):
             raise InputError(
                 f'E13025: graph "{self.graph.name}" takes {len(self._inputs)} inputs '
-                f"but got {len(tensors)}"
+                f"but got {count}"
             )
+
+    def model_for(self, tensors: Sequence[Tensor]) -> Model:
+        self._expect_count(len(tensors))
         inputs = self.inputs_for([tensor.numpy() for tensor in tensors])
         return self._model_for(inputs, tuple(tensor.format for tensor in tensors))
 

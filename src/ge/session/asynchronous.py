@@ -30,7 +30,7 @@ def run_on_stream(
     nodes, allocator = added.graph.input_nodes(), stream.allocator
     # Compiling here reports a bad call from that call, but must not wait for an earlier run.
     is_ready = all(each.has_arrived for each in inputs if isinstance(each, DeviceTensor))
-    model = added.model_for(inputs) if is_ready or len(inputs) != len(nodes) else None
+    model = added.model_for(inputs) if is_ready else None
     fed = [x if n.type == "RefData" else _as_of_now(x) for n, x in zip(nodes, inputs, strict=True)]
     results = [Future[Array]() for _ in added.graph.outputs()]
 

@@ -45,21 +45,23 @@ class Session(Uncopyable):
 
     def run_graph(self, graph_id: int, inputs: Sequence[Tensor | ArrayLike]) -> list[Tensor]:
         """The outputs in order. The descriptions of `inputs` replace the declared ones."""
-        tensors = _as_tensors(inputs)
+        given = _expect_inputs(inputs)
         with failing_as("RunGraph", graph_id=expect_integer(graph_id, "graph_id")):
             _global_settings()
-            model = self._find(graph_id).model_for(tensors)
+            added = self._find(graph_id)
+            model = added.model_for(tensors := added.as_tensors(given))
             return [Tensor(output) for output in model.run([each.numpy() for each in tensors])]
 
     def run_graph_with_stream_async(
         self, graph_id: int, stream: int, inputs: Sequence[Tensor | ArrayLike]
     ) -> list[Tensor]:
         """Queue a run on a stream from `acl.rt.create_stream`. The outputs are device tensors."""
-        tensors = _as_tensors(inputs)
+        given = _expect_inputs(inputs)
         context = {"graph_id": expect_integer(graph_id, "graph_id"), "stream": stream_name(stream)}
         with failing_as(RUN_ON_STREAM, **context):
             _global_settings()
-            return run_on_stream(STREAMS[stream], self._find(graph_id), tensors, context)
+            queue, added = STREAMS[stream], self._find(graph_id)
+            return run_on_stream(queue, added, added.as_tensors(given), context)
 
     def register_external_allocator(self, stream: int, allocator: Allocator) -> None:
         """The outputs of later runs on the stream go into the allocator's blocks."""
@@ -84,9 +86,9 @@ def _global_settings() -> Settings:
     return GeApi.settings
 
 
-def _as_tensors(inputs: Sequence[Tensor | ArrayLike]) -> list[Tensor]:
+def _expect_inputs(inputs: Sequence[Tensor | ArrayLike]) -> Sequence[Tensor | ArrayLike]:
     # A bare array would otherwise be taken for a list of its rows.
     given = inputs if isinstance(inputs, tuple) else expect(inputs, list, "inputs")
     if any(each is None for each in given):
         raise TypeError("each input must be a Tensor or an array, not None")
-    return [each if isinstance(each, Tensor) else Tensor(each) for each in given]
+    return given
