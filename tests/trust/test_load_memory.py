@@ -1,0 +1,116 @@
+"""Long use takes no more memory, mappings, descriptors or threads than short use."""
+
+import ctypes
+import gc
+import os
+import resource
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import graph_of
+from trust.loads import body, counted_down, expect_scaling, in_children, summing
+
+import ge
+from ge.error import GeError, InputError
+from ge.es import all as es
+
+LIBC = ctypes.CDLL(None)
+pytestmark = pytest.mark.skipif(not hasattr(LIBC, "mallinfo2"), reason="it asks glibc and /proc")
+
+
+class Heap(ctypes.Structure):
+    _fields_ = (("words", ctypes.c_size_t * 10),)
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+def held():
+    gc.collect()
+    LIBC.mallinfo2.restype = Heap
+    words = LIBC.mallinfo2().words
+    return {
+        "resident": resident_bytes(),
+        "allocated": words[4] + words[7],
+        "objects": sys.getallocatedblocks(),
+        "mappings": len(Path("/proc/self/maps").read_text().splitlines()),
+        "descriptors": len(os.listdir("/proc/self/fd")),
+        "threads": len(os.listdir("/proc/self/task")),
+    }
+
+
+def expect_flat(work, warm, count, each=0):
+    """`each` is how many bytes a round may keep. The rest allows for pools and their like."""
+
+    def child():
+        gc.freeze()  # what other tests left is slow to search
+        for number in range(warm):
+            work(number)
+        before = held()
+        for number in range(warm, warm + count):
+            work(number)
+        growth = {name: amount - before[name] for name, amount in held().items()}
+        print(f"after {count} rounds: {growth}")
+        most = {"resident": 2**24, "allocated": 2**19 + each * count, "objects": 2000}
+        most |= {"mappings": 20, "descriptors": 0, "threads": 1}
+        assert all(growth[name] <= most[name] for name in growth), growth
+
+    in_children(child, patience=120 + count)
+
+
+@pytest.mark.parametrize("count", [4000, pytest.param(100_000, marks=pytest.mark.long)])
+def test_runs(count):
+    x, total = np.arange(20_000), summing(counted_down)
+    sized = ge.compile(graph_of(lambda x, i: [x * 2, x[i]], (["n"], "i8"), ([], "i8")), threads=3)
+
+    def work(number):
+        size = 20_000 - number * 37 % 19_999  # more shapes than are remembered
+        assert sized(x[:size], 1)[0][-1] == 2 * size - 2 and total(1) == 2 * number + 2
+        try:
+            sized(x[:5], 5)
+        except InputError:
+            return
+        raise AssertionError("the index is out of range")
+
+    # The pool of outputs holds up to 32 blocks.
+    expect_flat(work, 1000, count, each=32 * x.nbytes // count)
+
+
+@pytest.mark.parametrize("count", [15, pytest.param(1000, marks=pytest.mark.long)])
+def test_compiling_and_dropping(count):
+    # llvmlite gives no way to free the 1.5 KB of callbacks that each pass builder has.
+    expect_flat(lambda number: expect_scaling(number + 2), 3 + count // 50, count, each=2000)
+
+
+@pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.long)])
+def test_loading_and_dropping(count, tmp_path):
+    ge.compile(graph_of(counted_down, ([], "i8"))).save(path := tmp_path / "model.om")
+    expect_flat(lambda number: ge.load(path)(3), 5, count)
+
+
+def doubling(x, n):
+    return es.For(0, n, 1, [x], 1, body("each", lambda x: [es.ConcatD([x, x], concat_dim=0)]))[0]
+
+
+def test_memory_that_cannot_be_had_is_an_error():
+    filled = ge.compile(graph_of(lambda n: es.Fill(n, 1), ([1], "i8")))
+    outer = ge.compile(graph_of(lambda x: es.Unsqueeze(x, axes=[1]) * x, (["n"], "i1")))
+    growing = ge.compile(graph_of(doubling, ([1], "i1"), ([], "i8")), threads=1)
+
+    def child():
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**26, resource.RLIM_INFINITY))
+        for call in (
+            lambda: filled([2**40]),
+            lambda: outer(np.zeros(2**20, "i1")),
+            lambda: growing([1], 40),
+        ):
+            with pytest.raises(GeError, match="there is not enough memory for"):
+                call()
+        assert filled([2]).tolist() == growing([1], 1).tolist() == [1, 1]
+        assert outer([3]).tolist() == [[9]]
+
+    in_children(child)
