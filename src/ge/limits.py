@@ -16,7 +16,8 @@ MOST_NODES = 2_000_000  # once every call of a function is expanded
 MOST_OUTPUTS = 2**16  # of one node
 MOST_EXPANDED_BYTES = 2**31
 """Of the constants that a file does not hold in full: sparse, repeated, or copied by each call."""
-MOST_TERMS = 256  # numbers and names in a size of an ASCIR kernel, multiplied out
+MOST_TERMS = 2**16  # in the number of elements of a tensor with symbolic sizes, multiplied out
+MOST_KERNEL_TERMS = 256  # in one size of an ASCIR kernel, multiplied out
 
 LARGEST_TEXT = 2**24  # bytes of a header, or of a registry's file
 MOST_CLAUSES = 1024  # of one REG_OP

@@ -16,7 +16,7 @@ from ge.esgen.headers import NAME, OTHER_KINDS, PORT_CLAUSES
 from ge.esgen.tokens import read_text
 from ge.files import make_folder, write_pieces
 from ge.graph import DataType
-from ge.json_text import parse_json
+from ge.json_text import Maybe, expect_form, parse_json
 from ge.ops.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
 
 FORMAT_VERSION = "1.0.0"
@@ -29,6 +29,16 @@ _CLAUSES = {
     ("subgraphs", Arity.DYNAMIC): "DYNAMIC",
 }
 _EMPTY_TENSOR = "Tensor()"
+_RELEASES = {"releases": [{"release_version": str, "release_date": str}]}
+_SLOTS = Maybe([{"name": str, "type": str}])
+_ATTRIBUTES = Maybe([{"name": str, "type": str, "required": Maybe(bool)}])
+_OPERATOR = {
+    "op_type": str,
+    "inputs": _SLOTS,
+    "outputs": _SLOTS,
+    "subgraphs": _SLOTS,
+    "attrs": _ATTRIBUTES,
+}
 
 
 class Release(NamedTuple):
@@ -39,13 +49,13 @@ class Release(NamedTuple):
 class Registry:
     def __init__(self, folder: Path) -> None:
         self.folder, path = folder, folder / "index.json"
-        with _reading(path) as index:
+        with _reading(path, {"version": str}) as index:
             if index["version"].partition(".")[0] != FORMAT_VERSION[0]:
                 raise ValueError(f"it has format version {index['version']}: upgrade anyge")
             # GE skips an invalid entry, but that would drop the overloads of a release in silence.
             listed = [
                 Release(date.fromisoformat(each["release_date"]), _checked(each["release_version"]))
-                for each in index["releases"]
+                for each in expect_form(index, _RELEASES)["releases"]
             ]
         self.releases = sorted(listed, key=lambda release: release.date)
 
@@ -62,7 +72,7 @@ class Registry:
 
     def prototypes(self, release: Release) -> list[Prototype]:
         folder = self.folder / "registry" / release.version
-        with _reading(folder / "metadata.json") as metadata:
+        with _reading(folder / "metadata.json", {"release_version": str}) as metadata:
             if metadata["release_version"] != release.version:
                 raise ValueError(f"it describes release {metadata['release_version']}")
         return read_operators(folder / "operators.json")
@@ -121,10 +131,10 @@ def _checked(version: str) -> str:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Any]:
+def _reading(path: Path, form: object) -> Iterator[Any]:
     try:
-        yield parse_json(read_text(path))
-    except (KeyError, ValueError, TypeError, AttributeError) as problem:
+        yield expect_form(parse_json(read_text(path)), form)
+    except (KeyError, ValueError) as problem:
         cause = f"{problem} is missing or unknown" if isinstance(problem, KeyError) else problem
         places = "".join(f"{note}: " for note in getattr(problem, "__notes__", ()))
         raise FileError(f"{path}: {places}{cause}") from None
@@ -162,7 +172,7 @@ def _entry(prototype: Prototype) -> dict[str, Any]:
 
 def read_operators(path: Path) -> list[Prototype]:
     prototypes = []
-    with _reading(path) as content:
+    with _reading(path, {"operators": [_OPERATOR]}) as content:
         for position, entry in enumerate(content["operators"]):
             try:
                 prototypes.append(_prototype(entry))
@@ -175,11 +185,11 @@ def read_operators(path: Path) -> list[Prototype]:
 def _prototype(entry: dict[str, Any]) -> Prototype:
     def slots(group: str) -> tuple[Slot, ...]:
         arities = {clause: arity for (place, arity), clause in _CLAUSES.items() if place == group}
-        listed = _named(entry.get(group, []))
+        listed = _named(entry.get(group) or [])
         return tuple(Slot(x["name"], arities[x["type"]], str(x.get("dtype") or "")) for x in listed)
 
     _named([{"name": entry["op_type"]}])
-    attributes = tuple(map(_attribute, _named(entry.get("attrs", []))))
+    attributes = tuple(map(_attribute, _named(entry.get("attrs") or [])))
     return Prototype(
         entry["op_type"], "", slots("inputs"), slots("outputs"), attributes, slots("subgraphs")
     )
@@ -196,12 +206,12 @@ def _named(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _attribute(entry: dict[str, Any]) -> Attribute:
-    name, kind, is_required = entry["name"], entry["type"], entry.get("required", False)
-    if kind not in (*ATTRIBUTE_KINDS, *OTHER_KINDS) or not isinstance(is_required, bool):
-        raise ValueError(f"attribute {name} has no known type, or `required` is not a boolean")
+    name, kind, is_required = entry["name"], entry["type"], bool(entry.get("required"))
+    if kind not in (*ATTRIBUTE_KINDS, *OTHER_KINDS):
+        raise ValueError(f"attribute {name} has no known type")
     if is_required or kind in OTHER_KINDS:
         return Attribute(name, kind, is_required)
-    text = entry["default_value"]
+    text = expect_form(entry, {"default_value": str}, name)["default_value"]
     if kind == "Tensor":
         return Attribute(
             name, kind, False, None if text.strip('"') == _EMPTY_TENSOR else parse_json(text)

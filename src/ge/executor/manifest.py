@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import TYPE_CHECKING, Any
 
 from ge import error
@@ -11,11 +10,43 @@ from ge.backends.cpu.binary import Binary, Packing, named_type
 from ge.backends.cpu.context import Failure
 from ge.executor.executable import Compiled
 from ge.executor.signature import KernelInfo, TensorInfo
+from ge.json_text import Maybe, expect_form
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ge.loops.types import Array
+
+
+_TENSORS, _RANGES = [(str, Maybe(str), Maybe(list))], {str: [(float, Maybe(float))]}
+_COMPILED = {
+    "interface": int,
+    "target": str,
+    "inputs": _TENSORS,
+    "outputs": _TENSORS,
+    "explanation": str,
+    "weight_offsets": [int],
+    "slot_count": int,
+    "late_outputs": [int],
+    "kernels": list,
+    "symbols": [str],
+    "failures": [(str, str)],
+    "host_calls": Maybe([dict]),
+}
+_PACKING = {"offset": int, "dtype": str, "held": str, "shape": [int], "strides": [int]}
+FORM = {
+    "name": str,
+    "inputs": _TENSORS,
+    "outputs": _TENSORS,
+    "further": Maybe(_TENSORS),
+    "options": dict,
+    "limits": {"shapes": _RANGES, "gears": [{str: [int]}], "values": _RANGES},
+    "metadata": dict,
+    "compiled": Maybe(_COMPILED),
+    "tensors": list,
+    "packed_bytes": int,
+    "weight_files": Maybe([(str, int, int)]),
+}
 
 
 def write_tensors(tensors: Sequence[TensorInfo]) -> list[Any]:
@@ -72,12 +103,13 @@ def span(block: Array, start: int, size: int) -> Array:
     return block[start : start + size]
 
 
-def read_packing(entry: dict[str, Any], compiled: Compiled | None) -> Packing:
-    """Unpacking checks the rest, but only after it has allocated what the shape asks for."""
-    packing = Packing(**entry)
-    if compiled is None:
-        raise ValueError("it has a packed tensor but no code")
-    span(compiled.binary.weights, packing.offset, math.prod(map(operator.index, packing.shape)))
+def read_stored(entry: object, block: Array, compiled: Compiled | None) -> Packing | Array:
+    """A tensor of the graph: packed in the weights of the code, or else a span of the block."""
+    if compiled is None or not isinstance(entry, dict):
+        return span(block, *expect_form(entry, (int, int), "tensors[]"))
+    packing = Packing(**expect_form(entry, _PACKING, "tensors[]"))
+    # Unpacking checks the rest, but only after it has allocated what the shape asks for.
+    span(compiled.binary.weights, packing.offset, math.prod(packing.shape))
     return packing
 
 
@@ -88,5 +120,5 @@ def _write_kernels(kernels: Sequence[KernelInfo]) -> list[Any]:
 def _read_kernels(listed: list[Any]) -> tuple[KernelInfo, ...]:
     return tuple(
         KernelInfo(name, tuple(nodes), engine, _read_kernels(inner))
-        for name, nodes, engine, inner in listed
+        for name, nodes, engine, inner in expect_form(listed, [(str, [str], str, list)], "kernels")
     )

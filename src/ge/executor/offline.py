@@ -20,7 +20,7 @@ from ge.executor.executable import Compiled
 from ge.executor.limits import Limits
 from ge.executor.signature import TensorInfo
 from ge.files import together, write_pieces
-from ge.json_text import parse_json
+from ge.json_text import expect_form, parse_json
 
 if TYPE_CHECKING:
     from ge.loops.types import Array
@@ -144,15 +144,16 @@ def read_offline(source: Location) -> OfflineModel | Bundle:
         if found.model_type != ModelType.BUNDLE:
             return _read_model(found, path)
         parts = dict(found.models[0])
-        members = (parts[Part.MEMBERS][a : a + n] for a, n in parse_json(bytes(parts[Part.BUNDLE])))
+        spans = expect_form(parse_json(bytes(parts[Part.BUNDLE])), [(int, int)], "members")
+        members = (parts[Part.MEMBERS][start : start + size] for start, size in spans)
         return Bundle([_read_model(container.parse_container(x, label), path) for x in members])
-    except (LookupError, TypeError, ValueError, ArithmeticError) as problem:
-        raise FileError(f"{label} is damaged: its manifest is malformed ({problem!r})") from None
+    except (LookupError, TypeError, ValueError) as problem:
+        raise FileError(f"{label} is damaged: its manifest is malformed: {problem}") from None
 
 
 def _read_model(found: Container, path: Path | None) -> OfflineModel:
     parts = dict(found.models[0])
-    entries = parse_json(bytes(parts[Part.MANIFEST]))
+    entries = expect_form(parse_json(bytes(parts[Part.MANIFEST])), manifest.FORM)
     held = parts[Part.WEIGHTS][container.leading_zeros(_MODEL_PARTS) :]
     if "weight_files" in entries:
         from ge.executor import external
@@ -168,15 +169,12 @@ def _read_model(found: Container, path: Path | None) -> OfflineModel:
     return OfflineModel(
         entries["name"],
         bytes(parts[Part.GRAPH]),
-        [
-            manifest.read_packing(x, compiled) if isinstance(x, dict) else manifest.span(block, *x)
-            for x in entries["tensors"]
-        ],
+        [manifest.read_stored(each, block, compiled) for each in entries["tensors"]],
         manifest.read_tensors(entries["inputs"]),
         manifest.read_tensors(entries["outputs"]),
         None if entries["further"] is None else manifest.read_tensors(entries["further"]),
-        dict(entries["options"]),
+        entries["options"],
         Limits(**entries["limits"]),
-        dict(entries["metadata"]),
+        entries["metadata"],
         compiled,
     )

@@ -20,8 +20,8 @@ def total(parts: Iterable[Extent]) -> Extent:
     for part in parts:
         nodes, constant_bytes = nodes + part.nodes, constant_bytes + part.constant_bytes
         depth = max(depth, part.depth)
-        if nodes > MOST_NODES:
-            raise UnsupportedError(f"its functions expand to more than {MOST_NODES:,} nodes")
+        if nodes > MOST_NODES:  # it will be refused, so the rest need not be measured
+            break
     return Extent(nodes, constant_bytes, depth)
 
 
@@ -49,6 +49,9 @@ def within_limits(parts: Iterable[tuple[str, Extent]]) -> None:
     whole = Extent(0)
     for title, part in parts:
         whole = total([whole, part])
+        if whole.nodes > MOST_NODES:
+            problem = f"the graph and its functions expand to more than {MOST_NODES:,} nodes"
+            raise UnsupportedError(f"{title}: with it, {problem}")
         if whole.constant_bytes > MOST_EXPANDED_BYTES:
             raise UnsupportedError(
                 f"{title}: with it, the constants that are sparse, repeated or in functions "

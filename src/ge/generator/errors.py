@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection
 
-from ge.building import coded as coded
 from ge.error import InputError
 from ge.spelling import suggestion
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 from collections.abc import Mapping
@@ -11,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ge.building import coded
 from ge.error import DataTypeError, FileError, InputError, ShapeError, UnsupportedError
-from ge.generator.errors import check_names, coded
+from ge.generator.errors import check_names
 from ge.generator.operators import OperatorTensor, SingleOperator
 from ge.graph import DataType, Format
 from ge.graph.tensor_desc import UNKNOWN_DIM
-from ge.json_text import parse_json
+from ge.json_text import Maybe, expect_form, parse_json
 from ge.loops.types import Array
 from ge.ops.prototype import Attribute
 from ge.spelling import suggestion
@@ -47,7 +47,6 @@ _TENSOR_KEYS = {
     "param_type": str,  # repeats what the operator's prototype says
 }
 _ATTRIBUTE_KEYS = {"name": str, "type": str, "value": object}
-_JSON_NAMES = {str: "a string", list: "an array", int: "a whole number", bool: "true or false"}
 
 
 def read_single_operators(path: str | os.PathLike[str]) -> list[SingleOperator]:
@@ -80,15 +79,14 @@ def _read_json(path: Path) -> object:
         raise FileError(f"E10025: {path} is not valid JSON: {problem}") from None
 
 
-def _fields(entry: object, kinds: Mapping[str, type]) -> dict[str, Any]:
+def _fields(entry: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
     """The members of a JSON object, checked against `kinds`. A null counts as left out."""
-    if not isinstance(entry, dict):
-        raise InputError(f"expected an object, not {json.dumps(entry):.60}")
+    try:
+        expect_form(entry, {key: Maybe(kind) for key, kind in kinds.items()})
+    except ValueError as problem:
+        raise InputError(str(problem)) from None
     fields = {key: value for key, value in entry.items() if value is not None}
     check_names(fields, kinds, "key", "E10032")
-    for key, value in fields.items():
-        if not isinstance(value, kind := kinds.get(key, object)):
-            raise InputError(f'"{key}" must be {_JSON_NAMES[kind]}, not {json.dumps(value):.60}')
     return fields
 
 

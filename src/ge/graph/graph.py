@@ -117,7 +117,8 @@ class Graph(Uncopyable):
         inputs.sort(key=lambda node: node.attributes.get("index", 0))
         indexes = [node.attributes.get("index", 0) for node in inputs]
         if indexes != list(range(len(inputs))):
-            raise GraphError(f"input indexes must run from 0 without gaps, but are {indexes}")
+            problem = f"input indexes must run from 0 without gaps, but are {indexes}"
+            raise GraphError(f'graph "{self.name}": {problem}')
         return inputs
 
     def output_node(self) -> Node | None:

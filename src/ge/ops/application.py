@@ -13,7 +13,7 @@ from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
 from ge.graph.graph import EXACT_LITERAL
 from ge.graph.node import InputPort, Node
 from ge.graph.types import numpy_type
-from ge.limits import LARGEST_RANK, LARGEST_SIZE
+from ge.limits import LARGEST_RANK, LARGEST_SIZE, MOST_TERMS
 from ge.loops.tensor import Tensor
 from ge.loops.types import FLOAT16, FLOAT32, SUPPORTED, DType
 from ge.ops.casts import saturated
@@ -21,6 +21,7 @@ from ge.ops.definition import DEFINITIONS, Definition, NeedsNode
 from ge.ops.promotion import common_type
 from ge.ops.prototype import Arity
 from ge.ops.versions import check_version
+from ge.symbolic import Size
 
 ROUNDS_TO_FLOAT16 = "_rounds_to_float16"
 """A node with this attribute that computes in float32 rounds its operands and results."""
@@ -105,7 +106,7 @@ def check_type(dtype: DType, what: str) -> None:
         raise DataTypeError(f"{what} has type {dtype}, which is not supported")
 
 
-def check_shape(shape: Sequence[object], what: str) -> None:
+def check_shape(shape: Sequence[Size], what: str) -> None:
     if len(shape) > LARGEST_RANK:
         raise ShapeError(f"{what} has rank {len(shape)}, above the limit of {LARGEST_RANK}")
     sizes = [size for size in shape if isinstance(size, int) and size]
@@ -113,6 +114,10 @@ def check_shape(shape: Sequence[object], what: str) -> None:
         raise ShapeError(f"{what} has a negative size: {list(shape)}")
     if math.prod(sizes) > LARGEST_SIZE:
         raise ShapeError(f"{what} is too large: {list(shape)} is above the limit of 2**48 elements")
+    # Squaring a sum again and again would take exponential time.
+    formulas = (size.terms for size in shape if not isinstance(size, int))
+    if math.prod(sum(len(atoms) or 1 for atoms, _ in terms) for terms in formulas) > MOST_TERMS:
+        raise ShapeError(f"the sizes of {what} multiply out to more than {MOST_TERMS:,} terms")
 
 
 def _format_at(port: InputPort, x: Tensor) -> str:

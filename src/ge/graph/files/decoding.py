@@ -150,6 +150,9 @@ def _check_reserved(node: Node) -> None:
     for key, kind in kinds.items():
         if key in attributes and not isinstance(attributes[key], kind):
             raise ValueError(f"attribute {key} must be of type {kind.__name__}")
+    if attributes.keys() & {DEFAULT_OF, EXACT_LITERAL}:
+        for key in {"value", EXACT_LITERAL} & attributes.keys():
+            attributes[key].numpy()  # we wrote it, so NumPy can hold it
     if node.type == OUTPUT_TYPE and "output_names" in attributes:
         names = conventions.names_in(attributes["output_names"], "output_names")
         if len(names) != len(node.inputs):

@@ -10,12 +10,12 @@ import math
 import operator
 from collections.abc import Callable, Collection
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 from ge import symbolic
 from ge.error import GraphError, UnsupportedError
-from ge.json_text import parse_json
-from ge.limits import LARGEST_SIZE, MOST_TERMS
+from ge.json_text import Maybe, expect_form, parse_json
+from ge.limits import LARGEST_SIZE, MOST_KERNEL_TERMS
 from ge.loops.types import SUPPORTED
 from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode
 from ge.symbolic import Expression, Size, Symbol
@@ -36,7 +36,21 @@ _OPERATIONS: dict[str, Callable[..., Size]] = {
     "max": symbolic.maximum,
 }
 
-Kind = TypeVar("Kind")
+_RESULT = {
+    "dtype": Maybe(str),
+    "axes": Maybe([str]),
+    "repeats": Maybe(list),
+    "strides": Maybe(list),
+}
+_NODE = {
+    "name": str,
+    "op": str,
+    "inputs": [(str, int)],
+    "attributes": dict,
+    "results": [_RESULT],
+    "place": Maybe(str),
+}
+_KERNEL = {"name": str, "sizes": [str], "axes": [(str, object)], "nodes": [_NODE]}
 
 
 def write_kernel(kernel: KernelGraph) -> str:
@@ -83,44 +97,41 @@ def _written_size(size: Size) -> Any:
 
 def read_kernel(text: str) -> KernelGraph:
     try:
-        document = _expect(parse_json(text), dict)
-        version = document["version"]
-    except (ValueError, TypeError, KeyError):
-        problem = "attribute ascgraph is not a kernel that ge.ascir wrote"
+        document = expect_form(parse_json(text), {"version": object})
+    except ValueError as cause:
+        problem = f"attribute ascgraph is not a kernel that ge.ascir wrote ({cause})"
         raise UnsupportedError(f"{problem}; GE's own serialisation cannot be read") from None
-    if version != VERSION:
+    if (version := document["version"]) != VERSION:
         raise UnsupportedError(f"its kernel has version {version!r}, but only {VERSION} is known")
     try:
-        sizes = tuple(map(_name, _expect(document["sizes"], list)))
+        sizes = tuple(map(_name, expect_form(document, _KERNEL)["sizes"]))
         axes = {_name(name): _size(extent, sizes) for name, extent in document["axes"]}
         nodes = tuple(_node(entry, sizes) for entry in document["nodes"])
-        return KernelGraph(_expect(document["name"], str), sizes, axes, nodes)
-    except (ValueError, TypeError, KeyError) as problem:
-        cause = f"{problem} is missing or unknown" if isinstance(problem, KeyError) else problem
-        raise GraphError(f"attribute ascgraph is damaged: {cause}") from None
+        return KernelGraph(document["name"], sizes, axes, nodes)
+    except (ValueError, KeyError) as problem:
+        fault = f"{problem} is missing or unknown" if isinstance(problem, KeyError) else problem
+        raise GraphError(f"attribute ascgraph is damaged: {fault}") from None
 
 
 def _node(entry: Any, sizes: Collection[str]) -> KernelNode:
     attributes = {
         name: _size(value["size"], sizes) if isinstance(value, dict) else value
-        for name, value in _expect(entry["attributes"], dict).items()
+        for name, value in entry["attributes"].items()
     }
+    inputs = tuple((name, port) for name, port in entry["inputs"])
+    results = tuple(_result(result, sizes) for result in entry["results"])
     return KernelNode(
-        _expect(entry["name"], str),
-        _expect(entry["op"], str),
-        tuple((_expect(name, str), _expect(port, int)) for name, port in entry["inputs"]),
-        attributes,
-        tuple(_result(_expect(result, dict), sizes) for result in entry["results"]),
-        _expect(entry.get("place", ""), str),
+        entry["name"], entry["op"], inputs, attributes, results, entry.get("place") or ""
     )
 
 
 def _result(entry: dict[str, Any], sizes: Collection[str]) -> Declared:
+    entry = {key: value for key, value in entry.items() if value is not None}
     repeats, strides = (
-        tuple(_size(size, sizes) for size in _expect(entry[key], list)) if key in entry else None
+        tuple(_size(size, sizes) for size in entry[key]) if key in entry else None
         for key in ("repeats", "strides")
     )
-    axes = tuple(map(_name, _expect(entry["axes"], list))) if "axes" in entry else None
+    axes = tuple(map(_name, entry["axes"])) if "axes" in entry else None
     return Declared(_TYPES[entry["dtype"]] if "dtype" in entry else None, axes, repeats, strides)
 
 
@@ -130,11 +141,11 @@ def _size(entry: Any, sizes: Collection[str]) -> Size:
             raise KeyError(entry)
         return Symbol(entry)
     if isinstance(entry, list):
-        operation, *operands = entry
-        if _terms(entry) > MOST_TERMS:
-            raise ValueError(f"a size has more than {MOST_TERMS} terms once it is multiplied out")
-        return _OPERATIONS[operation](*(_size(operand, sizes) for operand in operands))
-    if abs(_expect(entry, int)) > LARGEST_SIZE:
+        if _terms(entry) > MOST_KERNEL_TERMS:
+            raise ValueError(f"a size multiplies out to more than {MOST_KERNEL_TERMS} terms")
+        operation = _OPERATIONS[expect_form(entry[0], str, "operation")]
+        return operation(*(_size(operand, sizes) for operand in entry[1:]))
+    if abs(expect_form(entry, int, "size")) > LARGEST_SIZE:
         raise ValueError(f"size {entry} is above 2**48")
     return int(entry)
 
@@ -147,13 +158,7 @@ def _terms(entry: Any) -> int:
     return max(sum(counts), math.prod(counts) if entry[0] == "*" else 0)
 
 
-def _name(entry: Any) -> str:
-    if not (name := _expect(entry, str)).isidentifier():
+def _name(name: str) -> str:
+    if not name.isidentifier():
         raise ValueError(f"{name!r} is not a name")
     return name
-
-
-def _expect(entry: Any, kind: type[Kind]) -> Kind:
-    if not isinstance(entry, kind):
-        raise TypeError(f"{entry!r:.40} is not of type {kind.__name__}")
-    return entry
