@@ -43,7 +43,8 @@ def _from_torch(torch: Any, tensor: Any) -> Array:
         import ml_dtypes  # it is slow to import
 
         bits = plain.view(torch.int16 if plain.itemsize == 2 else torch.int8)
-        return np.asarray(bits).view(getattr(ml_dtypes, name))
+        dtype: DType = np.dtype(getattr(ml_dtypes, name))
+        return np.asarray(bits).view(dtype)
     except (TypeError, RuntimeError) as problem:
         raise InputError(f"the PyTorch tensor cannot be read: {problem}") from None
 

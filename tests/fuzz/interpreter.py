@@ -134,10 +134,8 @@ class _Run:
                 raise ShapeError("a result that is stacked changes its shape")
         if items:
             return [*state, *map(np.stack, zip(*items, strict=True))]
-        for shape, dtype in callee.results[len(carried) :]:
-            sizes = [n if isinstance(n, int) else 0 for n in map(self.size, shape)]
-            state.append(np.empty(sizes, dtype))
-        return state
+        pairs = zip(callee.empty_shapes, callee.results[len(carried) :], strict=True)
+        return state + [np.empty([*map(self.size, shape)], form.dtype) for shape, form in pairs]
 
 
 class _Script(_Run):

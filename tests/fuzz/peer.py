@@ -32,6 +32,11 @@ def is_portable(node):
         return False
     if op_type in ("Div", "Mod") and not all(x.all() for x in node.inputs[1].arrays):
         return False
+    if op_type == "Pow" and not is_float(node.inputs[0].dtype):  # 0 to a negative power
+        return all(x.all() for x in node.inputs[0].arrays) and all(map(_is_ordinary, arrays))
+    if op_type == "DFT":  # its other algorithm, for other lengths, loses three digits
+        sizes = node.inputs[0].shape[node.inputs[1].arrays[0].item()]
+        return all(n < 40 or n.bit_count() == 1 for n in sizes) and all(map(_is_ordinary, arrays))
     if op_type == "Cast" and is_float(node.inputs[0].dtype) and node.outputs[0].dtype.kind in "iu":
         low, high = (-100 if node.outputs[0].dtype.kind == "i" else 0), 100
         return all(((x >= low) & (x <= high)).all() for x in node.inputs[0].arrays)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from ge.compiler.contractions import contraction_operands
 from ge.loops.kernels import Plan
 from ge.loops.stages import Stage, binding
-from ge.loops.values import Apply, Load, Source, Value, rewrite
+from ge.loops.values import Apply, Load, Source, Value, guard, literal, rewrite
 from ge.symbolic import Shape, estimate, product, within
 
 
@@ -26,6 +26,8 @@ def delay_normalisation(plan: Plan) -> Plan:
         if stage in factors:
             weight, scale, right = (read(load.source, load.sizes) for load in factors[stage])
             total = Stage(stage.shape, weight * right, stage.reduction).named(stage.nodes)
+            # The softmax of nothing has an infinite scale, but its product is 0.
+            scale = guard(stage.terms - 1, scale, literal(0, scale.dtype))
             scaled = Stage(stage.shape, total[stage.indices] * scale)
             successors[stage] = scaled.named(stage.nodes)
         elif plan.is_stale(stage, successors):

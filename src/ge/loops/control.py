@@ -20,7 +20,7 @@ from ge.loops.stages import Constant, Measured, Stage
 from ge.loops.tensor import NotConstantError, Tensor, inputs_behind
 from ge.loops.types import INT64, working_type
 from ge.loops.values import Source, as_size
-from ge.symbolic import Size, Variable, maximum, variables_of
+from ge.symbolic import Shape, Size, Variable, maximum, replace, variables_of
 
 Body: TypeAlias = Callable[..., Sequence[Tensor]]
 
@@ -35,13 +35,14 @@ class Repeat(Callee):
     """Runs its block `count` times or, if `conditional`, until the first carried value is false.
 
     The leading parameters, outputs and results are the `carried` values. The block's other outputs
-    are stacked along a new first axis.
+    are stacked along a new first axis, and have the `empty_shapes` if there is no trip.
     """
 
     counter: Measured
     count: Size | None
     conditional: bool
     carried: int
+    empty_shapes: Sequence[Shape]
     origin: Origin
 
 
@@ -192,7 +193,8 @@ class _Loop:
         parameters = [*self.carried.values(), *captured.values()]
         callee = Repeat(
             "loop", parameters, forms, plans,
-            self.counter, count, self.conditional, len(keys), program.origin,
+            self.counter, count, self.conditional, len(keys),
+            [self._empty_shape(item) for item in self.stacked], program.origin,
         )  # fmt: skip
         _keep_host_calls(program, [block], self.defined)
         arguments = [*(Stage.copy_of(self._first(key)) for key in keys), *captured]
@@ -201,6 +203,15 @@ class _Loop:
         program.variables |= {key: x for key, x in last.items() if isinstance(key, str)}
         state = [Tensor(last[n]) if n in last else x for n, x in enumerate(self.initial)]
         return state + [Tensor(result) for result in results[len(keys) :]]
+
+    def _empty_shape(self, item: Source) -> Shape:
+        """No items of the sizes that a first trip would give, or 0 where only a trip can tell."""
+        first: dict[Variable, Size] = {self.counter: 0}
+        for key, parameter in self.carried.items():
+            pairs = zip(parameter.shape, self._first(key).shape, strict=True)
+            first |= {x: n for x, n in pairs if isinstance(x, Measured) and x in self.defined}
+        unknown = set(self.block.measured)
+        return 0, *(0 if variables_of(n) & unknown else replace(n, first) for n in item.shape)
 
 
 def _fresh(defined: list[Measured]) -> Measured:

@@ -118,7 +118,12 @@ class Stage(Source):
     @cached_property
     def volume(self) -> Size:
         """How many times the body is evaluated."""
-        return product(self.shape) * (product(self.reduction.extents) if self.reduction else 1)
+        return product(self.shape) * self.terms
+
+    @property
+    def terms(self) -> Size:
+        """How many values make one element."""
+        return product(self.reduction.extents) if self.reduction else 1
 
     def at(self, indices: Shape) -> Value:
         """The body, moved to other indices."""

@@ -89,6 +89,8 @@ class _Flow:
         for result, first in zip(state.values(), self.step.call.arguments, strict=False):
             self._append(result, scope, first, function.constant(0))
             self._set_extents(result.shape, scope, first.shape)
+        for stack, shape in zip(stacks, callee.empty_shapes, strict=True):
+            self._set_extents(stack.shape, scope, shape)
         trips = function.variable(function.constant(0))
         count = None if callee.count is None else scope.size(callee.count)
         scope.check_overflow()

@@ -37,7 +37,7 @@ def is_unrolled(stage: Stage) -> bool:
     """A short reduction whose results lie side by side, such as a window, needs no dimension."""
     if stage.reduction is None or (isinstance(stage, Contraction) and stage.rows):
         return False
-    count = product(stage.reduction.extents)
+    count = stage.terms
     if not isinstance(count, int) or count > _LONGEST_UNROLLED:
         return False
     kept = [index for index in stage.indices if isinstance(index, Index)]
