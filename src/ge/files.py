@@ -20,7 +20,8 @@ def together() -> Iterator[None]:
     if _waiting.get() is not None:
         yield
         return
-    token = _waiting.set(waiting := {})
+    waiting: dict[Path, Path] = {}
+    token = _waiting.set(waiting)
     try:
         yield
         for unfinished, path in waiting.items():

@@ -47,7 +47,7 @@ def expect_form(value: Any, form: Any, place: str = "") -> Any:
     if isinstance(form, Maybe):
         return None if value is None else expect_form(value, form.form, place)
     kind = form if isinstance(form, type) else dict if isinstance(form, dict) else list
-    if not isinstance(value, (int, float) if kind is float else kind):
+    if not issubclass(type(value), (int, float) if kind is float else kind):
         wanted = f'"{place}" must be' if place else "expected"
         raise ValueError(f"{wanted} {_NAMES[kind]}, not {json.dumps(value):.60}")
     if isinstance(form, dict):
