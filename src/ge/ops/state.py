@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ge.error import DataTypeError, GraphError
+from ge.error import DataTypeError, GeError, GraphError
 from ge.graph import Graph, Node
 from ge.loops.program import Program
 from ge.loops.tensor import Tensor, constant
@@ -75,7 +75,11 @@ def initial_value(variable: Node) -> Array | None:
     shape = description.declared_shape
     if shape is None or not all(isinstance(size, int) and size >= 0 for size in shape):
         return None
-    return np.zeros([*map(int, shape)], FLOAT32 if dtype is None else dtype)
+    try:
+        return np.zeros([*map(int, shape)], FLOAT32 if dtype is None else dtype)
+    except (MemoryError, ValueError):
+        problem = f"there is not enough memory for its shape {list(shape)}"
+        raise GeError(f'Variable "{variable.name}": {problem}') from None
 
 
 def reference(program: Program, variable: Node) -> Tensor:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from ge.allocator import Allocator
+from ge.arrays import is_array
 from ge.building import Settings, failing_as
 from ge.device.streams import STREAMS
 from ge.error import GeError
@@ -89,6 +90,7 @@ def _global_settings() -> Settings:
 def _expect_inputs(inputs: Sequence[Tensor | ArrayLike]) -> Sequence[Tensor | ArrayLike]:
     # A bare array would otherwise be taken for a list of its rows.
     given = inputs if isinstance(inputs, tuple) else expect(inputs, list, "inputs")
-    if any(each is None for each in given):
-        raise TypeError("each input must be a Tensor or an array, not None")
+    for each in given:
+        if not (is_array(each) or isinstance(each, Tensor | list | tuple | range | int | float)):
+            raise TypeError(f"each input must be a Tensor or an array, not {type(each).__name__}")
     return given
