@@ -188,7 +188,7 @@ REFUSALS = {
     "operators: Inner, Outer": node("z", "Outer", "x")
     + call("y", "f", "z")
     + library(function("f", node("c", "Inner", "a", field="node_def"), result="c:y:0")),
-    "computes no tensor": "",
+    'graph ".*" has no tensor that is unread': "",
 }
 
 

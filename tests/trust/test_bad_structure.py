@@ -51,6 +51,12 @@ def test_a_bad_onnx_graph(problem):
         read_graph(onnx_model(f"g (float[4] x) => (y) {{ {ONNX_GRAPHS[problem]} }}"))
 
 
+def test_a_shape_can_be_too_large_though_it_is_empty():
+    text = f"g (float[2, 2] x) => (y) <int64[2] n = {{0, {2**62}}}> {{ y = Tile(x, n) }}"
+    with pytest.raises(GeError, match=r'"y".* is too large'):
+        ge.compile(onnx_model(text))
+
+
 def with_weights(*tensors):
     model = onnx_model("g (float[4] x) => (y) { t = Cast<to = 1>(w)  y = Add(x, t) }")
     model.graph.initializer.extend(tensors)
@@ -210,6 +216,25 @@ def test_a_bad_stored_graph(tmp_path, problem):
     text_format.Merge(edit, nodes[op_type])
     with pytest.raises(FileError, match=rf"m\.air: .*{problem}"):
         read_graph(written(tmp_path, "m.air", model.SerializeToString()))
+
+
+def test_an_input_of_a_type_that_nothing_computes_in(tmp_path):
+    model, nodes = air_model()
+    text_format.Merge("dtype: DT_QUINT16", nodes["Data"].output_desc[0])
+    with pytest.raises(GeError, match='input "input_0": data type DT_QUINT16'):
+        ge.compile(written(tmp_path, "m.air", model.SerializeToString()))
+
+
+NUMBERED_TYPES = {
+    "m.txt": "graph { op { output_desc { dtype: %d } } }",
+    "m.pbtxt": 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: %d } } }',
+}
+
+
+@pytest.mark.parametrize("name", NUMBERED_TYPES)
+def test_a_type_whose_number_is_too_long(tmp_path, name):
+    with pytest.raises(FileError, match=f"{name}: .*out of range: {2**48}"):
+        read_graph(written(tmp_path, name, (NUMBERED_TYPES[name] % 2**48).encode()))
 
 
 @pytest.mark.parametrize("shape", [[3], [5], [-4], [-2, -2], [2**62 + 1, 4]])

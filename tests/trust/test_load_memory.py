@@ -49,11 +49,15 @@ def expect_flat(work, warm, count, each=0):
         gc.freeze()  # what other tests left is slow to search
         for number in range(warm):
             work(number)
-        before = held()
-        for number in range(warm, warm + count):
-            work(number)
-        growth = {name: amount - before[name] for name, amount in held().items()}
-        print(f"after {count} rounds: {growth}")
+        readings = [held()]
+        for half in np.array_split(range(warm, warm + count), 2):
+            for number in half.tolist():
+                work(number)
+            readings.append(held())
+        gains = {name: np.diff([each[name] for each in readings]) for name in readings[0]}
+        print(f"after {count} rounds:", {name: int(sum(gains[name])) for name in gains})
+        # A leak shows in both halves. Python's table of interned strings grows by megabytes, once.
+        growth = {name: 2 * min(gains[name]) for name in gains}
         most = {"resident": 2**24, "allocated": 2**19 + each * count, "objects": 2000}
         most |= {"mappings": 20, "descriptors": 0, "threads": 1}
         assert all(growth[name] <= most[name] for name in growth), growth

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ge.error import ShapeError
+from ge.error import DataTypeError, ShapeError
 from ge.executor.signature import TensorInfo, expect_inputs
 from ge.graph import Graph, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions, dimensions_of
@@ -33,4 +33,8 @@ def _describe_input(node: Node, given: Dimensions | None) -> TensorInfo:
         shape = None
     if shape is not None:
         shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
-    return TensorInfo(node.name, description.data_type.dtype, None if shape is None else (*shape,))
+    try:
+        dtype = description.data_type.dtype
+    except DataTypeError as problem:
+        raise DataTypeError(f'input "{node.name}": {problem}') from None
+    return TensorInfo(node.name, dtype, None if shape is None else (*shape,))

@@ -12,7 +12,7 @@ from ge.loops.evaluate import evaluate
 from ge.loops.stages import Constant, Stage, binding
 from ge.loops.types import FLOATS, SMALL_TYPES, Array, DType, working_type
 from ge.loops.values import Literal, Source, Value, rewrite, walk
-from ge.symbolic import Symbol
+from ge.symbolic import LARGEST_SIZE, Symbol
 
 SMALL = 64
 """Tensors up to this many elements may be shapes, axes or paddings."""
@@ -38,6 +38,8 @@ def fold(stage: Stage) -> Source:
     volume = stage.volume
     if not isinstance(volume, int) or not all(isinstance(size, int) for size in stage.shape):
         return stage
+    if math.prod(filter(None, _static(stage.shape))) > LARGEST_SIZE:
+        return stage  # NumPy refuses such a shape even if it is empty; we do so later, by name
     sources = {load.source for load in stage.loads}
     has_symbols = any(isinstance(variable, Symbol) for variable in stage.body.variables)
     constants = [source for source in sources if isinstance(source, Constant)]

@@ -15,7 +15,7 @@ from ge.frontends.tensorflow import live
 from ge.frontends.tensorflow.importer import Cut, Signature, import_graph
 from ge.frontends.tensorflow.schema import GraphDef, Message
 from ge.graph import Graph
-from ge.graph.files.air import TEXT_SUFFIXES, errors_of
+from ge.graph.files.air import TEXT_SUFFIXES, errors_of, parse_text_message
 from ge.graph.types import DataTypeLike
 
 
@@ -51,15 +51,13 @@ def _read_frozen(path: Path) -> Message:
     with errors_of(path):
         try:
             if path.suffix.lower() in TEXT_SUFFIXES or formats.starts_as_tensorflow_text(path):
-                text_format.Parse(path.read_text(encoding="utf-8-sig"), graph)
+                parse_text_message(path.read_text(encoding="utf-8-sig"), graph)
             else:
                 graph.ParseFromString(path.read_bytes())
         except DecodeError:
             raise GraphError("it is not a TensorFlow graph, or is cut short") from None
         except text_format.ParseError as problem:
             raise GraphError(f"it is not a TensorFlow graph: line {str(problem)[:200]}") from None
-        except RecursionError:
-            raise GraphError("it is nested too deeply") from None
         if not graph.node or not all(node.name and node.op for node in graph.node):
             raise GraphError(
                 "it is not a TensorFlow graph: that has nodes, each with a name and op"

@@ -100,10 +100,10 @@ def import_graph(graph: Message, name: str, cut: Cut, signature: Signature) -> G
     library.refuse_excess(main)
     scope.run(main, [*arguments.values()])
     _record_names(scope.values)
-    return _finished(scope, outputs or _tensors_of(scope, unread))
+    return _finished(scope, outputs or _tensors_of(scope, unread, name))
 
 
-def _tensors_of(scope: Scope, nodes: Sequence[str]) -> list[tuple[str, Port]]:
+def _tensors_of(scope: Scope, nodes: Sequence[str], title: str) -> list[tuple[str, Port]]:
     places = {name: place for place, name in enumerate(nodes)}
     ports = [
         port
@@ -113,7 +113,7 @@ def _tensors_of(scope: Scope, nodes: Sequence[str]) -> list[tuple[str, Port]]:
         and not is_dead(scope.gates.get(port, {}))
     ]
     if not ports:
-        raise GraphError("the TensorFlow graph computes no tensor that is not read: name outputs")
+        raise GraphError(f'TensorFlow graph "{title}" has no tensor that is unread: name outputs')
     ports.sort(key=lambda port: (places[port.node], port.number))
     return [(port.short_name, port) for port in ports]
 

@@ -90,17 +90,25 @@ def errors_of(path: Path) -> Iterator[None]:
         raise FileError(f"cannot read {path}: {problem}") from None
 
 
+def parse_text_message(text: str, message: Message) -> None:
+    """Errors of syntax stay protobuf's, since the caller knows what kind of file it expected."""
+    try:
+        text_format.Parse(text, message)
+    except RecursionError:
+        raise GraphError("it is nested too deeply") from None
+    except ValueError as problem:  # the number of an enumeration has more than 32 bits
+        raise GraphError(str(problem)) from None
+
+
 def _parse_text(text: str) -> Message:
     """GE dumps a `ModelDef`, and torchair a bare `GraphDef`."""
     problems = []
     for message in (ModelDef(), GraphDef()):
         try:
-            text_format.Parse(text, message)
+            parse_text_message(text, message)
         except text_format.ParseError as problem:
             problems.append(problem)
             continue
-        except RecursionError:
-            raise GraphError("it is nested too deeply") from None
         model = message if isinstance(message, ModelDef) else ModelDef(graph=[message])
         if not model.graph:
             raise GraphError("it holds no graph" if text.strip() else "it is empty")
