@@ -1,39 +1,61 @@
-"""A sample of the ONNX standard's own test cases. Each is right, or is refused by name."""
+"""The ONNX standard's own test cases. Each is right, or is refused by name."""
 
 import re
 import warnings
 
 import numpy as np
 import onnx
+import pytest
 from onnx.backend.test.case.node import collect_testcases
-from support import assert_same
 
 import ge
 from ge.error import GeError
 
 # These expect one stream of random numbers, which the standard does not fix.
-RANDOM = re.compile("bernoulli|training_dropout")
+RANDOM = re.compile(r"bernoulli|training_dropout(_default)?(_mask)?$")
+
+
+@pytest.fixture(scope="module")
+def cases():
+    with warnings.catch_warnings(action="ignore"):
+        return [case for case in collect_testcases(None) if not RANDOM.search(case.name)]
 
 
 def plain(value):
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
-def test_one_case_of_each_operator():
-    with warnings.catch_warnings(action="ignore"):
-        cases = [case for case in collect_testcases(None) if not RANDOM.search(case.name)]
-    chosen = {x.model.graph.node[0].op_type: x for x in cases if len(x.model.graph.node) == 1}
-    refused = []
-    for operator, case in chosen.items():
-        (inputs, outputs), *_ = case.data_sets
+def is_refused(case):
+    """Otherwise its answers are right, within the case's own tolerance."""
+    for inputs, outputs in case.data_sets:
         try:
-            got = ge.compile(case.model).run([plain(value) for value in inputs])
+            results = ge.compile(case.model).run([plain(value) for value in inputs])
         except GeError:
-            refused.append(operator)
-            continue
-        try:
-            assert_same(got, [np.asarray(plain(value)) for value in outputs], 4e-3)
-        except AssertionError as problem:
-            problem.add_note(case.name)
-            raise
+            return True
+        for got, want in zip(results, (np.asarray(plain(x)) for x in outputs), strict=True):
+            assert (got.shape, got.dtype) == (want.shape, want.dtype), case.name
+            if want.dtype.kind in "biu":
+                np.testing.assert_array_equal(got, want, case.name)
+            else:
+                tolerances = {"rtol": tolerance_of(case, want), "atol": max(case.atol, 1e-6)}
+                got, want = got.astype(float), want.astype(float)
+                np.testing.assert_allclose(got, want, **tolerances, err_msg=case.name)
+    return False
+
+
+def tolerance_of(case, want):
+    """The standard rounds 16-bit floats after every step, where we keep float32."""
+    return max(case.rtol, {"float16": 2**-9, "bfloat16": 2**-6}.get(want.dtype.name, 0))
+
+
+def test_one_case_of_each_operator(cases):
+    chosen = {x.model.graph.node[0].op_type: x for x in cases if len(x.model.graph.node) == 1}
+    refused = [operator for operator, case in chosen.items() if is_refused(case)]
     assert len(refused) < len(chosen) / 6, refused
+
+
+@pytest.mark.long
+def test_every_case(cases):
+    refused = [case.name for case in cases if is_refused(case)]
+    print(f"onnx {onnx.__version__}: {len(cases) - len(refused)} right, {len(refused)} refused")
+    assert len(refused) < len(cases) / 20, refused
