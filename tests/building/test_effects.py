@@ -10,7 +10,8 @@ from ge.error import DataTypeError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es.all import Assign, Cast, Conv2D, If, Relu, Shape, SoftmaxV2, Split
 from ge.frontends import read_graph
-from ge.graph.files import encode_graph
+from ge.graph import Format
+from ge.graph.files import copy_graph, encode_graph
 
 LAYER = """layer (float[batch, 4] x) => (float[batch, 2] y)
 <float[4, 2] w = {1, 2, 3, 4, 5, 6, 7, -80}, float[2] b = {0.1, 0.2}> {
@@ -140,6 +141,13 @@ def test_input_format_does_not_change_what_onnx_means():
     feeds = [random(1, 2, 2, 2), random(2, 2, 1, 1)]
     got = built(read_graph(source), input_format="NHWC").run(feeds)
     assert_same(got, ge.compile(source).run(feeds))
+
+
+def test_a_label_does_not_change_what_onnx_means():
+    graph = read_graph(onnx_model("c (float[1, 2, 3, 4] x) => (y) { y = GlobalAveragePool(x) }"))
+    graph.input_nodes()[0].outputs[0].description.set_format(Format.FORMAT_NHWC)
+    x = random(1, 2, 3, 4)
+    assert_same(built(copy_graph(graph))(x), x.mean((2, 3), keepdims=True))
 
 
 def test_out_nodes_by_port_with_their_types():

@@ -264,3 +264,27 @@ def test_atc(write, tmp_path, monkeypatch, capsys):
     assert json.loads((tmp_path / "check_result.json").read_text())["fail"] == 3
     assert pyatc.main([*model, "--output=net", "--input_shape=feature:1,2"]) == 1
     assert 'E10016: there is no node "feature"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "operands",
+    [
+        ("LRN", "same"),
+        ("ResizeBilinear", "same", "pair"),
+        ("ResizeNearestNeighbor", "same", "pair"),
+        ("SpaceToBatchND", "same", "pair", "margins"),
+        ("BatchToSpaceND", "same", "pair", "margins"),
+    ],
+)
+def test_the_data_format_of_one_operator_does_not_reach_the_next(write, operands):
+    def answer(layout):
+        sizes, ones = " ".join(["dim { size: 4 }"] * 4), "list { i: [1, 1, 1, 1] }"
+        pool = {"ksize": ones, "strides": ones, "padding": 's: "VALID"'}
+        text = node("x", "Placeholder", dtype=FLOAT, shape=f"shape {{ {sizes} }}")
+        text += node("same", "AvgPool", "x", data_format=f's: "{layout}"', **pool)
+        text += const("pair", "int_val: 2", 2, dtype="INT32")
+        text += const("margins", "int_val: 0", 2, 2, dtype="INT32")
+        graph = import_file(write(text + node("y", *operands, T=FLOAT)), outputs=["y"])
+        return ge.compile(graph)(np.arange(256, dtype=np.float32).reshape(4, 4, 4, 4))
+
+    np.testing.assert_array_equal(answer("NCHW"), answer("NHWC"), strict=True)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from ge.error import GraphError, UnsupportedError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
-from ge.frontends.onnx.operators.windows import average_pool
+from ge.frontends.onnx.operators.windows import average_pool, global_average_pool
 from ge.graph import DataType
 
 
@@ -97,7 +97,7 @@ def qlinear_global_average_pool(
     channels_last: int = 0,
 ) -> Holder:
     _refuse_channels_last(channels_last)
-    y = ops.GlobalAveragePool(ops.DequantizeLinear(x, scale, zero_point))
+    y = global_average_pool(ops.DequantizeLinear(x, scale, zero_point))
     return _quantised_like(x, y, y_scale, y_zero_point)
 
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ge.es import all as ops
+from ge.frontends.layouts import reading_as
 from ge.frontends.onnx.converters import Holder, Ints, converts
+from ge.graph import Format
 
 
 @converts("Conv")
@@ -151,7 +153,7 @@ def lp_pool(
 
 @converts("GlobalAveragePool")
 def global_average_pool(x: Holder) -> Holder:
-    return ops.GlobalAveragePool(x)
+    return reading_as(Format.FORMAT_NCHW, ops.GlobalAveragePool(x))
 
 
 @converts("GlobalMaxPool")

@@ -6,21 +6,22 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from ge.frontends.layouts import reading_as
 from ge.frontends.tensorflow.converters import CONVERTERS, Converter, Site
 from ge.frontends.tensorflow.values import Holder
-from ge.graph import DataType
+from ge.graph import DataType, Format
 from ge.ops import DEFINITIONS
 from ge.ops.prototype import Arity
 
-REQUIRED = inspect.Parameter.empty
+REQUIRED, NHWC = inspect.Parameter.empty, Format.FORMAT_NHWC
 COMPARISONS = """Equal NotEqual Greater GreaterEqual Less LessEqual IsFinite IsInf IsNan LogicalAnd
     LogicalNot LogicalOr""".split()  # noqa: SIM905
 
-_SAME = """Abs Acos Acosh Add AddV2 Asin Asinh Atan Atan2 Atanh BatchToSpaceND BitwiseAnd BitwiseOr
+_SAME = """Abs Acos Acosh Add AddV2 Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr
     BitwiseXor BroadcastTo Ceil ClipByValue Cos Cosh Digamma Div Elu Erf Erfc Exp ExpandDims Expm1
     Floor FloorDiv FloorMod Lgamma Log Log1p Maximum Minimum Mod Mul Neg OnesLike Pad PadV2 Pow
     Range Rank RealDiv Reciprocal Relu Relu6 Reshape ReverseV2 Round Rsqrt Select SelectV2 Selu
-    Sigmoid Sign Sin Sinh Softplus Softsign SpaceToBatchND Sqrt Square SquaredDifference Sub
+    Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Square SquaredDifference Sub
     Tan Tanh Tile Transpose UnsortedSegmentSum Where ZerosLike AddN"""
 _RENAMED = {
     "Inv": "Reciprocal",
@@ -39,6 +40,7 @@ def _direct(
     renamed: Mapping[str, str] | None = None,
     outputs: str = "",
     hints: str = "",
+    layout: Format | None = None,
     **defaults: Any,
 ) -> None:
     """`defaults` has TensorFlow's attributes, and `renamed` our names for them."""
@@ -49,7 +51,8 @@ def _direct(
     def convert(*inputs: Holder, site: Site, **attributes: Any) -> list[Holder]:
         values = {names.get(key, key): x for key, x in (defaults | attributes).items()}
         results = site.builder.apply(prototype.name, [inputs] if is_variadic else inputs, values)
-        return [x for group in results for x in (group if isinstance(group, list) else [group])]
+        flat = [x for group in results for x in (group if isinstance(group, list) else [group])]
+        return flat if layout is None else [reading_as(layout, x) for x in flat]
 
     make = inspect.Parameter
     kind = make.VAR_POSITIONAL if is_variadic else make.POSITIONAL_ONLY
@@ -77,7 +80,9 @@ for _name in ("Cumprod", "Cumsum"):
 for _name in ("DepthToSpace", "SpaceToDepth"):
     _direct(_name, block_size=REQUIRED, data_format="NHWC")
 for _name in ("ResizeBilinear", "ResizeNearestNeighbor"):
-    _direct(_name, f"{_name}V2", align_corners=False, half_pixel_centers=False)
+    _direct(_name, f"{_name}V2", layout=NHWC, align_corners=False, half_pixel_centers=False)
+for _name in ("BatchToSpaceND", "SpaceToBatchND"):
+    _direct(_name, layout=NHWC)
 for _name in ("Shape", "Size"):
     _direct(_name, renamed={"out_type": "dtype"}, out_type=DataType.DT_INT32)
 _direct("ArgMax", "ArgMaxV2", {"output_type": "dtype"}, output_type=DataType.DT_INT64)
@@ -89,7 +94,7 @@ _direct("Fill", hints="index_type")
 _direct("Gather", hints="validate_indices")
 _direct("GatherV2", batch_dims=0)
 _direct("LeakyRelu", renamed={"alpha": "negative_slope"}, alpha=0.2)
-_direct("LRN", depth_radius=5, bias=1.0, alpha=1.0, beta=0.5)
+_direct("LRN", layout=NHWC, depth_radius=5, bias=1.0, alpha=1.0, beta=0.5)
 _direct(
     "MatMul",
     renamed={"transpose_a": "transpose_x1", "transpose_b": "transpose_x2"},
