@@ -51,7 +51,7 @@ def report(seed, arguments):
     """Runs in a child, since making the case may be what fails."""
     signal.setitimer(signal.ITIMER_PROF, 0)
     signal.alarm(0)
-    case = random_case(seed, arguments.families)
+    case = random_case(seed, arguments.families, arguments.nodes)
     if not (first := failure(case, arguments.device)):
         return "It passes by itself."
 
@@ -67,6 +67,7 @@ def main():
     parser.add_argument("first", type=int)
     parser.add_argument("stop", type=int)
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=[*FAMILIES])
+    parser.add_argument("--nodes", type=int, help="in each graph; by default from 1 to about 11")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--no-shrinking", action="store_true")
     arguments = parser.parse_args()
@@ -74,7 +75,7 @@ def main():
     warnings.simplefilter("ignore")
 
     def work(seed):
-        case = random_case(seed, arguments.families)
+        case = random_case(seed, arguments.families, arguments.nodes)
         return check(case, device=arguments.device), {x.proto.op_type for x in case.nodes}
 
     totals, operators, seed = Counter(failures=0), set(), arguments.first

@@ -56,6 +56,9 @@ def compare(case, call, results, engine):
                 is_stable = (others == want) | np.isnan(others) & np.isnan(want)
                 wrong &= is_stable.all(0) | np.isfinite(spread)
                 wrong &= ~(abs(got.astype(np.float64) - want.astype(np.float64)) <= 4 * spread)
+                # A large value whose sign is unstable is next to a pole, as 1 / x is for x near 0.
+                is_large = abs(want) > np.median(abs(want))
+                wrong &= ~(np.isinf(got) & is_large & (others.min(0) < 0) & (others.max(0) > 0))
             excused += 1
         if wrong.any():
             at = tuple(np.argwhere(wrong)[0].tolist())

@@ -37,6 +37,8 @@ def is_portable(node):
     if op_type == "DFT":  # its other algorithm, for other lengths, loses three digits
         sizes = node.inputs[0].shape[node.inputs[1].arrays[0].item()]
         return all(n < 40 or n.bit_count() == 1 for n in sizes) and all(map(_is_ordinary, arrays))
+    if op_type == "LRN":  # its sum slides along the channels, and keeps the error of large squares
+        return all(abs(array).max() <= 100 for array in arrays)
     if op_type == "Cast" and is_float(node.inputs[0].dtype) and node.outputs[0].dtype.kind in "iu":
         low, high = (-100 if node.outputs[0].dtype.kind == "i" else 0), 100
         return all(((x >= low) & (x <= high)).all() for x in node.inputs[0].arrays)

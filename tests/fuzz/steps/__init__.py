@@ -12,11 +12,11 @@ FAMILIES = {
 }
 
 
-def random_case(seed, families=tuple(FAMILIES)):
+def random_case(seed, families=tuple(FAMILIES), nodes=None):
     """A few steps are favoured in each case, so that they meet one another."""
     g = Grower(seed)
     steps = [step for family in families for step in FAMILIES[family]]
     theme = g.choice([FAMILIES[g.choice(families)], g.choices(steps, k=4), g.choices(steps, k=6)])
     g.steps = steps + g.choices(theme, k=len(steps)) + [arithmetic.binary] * (len(steps) // 6)
-    g.grow(g.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 11]))
+    g.grow(nodes or g.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 11]))
     return g.finish()
