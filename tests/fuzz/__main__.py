@@ -4,6 +4,7 @@ The work is done in child processes, so that a crash or a hang is one more failu
 """
 
 import argparse
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -23,6 +24,7 @@ def outcomes(work, items):
     """For each item up to the first that kills the child: what `work` gave, or a message."""
     ours, theirs = multiprocessing.Pipe(duplex=False)
     if (child := os.fork()) == 0:
+        faulthandler.disable()  # the parent reports a crash, and some tests ask for one
         for item in items:
             signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
             signal.alarm(10 * MOST_SECONDS)

@@ -13,6 +13,7 @@ from fuzz.growing import ROUNDING, evaluate_node, finite_part
 
 # onnxruntime's polynomials and transforms are coarser, and some hold only float32's digits.
 ROUNDINGS_ALLOWED = {"anyge": 32, "onnxruntime": 256}
+SHAKES = 13
 
 
 def check(case, graph=None, device="cpu"):
@@ -49,16 +50,13 @@ def compare(case, call, results, engine):
         )
         wrong = differences(got, want, tensor.error, engine)
         if wrong.any() and tensor.error:
-            variants = variants or [shaken(case, call, seed) for seed in range(12)]
+            variants = variants or [shaken(case, call, seed) for seed in range(SHAKES)]
             with np.errstate(all="ignore"):
                 others = np.array([values[tensor] for values in variants], np.float64)
                 spread = abs(others - want.astype(np.float64)).max(0)
                 is_stable = (others == want) | np.isnan(others) & np.isnan(want)
                 wrong &= is_stable.all(0) | np.isfinite(spread)
                 wrong &= ~(abs(got.astype(np.float64) - want.astype(np.float64)) <= 4 * spread)
-                # A large value whose sign is unstable is next to a pole, as 1 / x is for x near 0.
-                is_large = abs(want) > np.median(abs(want))
-                wrong &= ~(np.isinf(got) & is_large & (others.min(0) < 0) & (others.max(0) > 0))
             excused += 1
         if wrong.any():
             at = tuple(np.argwhere(wrong)[0].tolist())
@@ -87,7 +85,10 @@ def shaken(case, call, seed):
     def noisy(array, error):
         wide = array.astype(np.float64)
         scale = abs(wide) + np.nan_to_num(abs(finite_part(array)).mean() if array.size else 0)
-        noise = numbers.uniform(-8, 8, array.shape) * error * np.where(np.isfinite(wide), scale, 0)
+        reach = 8 * error * np.where(np.isfinite(wide), scale, 0)
+        noise = numbers.uniform(-1, 1, array.shape) * reach
+        if seed == SHAKES - 1:  # noise all but never hits zero, where 1 / x has its pole
+            noise = np.where(abs(wide) < reach, -wide, 0)
         return np.asarray(wide + noise).astype(array.dtype)
 
     for node in case.nodes:
