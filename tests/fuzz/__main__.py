@@ -17,7 +17,7 @@ from fuzz.checking import check
 from fuzz.shrinking import shrink
 from fuzz.steps import FAMILIES, random_case
 
-MOST_SECONDS, SEEDS_PER_CHILD = 40, 200
+MOST_SECONDS, SEEDS_PER_CHILD = 120, 200
 
 
 def outcomes(work, items):

@@ -99,5 +99,7 @@ def shaken(case, call, seed):
                     operands[x] = noisy(operands[x], ROUNDING[x.dtype.name])
         results = evaluate_node(node, operands) if is_inexact else None
         for n, x in enumerate(node.outputs):
-            values[x] = noisy(results[n], x.error) if x.error else x.arrays[call]
+            # Unique finds fewer values if noise makes two equal.
+            is_shaken = x.error and results[n].shape == x.arrays[call].shape
+            values[x] = noisy(results[n], x.error) if is_shaken else x.arrays[call]
     return values
