@@ -43,12 +43,19 @@ def check(case, graph=None, device="cpu"):
 def compare(case, call, results, engine):
     """Gives the number of outputs that only their sensitivity to rounding excuses."""
     excused, variants = 0, None
+    of_loops = [x for node in case.nodes if node.proto.op_type == "Loop" for x in node.outputs]
     for tensor, got in zip(case.outputs, results, strict=True):
         want, where = tensor.arrays[call], f"{engine}, {tensor.name} in call {call}"
+        if tensor in of_loops and want.shape[:1] == (0,) and got.ndim == want.ndim:
+            # With no trip, the sizes that depend on data are 0, and more of them do if symbolic.
+            want = want[tuple(slice(None if size else 0) for size in got.shape)]
         assert (got.shape, got.dtype) == (want.shape, want.dtype), (
             f"{where}: {got.shape} {got.dtype}"
         )
         wrong = differences(got, want, tensor.error, engine)
+        if tensor.error and any(node.proto.op_type == "DFT" for node in case.nodes):
+            # Whether an infinity ends as NaN depends on how a length is factored.
+            wrong &= np.isfinite(got) | np.isfinite(want)
         if wrong.any() and tensor.error:
             variants = variants or [shaken(case, call, seed) for seed in range(SHAKES)]
             with np.errstate(all="ignore"):

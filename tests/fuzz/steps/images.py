@@ -1,7 +1,7 @@
 """Convolutions, pooling and resampling."""
 
 from fuzz.cases import is_static
-from fuzz.growing import FLOAT32, SMALL, Kind, need
+from fuzz.growing import FLOAT32, ROUNDING, SMALL, Kind, need
 
 SIDES = [1, 2, 3, 4, 5, 7, 8, 9, 14, 16, 17, 28]
 
@@ -50,9 +50,13 @@ def convolve(g):
             "auto_pad": g.choice(["SAME_UPPER", "SAME_LOWER"]),
         }
     may_be_winograd = sizes == [3, 3] and g.options["winograd"]
-    g.apply(
-        "Conv", operands, Kind.ROUNDS if may_be_winograd else Kind.SUMS, group=groups, **attributes
-    )
+    kind = Kind.ROUNDS if may_be_winograd else Kind.SUMS
+    allow_for_winograd(g, sizes, g.apply("Conv", operands, kind, group=groups, **attributes))
+
+
+def allow_for_winograd(g, sizes, y):
+    if sizes == [3, 3] and g.options["winograd"] and y.dtype == FLOAT32:
+        y.error = max(y.error, 4 * ROUNDING["float32"])
 
 
 def convolve_channels_last(g):
@@ -61,7 +65,8 @@ def convolve_channels_last(g):
     weights = g.leaf([*map(g.same, sizes), x.shape[3], g.static_axis(33)], x.dtype, constant=0.8)
     strides, dilations = ([1, *attributes[name], 1] for name in ("strides", "dilations"))
     pads = [attributes["pads"][n] for n in (0, 2, 1, 3)]
-    g.apply_ge("Conv2D", [x, weights], Kind.ROUNDS, strides=strides, pads=pads, dilations=dilations)
+    sliding = {"strides": strides, "pads": pads, "dilations": dilations}
+    allow_for_winograd(g, sizes, g.apply_ge("Conv2D", [x, weights], Kind.ROUNDS, **sliding))
 
 
 def convolve_transposed(g):
