@@ -44,9 +44,10 @@ def compare(case, call, results, engine):
     """Gives the number of outputs that only their sensitivity to rounding excuses."""
     excused, variants = 0, None
     of_loops = [x for node in case.nodes if node.proto.op_type == "Loop" for x in node.outputs]
+    has_empty_stack = any(x.arrays[call].shape[:1] == (0,) for x in of_loops)
     for tensor, got in zip(case.outputs, results, strict=True):
         want, where = tensor.arrays[call], f"{engine}, {tensor.name} in call {call}"
-        if tensor in of_loops and want.shape[:1] == (0,) and got.ndim == want.ndim:
+        if has_empty_stack and not want.size and got.ndim == want.ndim:
             # With no trip, the sizes that depend on data are 0, and more of them do if symbolic.
             want = want[tuple(slice(None if size else 0) for size in got.shape)]
         assert (got.shape, got.dtype) == (want.shape, want.dtype), (
