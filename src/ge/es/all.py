@@ -73,6 +73,7 @@ __all__ = [
     "Cast",
     "CastLike",
     "Ceil",
+    "Check",
     "Chunk",
     "ClipByValue",
     "ColumnsToImage",
@@ -1093,6 +1094,17 @@ def Ceil(x: TensorHolder) -> TensorHolder:
     """Rounds up."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Ceil", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Check(condition: TensorHolder, *, message: str) -> TensorHolder:
+    """Ends the run with an `InputError` that holds `message`, unless all of `condition` is true.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"message": message}
+    _builder = resolve_builder(condition)
+    _results = _builder.apply("Check", [condition], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 

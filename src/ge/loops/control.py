@@ -14,7 +14,7 @@ from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
 from ge.limits import DEEPEST_LOOPS
 from ge.loops.calls import Callee, Form, Parameter
 from ge.loops.kernels import Plan
-from ge.loops.program import Origin, Program, Requirement, current_program
+from ge.loops.program import Origin, Program, Requirement, current_program, escaped
 from ge.loops.roots import plan_from_roots
 from ge.loops.stages import Constant, Measured, Stage
 from ge.loops.tensor import NotConstantError, Tensor, inputs_behind
@@ -68,7 +68,7 @@ def branch(selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
     plans = [plan_from_roots(x) if isinstance(x, Program) else _failing(x) for x in blocks]
     plans, captured = _closed(plans, ())
     parameters = [Parameter.like(selector.source), *captured.values()]
-    _keep_host_calls(program, sound, defined)
+    _keep_effects(program, sound, defined)
     callee = Branch("branch", parameters, forms, plans)
     results = program.call(callee, [selector.source, *captured], defined)
     program.variables.update(zip(assigned, results[min(counts) :], strict=True))
@@ -87,8 +87,7 @@ def _lower_branch(program: Program, body: Body) -> Program | ShapeError:
 
 
 def _failing(error: ShapeError) -> Plan:
-    message = str(error).replace("{", "{{").replace("}", "}}")
-    return Plan((), (), (), {}, [Requirement(-1, message, ())])
+    return Plan((), (), (), {}, [Requirement(-1, escaped(str(error)), ())])
 
 
 def _common_form(
@@ -196,7 +195,7 @@ class _Loop:
             self.counter, count, self.conditional, len(keys),
             [self._empty_shape(item) for item in self.stacked], program.origin,
         )  # fmt: skip
-        _keep_host_calls(program, [block], self.defined)
+        _keep_effects(program, [block], self.defined)
         arguments = [*(Stage.copy_of(self._first(key)) for key in keys), *captured]
         results = program.call(callee, arguments, self.defined)
         last = dict(zip(keys, results, strict=False))
@@ -219,10 +218,10 @@ def _fresh(defined: list[Measured]) -> Measured:
     return defined[-1]
 
 
-def _keep_host_calls(program: Program, blocks: Iterable[Program], defined: list[Measured]) -> None:
+def _keep_effects(program: Program, blocks: Iterable[Program], defined: list[Measured]) -> None:
     """Control flow that defines a size is never dead code."""
-    if any(block.calls_host for block in blocks):
-        program.calls_host = True
+    if any(block.must_run for block in blocks):
+        program.must_run = True
         _fresh(defined)
 
 

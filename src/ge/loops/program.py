@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from ge.error import ShapeError
+from ge.error import GeError, ShapeError
 from ge.loops.calls import Call, Callee, Result
 from ge.loops.folding import SMALL, fold
 from ge.loops.stages import Constant, Input, Measured, Reduction, Stage
@@ -24,6 +24,12 @@ class Requirement:
     margin: Size
     message: str
     values: Shape
+    kind: type[GeError] = ShapeError
+
+
+def escaped(text: str) -> str:
+    """The template of a message that is just this text."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Origin:
 
     def template(self, problem: str) -> str:
         """A run-time message. Only the `{}` of `problem` remain fields: names are just text."""
-        title, place = (t.replace("{", "{{").replace("}", "}}") for t in (self.title, self.place))
+        title, place = escaped(self.title), escaped(self.place)
         return f"{title}: {problem}" + (f"\n  {place}" if place else "")
 
 
@@ -53,7 +59,7 @@ class Program:
     open_sizes: dict[Symbol, Size | None] = field(default_factory=dict)
     origin: Origin = Origin()
     loop_depth: int = 0
-    calls_host: bool = False  # itself, or in a branch or a loop
+    must_run: bool = False  # it calls the host or checks data: itself, or in a branch or a loop
     winograd: bool = True  # convolutions may trade some rounding error for speed
     first_serial: int = field(default_factory=next_serial)  # older sources are not its own
     _sources: ChainMap[Hashable, Source] = field(default_factory=ChainMap)

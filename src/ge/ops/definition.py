@@ -65,6 +65,7 @@ class Effect(Enum):
     ASSIGNS = "its result becomes the value of the variable that its first input refers to"
     DRAWS = "it advances the state of the random numbers"
     COMMUNICATES = "something outside the model sees it run"
+    CHECKS = "it may end the run with an error"
 
 
 class NeedsNode:

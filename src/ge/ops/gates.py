@@ -13,8 +13,8 @@ from ge.error import GraphError, UnsupportedError
 from ge.graph.graph import in_dependency_order
 from ge.graph.node import Endpoint, Node
 from ge.loops.tensor import Tensor
-from ge.ops.definition import operator
-from ge.ops.state import must_run
+from ge.ops.definition import Effect, operator
+from ge.ops.state import effects_of
 
 
 class Gate(NamedTuple):
@@ -67,7 +67,7 @@ def gates_of(
             raise GraphError(
                 f"{endpoint.node} is behind a Switch: it needs a Merge to be an output"
             )
-    for node in filter(must_run, gates):
+    for node in (x for x in gates if effects_of(x) & {Effect.ASSIGNS, Effect.COMMUNICATES}):
         raise UnsupportedError(f"{node} communicates or assigns behind a Switch: use If")
     return gates
 

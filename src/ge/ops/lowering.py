@@ -14,7 +14,7 @@ from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
 from ge.graph.node import Endpoint, Node
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
 from ge.limits import DEEPEST_NESTING
-from ge.loops.control import branch
+from ge.loops.control import Body, branch
 from ge.loops.program import Origin, Program, current_program
 from ge.loops.stages import Input
 from ge.loops.tensor import NotConstantError, Tensor, constant
@@ -67,7 +67,7 @@ class Lowering:
             self.results[node] = [constant(array)]
 
     def lower_graph(self, graph: Graph) -> list[Tensor]:
-        """The outputs. Assignments and collectives happen whether or not an output needs them."""
+        """The outputs. Assignments, collectives and checks happen even if no output needs them."""
         if not state.has_effects(graph):
             return self.lower(graph.outputs())
         # Whatever the edges leave open happens in the order in which it was built.
@@ -82,8 +82,12 @@ class Lowering:
         nodes = in_dependency_order([*first, *(node for node, _ in wanted)], self.results)
         refuse_unsupported(nodes)
         gates = gates_of(nodes, wanted, self.open_gates)
-        for node in (node for node in nodes if node not in gates):
+        for node in nodes:
             with self.program.lowering(Origin(node.name, str(node), node.place)):
+                if node in gates:
+                    if state.must_run(node):
+                        self._check_behind(node, gates[node])
+                    continue
                 try:
                     self.results[node] = self._lower_node(node)
                 except GeError as error:
@@ -127,16 +131,28 @@ class Lowering:
         predicate, sides = merged_condition(node)
 
         def side(truth: bool) -> list[Tensor]:
-            inner = Lowering(current_program(), self.depth + 1, self.trace)
-            inner.results = ChainMap({}, self.results)
-            inner.open_gates = self.open_gates | {Gate(predicate, truth)}
-            (value,) = inner.lower(
+            (value,) = self._through(Gate(predicate, truth)).lower(
                 [Endpoint(*node.get_in_data_nodes_and_port_indexes(sides[truth]))]
             )
             return [Tensor(value.source), constant(np.array(sides[truth], INT32))]
 
         (condition,) = self.lower([predicate])
         return branch(condition.astype(BOOL), [partial(side, False), partial(side, True)])
+
+    def _check_behind(self, node: Node, gates: frozenset[Gate]) -> None:
+        """A check that no Merge waits for still runs, if its side of the Switch is taken."""
+        outermost = (gate for gate in gates if gate.predicate.node in self.results)
+        gate = min(outermost, key=lambda gate: gate.predicate.node.name)
+        sides: list[Body] = [list, lambda: self._through(gate).lower([], first=[node])]
+        (condition,) = self.lower([gate.predicate])
+        branch(condition.astype(BOOL), sides if gate.truth else sides[::-1])
+
+    def _through(self, gate: Gate) -> Lowering:
+        """The lowering of what lies behind a gate, within the current branch."""
+        inner = Lowering(current_program(), self.depth + 1, self.trace)
+        inner.results = ChainMap({}, self.results)
+        inner.open_gates = self.open_gates | {gate}
+        return inner
 
     def _located(self, error: GeError, node: Node) -> GeError:
         """The error again, with the node, its operands and where it was built."""

@@ -40,9 +40,14 @@ def _effect(node: Node) -> Effect | None:
     return DEFINITIONS[node.type].effect if node.type in DEFINITIONS else None
 
 
+def effects_of(node: Node) -> set[Effect]:
+    """Its own, and those of the nodes in its subgraphs."""
+    return {effect for each in with_nested([node]) if (effect := _effect(each))}
+
+
 def must_run(node: Node) -> bool:
     """Even if no output needs it."""
-    return any(_effect(x) in (Effect.ASSIGNS, Effect.COMMUNICATES) for x in with_nested([node]))
+    return bool(effects_of(node) - {Effect.DRAWS})
 
 
 def has_effects(graph: Graph) -> bool:

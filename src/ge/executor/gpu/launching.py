@@ -82,7 +82,7 @@ class Launcher:
         value = partial(value_of, sizes)
         for requirement in segment.requirements:
             if value(requirement.margin) < 0:
-                raise ShapeError(requirement.message.format(*map(value, requirement.values)))
+                raise requirement.kind(requirement.message.format(*map(value, requirement.values)))
         if max(map(value, [segment.arena_bytes, *map(stored_bytes, segment.results)])) >= 2**62:
             raise ShapeError("a tensor would have more bytes than memory has addresses")
         results = [

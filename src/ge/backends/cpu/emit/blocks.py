@@ -18,7 +18,7 @@ from ge.backends.cpu.schedule.steps import Buffer
 from ge.backends.cpu.storage import Block, Storage
 from ge.backends.memory import stored_bytes
 from ge.backends.streams import Fork
-from ge.error import InputError, ShapeError
+from ge.error import InputError
 from ge.loops.stages import Stage
 from ge.loops.types import BOOL, FLOAT64, INT64
 from ge.loops.values import Source
@@ -83,7 +83,7 @@ class Scope:
             margin, *values = map(self.size, (requirement.margin, *requirement.values))
             self.check_overflow()
             with self.function.when(margin < 0):
-                fail(self.context, Failure(ShapeError, requirement.message), *values)
+                fail(self.context, Failure(requirement.kind, requirement.message), *values)
         self.unchecked = waiting
 
     def leave_if_failed(self) -> None:

@@ -1,0 +1,33 @@
+"""Checks on a model's data, such as a framework's assertions."""
+
+from __future__ import annotations
+
+from ge.error import InputError
+from ge.loops.program import Requirement, current_program, escaped
+from ge.loops.tensor import Tensor
+from ge.loops.types import BOOL, INT32
+from ge.loops.values import Guard, Literal
+from ge.symbolic import Size, nonnegative
+
+
+def check(condition: Tensor, message: str) -> None:
+    """A run fails with `message` unless every element of `condition` is true.
+
+    The check is made even if no output depends on `condition`.
+    """
+    margin, program = _margin(condition.astype(BOOL)), current_program()
+    if not nonnegative(margin):
+        template = program.origin.template(escaped(message))
+        program.requirements.setdefault(margin, Requirement(margin, template, (), InputError))
+        program.must_run = True
+
+
+def _margin(condition: Tensor) -> Size:
+    """A size that is negative exactly if the condition fails somewhere."""
+    # A comparison of sizes needs no kernel.
+    if condition.size == 1 and isinstance(value := condition[[0] * condition.rank], Guard):
+        truths = [side.number for side in value.operands if isinstance(side, Literal)]
+        if len(truths) == 2 and not value.lookups:
+            return value.sizes[0] if truths[0] else -1 - value.sizes[0]
+    failed = (~condition).astype(INT32).max(range(condition.rank))
+    return -failed.sizes()[0]
