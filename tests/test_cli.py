@@ -287,10 +287,11 @@ def test_bench_profiles_and_traces(ge):
 
 
 def test_compile_and_run_the_file(ge):
-    assert "x: float32[rows, 4]" in ge("compile", "m.onnx", "--shape", "x=rows,4").out
+    told = ge("compile", "m.onnx", "--shape", "x=rows,4").out
+    assert "x: float32[rows, 4]" in told and "ids: int64[rows]" in told
     assert ge("run", "m.om", "-i", "both.npz", "-o", "out.npz").status == 0
     assert_same(np.load("out.npz")["y"], np.maximum(X, 0))
-    report = ge("bench", "m.om", "--shape", "x=5,4", "--shape", "ids=2", "--seconds", "0", "--json")
+    report = ge("bench", "m.om", "--shape", "x=5,4", "--seconds", "0", "--json")
     assert report.json["outputs"][0]["shape"] == [5, 4]
     assert "for neon" in ge("compile", "m.onnx", "--target", "neon", "-o", "arm.om").out
     assert "would replace" in ge("compile", "m.onnx", "-o", "m.onnx").error

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from ge.api import describe_inputs
 from ge.building.naming import find_inputs
@@ -13,7 +12,7 @@ from ge.error import InputError
 from ge.executor.limits import Limits
 from ge.executor.signature import TensorInfo
 from ge.graph import Format, Graph
-from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
 
 _IMAGE_AXES = {Format.FORMAT_NCHW: [2, 3], Format.FORMAT_NHWC: [1, 2]}
 
@@ -22,7 +21,7 @@ def inputs_and_limits(graph: Graph, settings: Settings) -> tuple[list[TensorInfo
     find_inputs(graph, settings.input_shape, "input_shape")
     find_inputs(graph, settings.input_shape_range, "input_shape_range")
     stated = {**settings.input_shape, **settings.input_shape_range}
-    shapes = {
+    shapes: dict[str, list[Dimension]] = {
         name: [size if isinstance(size, int) else UNKNOWN_DIM for size in shape]
         for name, shape in stated.items()
     }
@@ -50,7 +49,9 @@ def inputs_and_limits(graph: Graph, settings: Settings) -> tuple[list[TensorInfo
         }
         for gear in range(len(getattr(settings, flag)))
     )
-    return _with_shared_symbols(inputs, columns), Limits(gears=gears)
+    return describe_inputs(graph, shapes | _with_shared_symbols(geared, columns)), Limits(
+        gears=gears
+    )
 
 
 def _as_range(size: Size) -> Range:
@@ -114,7 +115,7 @@ def _check_images(graph: Graph, settings: Settings, geared: Sequence[TensorInfo]
 
 def _with_shared_symbols(
     inputs: Sequence[TensorInfo], columns: Mapping[tuple[str, int], tuple[int, ...]]
-) -> list[TensorInfo]:
+) -> dict[str, list[Dimension]]:
     """Sizes are one symbol exactly if they agree in every gear, which the compiler can use."""
     shapes = {info.name: list(info.shape or ()) for info in inputs}
     symbols: dict[tuple[int, ...], int | str] = {}
@@ -122,4 +123,4 @@ def _with_shared_symbols(
         own = shapes[name][axis]
         unused = f"{name}.{axis}" if own in symbols.values() else own
         shapes[name][axis] = symbols.setdefault(column, unused)
-    return [replace(x, shape=tuple(shapes[x.name])) if x.shape else x for x in inputs]
+    return shapes

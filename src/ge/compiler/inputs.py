@@ -2,39 +2,87 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from ge.error import DataTypeError, ShapeError
 from ge.executor.signature import TensorInfo, expect_inputs
 from ge.graph import Graph, Node
-from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions, dimensions_of
+from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
 
 
 def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
+    """What a stated shape makes of a symbol holds for the inputs without a stated shape too."""
     nodes = graph.input_nodes()
     expect_inputs(shapes, [node.name for node in nodes])
-    return [_describe_input(node, shapes.get(node.name)) for node in nodes]
+    stated = {
+        node: _dimensions(node, given)
+        for node in nodes
+        if (given := shapes.get(node.name)) is not None
+    }
+    replaced = _replaced_symbols(stated)
+    return [
+        _describe(node, _as_stated(node, stated[node]) if node in stated else _own(node, replaced))
+        for node in nodes
+    ]
 
 
-def _describe_input(node: Node, given: Dimensions | None) -> TensorInfo:
-    description = node.outputs[0].description
-    shape = declared = description.declared_shape
-    if given is not None:
-        try:
-            shape = dimensions_of(given, f'the shape of "{node.name}"')
-        except (TypeError, ValueError) as problem:
-            raise ShapeError(str(problem)) from None
-        if declared is not None and len(declared) == len(shape):
-            pairs = zip(shape, declared, strict=True)
-            shape = [
-                old if new == UNKNOWN_DIM and isinstance(old, str) else new for new, old in pairs
-            ]
+def axes_tied_to(graph: Graph, stated: Collection[str]) -> dict[str, set[int]]:
+    """By input, the axes whose symbol one of the `stated` inputs declares."""
+    shapes = {node.name: _declared(node) or () for node in graph.input_nodes()}
+    symbols = {size for name in stated for size in shapes[name] if isinstance(size, str)}
+    return {
+        name: {axis for axis, size in enumerate(shape) if size in symbols}
+        for name, shape in shapes.items()
+    }
+
+
+def _declared(node: Node) -> list[Dimension] | None:
+    return node.outputs[0].description.declared_shape
+
+
+def _dimensions(node: Node, given: Dimensions) -> list[Dimension]:
+    try:
+        return dimensions_of(given, f'the shape of "{node.name}"')
+    except (TypeError, ValueError) as problem:
+        raise ShapeError(str(problem)) from None
+
+
+def _symbols_by_axis(node: Node, shape: Sequence[Dimension]) -> dict[int, str]:
+    """The declared symbols that `shape` stands in for: none if it has another rank."""
+    declared = _declared(node) or []
+    if len(declared) != len(shape) or shape == [UNKNOWN_DIM_NUM]:
+        return {}
+    return {axis: size for axis, size in enumerate(declared) if isinstance(size, str)}
+
+
+def _replaced_symbols(stated: Mapping[Node, Sequence[Dimension]]) -> dict[Dimension, Dimension]:
+    """A symbol that is given two different sizes stands for neither, so it is left out."""
+    sizes: dict[Dimension, set[Dimension]] = defaultdict(set)
+    for node, shape in stated.items():
+        for axis, symbol in _symbols_by_axis(node, shape).items():
+            if shape[axis] != UNKNOWN_DIM:
+                sizes[symbol].add(shape[axis])
+    return {symbol: given.pop() for symbol, given in sizes.items() if len(given) == 1}
+
+
+def _as_stated(node: Node, shape: Sequence[Dimension]) -> list[Dimension] | None:
     if shape == [UNKNOWN_DIM_NUM]:
-        shape = None
+        return None
+    symbols = _symbols_by_axis(node, shape)
+    return [symbols.get(axis, n) if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
+
+
+def _own(node: Node, replaced: Mapping[Dimension, Dimension]) -> list[Dimension] | None:
+    declared = _declared(node)
+    return None if declared is None else [replaced.get(size, size) for size in declared]
+
+
+def _describe(node: Node, shape: Sequence[Dimension] | None) -> TensorInfo:
     if shape is not None:
         shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
     try:
-        dtype = description.data_type.dtype
+        dtype = node.outputs[0].description.data_type.dtype
     except DataTypeError as problem:
         raise DataTypeError(f'input "{node.name}": {problem}') from None
     return TensorInfo(node.name, dtype, None if shape is None else (*shape,))

@@ -12,6 +12,7 @@ from ge.arrays import is_array
 from ge.building import Settings, prepare
 from ge.building.edits import label_input
 from ge.building.steps import report_build
+from ge.compiler.inputs import axes_tied_to
 from ge.error import InputError
 from ge.executor.extended import Variables
 from ge.executor.model import Model
@@ -31,6 +32,7 @@ class AddedGraph:
         self._stated = {*settings.input_shape, *settings.input_shape_range}.union(
             *self._limits.gears
         )
+        self._tied_axes = axes_tied_to(graph, self._stated)
         self._model_for = lru_cache(_MOST_MODELS)(self._compile)
 
     def as_tensors(self, given: Sequence[Any]) -> list[Tensor]:
@@ -68,13 +70,19 @@ class AddedGraph:
         return graph
 
     def _described(self, declared: TensorInfo, fed: Array) -> TensorInfo:
-        """What is fed replaces what the graph declares, but not what the options state."""
+        """What is fed replaces what the graph declares, but not what follows from the options."""
         shape: tuple[int | str, ...] = fed.shape
-        if declared.shape is not None and declared.name in self._stated:
+        tied, keeps_unknown = self._tied_axes[declared.name], self._settings.keeps_unknown_sizes
+        has_rank = len(declared.shape or ()) == fed.ndim
+        if declared.shape is not None and (
+            declared.name in self._stated or (tied and not has_rank)
+        ):
             shape = declared.shape
-        elif self._settings.keeps_unknown_sizes and len(declared.shape or ()) == fed.ndim:
-            pairs = zip(declared.shape or (), fed.shape, strict=True)
-            shape = tuple(old if isinstance(old, str) else new for old, new in pairs)
+        elif has_rank:
+            shape = tuple(
+                old if axis in tied or (keeps_unknown and isinstance(old, str)) else fed.shape[axis]
+                for axis, old in enumerate(declared.shape or ())
+            )
         return TensorInfo(declared.name, fed.dtype, shape)
 
     def _compile(self, inputs: Sequence[TensorInfo], formats: Sequence[Format]) -> Model:
