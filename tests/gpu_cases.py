@@ -11,6 +11,7 @@ import numpy as np
 from support import common_form, graph_of, random
 
 from ge.es import all as es
+from ge.executor.executable import Facts
 
 CASES = {}
 
@@ -226,7 +227,7 @@ def compile_to_cubins():
 
     for name in sys.argv[1:] or CASES:
         graph, *_ = CASES[name]()
-        module = compile_for_gpu(graph, describe_inputs(graph, {}), {}, Options()).module
+        module = compile_for_gpu(graph, describe_inputs(graph, {}), Facts(), Options()).module
         for launch in module.launches:
             emitted = launch.emitted(wide=name == "attention_of_any_length")
             function = kernel_function(emitted.name, emitted.text)

@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from ge.compiler import offline as offline_compiler
@@ -15,7 +15,7 @@ from ge.compiler.inputs import describe_inputs
 from ge.compiler.offline import extras_of, graph_of, self_contained, uncompiled
 from ge.compiler.options import PASS_ENTRY_POINTS, PASS_KEYS, PASS_PATH, Options
 from ge.compiler.pipeline import compile_for_gpu
-from ge.compiler.variants import attempt, compile_if_known, defer
+from ge.compiler.variants import attempt, compile_if_known, first_question
 from ge.discovery import load_entry_points
 from ge.error import InputError
 from ge.executor.extended import ExtendedModel, Extras, Variables
@@ -170,7 +170,9 @@ def _assembled(
     def build(*further: TensorInfo) -> Model:
         inputs, is_stored = [*offline.inputs, *further], further == (offline.further or ())
         code = offline.compiled if is_stored else compile_if_known(graph(), inputs, options)
-        return Model(code or defer(graph(), inputs, options), threads, offline)
+        return Model(
+            code, threads, offline, lambda: first_question(graph(), inputs, options), inputs
+        )
 
     return ExtendedModel(extras, variables, build) if extras else build()
 
@@ -182,8 +184,10 @@ def model_on_gpu(offline: OfflineModel, options: Options, variables: Variables) 
     from ge.executor.gpu.model import DeviceModel  # it imports PyTorch, which is now known to exist
 
     def build(*further: TensorInfo) -> Model:
-        request = graph, [*offline.inputs, *further], options, compile_for_gpu
-        return DeviceModel(attempt(*request) or defer(*request), device, offline)
+        inputs = [*offline.inputs, *further]
+        request = graph, inputs, options, compile_for_gpu
+        ask = partial(first_question, *request)
+        return DeviceModel(attempt(*request), device, offline, ask, inputs)
 
     extras = extras_of(graph, offline.inputs)
     return ExtendedModel(extras, variables, build) if extras else build()

@@ -34,6 +34,10 @@ class ShapeError(GeError):
     """Sizes, ranks or axes do not fit together."""
 
 
+class RankError(ShapeError):
+    """A rank depends on the call, in a way that the code was not compiled for."""
+
+
 class DataTypeError(GeError):
     """A tensor has an element type that its use does not allow."""
 

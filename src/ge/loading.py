@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ge.error import InputError
 from ge.executor.container import Location, label_of
 from ge.executor.extended import Variables
 from ge.executor.model import Model, expect_device
 from ge.executor.offline import Bundle, OfflineModel, read_offline
 from ge.executor.threads import thread_count
+from ge.executor.variants import Question
 
 
 def load(source: Location, threads: int | None = None, device: str = "cpu") -> Model:
@@ -37,7 +40,15 @@ def load_bundle(source: Location, threads: int | None = None) -> list[Model]:
 
 def _opened(offline: OfflineModel, threads: int, variables: Variables) -> Model:
     if offline.compiled and offline.compiled.binary.runs_here() and offline.further is None:
-        return Model(offline.compiled, threads, offline)
+        return Model(offline.compiled, threads, offline, partial(_first_question, offline))
     from ge.api import restore_model
 
     return restore_model(offline, threads, variables)
+
+
+def _first_question(offline: OfflineModel) -> Question:
+    from ge.compiler.offline import graph_of
+    from ge.compiler.options import Options
+    from ge.compiler.variants import first_question
+
+    return first_question(graph_of(offline), offline.inputs, Options.of(offline.options))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_same, graph_of, random
+from support import assert_same, check_onnx, graph_of, onnx_model, random
 
 import ge
 from ge.compiler import variants
@@ -104,3 +104,51 @@ def test_a_product_of_sizes_from_data():
     with pytest.raises(GeError, match="not enough memory"):
         model([2**23, 1], [1, 2**23])
     assert model([1, 1], [1, 1]).tolist() == [[2]]
+
+
+def test_a_bare_squeeze_has_a_variant_for_each_rank(compilations, tmp_path):
+    ge.compile(graph_of(lambda x: es.Squeeze(x) * 2, (["m", 1, "n"], "f4"))).save(tmp_path / "a.om")
+    model = ge.load(tmp_path / "a.om")
+    assert model.outputs[0].shape == ("m", "n")
+    for shape in [(2, 1, 3), (1, 1, 3), (1, 1, 9), (4, 1, 1), (1, 1, 1), (0, 1, 1), (5, 1, 2)]:
+        assert_same(model(x := random(*shape)), x.squeeze() * 2)
+    ranks = [len(code.outputs[0].shape) for code in compilations if code.outputs[0].dtype == "f4"]
+    assert ranks == [2, 1, 1, 0]
+
+
+def test_a_bare_squeeze_of_a_size_that_depends_on_data():
+    text = "g (float[n] x) => (int64[] y) { a = NonZero(x) y = Squeeze(a) }"
+    check_onnx(text, *({"x": np.float32(x)} for x in ([1, 0, 1], [0, 1, 0], [0], [2, 2, 2])))
+
+
+def test_a_graph_that_fits_only_if_a_squeezed_size_is_one():
+    model = ge.compile(graph_of(lambda x: es.TransposeD(es.Squeeze(x), perm=[0]), (["n", 3], "f4")))
+    assert_same(model(x := random(1, 3)), x[0])
+    with pytest.raises(ShapeError, match="not a permutation"):
+        model(random(2, 3))
+
+
+def test_branches_of_two_ranks_compile_once_each(compilations):
+    text = """g (float[n, k] x) => (float[] y) {
+        zero = Constant <value_float = 0.0> () total = ReduceSum <keepdims = 0> (x)
+        positive = Greater(total, zero)
+        y = If(positive) <
+            then_branch = t () => (float[] p) { a = NonZero(x) b = Squeeze(a) p = Cast<to=1>(b) },
+            else_branch = e () => (float[] q) { q = ReduceSum <keepdims = 0> (x) }> }"""
+    values = [[[1, 2]], [[-1, -2]], [[0, 3]], [[-5], [1]], [[1], [2], [3]], [[7]]]
+    check_onnx(text, *({"x": np.float32(x)} for x in values))
+    assert len(compilations) == 5  # a probe for the If and one for the Squeeze, and three variants
+
+
+def test_one_onnx_name_on_sizes_that_differ(compilations):
+    text = "g (float[n, k] a, float[n, k] b) => (float[] y) { y = Concat <axis = 0> (a, b) }"
+    calls = [
+        {"a": random(m, k), "b": random(n, k)} for m, n, k in [(2, 2, 3), (5, 1, 3), (0, 7, 1)]
+    ]
+    model = check_onnx(text, *calls)
+    assert len(compilations) == 2
+    with pytest.raises(ShapeError, match="Concat"):
+        model(random(2, 3), random(2, 4))
+    stated = ge.compile(onnx_model(text), {"a": ("rows", 3)})
+    with pytest.raises(ShapeError, match='rows is 5 in input "a"'):
+        stated.run(calls[1])

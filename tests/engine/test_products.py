@@ -72,11 +72,20 @@ def test_winograd_multiplies_less_and_stays_close(size):
     assert plain.weight_bytes < 1.1 * w.nbytes < fast.weight_bytes
 
 
-def test_without_winograd_an_infinity_reaches_only_its_windows():
-    x, w = random(1, 128, 30, 30), abs(random(128, 128, 3, 3))
-    x[0, 0, 9, 9] = np.inf
-    y = ge.compile(graph_of(lambda x: convolution(x, w), x), options={"winograd": False})(x)
-    assert np.isposinf(y[:, :, 8:11, 8:11]).all() and (~np.isfinite(y)).sum() == 128 * 9
+@pytest.mark.parametrize("target", HOST_TARGETS)
+@pytest.mark.parametrize("shape", [(1, 67, 30, 29), ("n", 67, "h", "w")])
+def test_winograd_keeps_an_odd_number_within_its_windows(target, shape):
+    w = random(70, 67, 3, 3) / 24
+    graph = graph_of(lambda x: es.Relu(convolution(x, w)), (shape, "f4"))
+    model = ge.compile(graph, options={"target": target})
+    assert model.weight_bytes > 2 * w.nbytes
+    for odd in (np.nan, np.inf, -np.inf, -3.4e38, 1e20, -1e9):
+        x = random(1, 67, 30, 29)
+        x[0, 0, 9, 9] = x[0, 66, 0, 28] = x[0, 5, 29, 4] = x[0, 7, 10, 10] = odd
+        with np.errstate(invalid="ignore"):
+            want = np.maximum(convolved(x, w), 0)
+        np.testing.assert_allclose(run_fenced(model, [x])[0], want, 1e-3, 1e-4)
+    assert np.isnan(model(np.full_like(x, np.nan))).all()
 
 
 def test_the_layout_is_carried_through_a_residual():

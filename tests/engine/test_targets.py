@@ -16,6 +16,7 @@ from ge.compiler.options import Options
 from ge.compiler.pipeline import compile_graph
 from ge.error import UnsupportedError
 from ge.es import all as es
+from ge.executor.executable import Facts
 
 TYPES = [
     np.float64,
@@ -65,7 +66,7 @@ def undefined_symbols(code):
 
 def assert_needs_no_library(source, target):
     options = Options(find_target(target))
-    code = compile_graph(source, describe_inputs(source, {}), {}, options).binary.code
+    code = compile_graph(source, describe_inputs(source, {}), Facts(), options).binary.code
     if not code.startswith(b"\x7fELF"):
         pytest.skip("this platform's objects are not ELF")
     assert undefined_symbols(code) <= {"memset", "memcpy", "memmove", "clock_gettime"}

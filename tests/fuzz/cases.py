@@ -4,7 +4,9 @@ A tensor whose node is missing is an input, so any subset of the nodes is a case
 """
 
 import ast
+import tempfile
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from unittest import mock
 
 import onnx
@@ -13,10 +15,14 @@ from onnx import helper, numpy_helper
 from ge.es import all as es
 from ge.frontends.onnx import import_model
 from ge.frontends.onnx.converters import CONVERTERS, converts
+from ge.frontends.onnx.files import import_file
 from ge.loops.types import FLOATS
 
 OPSET = 23
 GE_DOMAIN = "ge"  # for operators that ONNX cannot reach; their attributes are those of ES
+
+QUIRKS = ("nodes in reverse", "one name for sizes", "external data")
+"""Ways in which tools write a file that the standard does not foresee, but other engines read."""
 
 
 def is_float(dtype):
@@ -73,6 +79,7 @@ class Case:
     calls: list  # positions in each tensor's arrays. Sizes that differ between them are symbols.
     options: dict = field(default_factory=dict)
     apart: str = ""  # "start" or "end" puts that side of every buffer against a fence
+    quirks: set = field(default_factory=set)
 
     @property
     def leaves(self):
@@ -97,10 +104,13 @@ class Case:
     def model(self):
         def declared(tensor):
             axes = zip(*(tensor.arrays[call].shape for call in self.calls), strict=True)
-            return [n[0] if is_static(n) else "n_" + "_".join(map(str, n)) for n in axes]
+            return [n[0] if is_static(n) else symbol(n) for n in axes]
+
+        def symbol(sizes):
+            return "n" if "one name for sizes" in self.quirks else "n_" + "_".join(map(str, sizes))
 
         graph = helper.make_graph(
-            [node.proto for node in self.nodes],
+            [node.proto for node in self.nodes][:: -1 if "nodes in reverse" in self.quirks else 1],
             "case",
             [x.value_info(declared(x)) for x in self.inputs],
             [x.value_info(None) for x in self.outputs],
@@ -111,7 +121,10 @@ class Case:
 
     def graph(self):
         with mock.patch.dict(CONVERTERS, _GE_CONVERTERS):
-            return import_model(self.model())
+            if "external data" not in self.quirks:
+                return import_model(self.model())
+            with tempfile.TemporaryDirectory() as folder:
+                return import_file(_saved_without_lengths(self.model(), Path(folder)))
 
     def __str__(self):
         def shown(tensor):
@@ -121,7 +134,7 @@ class Case:
             parts = [x.tolist() if 0 < x.size < 9 else x.shape for x in arrays]
             return f"{tensor.dtype} {' '.join(map(str, parts))}"
 
-        lines = [f"# {self.options}, buffers apart: {self.apart or 'no'}"]
+        lines = [f"# {self.options}, buffers apart: {self.apart or 'no'}, {sorted(self.quirks)}"]
         lines += [
             f"{x.name} = {'constant' if x.is_constant else 'input'} {shown(x)}" for x in self.leaves
         ]
@@ -129,6 +142,18 @@ class Case:
             result = shown(node.outputs[0]) if self.outputs else "?"
             lines.append(f"{onnx.printer.to_text(node.proto).strip()}  # {result}")
         return "\n".join([*lines, f"outputs: {', '.join(x.name for x in self.outputs)}"])
+
+
+def _saved_without_lengths(model, folder):
+    with (folder / "case.data").open("wb") as data:
+        for tensor in model.graph.initializer:
+            tensor.data_location = onnx.TensorProto.EXTERNAL
+            tensor.external_data.add(key="location", value="case.data")
+            tensor.external_data.add(key="offset", value=str(data.tell()))
+            data.write(tensor.raw_data)
+            tensor.ClearField("raw_data")
+    (folder / "case.onnx").write_bytes(model.SerializeToString())
+    return folder / "case.onnx"
 
 
 _GE_CONVERTERS = {}

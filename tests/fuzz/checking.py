@@ -54,7 +54,7 @@ def compare(case, call, results, engine):
             f"{where}: {got.shape} {got.dtype}"
         )
         wrong = differences(got, want, tensor.error, engine)
-        if tensor.error and any(node.proto.op_type == "DFT" for node in case.nodes):
+        if tensor.error and any(node.proto.op_type in ("DFT", "STFT") for node in case.nodes):
             # Whether an infinity ends as NaN depends on how a length is factored.
             wrong &= np.isfinite(got) | np.isfinite(want)
         if wrong.any() and tensor.error:

@@ -16,7 +16,7 @@ from fences import HOST_TARGETS
 from onnx import helper
 
 from fuzz import peer
-from fuzz.cases import GE_DOMAIN, Case, Node, Tensor, expose, is_float, is_static
+from fuzz.cases import GE_DOMAIN, QUIRKS, Case, Node, Tensor, expose, is_float, is_static
 from fuzz.interpreter import MOST_ELEMENTS, TooLarge, interpret
 from ge.error import GeError
 
@@ -86,7 +86,7 @@ class Grower(random.Random):
         self.flavour = self.choice(["whole", "whole", "whole", "real", "wild"])
         self.options = {
             "target": self.choice(HOST_TARGETS),
-            "winograd": self.flavour != "wild",  # it spreads a NaN over its patch
+            "winograd": self.random() < 0.9,
             "fusion": self.random() < 0.95,
         }
         self.nodes, self.tensors, self.steps, self.depth = [], [], [], 0
@@ -110,7 +110,9 @@ class Grower(random.Random):
         outputs += self.choices(self.tensors, k=self.choice([0, 0, 1, 2]) or not outputs)
         apart = self.choice(["", "", "", "end", "end", "start"])
         options = self.options | {"streams": not apart}
-        return Case(self.nodes, [*dict.fromkeys(outputs)], [*range(self.calls)], options, apart)
+        quirks = {quirk for quirk in QUIRKS if self.coin(0.15)}
+        outputs, calls = [*dict.fromkeys(outputs)], [*range(self.calls)]
+        return Case(self.nodes, outputs, calls, options, apart, quirks)
 
     # Leaves
 
@@ -214,8 +216,21 @@ class Grower(random.Random):
 
     # Nodes
 
-    def apply(self, op_type, operands, kind=Kind.MOVES, results=1, captured=(), **attributes):
-        """Add an ONNX operator. An operand is a tensor, None, or the values of a constant."""
+    def apply(
+        self,
+        op_type,
+        operands,
+        kind=Kind.MOVES,
+        results=1,
+        captured=(),
+        is_last=False,
+        **attributes,
+    ):
+        """Add an ONNX operator. An operand is a tensor, None, or the values of a constant.
+
+        Nothing reads a result that `is_last`, so it may be huge, or have a rank for each call.
+        """
+        need(not (is_last and self.depth))
         operands = [x if isinstance(x, Tensor | None) else self.constant(x) for x in operands]
         inputs = [*filter(None, operands), *captured]
         need(kind is not Kind.JUMPS or not any(x.error for x in inputs))
@@ -226,13 +241,16 @@ class Grower(random.Random):
             for tensor, array in zip(outputs, self._evaluated(node, call), strict=True):
                 tensor.arrays.append(array)
         for tensor in outputs:
-            need(tensor.rank <= 5 and len({x.ndim for x in tensor.arrays}) == 1)
+            need(is_last or (tensor.rank <= 5 and len({x.ndim for x in tensor.arrays}) == 1))
             if is_float(tensor.dtype):
-                need(all(abs(finite_part(x)).max(initial=0) < 30_000 for x in tensor.arrays))
+                need(
+                    is_last
+                    or all(abs(finite_part(x)).max(initial=0) < 30_000 for x in tensor.arrays)
+                )
                 tensor.error = self._error(kind, inputs, tensor)
         node.is_portable = peer.is_portable(node)
         self.nodes.append(node)
-        self.tensors += reversed(outputs)
+        self.tensors += [] if is_last else reversed(outputs)
         return outputs[0] if results == 1 else outputs
 
     def apply_ge(self, name, operands, kind=Kind.MOVES, results=1, **arguments):

@@ -9,6 +9,7 @@ from ge import symbolic
 from ge.compiler.options import Options
 from ge.compiler.pipeline import lower_graph
 from ge.error import InputError, ShapeError
+from ge.executor.executable import Facts
 from ge.executor.signature import TensorInfo
 from ge.loops.calls import Call, Result
 from ge.loops.control import Branch, Repeat
@@ -31,7 +32,7 @@ class TooLarge(Exception):
 def interpret(graph, arrays):
     """The outputs for these inputs, by position."""
     infos = [TensorInfo(f"input{n}", x.dtype, x.shape) for n, x in enumerate(arrays)]
-    plan = plan_from_roots(lower_graph(graph, infos, {}, Options(winograd=False))[0])
+    plan = plan_from_roots(lower_graph(graph, infos, Facts(), Options(winograd=False))[0])
     with np.errstate(all="ignore"):
         results = _Run(dict(zip(plan.inputs, arrays, strict=True)), {}).plan(plan)
         pairs = zip(results, plan.outputs, strict=True)

@@ -18,6 +18,7 @@ TAKE_ANY_NUMBER = {
     *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Tile", "Expand", "Slice", "Split", "Concat"),
     *("Pad", "Gather", "GatherElements", "GatherND", "Trilu", "DepthToSpace", "SpaceToDepth"),
     *("Shape", "Size", "ReverseSequence", "Compress", "NonZero", "Exp", "Log", "Tanh", "Erf"),
+    "Clip",
 }
 # The others may crash on an empty tensor, or leave their results unwritten.
 TAKE_EMPTY_TENSORS = TAKE_ANY_NUMBER | {"Relu", "Sigmoid", "Cast", "Softmax", "Range", "Not"}
@@ -37,6 +38,8 @@ def is_portable(node):
     if op_type == "DFT":  # its other algorithm, for other lengths, loses three digits
         sizes = node.inputs[0].shape[node.inputs[1].arrays[0].item()]
         return all(n < 40 or n.bit_count() == 1 for n in sizes) and all(map(_is_ordinary, arrays))
+    if op_type in ("Conv", "ConvTranspose"):  # the weights may or may not meet the padding
+        return all(_is_ordinary(array) for x in node.inputs[1:] for array in x.arrays)
     if op_type == "LRN":  # its sum slides along the channels, and keeps the error of large squares
         return all(abs(array).max() <= 100 for array in arrays)
     if op_type == "Cast" and is_float(node.inputs[0].dtype) and node.outputs[0].dtype.kind in "iu":

@@ -23,3 +23,5 @@ def _smaller_cases(case):
             yield case.pruned(outputs=[x for x in case.outputs if x is not output])
     if case.apart:
         yield case.pruned(apart="")
+    for quirk in case.quirks:
+        yield case.pruned(quirks=case.quirks - {quirk})

@@ -150,7 +150,7 @@ def test_a_table_takes_one_byte_an_element(dtype):
 
     model = ge.compile(graph_of(function, indices))
     assert_identical(model(indices), table.T[indices].astype(np.float32))
-    assert model._code.binary.weights.nbytes == table.size
+    assert model.weight_bytes == table.size
 
 
 def test_arithmetic_is_in_the_working_type():

@@ -25,6 +25,7 @@ from ge.error import GeError, GraphError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es import all as es
 from ge.esgen import command as gen_esb
+from ge.executor.executable import Facts
 from ge.executor.signature import TensorInfo
 from ge.generator import GeGenerator
 from ge.graph import DumpFormat, Graph, Tensor
@@ -137,7 +138,7 @@ def test_in_triton_source():
     def sources(name):
         inputs = describe_inputs(graph := named_graph(name), {})
         bias = TensorInfo(f"bias{name}", X.dtype, (4,))
-        code = compile_for_gpu(graph, [*inputs, bias], {}, Options())
+        code = compile_for_gpu(graph, [*inputs, bias], Facts(), Options())
         return [launch.emitted(False).text for launch in code.module.launches]
 
     assert sources(NAME) == sources("a") != []

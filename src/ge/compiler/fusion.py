@@ -130,6 +130,8 @@ class _Fusion:
         axes = {each: tuple(own[i] for i in matches) for each, own in kernel.axes.items()}
         joined = self._joined(kernel, axes | {stage: tuple(matches.values())}, stage)
         if len(matches) < len(kernel.shared) and not is_small(joined):
+            if stage in joined.stored and not stage.reduction:
+                return Refusal("it is stored anyway, so reordering its reader would save little")
             largest = max(map(size_of, kernel.axes))
             if 4 * self.upstream[stage] < largest:
                 return Refusal("it is too little work to reorder the kernel that reads it for")

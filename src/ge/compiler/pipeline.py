@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -16,14 +16,16 @@ from ge.compiler.layout import order_axes
 from ge.compiler.normalising import delay_normalisation
 from ge.compiler.options import Options
 from ge.compiler.splitting import split_reductions
-from ge.executor.executable import Compiled
+from ge.error import ShapeError
+from ge.executor.executable import Compiled, Facts
 from ge.executor.signature import TensorInfo
 from ge.graph import Graph, Node
 from ge.graph.graph import DEFAULT_OF
+from ge.loops.decisions import Undecided, make_probe
 from ge.loops.kernels import Plan
-from ge.loops.program import Program
+from ge.loops.program import Decisions, Program
 from ge.loops.roots import plan_from_roots
-from ge.loops.types import Array
+from ge.loops.tensor import NotConstantError
 from ge.loops.values import Source
 from ge.ops.lowering import Lowering
 from ge.symbolic import keeping_recent
@@ -31,30 +33,32 @@ from ge.symbolic import keeping_recent
 if TYPE_CHECKING:
     from ge.executor.gpu.code import DeviceCode
 
+PROBE_OUTPUT = "\0answer"
+
 
 @keeping_recent()
 def compile_graph(
     graph: Graph,
     inputs: Sequence[TensorInfo],
-    fixed: Mapping[str, Array],
+    facts: Facts,
     options: Options,
     prefix: str = "",
 ) -> Compiled:
-    """Compile for these input shapes, and for the values of the inputs in `fixed`.
+    """Compile for these input shapes, and for what `facts` tell of a call.
 
     The graph's own inputs may be followed by optional ones and by variables. Its outputs are
     followed by the variables that it assigns.
     """
-    program, assigned = lower_graph(graph, inputs, fixed, options)
+    program, names = lower_graph(graph, inputs, facts, options)
     plan = plan_kernels(plan_from_roots(program), options)  # drops dead code first
     binary = generate(plan, options.target, options.streams, options.reuse_memory, prefix)
-    inputs, outputs = _signature(graph, program, assigned)
-    return Compiled(binary, inputs, outputs, describe_kernels(plan, "cpu"), explain(plan), fixed)
+    inputs, outputs = _signature(program, names)
+    return Compiled(binary, inputs, outputs, describe_kernels(plan, "cpu"), explain(plan), facts)
 
 
 @keeping_recent()
 def compile_for_gpu(
-    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
+    graph: Graph, inputs: Sequence[TensorInfo], facts: Facts, options: Options
 ) -> DeviceCode:
     """As `compile_graph`. Triton compiles each kernel when it is first launched."""
     from ge.backends.gpu import generate as gpu
@@ -62,35 +66,47 @@ def compile_for_gpu(
     from ge.backends.gpu.schedule.timing import TimeCapacity
     from ge.executor.gpu.code import DeviceCode
 
-    program, assigned = lower_graph(graph, inputs, fixed, replace(options, winograd=False))
+    program, names = lower_graph(graph, inputs, facts, replace(options, winograd=False))
     gpu.refuse_calls(plan := plan_from_roots(program))
     plan = prepare_products(plan_stages(plan, TimeCapacity(), options))
     plan = fuse_stages(plan, TimeCapacity(), options.fusion)
     kernels = describe_kernels(plan, "cuda")
     kinds = [kernel.name.rpartition("_")[0] for kernel in kernels]
     module = gpu.generate(plan, kinds, options.streams, options.reuse_memory, options.tf32)
-    return DeviceCode(module, *_signature(graph, program, assigned), kernels, explain(plan))
+    return DeviceCode(module, *_signature(program, names), kernels, explain(plan))
 
 
 def lower_graph(
-    graph: Graph, inputs: Sequence[TensorInfo], fixed: Mapping[str, Array], options: Options
+    graph: Graph, inputs: Sequence[TensorInfo], facts: Facts, options: Options
 ) -> tuple[Program, list[str]]:
-    """Infers shapes and types, inserts casts, folds constants and shares equal expressions."""
-    lowering, optional = Lowering(Program(winograd=options.winograd)), optional_inputs(graph)
-    program = lowering.program
+    """Infers shapes and types, inserts casts, folds constants and shares equal expressions.
+
+    It also gives the names of the outputs. If a rank is undecided, the program is a probe.
+    """
+    decisions = Decisions(None if facts.answers is None else iter(facts.answers))
+    program = Program(winograd=options.winograd, decisions=decisions)
+    lowering, optional = Lowering(program), optional_inputs(graph)
     for own, info in zip_longest(graph.input_nodes(), inputs):
         assert info.shape is not None and info.dtype is not None
         if (node := own or optional.get(info.name)) is None:
             program.variables[info.name] = lowering.add_source(info.name, info.shape, info.dtype)
             continue
         lowering.add_input(node, info.shape, info.dtype).name = info.name
-        if info.name in fixed:
-            lowering.fix_input(node, fixed[info.name])
+        if info.name in facts.values:
+            lowering.fix_input(node, facts.values[info.name])
     before = dict(program.variables)
-    program.outputs = [tensor.source for tensor in lowering.lower_graph(graph)]
+    try:
+        program.outputs = [tensor.source for tensor in lowering.lower_graph(graph)]
+    except Undecided as undecided:
+        make_probe(program, undecided.size)
+        return program, [PROBE_OUTPUT]
+    except ShapeError as error:
+        if decisions.has_guessed and facts.answers is None:  # another rank may fit
+            raise NotConstantError(str(error)) from None
+        raise
     assigned = [name for name, value in program.variables.items() if value is not before.get(name)]
     program.outputs += [program.variables[name] for name in assigned]
-    return program, assigned
+    return program, [*output_names(graph), *assigned]
 
 
 def plan_stages(plan: Plan, capacity: Capacity, options: Options) -> Plan:
@@ -122,10 +138,10 @@ def output_names(graph: Graph) -> list[str]:
 
 
 def _signature(
-    graph: Graph, program: Program, assigned: Sequence[str]
+    program: Program, output_names: Sequence[str]
 ) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
     inputs = tuple(_describe(source.name, source) for source in program.inputs)
-    return inputs, tuple(map(_describe, [*output_names(graph), *assigned], program.outputs))
+    return inputs, tuple(map(_describe, output_names, program.outputs))
 
 
 def _describe(name: str, source: Source) -> TensorInfo:

@@ -1,27 +1,27 @@
-"""Compiling now if the graph says enough, and otherwise when a call shows the rest."""
+"""Compiling now if the graph says enough, and otherwise asking a call for as little as will do."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from ge.compiler.options import Options
-from ge.compiler.pipeline import compile_graph, output_names
-from ge.executor.executable import Compiled
-from ge.executor.model import Code, Deferred
-from ge.executor.signature import TensorInfo, bind_symbols
+from ge.compiler.pipeline import PROBE_OUTPUT, compile_graph
+from ge.executor.executable import Compiled, Facts
+from ge.executor.signature import TensorInfo, bind_symbols, unequal_symbols
+from ge.executor.variants import Code, Question
 from ge.graph import Graph
-from ge.graph.graph import in_dependency_order
-from ge.graph.tensor_desc import UNKNOWN_DIM
+from ge.graph.graph import LOOSE_SYMBOLS, in_dependency_order
 from ge.loops.tensor import NotConstantError
 from ge.loops.types import Array
 from ge.ops.lowering import refuse_unsupported
 
 Made = TypeVar("Made")
-Compiler: TypeAlias = Callable[[Graph, Sequence[TensorInfo], Mapping[str, Array], Options], Made]
+Compiler: TypeAlias = Callable[[Graph, Sequence[TensorInfo], Facts, Options], Made]
+Shapes: TypeAlias = tuple[tuple[int | str, ...], ...]
 
 
 def compile_if_known(
@@ -35,7 +35,7 @@ def attempt(
 ) -> Made | None:
     if all(info.shape is not None for info in inputs):
         try:
-            return compile(graph, inputs, {}, options)
+            return compile(graph, inputs, Facts(), options)
         except NotConstantError:
             if not inputs:
                 raise
@@ -43,61 +43,110 @@ def attempt(
     return None
 
 
-def defer(
+def first_question(
     graph: Graph,
     inputs: Sequence[TensorInfo],
     options: Options,
     compile: Compiler[Code] | None = None,
-) -> Deferred:
-    variants = _Variants(graph, inputs, options, compile or compile_graph)
-    outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
-    return Deferred(tuple(inputs), outputs, variants.signature, variants.compile)
+) -> Question:
+    """It asks for the ranks of a call, and for the loose symbols that have several sizes in it."""
+    loose = frozenset(graph.attributes.get(LOOSE_SYMBOLS, ()))
+    variant = _Variant(graph, inputs, Facts({}, ()), options, compile or compile_graph)
+
+    def ask(arrays: Sequence[Array]) -> tuple[Sequence[int], frozenset[str]]:
+        shapes = [tuple(array.shape) for array in arrays]
+        ranks = tuple(len(info.shape or shape) for info, shape in zip(inputs, shapes, strict=True))
+        return ranks, loose & unequal_symbols(inputs, shapes) if loose else loose
+
+    def follow(answer: tuple[Sequence[int], frozenset[str]]) -> Code | Question:
+        ranks, apart = answer
+        shapes = tuple(_shape(info, rank, apart) for info, rank in zip(inputs, ranks, strict=True))
+        return variant.with_shapes(shapes).compiled()
+
+    return Question(ask, follow)
 
 
-class _Variants:
-    """Takes as little from a call as will do: ranks, then some inputs' values, then all sizes."""
+def _shape(info: TensorInfo, rank: int, apart: Collection[str]) -> tuple[int | str, ...]:
+    """An axis that is not declared, or whose name is in `apart`, gets a symbol of its own."""
+    own = tuple(f"{info.name}.{axis}" for axis in range(rank))
+    if info.shape is None:
+        return own
+    return tuple(own[axis] if size in apart else size for axis, size in enumerate(info.shape))
 
-    def __init__(
-        self, graph: Graph, inputs: Sequence[TensorInfo], options: Options, compile: Compiler[Code]
-    ) -> None:
-        self.graph, self.inputs, self.options, self.compiler = graph, inputs, options, compile
-        self.fixed: set[str] = set()
-        self.is_static = False
 
-    def signature(self, arrays: Sequence[Array]) -> Hashable:
-        return tuple(
-            (
-                self._shape(info, array),
-                _values(info, array).tobytes() if info.name in self.fixed else None,
-            )
-            for info, array in zip(self.inputs, arrays, strict=True)
+@dataclass(frozen=True)
+class _Variant:
+    """What the answers so far have told of a call."""
+
+    graph: Graph
+    inputs: Sequence[TensorInfo]
+    facts: Facts
+    options: Options
+    compile: Compiler[Code]
+
+    def with_shapes(self, shapes: Shapes) -> _Variant:
+        pairs = zip(self.inputs, shapes, strict=True)
+        return replace(self, inputs=[replace(info, shape=shape) for info, shape in pairs])
+
+    def compiled(self) -> Code | Question:
+        try:
+            code = self.compile(self.graph, self.inputs, self.facts, self.options)
+        except NotConstantError as error:
+            symbols = {n for info in self.inputs for n in info.shape or () if isinstance(n, str)}
+            if error.symbols and error.symbols <= symbols:
+                return self._ask_sizes(error.symbols)
+            fed = {info.name for info in self.inputs} - self.facts.values.keys()
+            if names := fed.intersection(source.name for source in error.inputs):
+                return self._ask_values(names)
+            if symbols:
+                return self._ask_sizes(symbols)
+            raise
+        is_probe = [info.name for info in code.outputs] == [PROBE_OUTPUT]
+        return Question(code, self._after_probe) if is_probe else code
+
+    def _after_probe(self, answer: int) -> Code | Question:
+        facts = self.facts._replace(answers=(*(self.facts.answers or ()), answer))
+        return replace(self, facts=facts).compiled()
+
+    def _sized(self, sizes: Mapping[str, int]) -> _Variant:
+        """Answers count in the order of their questions, which fixed sizes may change."""
+        shapes = tuple(
+            tuple(sizes.get(n, n) if isinstance(n, str) else n for n in info.shape or ())
+            for info in self.inputs
+        )
+        return replace(self.with_shapes(shapes), facts=self.facts._replace(answers=()))
+
+    def _sizes(self, arrays: Sequence[Array], names: Collection[str]) -> tuple[int, ...]:
+        sizes = bind_symbols(self.inputs, [tuple(array.shape) for array in arrays], {})
+        return tuple(sizes[name] for name in names)
+
+    def _ask_sizes(self, symbols: Collection[str]) -> Question:
+        names = sorted(symbols)
+        return Question(
+            lambda arrays: self._sizes(arrays, names),
+            lambda sizes: self._sized(dict(zip(names, sizes, strict=True))).compiled(),
         )
 
-    def _shape(self, info: TensorInfo, array: Array) -> tuple[int | str, ...]:
-        if self.is_static or info.name in self.fixed:
-            return tuple(array.shape)
-        return (UNKNOWN_DIM,) * array.ndim if info.shape is None else info.shape
+    def _ask_values(self, names: Collection[str]) -> Question:
+        chosen = {n: info for n, info in enumerate(self.inputs) if info.name in names}
+        declared = (size for info in chosen.values() for size in info.shape or ())
+        if symbols := {size for size in declared if isinstance(size, str)}:
+            return self._ask_sizes(symbols)
 
-    def compile(self, arrays: Sequence[Array]) -> Code:
-        fed = list(zip(self.inputs, arrays, strict=True))
-        declared = [(info, array.shape) for info, array in fed if info.shape is not None]
-        bind_symbols([info for info, _ in declared], [shape for _, shape in declared], {})
-        while True:
-            inputs = [replace(info, shape=self._shape(info, array)) for info, array in fed]
-            fixed = {x.name: _values(x, array).copy() for x, array in fed if x.name in self.fixed}
-            try:
-                return self.compiler(self.graph, inputs, fixed, self.options)
-            except NotConstantError as error:
-                if wanted := {source.name for source in error.inputs} - self.fixed:
-                    self.fixed |= wanted
-                elif self.is_static:
-                    raise
-                else:
-                    self.is_static = True
+        def ask(arrays: Sequence[Array]) -> tuple[bytes, ...]:
+            bind_symbols([*chosen.values()], [tuple(arrays[n].shape) for n in chosen], {})
+            return tuple(_values(info, arrays[n]).tobytes() for n, info in chosen.items())
+
+        def follow(answer: Sequence[bytes]) -> Code | Question:
+            values = {
+                info.name: np.frombuffer(data, info.dtype).reshape([*map(int, info.shape or ())])
+                for info, data in zip(chosen.values(), answer, strict=True)
+            }
+            return replace(self, facts=Facts({**self.facts.values, **values}, ())).compiled()
+
+        return Question(ask, follow)
 
 
 def _values(info: TensorInfo, given: Array) -> Array:
     """It may be a tensor on a GPU."""
-    if isinstance(given, np.ndarray):
-        return given
-    return np.array(given.tolist(), info.dtype).reshape(given.shape)
+    return given if isinstance(given, np.ndarray) else np.array(given.tolist(), info.dtype)

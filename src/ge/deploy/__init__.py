@@ -16,7 +16,7 @@ from ge.compiler.options import Options
 from ge.compiler.pipeline import compile_graph
 from ge.deploy.header import Layout, model_header
 from ge.error import InputError, UnsupportedError
-from ge.executor.executable import Compiled
+from ge.executor.executable import Compiled, Facts
 from ge.executor.extended import Variables, described
 from ge.executor.signature import TensorInfo
 from ge.files import make_folder, together, write_pieces
@@ -87,7 +87,9 @@ def _compile(
         raise UnsupportedError("a C program cannot have RefData inputs: use variables")
     variables = extras.held(shared) if extras else {}
     try:
-        compiled = compile_graph(graph, [*inputs, *described(variables)], {}, options, f"{name}_")
+        compiled = compile_graph(
+            graph, [*inputs, *described(variables)], Facts(), options, f"{name}_"
+        )
     except NotConstantError as error:
         raise UnsupportedError(
             f"a C program cannot compile at its first run, but {error}"

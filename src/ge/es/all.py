@@ -75,6 +75,7 @@ __all__ = [
     "Ceil",
     "Check",
     "Chunk",
+    "ClampedSlice",
     "ClipByValue",
     "ColumnsToImage",
     "CommonGRU",
@@ -137,6 +138,7 @@ __all__ = [
     "FastGelu",
     "FileConstant",
     "Fill",
+    "FiniteLimit",
     "FittedConvolution",
     "FittedTransposedConvolution",
     "FlashAttentionScore",
@@ -1125,6 +1127,25 @@ def Chunk(
     return _typing.cast(list[TensorHolder], _results[0])
 
 
+def ClampedSlice(
+    x: Operand,
+    begin: Operand,
+    end: Operand,
+    axes: Operand | None,
+    strides: Operand,
+) -> TensorHolder:
+    """ONNX's Slice. It differs from StridedSliceV2 only where a stride is negative.
+
+    There a `begin` before the first element is moved to it, and an `end` that is the greatest
+    int32 or int64 runs to the first element, as in onnxruntime.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x, begin, end, axes, strides)
+    _results = _builder.apply("ClampedSlice", [x, begin, end, axes, strides], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def ClipByValue(x: Operand, clip_value_min: Operand, clip_value_max: Operand) -> TensorHolder:
     """`x` raised to the minimum, then lowered to the maximum."""
     _builder = resolve_builder(x, clip_value_min, clip_value_max)
@@ -2109,6 +2130,17 @@ def Fill(dims: Operand, value: Operand) -> TensorHolder:
     """A tensor of shape `dims`, every element of which is `value`."""
     _builder = resolve_builder(dims, value)
     _results = _builder.apply("Fill", [dims, value], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def FiniteLimit(x: TensorHolder, *, greatest: bool) -> TensorHolder:
+    """The greatest or the lowest finite number of the type of `x`, as a scalar.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"greatest": greatest}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("FiniteLimit", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4220,7 +4252,8 @@ def STFT(
 ) -> TensorHolder:
     """The DFT of each frame of `length` samples times `window`, with one frame every `step`.
 
-    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2).
+    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2). A real
+    signal may also be (batch, sample).
 
     This operator is not part of GE.
     """

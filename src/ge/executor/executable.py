@@ -14,7 +14,7 @@ import numpy as np
 from ge.backends.cpu.binary import Binary
 from ge.backends.cpu.context import FAILURE_VALUES, RAISED_BY_SIGNAL, Word, slot_word
 from ge.backends.cpu.llvm import Library
-from ge.error import UnsupportedError
+from ge.error import RankError, UnsupportedError
 from ge.executor.host import HostRun, make_handlers
 from ge.executor.limits import Limits
 from ge.executor.outputs import new_output
@@ -33,6 +33,13 @@ _DATA_OFFSET = object.__basicsize__
 _word_at, _shape_of = ctypes.c_int64.from_address, operator.attrgetter("shape")
 
 
+class Facts(NamedTuple):
+    """What a variant's code takes from a call, beyond the shapes of its inputs."""
+
+    values: Mapping[str, Array] = {}  # of inputs
+    answers: Sequence[int] | None = None  # of the probes, in order; None if there was no call
+
+
 @dataclass(frozen=True)
 class Compiled:
     """What the compiler gives."""
@@ -42,7 +49,7 @@ class Compiled:
     outputs: tuple[TensorInfo, ...]
     kernels: tuple[KernelInfo, ...]
     explanation: str
-    fixed: Mapping[str, Array] = field(default_factory=dict)  # inputs whose values it relies on
+    facts: Facts = field(default_factory=Facts)
 
 
 class _Measurement(NamedTuple):
@@ -84,6 +91,8 @@ class Executable:
         self._library = Library(binary.code, ["measure", "run"])
         self._measure = _Entry(self._library.address("measure"))
         self._run = _Entry(self._library.address("run"))
+        self.symbols = binary.symbols
+        self.has_guessed = any(kind is RankError for kind, _ in binary.failures)
         ranks = [len(each.shape or ()) for each in compiled.outputs]
         self._starts = list(itertools.accumulate(ranks, initial=len(binary.symbols)))
         self._output_types = [np.dtype(each.dtype) for each in compiled.outputs]

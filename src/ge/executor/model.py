@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from ge.concurrency import lock_freed_by_fork
-from ge.error import GeError, InputError, UnsupportedError
+from ge.error import GeError, InputError, ShapeError, UnsupportedError
 from ge.executor.executable import Compiled, Executable
 from ge.executor.explanation import Explanation
-from ge.executor.signature import Feeds, KernelInfo, TensorInfo, as_array, bind_symbols, in_order
+from ge.executor.signature import (
+    Feeds,
+    KernelInfo,
+    TensorInfo,
+    as_array,
+    bind_symbols,
+    in_order,
+    unequal_symbols,
+)
+from ge.executor.variants import Code, Loaded, Question, Variants
 
 if TYPE_CHECKING:
-    from ge.executor.gpu.code import DeviceCode
-    from ge.executor.gpu.executable import DeviceExecutable
     from ge.executor.limits import Limits
     from ge.executor.offline import OfflineModel
     from ge.executor.profile import Profile
     from ge.loops.types import Array
-
-Code: TypeAlias = "Compiled | DeviceCode"
-Loaded: TypeAlias = "Executable | DeviceExecutable"
-
-_MOST_VARIANTS = 32
 
 
 def expect_device(device: str) -> None:
@@ -32,32 +32,30 @@ def expect_device(device: str) -> None:
         raise UnsupportedError(f'there is no device "{device}": choose "cpu" or "cuda"')
 
 
-@dataclass(frozen=True)
-class Deferred:
-    """A model that cannot be compiled before a call shows a rank, or the value of an axis."""
-
-    inputs: tuple[TensorInfo, ...]
-    outputs: tuple[TensorInfo, ...]
-    signature: Callable[[Sequence[Array]], Hashable]  # calls with equal ones can share code
-    compile: Callable[[Sequence[Array]], Code]
-
-
 class Model:
     """A compiled graph. Any number of threads may run it at once."""
 
-    def __init__(self, code: Code | Deferred, threads: int, offline: OfflineModel) -> None:
-        self.threads, self._offline = threads, offline
-        self._code, self._lock = code, lock_freed_by_fork()
-        self._variants: dict[Hashable, Loaded] = {}
-        self._latest = None if isinstance(code, Deferred) else self._load(code)
+    def __init__(
+        self,
+        code: Code | None,
+        threads: int,
+        offline: OfflineModel,
+        first_question: Callable[[], Question],
+        inputs: Sequence[TensorInfo] | None = None,
+    ) -> None:
+        """Calls that `code` cannot serve, or all if there is none, get a variant."""
+        self.threads, self._offline, self._first_question = threads, offline, first_question
+        self._inputs = offline.inputs if inputs is None else inputs
+        self._latest = self._usual = None if code is None else self._load(code)
+        self._variants: list[Variants] = []
 
     @property
     def inputs(self) -> list[TensorInfo]:
-        return list(self._code.inputs)
+        return list(self._inputs)
 
     @property
     def outputs(self) -> list[TensorInfo]:
-        return list((self._latest.compiled if self._latest else self._code).outputs)
+        return list((self._latest.compiled if self._latest else self._offline).outputs)
 
     @property
     def limits(self) -> Limits:
@@ -91,7 +89,7 @@ class Model:
         """
         code, known, profile = None, dict(sizes or {}), None
         if inputs is not None:
-            executable, arrays = self._prepared(inputs)
+            executable, arrays = self._prepared(inputs, sizes)
             code = executable.compiled
             known = bind_symbols(code.inputs, [tuple(array.shape) for array in arrays], known)
             if isinstance(executable, Executable):
@@ -107,14 +105,14 @@ class Model:
 
     def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
         """The outputs, as new arrays, for inputs given by name or in order."""
-        executable, arrays = self._prepared(inputs)
-        return executable.run(arrays, sizes or {})
+        arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
+        return self._run(arrays, sizes or {})[1]
 
     def profile(
         self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
     ) -> Profile:
         """Run for about that long, and time each kernel against the machine's measured peaks."""
-        executable, arrays = self._prepared(inputs)
+        executable, arrays = self._prepared(inputs, sizes)
         return executable.profile(arrays, sizes or {}, seconds)
 
     def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
@@ -150,24 +148,29 @@ class Model:
         assert isinstance(code, Compiled)
         return Executable(code, self.threads, self._offline.limits)
 
-    def _prepared(self, inputs: Feeds) -> tuple[Loaded, list[Array]]:
-        code = self._code
-        arrays = list(map(self._accept, in_order(inputs, code.inputs), code.inputs))
-        executable = self._variant(code, arrays) if isinstance(code, Deferred) else self._latest
-        assert executable
-        return executable, arrays
+    def _prepared(
+        self, inputs: Feeds, sizes: Mapping[str, int] | None
+    ) -> tuple[Loaded, list[Array]]:
+        """A run shows which code serves a call."""
+        arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
+        return self._run(arrays, sizes or {})[0], arrays
+
+    def _run(self, arrays: Sequence[Array], sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
+        if usual := self._usual:
+            try:
+                self._latest = usual
+                return usual, usual.run(arrays, sizes)
+            except ShapeError:
+                shapes = [array.shape for array in arrays]
+                if not (usual.has_guessed or unequal_symbols(self._inputs, shapes)):
+                    raise
+        if not self._variants:
+            # If two threads get here, both go on with the first one's.
+            self._variants.append(Variants(self._first_question(), self._load))
+        self._latest = variant = self._variants[0].choose(arrays, sizes)
+        return variant, variant.run(arrays, sizes)
 
     def _compiled(self) -> Code:
         if self._latest is None:
             raise GeError("this model compiles at its first run, which shows what it must know")
         return self._latest.compiled
-
-    def _variant(self, code: Deferred, arrays: Sequence[Array]) -> Loaded:
-        with self._lock:
-            variant = self._variants.pop(code.signature(arrays), None)
-            variant = variant or self._load(code.compile(arrays))
-            # Compiling may have shown that more of the call matters, so ask again.
-            self._latest = self._variants[code.signature(arrays)] = variant
-            if len(self._variants) > _MOST_VARIANTS:
-                del self._variants[next(iter(self._variants))]
-            return variant

@@ -135,3 +135,14 @@ def bind_symbols(
             else:
                 witnesses.setdefault(declared, f'input "{info.name}"')
     return values
+
+
+def unequal_symbols(inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]]) -> set[str]:
+    """Those to which the shapes give more than one size."""
+    first: dict[str, int] = {}
+    return {
+        symbol
+        for info, shape in zip(inputs, shapes, strict=True)
+        for symbol, size in zip(info.shape or (), shape, strict=False)
+        if isinstance(symbol, str) and first.setdefault(symbol, size) != size
+    }

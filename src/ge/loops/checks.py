@@ -6,7 +6,7 @@ from ge.error import InputError
 from ge.loops.program import Requirement, current_program, escaped
 from ge.loops.tensor import Tensor
 from ge.loops.types import BOOL, INT32
-from ge.loops.values import Guard, Literal
+from ge.loops.values import size_test
 from ge.symbolic import Size, nonnegative
 
 
@@ -25,9 +25,8 @@ def check(condition: Tensor, message: str) -> None:
 def _margin(condition: Tensor) -> Size:
     """A size that is negative exactly if the condition fails somewhere."""
     # A comparison of sizes needs no kernel.
-    if condition.size == 1 and isinstance(value := condition[[0] * condition.rank], Guard):
-        truths = [side.number for side in value.operands if isinstance(side, Literal)]
-        if len(truths) == 2 and not value.lookups:
-            return value.sizes[0] if truths[0] else -1 - value.sizes[0]
+    if condition.size == 1 and (test := size_test(condition[[0] * condition.rank])):
+        margin, holds_within, _ = test
+        return margin if holds_within else -1 - margin
     failed = (~condition).astype(INT32).max(range(condition.rank))
     return -failed.sizes()[0]

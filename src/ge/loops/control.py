@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
+from ge.error import DataTypeError, GraphError, RankError, ShapeError, UnsupportedError
 from ge.limits import DEEPEST_LOOPS
 from ge.loops.calls import Callee, Form, Parameter
+from ge.loops.decisions import DecidedInBranch, as_choice, decide
 from ge.loops.kernels import Plan
 from ge.loops.program import Origin, Program, Requirement, current_program, escaped
 from ge.loops.roots import plan_from_roots
@@ -20,7 +21,7 @@ from ge.loops.stages import Constant, Measured, Stage
 from ge.loops.tensor import NotConstantError, Tensor, inputs_behind
 from ge.loops.types import INT64, working_type
 from ge.loops.values import Source, as_size
-from ge.symbolic import Shape, Size, Variable, maximum, replace, variables_of
+from ge.symbolic import Shape, Size, Variable, is_negative, maximum, minimum, replace, variables_of
 
 Body: TypeAlias = Callable[..., Sequence[Tensor]]
 
@@ -51,6 +52,19 @@ def branch(selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
     program, selector = current_program(), selector.scalar().astype(INT64)
     if isinstance(known := as_size(selector[()]), int):
         return list(bodies[known if 0 <= known < len(bodies) else -1]())
+    try:
+        return _branch_at_run_time(program, selector, bodies)
+    except DecidedInBranch as problem:
+        number, last = as_choice(selector), len(bodies) - 1
+        try:
+            taken = decide(minimum(maximum(number, last * is_negative(number)), last), str(problem))
+        except NotConstantError as error:
+            error.inputs = inputs_behind(selector.source)
+            raise
+    return list(bodies[taken]())
+
+
+def _branch_at_run_time(program: Program, selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
     blocks = [_lower_branch(program, body) for body in bodies]
     if not (sound := [block for block in blocks if isinstance(block, Program)]):
         raise next(block for block in blocks if isinstance(block, ShapeError))
@@ -62,7 +76,7 @@ def branch(selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
     defined: list[Measured] = []
     local = {symbol for block in sound for symbol in block.measured}
     forms = [
-        _common_form(choices, selector, local, defined)
+        _common_form(choices, local, defined)
         for choices in zip(*(block.outputs for block in sound), strict=True)
     ]
     plans = [plan_from_roots(x) if isinstance(x, Program) else _failing(x) for x in blocks]
@@ -87,18 +101,16 @@ def _lower_branch(program: Program, body: Body) -> Program | ShapeError:
 
 
 def _failing(error: ShapeError) -> Plan:
-    return Plan((), (), (), {}, [Requirement(-1, escaped(str(error)), ())])
+    kind = RankError if current_program().decisions.has_guessed else ShapeError
+    return Plan((), (), (), {}, [Requirement(-1, escaped(str(error)), (), kind)])
 
 
-def _common_form(
-    choices: Sequence[Source], selector: Tensor, local: set[Measured], defined: list[Measured]
-) -> Form:
+def _common_form(choices: Sequence[Source], local: set[Measured], defined: list[Measured]) -> Form:
     described = " or ".join(dict.fromkeys(str(Tensor(choice)) for choice in choices))
     if len({choice.dtype for choice in choices}) > 1:
         raise DataTypeError(f"a result is {described}, depending on the branch")
     if len({len(choice.shape) for choice in choices}) > 1:
-        problem = f"a result is {described}, so the branch must be known while compiling"
-        raise NotConstantError(problem, inputs_behind(selector.source))
+        raise DecidedInBranch(f"a result is {described}, so the branch must be known to compile")
     shape = [
         sizes[0] if len(set(sizes)) == 1 and not variables_of(*sizes) & local else _fresh(defined)
         for sizes in zip(*(choice.shape for choice in choices), strict=True)

@@ -21,7 +21,7 @@ def call_host(
 ) -> list[Tensor]:
     """A size of None is left to the handler. Calls run in the order in which they are made."""
     program = current_program()
-    origin, program.must_run = program.origin, True
+    origin, program.must_run, program.decisions.calls_host = program.origin, True, True
     defined = [Measured.fresh(origin.name)]  # a call that defines a size is never dead code
 
     def size_of(size: Size | None) -> Size:

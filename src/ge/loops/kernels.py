@@ -9,7 +9,7 @@ from typing import cast
 from ge.loops.calls import Call
 from ge.loops.program import Requirement
 from ge.loops.stages import Measured, Reduction, Stage
-from ge.loops.values import Load, Source, Value, cost_of, rewrite
+from ge.loops.values import Load, Source, Value, cost_of, loads_in, rewrite
 from ge.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
 
 
@@ -90,7 +90,9 @@ class Kernel:
         """The bytes that it reads and writes, each counted once. A gather reads only a part."""
         elements: dict[Source, Size] = {stage: product(stage.shape) for stage in self.stored}
         for stage in self.axes:
-            for load in (load for load in stage.loads if load.source not in self.axes):
+            for load in (
+                load for load in loads_in(stage.body, rare=False) if load.source not in self.axes
+            ):
                 elements[load.source] = stage.volume if load.lookups else product(load.source.shape)
         return sum(count * source.storage_type.itemsize for source, count in elements.items())
 

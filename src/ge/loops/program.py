@@ -47,6 +47,16 @@ class Origin:
 
 
 @dataclass
+class Decisions:
+    """The outcomes on which ranks depend, as `decisions.py` tells. Nested programs share them."""
+
+    answers: Iterator[int] | None = None  # in the order of their questions; None before any call
+    made: dict[Size, int] = field(default_factory=dict)
+    has_guessed: bool = False
+    calls_host: bool = False
+
+
+@dataclass
 class Program:
     """Operator definitions add to the current program; the compiler takes it from there."""
 
@@ -58,6 +68,8 @@ class Program:
     # Sizes that a call may state, each with the value that it has otherwise, if there is one.
     open_sizes: dict[Symbol, Size | None] = field(default_factory=dict)
     origin: Origin = Origin()
+    outer: Program | None = None  # the one whose branch or loop body it is
+    decisions: Decisions = field(default_factory=Decisions)
     loop_depth: int = 0
     must_run: bool = False  # it calls the host or checks data: itself, or in a branch or a loop
     winograd: bool = True  # convolutions may trade some rounding error for speed
@@ -71,6 +83,8 @@ class Program:
             variables=dict(self.variables),
             open_sizes=self.open_sizes,
             origin=self.origin,
+            outer=self,
+            decisions=self.decisions,
             loop_depth=self.loop_depth,
             winograd=self.winograd,
             _sources=self._sources.new_child(),

@@ -32,9 +32,10 @@ from ge.symbolic import (
 class NotConstantError(GeError):
     """Something that decides the code itself, such as an axis, is not known while compiling."""
 
-    def __init__(self, message: str, inputs: Iterable[Input] = ()) -> None:
+    def __init__(self, message: str, inputs: Iterable[Input] = (), size: Size = 0) -> None:
+        """Knowing the values of `inputs` would settle it, and so would knowing `size`."""
         super().__init__(message)
-        self.inputs = list(inputs)  # knowing these would settle it
+        self.inputs, self.symbols = list(inputs), {str(symbol) for symbol in variables_of(size)}
 
 
 class Tensor(Arithmetic):
@@ -222,7 +223,7 @@ class Tensor(Arithmetic):
         count = self.size
         if not isinstance(count, int):
             problem = f"the length of a {self} operand must be known while compiling"
-            raise NotConstantError(problem, inputs_behind(self.source))
+            raise NotConstantError(problem, inputs_behind(self.source), count)
         if count and self.dtype not in INTEGERS:
             raise DataTypeError(f"sizes and axes must be integers, not {self.dtype}")
         if count > SMALL and not isinstance(self.source, Constant):

@@ -153,6 +153,23 @@ class Guard(Value):
         return f"({self.operands[0]} if {self.sizes[0]} >= 0 else {self.operands[1]})"
 
 
+class Fallback(Value):
+    """`usual` where that is finite, and elsewhere the sum of `term` over its own `counters`.
+
+    It lets a fast method hand its rare bad results to a plain one, within any formula.
+    """
+
+    def __init__(self, usual: Value, term: Value, counters: tuple[Index, ...]) -> None:
+        self._link(usual.dtype, (usual, term))
+        self.counters, self.variables = counters, self.variables.difference(counters)
+
+    def rebuild(self, operands: Sequence[Value], sizes: Shape) -> Value:
+        return Fallback(operands[0], operands[1], self.counters)
+
+    def __repr__(self) -> str:
+        return f"({self.operands[0]} if finite else sum({self.operands[1]}))"
+
+
 class Lookup(Variable):
     """An index that comes from data. Using it checks that it lies in `range(extent)`."""
 
@@ -187,11 +204,32 @@ def as_size(value: Value) -> Size | None:
     return value.sizes[0] if isinstance(value, SizeValue) else None
 
 
+def size_test(value: Value) -> tuple[Size, Any, Any] | None:
+    """If sizes alone choose between two numbers: the margin of the choice, and those numbers."""
+    if not isinstance(value, Guard) or _depends_on_position(value.sizes):
+        return None
+    then, otherwise = value.operands
+    if isinstance(then, Literal) and isinstance(otherwise, Literal):
+        return value.sizes[0], then.number, otherwise.number
+    return None
+
+
+def _depends_on_position(sizes: Sequence[Size]) -> bool:
+    return any(isinstance(variable, Index | Lookup) for variable in variables_of(*sizes))
+
+
 def guard(margin: Size, then: Value, otherwise: Value) -> Value:
     """`then` where `margin >= 0`, else `otherwise`."""
     if nonnegative(margin) or then is otherwise:
         return then
     return otherwise if nonnegative(-1 - margin) else Guard(margin, then, otherwise)
+
+
+def with_fallback(usual: Value, extents: Shape, term: Callable[..., Value]) -> Value:
+    """`usual` where that is finite, and elsewhere the sum of `term(*at)` over `extents`."""
+    # No stage or schedule has an index at these positions.
+    counters = tuple(Index(-100 - n, extent) for n, extent in enumerate(extents))
+    return Fallback(usual, term(*counters), counters)
 
 
 def choose(index: Size, starts: Sequence[Size], choices: Sequence[Value]) -> Value:
@@ -277,6 +315,8 @@ def _simplified(primitive: str, dtype: DType, operands: Sequence[Value]) -> Valu
         return first
     if primitive == "after" and isinstance(last, Literal | SizeValue) and not last.lookups:
         return first
+    if len(operands) == 1 and size_test(first):
+        return guard(first.sizes[0], *(_simplified(primitive, dtype, [x]) for x in first.operands))
     folded = _on_sizes(primitive, dtype, operands)
     return Apply(primitive, dtype, *operands) if folded is None else folded
 
@@ -286,7 +326,7 @@ def _on_sizes(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value 
     sizes = [size for operand in operands if (size := as_size(operand)) is not None]
     if len(sizes) < len(operands):
         return None
-    if any(isinstance(variable, Index | Lookup) for variable in variables_of(*sizes)):
+    if _depends_on_position(sizes):
         return None
     if primitive in _SIZE_MARGINS:
         margin = _SIZE_MARGINS[primitive](*sizes)
@@ -305,9 +345,11 @@ def _on_sizes(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value 
 
 # Traversal
 
+_COSTS: dict[type, int] = {Guard: 1, Fallback: 4}
 
-def walk(*roots: Value) -> Iterator[Value]:
-    """Every distinct node, children first."""
+
+def walk(*roots: Value, rare: bool = True) -> Iterator[Value]:
+    """Every distinct node, children first. Without `rare`, the sums of fallbacks are left out."""
     seen: set[Value] = set()
     pending = [(root, False) for root in reversed(roots)]
     while pending:
@@ -317,18 +359,19 @@ def walk(*roots: Value) -> Iterator[Value]:
         elif value not in seen:
             seen.add(value)
             pending.append((value, True))
-            pending.extend((child, False) for child in reversed(value.children))
+            children = value.children if rare or type(value) is not Fallback else value.operands[:1]
+            pending.extend((child, False) for child in reversed(children))
 
 
-def loads_in(*roots: Value) -> list[Load]:
-    return [value for value in walk(*roots) if isinstance(value, Load)]
+def loads_in(*roots: Value, rare: bool = True) -> list[Load]:
+    return [value for value in walk(*roots, rare=rare) if isinstance(value, Load)]
 
 
 def cost_of(*roots: Value) -> int:
     """Roughly, the instructions that one element takes, loads aside."""
     return sum(
-        PRIMITIVES[value.primitive].cost if isinstance(value, Apply) else isinstance(value, Guard)
-        for value in walk(*roots)
+        PRIMITIVES[value.primitive].cost if isinstance(value, Apply) else _COSTS.get(type(value), 0)
+        for value in walk(*roots, rare=False)
     )
 
 

@@ -8,7 +8,7 @@ from ge.graph.types import numpy_type
 from ge.loops.arithmetic import ceil, floor
 from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute, constant, full, vector_of
-from ge.loops.types import FLOAT64, INT32, INT64, INTEGERS, working_type
+from ge.loops.types import FLOAT64, INT32, INT64, INTEGERS, limits, working_type
 from ge.loops.values import as_size, literal, size_value
 from ge.ops.definition import Number, Same, operator
 from ge.symbolic import Size as Extent
@@ -94,3 +94,10 @@ def Range(start: Number, limit: Number, delta: Number, *, is_closed: bool = Fals
     if start.dtype in INTEGERS:
         return start + compute(positions.shape, lambda i: size_value(i, start.dtype)) * delta
     return (start.astype(exact) + positions * delta.astype(exact)).astype(start.dtype)
+
+
+@operator(ours=True)
+def FiniteLimit(x: Number, *, greatest: bool) -> Number:
+    """The greatest or the lowest finite number of the type of `x`, as a scalar."""
+    ends = limits(x.dtype)
+    return full((), literal(ends.max if greatest else ends.min, x.dtype))

@@ -71,7 +71,7 @@ def scatter_slices(
     check_indices(indices)
     *outer, depth = indices.shape or [x.rank + 1]
     if not isinstance(depth, int):
-        raise NotConstantError("the last size of indices must be known while compiling")
+        raise NotConstantError("the last size of indices must be known while compiling", (), depth)
     if depth > x.rank:
         raise ShapeError(f"indices of shape {list(indices.shape)} do not fit rank {x.rank}")
     _require_shape(updates, [*outer, *x.shape[depth:]])

@@ -140,10 +140,12 @@ def STFT(
 ) -> Float:
     """The DFT of each frame of `length` samples times `window`, with one frame every `step`.
 
-    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2).
+    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2). A real
+    signal may also be (batch, sample).
     """
+    x = x.unsqueeze([2]) if x.rank == 2 else x
     if x.rank != 3 or (window is not None and window.rank != 1):
-        raise ShapeError("the signal must have rank 3, and the window rank 1")
+        raise ShapeError("the signal must have rank 2 or 3, and the window rank 1")
     (batch, samples, _), stride = x.shape, _positive(step, "step")
     size = samples if length is None else _positive(length, "length")
     if window is not None and length is not None:

@@ -6,9 +6,19 @@ from typing import NamedTuple
 
 from ge.error import ShapeError
 from ge.loops.program import require, require_equal
+from ge.loops.stages import Measured
 from ge.loops.tensor import Tensor, compute
 from ge.ops.definition import Ints, OutputCount, Same, operator
-from ge.symbolic import Size, ceil_divide, clamp, is_negative, maximum, minimum
+from ge.symbolic import (
+    LARGEST_SIZE,
+    Size,
+    ceil_divide,
+    clamp,
+    equality,
+    is_negative,
+    maximum,
+    minimum,
+)
 
 
 class Span(NamedTuple):
@@ -145,6 +155,30 @@ def StridedSliceV2(
     entries = begin.sizes(), end.sizes()
     steps = [1] * len(entries[0]) if strides is None else strides.integers()
     return _strided(x, entries, steps, masks, None if axes is None else x.axes(axes.integers()))
+
+
+@operator(ours=True)
+def ClampedSlice(x: Same, begin: Tensor, end: Tensor, axes: Tensor | None, strides: Tensor) -> Same:
+    """ONNX's Slice. It differs from StridedSliceV2 only where a stride is negative.
+
+    There a `begin` before the first element is moved to it, and an `end` that is the greatest
+    int32 or int64 runs to the first element, as in onnxruntime.
+    """
+    begins, ends, steps = begin.sizes(), end.sizes(), strides.integers()
+    chosen = x.axes(range(len(begins)) if axes is None else axes.integers())
+    for entry, (axis, step, _, last) in enumerate(zip(chosen, steps, begins, ends, strict=False)):
+        if step < 0:
+            size = x.shape[axis]
+            begins[entry] = maximum(begins[entry], -size)
+            ends[entry] = last - (last + size + 1) * _is_greatest(last)
+    return _strided(x, (begins, ends), steps, [0] * 5, chosen)
+
+
+def _is_greatest(bound: Size) -> Size:
+    """1 or 0. Only a number or a fed value can be, and those are cut off at `LARGEST_SIZE`."""
+    if not isinstance(bound, int | Measured):
+        return 0
+    return 1 - is_negative(maximum(equality(bound, 2**31 - 1), bound - LARGEST_SIZE))
 
 
 def _block(x: Tensor, offsets: Sequence[Size], lengths: Sequence[Size]) -> Tensor:

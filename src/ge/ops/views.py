@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ge.error import ShapeError
 from ge.loops.broadcasting import broadcast_index
+from ge.loops.decisions import decide
 from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute
 from ge.loops.values import Value
@@ -66,11 +67,9 @@ def Squeeze(x: Same, *, axis: Ints = ()) -> Same:
     """Removes the listed axes, which must have size 1; with none listed, all of size 1."""
     if axis:
         return x.squeeze(axis)
-    for size in x.shape:
-        if not isinstance(size, int):
-            problem = "no axes are listed, so the symbolic size {} must not be 1"
-            require(-1 - equality(size, 1), problem, size)
-    return x.squeeze([position for position, size in enumerate(x.shape) if size == 1])
+    problem = "no axes are listed, so its rank depends on whether a symbolic size is 1"
+    differs = (decide(is_negative(equality(size, 1)), problem, usual=1) for size in x.shape)
+    return x.squeeze([position for position, is_kept in enumerate(differs) if not is_kept])
 
 
 @operator()

@@ -3,6 +3,9 @@
 Filtering is the transpose of multiplying polynomials, which can be done at a few points and
 interpolated. So the image is cut into overlapping patches; patches and filters are transformed;
 a matrix product for each pair of points sums over the channels; and the sums are transformed back.
+
+The transforms mix a whole patch, so a NaN, an infinity or a huge number would spoil results whose
+windows do not hold it. Those results come out as not finite, and are computed again as plain sums.
 """
 
 import math
@@ -12,16 +15,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ge.loops.stages import Constant
-from ge.loops.tensor import Tensor, constant, reduce_over
+from ge.loops.tensor import Tensor, compute, constant, reduce_over
 from ge.loops.types import FLOAT32, Array
-from ge.loops.values import literal
-from ge.ops.padding import padded
+from ge.loops.values import Value, literal, with_fallback
+from ge.ops.padding import inside, padded
 from ge.ops.windows import Slide
-from ge.symbolic import ceil_divide, estimate
+from ge.symbolic import Size, ceil_divide, estimate
 
 _TAPS = 3
 # By the side of a patch of results. Infinity is a point too. These round less than 0, 1 and 2 do.
 _POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}
+
+# The first transform scales up by this, and the second down again. That is exact, and it makes an
+# infinity of any pixel above about 1e7, whose rounding error would drown its neighbours.
+_HEADROOM = 2.0**102
 
 # In multiplications of the matrix product.
 _FETCHING_COST = 32  # of a weight, from main memory
@@ -48,7 +55,7 @@ def patch_side(x: Tensor, filter: Tensor, slides: Sequence[Slide]) -> int | None
     if not (is_plain and x.dtype == FLOAT32 and isinstance(filter.source, Constant)):
         return None
     weights = filter.source.array
-    if not (weights.size and np.isfinite(weights).all()):
+    if isinstance(x.source, Constant) or not (weights.size and np.isfinite(weights).all()):
         return None
 
     def cost(side: int) -> float:
@@ -65,7 +72,8 @@ def convolve_patches(x: Tensor, filter: Tensor, slides: Sequence[Slide], side: i
     """`x` and the result are [N, H, W, C], and `filter` is a constant [out, C, 3, 3]."""
     assert isinstance(filter.source, Constant)
     transforms, size = _transforms(side), side + _TAPS - 1
-    forward, back = (constant(x.astype(FLOAT32)) for x in (transforms.image, transforms.result))
+    matrices = transforms.image * _HEADROOM, transforms.image / _HEADROOM, transforms.result
+    downward, sideways, back = (constant(matrix.astype(FLOAT32)) for matrix in matrices)
     batch, (features, channels, _, _) = x.shape[0], filter.source.array.shape
     down, across = patches = [ceil_divide(slide.windows, side) for slide in slides]
     margins = [
@@ -82,13 +90,13 @@ def convolve_patches(x: Tensor, filter: Tensor, slides: Sequence[Slide], side: i
         "add",
         [batch, down, size, image.shape[2], channels],
         [size],
-        lambda n, p, a, w, c, i: forward[a, i] * image[n, p * side + i, w, c],
+        lambda n, p, a, w, c, i: downward[a, i] * image[n, p * side + i, w, c],
     )
     points = reduce_over(
         "add",
         [size, size, batch, down, across, channels],
         [size],
-        lambda a, b, n, p, q, c, j: forward[b, j] * rows[n, p, a, q * side + j, c],
+        lambda a, b, n, p, q, c, j: sideways[b, j] * rows[n, p, a, q * side + j, c],
     )
     sums = reduce_over(
         "add",
@@ -103,9 +111,23 @@ def convolve_patches(x: Tensor, filter: Tensor, slides: Sequence[Slide], side: i
         [size],
         lambda n, h, q, b, f, a: back[h % side, a] * sums[a, b, n, h // side, q, f],
     )
-    return reduce_over(
+    results = reduce_over(
         "add",
         [batch, height, width, features],
         [size],
         lambda n, h, w, f, b: back[w % side, b] * columns[n, h, w // side, b, f],
     )
+    return _with_plain_sums(results, x, filter, slides)
+
+
+def _with_plain_sums(y: Tensor, x: Tensor, filter: Tensor, slides: Sequence[Slide]) -> Tensor:
+    weights, (top, left) = filter.transpose([2, 3, 1, 0]), (slide.before for slide in slides)
+
+    def element(n: Size, h: Size, w: Size, f: Size) -> Value:
+        def term(i: Size, j: Size, c: Size) -> Value:
+            pixel = (n, h + i - top, w + j - left, c)
+            return inside(pixel, x.shape, x[pixel], literal(0, FLOAT32)) * weights[i, j, c, f]
+
+        return with_fallback(y[n, h, w, f], weights.shape[:3], term)
+
+    return compute(y.shape, element)

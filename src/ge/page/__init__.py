@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from importlib.resources import files
 from string import Template
 
-from ge.executor.model import Code
 from ge.executor.offline import OfflineModel
 from ge.executor.profile import Profile
+from ge.executor.variants import Code
 from ge.page.report import make_report
 
 

@@ -10,7 +10,7 @@ from ge.backends.cpu.schedule.steps import Loop, Nest, Product, Step, Transposit
 from ge.loops.kernels import Kernel
 from ge.loops.procedures import For, Statement, Store
 from ge.loops.stages import Constant, Input, Stage
-from ge.loops.values import Apply, Guard, Load, Source, Value, walk
+from ge.loops.values import Apply, Fallback, Guard, Load, Source, Value, walk
 
 _INFIX = {
     "add": "+", "subtract": "-", "multiply": "*", "divide": "/", "and": "&", "or": "|", "xor": "^",
@@ -37,10 +37,11 @@ class _Writer:
     def __init__(self, name: Callable[[Source], str], *roots: Value) -> None:
         self.name, self.lines, self.texts = name, list[str](), dict[Value, str]()
         uses = Counter(operand for value in walk(*roots) for operand in value.operands)
+        counters = {x for each in walk(*roots) if isinstance(each, Fallback) for x in each.counters}
         for value in walk(*roots):
             text = self._text(value)
             is_worth_a_line = (uses[value] > 1 and value.operands) or len(text) > _LONGEST_PART
-            if is_worth_a_line and value not in roots:
+            if is_worth_a_line and value not in roots and value.variables.isdisjoint(counters):
                 self.lines.append(f"v{len(self.lines)} = {text}")
                 text = f"v{len(self.lines) - 1}"
             self.texts[value] = text
@@ -49,6 +50,9 @@ class _Writer:
         parts = [self.texts[operand] for operand in value.operands]
         if isinstance(value, Guard):
             return f"({parts[0]} if {self._sizes(value)} >= 0 else {parts[1]})"
+        if isinstance(value, Fallback):
+            ranges = "".join(f" for {x} in range({x.extent})" for x in value.counters)
+            return f"if_not_finite({parts[0]}, lambda: sum({parts[1]}{ranges}))"
         if not isinstance(value, Apply):
             is_load = isinstance(value, Load) and f"{self.name(value.source)}[{self._sizes(value)}]"
             return is_load or self._sizes(value) or str(value)

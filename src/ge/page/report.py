@@ -12,10 +12,10 @@ from ge.compiler.offline import graph_of
 from ge.compiler.options import Options
 from ge.compiler.pipeline import lower_graph, plan_kernels
 from ge.executor.executable import Compiled
-from ge.executor.model import Code
 from ge.executor.offline import OfflineModel
 from ge.executor.profile import Profile
 from ge.executor.signature import KernelInfo
+from ge.executor.variants import Code
 from ge.graph import Graph
 from ge.loops.kernels import Kernel
 from ge.loops.roots import plan_from_roots
@@ -31,7 +31,7 @@ def make_report(
     graph, notes, target = graph_of(offline), [], "cuda"
     if isinstance(code, Compiled):
         options = Options.of(offline.options)
-        program, _ = lower_graph(graph, code.inputs, code.fixed, options)
+        program, _ = lower_graph(graph, code.inputs, code.facts, options)
         plan, target = plan_kernels(plan_from_roots(program), options), options.target.name
         listings, infos = cpu_listings(plan, options), describe_kernels(plan, "cpu")
         if infos != code.kernels:

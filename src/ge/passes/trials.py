@@ -12,7 +12,7 @@ from ge.compiler.inputs import describe_inputs
 from ge.compiler.offline import extras_of, uncompiled
 from ge.compiler.options import Options
 from ge.compiler.pipeline import output_names
-from ge.compiler.variants import compile_if_known, defer
+from ge.compiler.variants import first_question
 from ge.error import GeError, InputError
 from ge.executor.extended import Variables, described
 from ge.executor.limits import NO_LIMITS
@@ -142,9 +142,9 @@ def _results(
     held: Mapping[str, Array] = extras.held(variables) if extras else {}
     variables.values |= held
     every = [*inputs, *described(held)]
-    code = compile_if_known(graph, every, options) or defer(graph, every, options)
+    offline = uncompiled(graph, inputs, options, NO_LIMITS, None, variables)
     model = Model(
-        code, default_threads(), uncompiled(graph, inputs, options, NO_LIMITS, None, variables)
+        None, default_threads(), offline, lambda: first_question(graph, every, options), every
     )
     values, count = model.run([*arrays, *held.values()]), len(output_names(graph))
     names = [

@@ -63,8 +63,11 @@ def power(g):
 
 def clip(g):
     x = g.number()
-    bounds = [g.choice([None, g.given([n] * g.calls, x.dtype)]) for n in (g.choice([0, 1]), 2)]
-    g.apply("Clip", [x, *bounds])
+    numbers = [g.choice([n, n, [n]]) for n in (g.choice([0, 1]), 2)]
+    bounds = [g.choice([None, g.given([n] * g.calls, x.dtype)]) for n in numbers]
+    g.apply(
+        "Clip", [x, *bounds], is_last=any(np.isinf(each.astype(float)).any() for each in x.arrays)
+    )
 
 
 def bitwise(g):

@@ -25,6 +25,7 @@ def window(g, x, dilates=True):
     for axis, (size, gap) in enumerate(zip(sizes, dilations, strict=True)):
         need(min(x.shape[2 + axis]) + pads[axis] + pads[rank + axis] > (size - 1) * gap)
     attributes = {"strides": strides, "pads": pads} | ({"dilations": dilations} if dilates else {})
+    attributes |= {"auto_pad": ""} if g.coin(0.1) else {}
     return sizes, attributes
 
 

@@ -138,7 +138,16 @@ def fourier(g):
     g.apply("DFT", [signal, None, g.randrange(1, x.rank)], Kind.ROUNDS, onesided=g.coin())
 
 
+def short_time_fourier(g):
+    shape = [g.new_axis([1, 2, 3]), g.new_axis([16, 17, 40])]
+    x = g.shaped(shape, lambda x: x.size < 3000 and min(x.shape[1]) >= 16)
+    need(x.dtype == FLOAT32)
+    signal = x if g.coin() else g.apply("Unsqueeze", [x, [-1]])
+    window = g.leaf([g.same(g.choice([4, 8, 16]))], FLOAT32)
+    g.apply("STFT", [signal, g.choice([1, 3, 8]), window], Kind.ROUNDS, onesided=g.coin())
+
+
 STEPS = [
     matmul, matmul, matmul, matmul, gemm, einsum, integer_matmul, softmax, softmax, layer_norm,
-    channel_norm, attention, attention_by_parts, rotary, recurrent, fourier,
+    channel_norm, attention, attention_by_parts, rotary, recurrent, fourier, short_time_fourier,
 ]  # fmt: skip

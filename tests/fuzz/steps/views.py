@@ -50,7 +50,9 @@ def flatten(g):
 
 def squeeze(g):
     x = g.pick()
-    if ones := [axis for axis, sizes in enumerate(x.shape) if set(sizes) == {1}]:
+    if g.coin(0.4) and any(1 in sizes for sizes in x.shape):
+        g.apply("Squeeze", [x], is_last=len({np.squeeze(each).ndim for each in x.arrays}) > 1)
+    elif ones := [axis for axis, sizes in enumerate(x.shape) if set(sizes) == {1}]:
         g.apply("Squeeze", [x, [g.choice(ones)]])
     else:
         g.apply("Unsqueeze", [x, [g.randint(0, x.rank)]])
@@ -95,7 +97,11 @@ def cut(g):
     def bounds(axis, step):
         half = max(x.shape[axis]) // 2
         begin, end = g.choice([0, 0, 1, 2, half, -half, -3]), g.choice([2**40, 2**40, -1, half + 2])
-        return (begin, end) if step > 0 else (end, -(2**40))
+        if step > 0:
+            return begin, end
+        return g.choice([end, end, -half, -4 * half - 3]), g.choice(
+            [-(2**40), -(2**40), 0, 2**63 - 1]
+        )
 
     drawn = [[*zip(*map(bounds, axes, steps), strict=True)] for _ in x.arrays]
     begins, ends = zip(*(drawn if g.coin(0.2) else drawn[:1] * g.calls), strict=True)

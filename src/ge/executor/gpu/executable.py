@@ -10,7 +10,7 @@ import torch
 
 from ge.backends.cpu.context import unstated_size
 from ge.backends.gpu.generate import Segment
-from ge.error import InputError, UnsupportedError
+from ge.error import InputError, RankError, UnsupportedError
 from ge.executor.gpu.code import DeviceCode
 from ge.executor.gpu.devices import Device
 from ge.executor.gpu.launching import Launcher, Sized, Sizes, value_of
@@ -34,6 +34,8 @@ class DeviceExecutable:
         self._launcher = Launcher(module, device)
         self._outputs = [self._launcher.places[stage] for stage in module.plan.outputs]
         self._remembered: dict[Hashable, Sized] = {}
+        self.symbols = [symbol.name for symbol in module.plan.symbols]
+        self.has_guessed = any(each.kind is RankError for each in module.plan.requirements)
         self._lock = threading.Lock()
         known = module.segments[0].arena_bytes
         self.arena_bytes = known if isinstance(known, int) else None
@@ -90,7 +92,7 @@ class DeviceExecutable:
 
     def _sizes(self, arrays: Sequence[Any], given: Mapping[str, int]) -> Sizes:
         plan, inputs, shapes = self.module.plan, self.compiled.inputs, [(*x.shape,) for x in arrays]
-        expect_sizes(given, [symbol.name for symbol in plan.symbols])
+        expect_sizes(given, self.symbols)
         named = bind_symbols(inputs, shapes, given)
         self.limits.check_shapes(inputs, shapes)
         sizes: dict[Variable, int] = {Symbol(name): int(size) for name, size in named.items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,10 +12,11 @@ from ge.executor.gpu.code import DeviceCode
 from ge.executor.gpu.devices import Cuda, Device
 from ge.executor.gpu.executable import DeviceExecutable
 from ge.executor.gpu.tensors import accepted, downloaded
-from ge.executor.model import Code, Deferred, Model
+from ge.executor.model import Model
 from ge.executor.offline import OfflineModel
 from ge.executor.signature import TensorInfo
 from ge.executor.threads import thread_count
+from ge.executor.variants import Code, Question
 from ge.loops.types import Array
 
 
@@ -22,10 +24,15 @@ class DeviceModel(Model):
     """It also takes tensors that are on its device, and then gives PyTorch tensors there."""
 
     def __init__(
-        self, code: DeviceCode | Deferred, place: torch.device, offline: OfflineModel
+        self,
+        code: DeviceCode | None,
+        place: torch.device,
+        offline: OfflineModel,
+        first_question: Callable[[], Question],
+        inputs: Sequence[TensorInfo],
     ) -> None:
         self._place, self._accept = place, partial(accepted, place)
-        super().__init__(code, thread_count(None), offline)
+        super().__init__(code, thread_count(None), offline, first_question, inputs)
 
     def _on_host(self, result: Any, info: TensorInfo) -> Array:
         assert info.dtype is not None

@@ -15,6 +15,8 @@ from onnx import AttributeProto
 
 from ge.error import GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
+from ge.graph.graph import DEFAULT_OF
+from ge.loops.types import Array
 
 Holder: TypeAlias = TensorHolder
 Ints: TypeAlias = Sequence[int]
@@ -49,6 +51,9 @@ class Site:
 class Converter:
     function: Callable[..., Converted]
     signature: inspect.Signature
+
+    def has_default(self, attribute: str) -> bool:
+        return self.signature.parameters[attribute].default is not inspect.Parameter.empty
 
     def check(
         self, inputs: Sequence[Holder | None], attributes: Mapping[str, AttributeProto]
@@ -86,3 +91,10 @@ def converts(*op_types: str, since: int = 1) -> Callable[[Function], Function]:
 def find_converter(op_type: str, opset: int) -> Converter | None:
     versions = CONVERTERS.get(op_type, {})
     return versions.get(max((since for since in versions if since <= opset), default=0))
+
+
+def known_value(holder: Holder) -> Array | None:
+    """That of a constant, unless a call may replace it."""
+    attributes = holder.node.attributes
+    is_constant = holder.node.type == "Const" and DEFAULT_OF not in attributes
+    return attributes["value"].numpy() if is_constant and "value" in attributes else None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -14,12 +15,13 @@ from ge.error import GeError, GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.frontends.onnx import library
 from ge.frontends.onnx.converters import Converter, Site
-from ge.frontends.onnx.library import Library, Opsets, node_name, subgraphs_of
+from ge.frontends.onnx.library import Library, Opsets, node_name
+from ge.frontends.onnx.order import free_names, in_running_order
 from ge.frontends.onnx.plugins import apply_plugin
 from ge.frontends.onnx.protos import array_of, attribute_value, declaration, dense_array_of
 from ge.frontends.onnx.structure import check_names, weight_names
 from ge.graph import Graph, Tensor
-from ge.graph.graph import DEFAULT_OF, SOURCE_PORTS, SOURCE_TENSORS
+from ge.graph.graph import DEFAULT_OF, LOOSE_SYMBOLS, SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.tensor_desc import UNKNOWN_DIM
 
 _FIRST_VERSION_WITH_DEFAULTS = 4  # before it, every initialiser had to be listed as an input
@@ -37,11 +39,13 @@ def import_model(model: onnx.ModelProto) -> Graph:
             scope.values[value.name] = scope.builder.create_input(
                 index, name=value.name, data_type=data_type, shape=shape
             )
-    graph = scope.finish(model.graph)
+    has_defaults = model.ir_version >= _FIRST_VERSION_WITH_DEFAULTS
+    graph = scope.finish(model.graph, {value.name for value in model.graph.input if has_defaults})
+    shapes = (node.outputs[0].description.declared_shape or () for node in graph.input_nodes())
+    symbols = Counter(size for shape in shapes for size in shape if isinstance(size, str))
+    if repeated := [symbol for symbol, count in symbols.items() if count > 1]:
+        graph.set_attr(LOOSE_SYMBOLS, repeated)
     _record_names(model.graph, scope.values)
-    for name in weights.intersection(value.name for value in model.graph.input):
-        if model.ir_version >= _FIRST_VERSION_WITH_DEFAULTS and (holder := scope.values[name]):
-            holder.node.set_attr(DEFAULT_OF, name)
     if (last := graph.output_node()) and model.graph.output:
         last.set_attr("output_names", [value.name for value in model.graph.output])
     return graph
@@ -84,14 +88,17 @@ class _Scope:
         finally:
             self.builder.origin = outer
 
-    def finish(self, graph: onnx.GraphProto) -> Graph:
-        """Everything but the graph's inputs."""
+    def finish(self, graph: onnx.GraphProto, replaceable: Container[str] = ()) -> Graph:
+        """Everything but the graph's inputs. A call may give the `replaceable` initialisers."""
         for tensor in graph.initializer:
             with self.at(tensor.name, "initializer"):
                 self.values[tensor.name] = self.builder.create_const(Tensor(array_of(tensor)))
         for sparse in graph.sparse_initializer:
             with self.at(name := sparse.values.name, "initializer"):
                 self.values[name] = self.builder.create_const(Tensor(dense_array_of(sparse)))
+        for name in weight_names(graph):
+            if name in replaceable and (holder := self.values[name]):
+                holder.node.set_attr(DEFAULT_OF, name)
         self._convert_all(graph.node)
         outputs = []
         for value in graph.output:
@@ -100,8 +107,8 @@ class _Scope:
             outputs.append(holder)
         return self.builder.build_and_reset(outputs)
 
-    def _convert_all(self, nodes: Iterable[onnx.NodeProto]) -> None:
-        for node in nodes:
+    def _convert_all(self, nodes: Sequence[onnx.NodeProto]) -> None:
+        for node in in_running_order(nodes):
             with self.at(node_name(node), node.op_type):
                 inputs = list(map(self._read, node.input))
                 attributes = library.attributes_of(node, self.arguments)
@@ -121,8 +128,7 @@ class _Scope:
 
     def _read(self, name: str) -> TensorHolder | None:
         if name and name not in self.values:
-            hint = "an edge dangles, or the nodes are out of order or in a cycle"
-            raise GraphError(f'it reads "{name}", which nothing before it gives: {hint}')
+            raise GraphError(f'it reads "{name}", which nothing gives: an edge dangles')
         return self.values.get(name)
 
     def _convert(
@@ -134,11 +140,13 @@ class _Scope:
     ) -> Sequence[TensorHolder | None]:
         converter.check(inputs, attributes)
         graphs = {name: each.g for name, each in attributes.items() if each.HasField("g")}
-        names = dict.fromkeys(name for graph in graphs.values() for name in _free_names(graph))
+        names = dict.fromkeys(name for graph in graphs.values() for name in free_names(graph))
         outer = {name: holder for name in names if (holder := self._read(name)) is not None}
         values = {
             name: self._subgraph(each.g, outer) if name in graphs else attribute_value(each)
             for name, each in attributes.items()
+            # Exporters write an empty string for "not set".
+            if each.s or each.type != each.STRING or not converter.has_default(name)
         }
         if "site" in converter.signature.parameters:
             opset, captured = library.opset_for(node, self.opsets), list(outer.values())
@@ -209,13 +217,3 @@ class _Scope:
                 element = helper.np_dtype_to_tensor_dtype(given.dtype)
                 types[position] = helper.make_tensor_type_proto(element, given.shape)
         return types
-
-
-def _free_names(graph: onnx.GraphProto) -> Iterator[str]:
-    """The names that a graph reads but does not define."""
-    defined = {"", *(value.name for value in graph.input), *weight_names(graph)}
-    for node in graph.node:
-        nested = (name for each in subgraphs_of(node) for name in _free_names(each))
-        yield from (name for name in (*node.input, *nested) if name not in defined)
-        defined.update(node.output)
-    yield from (value.name for value in graph.output if value.name not in defined)

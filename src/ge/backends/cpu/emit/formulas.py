@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import copy
 
 from ge.backends.conversions import cast
@@ -21,7 +22,7 @@ from ge.loops.arithmetic import where
 from ge.loops.functions import DETOURS, EXPANSIONS, Formula, Placeholder, expansion
 from ge.loops.procedures import Cell
 from ge.loops.types import INT32, INT64, DType, working_type
-from ge.loops.values import Apply, Guard, Literal, Load, Lookup, Value
+from ge.loops.values import Apply, Fallback, Guard, Literal, Load, Lookup, Value
 from ge.symbolic import Size, Variable
 
 
@@ -169,6 +170,8 @@ class Point:
             return self._load(value)
         if isinstance(value, Guard):
             return self._guard(value)
+        if isinstance(value, Fallback):
+            return self._fallback(value)
         return cast(self._size_in_lanes(value.sizes[0]), value.dtype)
 
     def _apply(self, value: Apply, operands: list[Register]) -> Register:
@@ -222,6 +225,30 @@ class Point:
             with self.routine.when(taken.any()):
                 chosen = branch.value(side)
                 result.value = where(taken, chosen, result.value) if taken.lanes > 1 else chosen
+        return result.value
+
+    def _fallback(self, value: Fallback) -> Register:
+        routine, (usual, term) = self.routine, value.operands
+        result = self._variable_for(value)
+        result.value = self.value(usual)
+        is_bad = ~(abs(result.value) < math.inf)
+        is_bad = is_bad & self.mask if self.mask is not None and is_bad.lanes > 1 else is_bad
+        with routine.when(is_bad.any(), likely=False):
+            total = self._variable_for(value)
+            with ExitStack() as loops:
+                point = self
+                for counter in value.counters:
+                    step = routine.variable(routine.constant(0))
+                    leave_if = loops.enter_context(routine.forever())
+                    # A NaN stays one. Stopping there keeps a tensor that is all NaN quick.
+                    is_open = is_bad & total.value.equal(total.value)
+                    leave_if(
+                        ((number := step.value) >= point.inside().size(counter.extent))
+                        | ~is_open.any()
+                    )
+                    point, step.value = point.inside({counter: number}), number + 1
+                total.value += point.value(term)
+            result.value = where(is_bad, total.value, result.value)
         return result.value
 
     def _is_nonnegative(self, margin: Size) -> Register:

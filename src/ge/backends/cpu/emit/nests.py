@@ -110,7 +110,9 @@ class _Emitter:
         count, lanes, values = loop.count, self.nest.lanes, self.nest.formulas
         if not (isinstance(count, int) and loop.start == 0 and count % lanes == 0):
             return False
-        margins = (value.sizes[0] for value in walk(*values) if isinstance(value, Guard))
+        margins = (
+            value.sizes[0] for value in walk(*values, rare=False) if isinstance(value, Guard)
+        )
         is_small = count // lanes * (1 + cost_of(*values)) <= _LARGEST_UNROLLED_COST
         return is_small and loop.index in variables_of(*margins)
 

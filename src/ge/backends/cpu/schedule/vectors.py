@@ -40,7 +40,7 @@ class VectorAxis:
 
 
 def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
-    accesses = [*loads_in(*draft.values), *(each.target for each in draft.assignments)]
+    accesses = [*loads_in(*draft.values, rare=False), *(each.target for each in draft.assignments)]
     positions = {load: flatten_index(load.sizes, load.source.shape) for load in accesses}
     arithmetic = cost_of(*draft.values)
     transposable = plain_loads(draft.values)
@@ -88,11 +88,11 @@ def is_interleaved(stride: Size | None, load: Load) -> bool:
 
 def plain_loads(values: list[Value]) -> list[Load]:
     """The 32-bit loads that happen at every point, and so may be done ahead of time."""
-    guards = [value for value in walk(*values) if isinstance(value, Guard)]
+    guards = [value for value in walk(*values, rare=False) if isinstance(value, Guard)]
     guarded = set(loads_in(*guards))
     return [
         load
-        for load in loads_in(*values)
+        for load in loads_in(*values, rare=False)
         if load not in guarded and not load.lookups and load.source.storage_type.itemsize == 4
     ]
 
@@ -113,7 +113,7 @@ def widened(nest: Nest, target: Target) -> Nest:
     if (loop := nest.vector) is None:
         return nest
     values, lanes = nest.formulas, nest.lanes
-    nodes = [value for value in walk(*values) if loop.index in value.variables]
+    nodes = [value for value in walk(*values, rare=False) if loop.index in value.variables]
     cost = cost_of(*values) * 32 // target.registers
     factor = 4 if cost <= _COST_OF_FOUR_VECTORS else 2 if cost <= 2 * _COST_OF_FOUR_VECTORS else 1
 

@@ -7,7 +7,9 @@ from functools import reduce
 
 from ge.error import GraphError
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Site, converts
+from ge.frontends.onnx.converters import Holder, Site, converts, known_value
+
+_GREATEST = 3.4028234663852886e38  # of the float32 numbers
 
 # fmt: off
 _UNARY = {
@@ -82,18 +84,21 @@ def where(condition: Holder, x: Holder, y: Holder) -> Holder:
 
 
 @converts("Clip", since=6)
-def clip_by_attributes(x: Holder, *, min: float | None = None, max: float | None = None) -> Holder:
-    return _clipped(x, min, max)
+def clip_by_attributes(x: Holder, *, min: float = -_GREATEST, max: float = _GREATEST) -> Holder:
+    return ops.Minimum(ops.Maximum(x, min), max)
 
 
 @converts("Clip", since=11)
 def clip(x: Holder, low: Holder | None = None, high: Holder | None = None) -> Holder:
-    return _clipped(x, low, high)
+    return ops.Minimum(ops.Maximum(x, _bound(x, low, False)), _bound(x, high, True))
 
 
-def _clipped(x: Holder, low: Holder | float | None, high: Holder | float | None) -> Holder:
-    x = x if low is None else ops.Maximum(x, low)
-    return x if high is None else ops.Minimum(x, high)
+def _bound(x: Holder, given: Holder | None, is_upper: bool) -> Holder:
+    """Some exporters give it the shape [1], which must not change the shape of `x`."""
+    if given is None:
+        return ops.FiniteLimit(x, greatest=is_upper)
+    value = known_value(given)
+    return given if value is not None and not value.ndim else ops.Reshape(given, ())
 
 
 @converts("LeakyRelu")

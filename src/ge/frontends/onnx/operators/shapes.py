@@ -9,7 +9,7 @@ from onnx import SparseTensorProto
 
 from ge.error import GraphError
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Ints, Site, converts
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts, known_value
 from ge.frontends.onnx.protos import data_type, dense_array_of
 from ge.graph import DataType, Tensor
 from ge.loops.types import Array
@@ -121,7 +121,9 @@ def slice_by_attributes(x: Holder, *, starts: Ints, ends: Ints, axes: Ints | Non
 def slice_(
     x: Holder, starts: Holder, ends: Holder, axes: Holder | None = None, steps: Holder | None = None
 ) -> Holder:
-    return ops.StridedSliceV2(x, starts, ends, axes, steps)
+    if steps is None or ((value := known_value(steps)) is not None and (value > 0).all()):
+        return ops.StridedSliceV2(x, starts, ends, axes, steps)
+    return ops.ClampedSlice(x, starts, ends, axes, steps)
 
 
 @converts("Gather")
