@@ -299,6 +299,41 @@ def test_compile_and_run_the_file(ge):
     assert "m.om is truncated" in ge("run", "m.om").error
 
 
+def test_an_npy_file_gets_one_array(ge):
+    np.save("positive.npy", x := abs(X[0]))
+    for command in ("run", "bench --seconds 0"):
+        assert ge(f"{command} one.onnx -i positive.npy -o out.npy").status == 0
+        assert_same(np.load("out.npy"), np.log(x))
+        Path("out.npy").unlink()
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("run m.onnx -o out.npy", "the model has 2 outputs"),
+        ("bench m.onnx -o out.NPY", "the model has 2 outputs"),
+        ("run m.onnx -o out.csv", "an .npz or an .npy file"),
+        ("bench m.onnx --trace out.html", "its name says .html"),
+        ("compile m.onnx -o out.air", "its name says .air"),
+        ("compile m.onnx --emit c -o out.c", "would be a folder"),
+    ],
+)
+def test_a_name_that_promises_another_format_is_refused_first(ge, line, text, monkeypatch):
+    monkeypatch.delattr("ge.compiler.pipeline.generate")
+    assert_refused(ge(line), "InputError", text)
+    assert not list(Path().glob("out*"))
+
+
+def test_a_tilde_in_an_option(ge, monkeypatch):
+    (home := Path("home").absolute()).mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    for line in ("compile m.onnx --output=~/m.om", "compile m.onnx --emit=c --output=~/c"):
+        assert ge(line).status == 0
+    assert ge("bench ~/m.om --seconds=0 --output=~/y.npz --trace=~/t.json").status == 0
+    assert {path.name for path in home.iterdir()} == {"m.om", "c", "y.npz", "t.json"}
+    assert_refused(ge("run ~/m.om -o home/m.om"), "would replace")
+
+
 def test_any_file_name_gives_a_name_in_c(ge):
     Path("m.onnx").rename("3d net.onnx")
     assert "model_3d_net.h" in ge("compile --emit c --shape x=2x4", "3d net.onnx").out

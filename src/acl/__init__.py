@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import os
 import sys
-from pathlib import Path
 
 from acl import mdl, rt, util
 from acl.buffers import (
@@ -27,6 +26,7 @@ from acl.buffers import (
 from acl.codes import get_recent_err_msg, gives_code
 from ge.device.streams import wait_for_all
 from ge.error import FileError
+from ge.paths import path_of
 
 __all__ = [
     "create_data_buffer", "create_tensor_desc", "destroy_data_buffer", "destroy_tensor_desc",
@@ -42,7 +42,7 @@ def init(config_path: str | os.PathLike[str] | None = None) -> None:
     if not config_path:
         return
     try:
-        settings = json.loads(Path(config_path).read_bytes())
+        settings = json.loads(path_of(config_path).read_bytes())
     except (OSError, ValueError) as problem:
         raise FileError(f"cannot read {config_path}: {problem}") from None
     if settings:

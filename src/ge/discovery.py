@@ -13,6 +13,7 @@ from types import ModuleType
 
 from ge.concurrency import lock_freed_by_fork
 from ge.error import GeError, InputError
+from ge.paths import path_of
 
 _lock = lock_freed_by_fork(threading.RLock)  # a plug-in may itself compile, and come back here
 _modules: dict[Path, ModuleType] = {}
@@ -27,7 +28,7 @@ def load_plugins(variable: str, prefix: str) -> list[ModuleType]:
     a package under its own name where that is free. Every call returns all of the modules.
     """
     items = filter(None, map(str.strip, os.environ.get(variable, "").split(os.pathsep)))
-    paths = [path for item in items for path in _listed(Path(os.path.expanduser(item)), variable)]
+    paths = [path for item in items for path in _listed(path_of(item), variable)]
     with _lock:
         return list(dict.fromkeys(_imported(path, prefix, variable) for path in paths))
 

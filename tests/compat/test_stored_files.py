@@ -38,6 +38,11 @@ def test_an_offline_model_runs(version):
         assert_answers(ge.load(path))
 
 
+def test_weights_that_are_named_without_the_models_suffix_are_found():
+    with warnings.catch_warnings(action="ignore"):
+        assert_answers(ge.load(HERE / "version_1/external.v1"))
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_graph_inside_an_offline_model_compiles(version, monkeypatch):
     path = HERE / f"version_{version}/sample.om"

@@ -68,7 +68,7 @@ def test_a_saved_model_is_the_same_model(model, tmp_path, compilations, external
     with pytest.raises(InputError, match=r"(?s)index 300 is out of range.*test_offline\.py"):
         loaded([300])
     assert (path.stat().st_size < WEIGHT.nbytes) == bool(external_weight)
-    loaded.save(path)  # over the file that it has mapped
+    loaded.save(path)
     assert_same(ge.load(path.read_bytes()).run([TOKENS]), loaded.run([TOKENS]), 0)
 
 

@@ -19,6 +19,7 @@ from ge.executor.offline import OfflineModel
 from ge.executor.signature import TensorInfo
 from ge.graph import Format, Graph
 from ge.graph.files import copy_graph
+from ge.paths import path_of
 
 
 def prepare(graph: Graph, settings: Settings) -> tuple[Graph, list[TensorInfo], Limits]:
@@ -70,7 +71,7 @@ def offline_path(prefix: str | os.PathLike[str]) -> Path:
     if os.path.basename(prefix := os.fspath(prefix)) in ("", ".", "..") or "\0" in prefix:
         problem = "must end in the name of a file, to which .om is added"
         raise InputError(f'E10001: the output "{prefix}" {problem}')
-    return Path(f"{prefix}.om")
+    return path_of(f"{prefix}.om")
 
 
 def report_build(

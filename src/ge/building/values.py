@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from ge.graph import DataType
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM
 from ge.limits import LARGEST_RANK, LARGEST_SIZE, MOST_GEARS
+from ge.paths import path_of
 from ge.spelling import suggestion
 
 Meaning = TypeVar("Meaning")
@@ -80,7 +80,7 @@ def names(text: str) -> tuple[str, ...]:
 
 def lines_of_file(text: str) -> tuple[str, ...]:
     try:
-        return tuple(_items(Path(text).read_text("utf-8-sig"), "\n"))
+        return tuple(_items(path_of(text).read_text("utf-8-sig"), "\n"))
     except OSError as problem:
         raise BadValueError(f"cannot read the file: {problem.strerror}") from None
     except ValueError as problem:

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ge.cli.outputs import is_for_one_array
 from ge.error import FileError, InputError
 from ge.executor.signature import TensorInfo, expect_inputs
 from ge.files import replacing
 from ge.loops.types import BFLOAT16, FLOATS, SMALL_TYPES, Array, working_type
+from ge.paths import path_of
 
 _UNNAMED = "arr_0"  # what `np.savez` calls an array that was given without a name
 
@@ -23,7 +25,7 @@ def read_inputs(texts: Sequence[str], names: Sequence[str]) -> dict[str, Array]:
     for text in texts:
         is_named = "=" in text and not os.path.exists(text)
         name, _, file = text.partition("=") if is_named else ("", "", text)
-        loaded = _load(path := Path(os.path.expanduser(file)))
+        loaded = _load(path := path_of(file))
         if isinstance(loaded, dict) and list(loaded) == [_UNNAMED] and _UNNAMED not in names:
             loaded = loaded[_UNNAMED]
         if not isinstance(loaded, dict):
@@ -65,10 +67,19 @@ def random_input(info: TensorInfo, shape: tuple[int, ...], random: np.random.Gen
 
 
 def save_arrays(named: Mapping[str, Array], path: Path) -> None:
-    # Not `np.savez`, whose own parameter names cannot be the names of arrays.
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, array in named.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                # The format lacks these types, and a wider one holds each value exactly.
-                is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
-                np.save(member, array.astype(working_type(array.dtype)) if is_foreign else array)
+    with replacing(path) as file:
+        if is_for_one_array(path):
+            (array,) = named.values()
+            np.save(file, _storable(array))
+            return
+        # Not `np.savez`, whose own parameter names cannot be the names of arrays.
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, array in named.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, _storable(array))
+
+
+def _storable(array: Array) -> Array:
+    """The format lacks these types, and a wider one holds each value exactly."""
+    is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
+    return array.astype(working_type(array.dtype)) if is_foreign else array

@@ -7,18 +7,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ge import api
+from ge.cli.outputs import refuse_replacing
 from ge.cli.shapes import parse_shapes
-from ge.cli.sources import refuse_replacing
 from ge.compiler.options import Options
+from ge.executor.offline import expect_offline_name
 from ge.executor.signature import TensorInfo
 from ge.frontends import read_graph
 from ge.graph import Graph
+from ge.paths import expect_name_for
 
 
 def to_offline_model(
     path: Path, shapes: Sequence[str], options: Options, output: Path | None, external_weight: int
 ) -> str:
     refuse_replacing(path, output := output or Path(f"{path.stem}.om"))
+    expect_offline_name(output)
     offline = api.compile_offline(*_read(path, shapes), options)
     offline.save(output, external_weight)
     code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"
@@ -31,6 +34,8 @@ def to_c(
 ) -> str:
     from ge.deploy import emit_c
 
+    if folder and not folder.is_dir():
+        expect_name_for("a folder", folder)
     name = name or re.sub(r"^(?![A-Za-z])", "model_", re.sub(r"\W", "_", path.stem, flags=re.ASCII))
     return "\n".join(map(str, emit_c(*_read(path, shapes), options, folder or Path(), name)))
 

@@ -32,8 +32,10 @@ def describe_file(path: str | os.PathLike[str]) -> Report:
     with air.errors_of(path):
         report: Report = {"file": str(path), "bytes": path.stat().st_size}
         if is_offline(path):
-            found = read_container(path)
-            return report | (_ascend(found) if found.format_version is None else _ours(path, found))
+            if (version := (found := read_container(path)).format_version) is None:
+                return report | _ascend(found)
+            del found  # or the weights would be held twice
+            return report | _ours(path, version)
         if is_tensorflow_file(path):
             from ge.frontends.tensorflow import summary as tensorflow
 
@@ -59,12 +61,12 @@ def _ascend(found: Container) -> Report:
     return {"format": "Ascend OM", **header, "runs_here": False, "models": models}
 
 
-def _ours(path: Path, found: Container) -> Report:
+def _ours(path: Path, version: int) -> Report:
     content = read_offline(path)
     models = content.models if isinstance(content, Bundle) else [content]
     return {
         "format": "OM bundle" if isinstance(content, Bundle) else "OM",
-        "format_version": found.format_version,
+        "format_version": version,
         "models": list(map(_offline_model, models)),
     }
 

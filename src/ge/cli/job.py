@@ -11,13 +11,13 @@ import numpy as np
 
 from ge import api
 from ge.cli.arrays import random_input, read_inputs, save_arrays
+from ge.cli.outputs import is_for_one_array
 from ge.cli.shapes import parse_fixed_shapes, settle_shapes
-from ge.cli.sources import model_path
 from ge.error import InputError, ShapeError
 from ge.executor.container import is_offline
 from ge.executor.model import Model
 from ge.executor.signature import expect_inputs
-from ge.frontends import read_graph
+from ge.frontends import model_path, read_graph
 from ge.loading import load
 from ge.loops.types import Array
 
@@ -45,12 +45,17 @@ def start_job(
     seed: int,
     report: Callable[[str], None],
     device: str = "cpu",
+    output: Path | None = None,
 ) -> Job:
     """Compile for the inputs' exact shapes, and run once. With no input files, all are random."""
     stated, path = parse_fixed_shapes(shape_texts), model_path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
     source = load(path, threads, device) if is_offline(path) else read_graph(path, stated)
+    count = len(source.outputs if isinstance(source, Model) else source.outputs())
+    if output and is_for_one_array(output) and count != 1:
+        problem = f"holds one array, but the model has {count} outputs"
+        raise InputError(f"{output} {problem}\n  hint: an .npz file holds them all")
     inputs = source.inputs if isinstance(source, Model) else api.describe_inputs(source, {})
     expect_inputs(stated, names := [each.name for each in inputs])
     feeds = read_inputs(input_texts, names)

@@ -13,10 +13,11 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from ge.cli.sources import model_path, refuse_replacing
+from ge.cli.outputs import expect_arrays_file, refuse_replacing
 from ge.cli.text import Report, file_text, plain_warnings, run_text
 from ge.error import GeError, InputError, UnsupportedError
 from ge.files import write_pieces
+from ge.paths import expect_name_for, path_of
 
 # The commands import the engine themselves, so that --help is quick.
 app = typer.Typer(
@@ -47,7 +48,14 @@ Threads: TypeAlias = Annotated[int | None, typer.Option(help="Default: one for e
 Device: TypeAlias = Annotated[Literal["cpu", "cuda"], typer.Option(help="cuda needs anyge[cuda].")]
 Seed: TypeAlias = Annotated[int, typer.Option(min=0, help="For the random inputs.")]
 Output: TypeAlias = Annotated[
-    Path | None, typer.Option("--output", "-o", help="Write the outputs to this .npz file.")
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        parser=path_of,
+        metavar="FILE",
+        help="An .npz file, or an .npy for one output.",
+    ),
 ]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
@@ -61,7 +69,14 @@ def compile(
         ),
     ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The .om file, or the folder for C.")
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            parser=path_of,
+            metavar="PATH",
+            help="The .om file, or the folder for C.",
+        ),
     ] = None,
     emit: Annotated[
         Literal["om", "c"], typer.Option(help="c: an object file, a header and the weights.")
@@ -83,6 +98,7 @@ def compile(
     """Compile a model to an .om file, or for a C program."""
     from ge.cli import compiling
     from ge.compiler.options import Options
+    from ge.frontends import model_path
 
     if emit == "c" and external_weight:
         raise InputError("--external-weight is for .om files")
@@ -112,8 +128,11 @@ def run(
     from ge.cli import job, reports
 
     refuse_replacing(model, output)
+    expect_arrays_file(output)
     with _progress() as progress:
-        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
+        started = job.start_job(
+            model, inputs or [], shapes or [], threads, seed, progress, device, output
+        )
     if output:
         started.save_outputs(output)
     explanation = {"explanation": started.model.explain()} if explain else {}
@@ -135,7 +154,12 @@ def bench(
     ] = False,
     profile: Annotated[bool, typer.Option("--profile", help="Also time each kernel.")] = False,
     trace: Annotated[
-        Path | None, typer.Option(help="Write one run's timeline to this file, for Perfetto.")
+        Path | None,
+        typer.Option(
+            parser=path_of,
+            metavar="FILE",
+            help="Write one run's timeline to this file, for Perfetto.",
+        ),
     ] = None,
     device: Device = "cpu",
 ) -> None:
@@ -143,13 +167,18 @@ def bench(
     from ge.cli import job, peers, reports
 
     refuse_replacing(model, output, trace)
+    expect_arrays_file(output)
+    if trace:
+        expect_name_for("a timeline in JSON", trace, ".json", ".txt")
     rivals = peers.installed_peers() if compare else []
     if compare and not rivals:
         raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
     if compare and Path(model).suffix.lower() in (".om", ".air"):
         raise UnsupportedError("--compare needs an ONNX file: the peers read nothing else")
     with _progress() as progress:
-        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
+        started = job.start_job(
+            model, inputs or [], shapes or [], threads, seed, progress, device, output
+        )
         engines = reports.race_report(started, rivals, seconds, progress)
         progress("Profiling")
         measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None
@@ -171,7 +200,14 @@ def bench(
 def explain(
     model: ModelName,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The .html file. Default: print text.")
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            parser=path_of,
+            metavar="FILE",
+            help="The .html file. Default: print text.",
+        ),
     ] = None,
     inputs: Inputs = None,
     shapes: Shapes = None,
@@ -202,8 +238,9 @@ def inspect(
 ) -> None:
     """Show a model's inputs, outputs and operators, without compiling or running it."""
     from ge.cli.inspection import describe_file
+    from ge.frontends import model_path
 
-    _print(describe_file(model_path(file)), as_json, file_text)
+    _print(describe_file(model_path(file, with_external_data=False)), as_json, file_text)
 
 
 @app.command(no_args_is_help=True)

@@ -22,6 +22,7 @@ from ge.concurrency import in_background
 from ge.error import GeError, InputError
 from ge.executor.offline import OfflineModel, read_offline
 from ge.files import write_pieces
+from ge.paths import path_of
 
 _DEFAULT_BYTES = 2**32
 _MOST_ENTRIES = 512
@@ -51,7 +52,7 @@ def _digest(contents: Iterable[bytes | memoryview]) -> str:
 class Cache:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         default = os.environ.get("GE_CACHE_DIR") or platformdirs.user_cache_path("anyge")
-        self.folder, text = Path(folder or default), os.environ.get("GE_CACHE_BYTES", "").strip()
+        self.folder, text = path_of(folder or default), os.environ.get("GE_CACHE_BYTES", "").strip()
         if text and not text.isdecimal():
             raise InputError(f'GE_CACHE_BYTES must be a whole number of bytes, not "{text}"')
         self.most_bytes = int(text or _DEFAULT_BYTES)
@@ -78,7 +79,7 @@ class Cache:
                 write_pieces(entry, pieces, durable=False)
 
     def _make_room(self, size: int) -> None:
-        """Remove the entries that were used longest ago. One that is mapped stays usable."""
+        """Remove the entries that were used longest ago."""
         entries = []
         for path in self.folder.iterdir():
             with suppress(FileNotFoundError):

@@ -24,6 +24,7 @@ from ge.graph import Graph
 from ge.loops.tensor import NotConstantError
 from ge.loops.types import Array
 from ge.native import RUNTIME_HEADER
+from ge.paths import path_of
 
 _OUR_NAMES = ("ge", "ge_runtime")
 
@@ -69,7 +70,7 @@ def emit_c(
         f"{name}.h": [model_header(name, compiled, output_count, layout).encode()],
         RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
     }
-    make_folder(folder)
+    make_folder(folder := path_of(folder))
     with together():
         for file_name, content in files.items():
             write_pieces(folder / file_name, content)

@@ -19,6 +19,7 @@ from ge.esgen.sources import collect
 from ge.esgen.tokens import Setup
 from ge.files import make_folder, write_pieces
 from ge.ops.prototype import Prototype
+from ge.paths import path_of
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,14 +48,14 @@ def _parser() -> _Parser:
     about = "Generate graph-building functions for Python, C and C++ from operator prototypes."
     parser = _Parser(prog="gen_esb", description=about, allow_abbrev=False)
     add = parser.add_argument
-    add("--proto", type=Path, action="append", default=[], metavar="PATH",
+    add("--proto", type=path_of, action="append", default=[], metavar="PATH",
         help="a REG_OP header, a folder of them, or a release's operators.json; may be repeated; "
         "default: the built-in operators")  # fmt: skip
-    add("--proto_include", type=Path, action="append", default=[], metavar="FOLDER",
+    add("--proto_include", type=path_of, action="append", default=[], metavar="FOLDER",
         help="where #include also looks")  # fmt: skip
     add("--proto_define", action="append", default=[], metavar="NAME[=TEXT]", help="as cc's -D")
     add("--es_mode", choices=("codegen", "extract_history"), default="codegen")
-    add("--output_dir", type=Path, default=Path(), help="default: the working folder")
+    add("--output_dir", type=path_of, default=Path(), help="default: the working folder")
     add("--module_name", type=_identifier, help="names the aggregate files; default: all")
     add("--h_guard_prefix", type=_identifier, default="", help="starts each include guard")
     add("--exclude_ops", type=_names, action="extend", default=[], help="names, joined by commas")
@@ -63,7 +64,7 @@ def _parser() -> _Parser:
     add("--release_date", type=_date, help="of the archived release; default: today")
     add("--branch_name", help="recorded with the archived release")
     add("--keep_archived", action="store_true", help="a release that is there already is no error")
-    add("--wheel_dir", type=Path, help="also write a wheel of the Python functions there")
+    add("--wheel_dir", type=path_of, help="also write a wheel of the Python functions there")
     add("--check", action="store_true", help="write nothing, but fail if a change breaks a release")
     return parser
 
@@ -74,7 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         prototypes = collect(
             flags.proto, Setup(flags.proto_include, flags.proto_define), flags.exclude_ops
         )
-        registry = Registry(Path(flags.history_registry)) if flags.history_registry else None
+        registry = Registry(path_of(flags.history_registry)) if flags.history_registry else None
         if flags.check:
             _check(prototypes, registry, flags)
         elif not prototypes and not (flags.es_mode == "codegen" and flags.module_name):

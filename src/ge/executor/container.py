@@ -6,13 +6,15 @@ CRC32 of the header and the table, then one of each partition.
 
 from __future__ import annotations
 
-import mmap
 import os
+import stat
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ge.backends.memory import ALIGNMENT, aligned_zeros
@@ -69,27 +71,47 @@ def label_of(source: Location) -> str:
     return "the model in memory" if isinstance(source, bytes) else os.fspath(source)
 
 
-def is_offline(path: str | os.PathLike[str]) -> bool:
-    """By its content, or by its name if it is too damaged for that."""
-    return mapped(path)[: len(MAGIC)] == MAGIC or os.fspath(path).lower().endswith(".om")
-
-
-def mapped(path: str | os.PathLike[str]) -> memoryview:
+@contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        with open(path, "rb") as file:
-            if not os.fstat(file.fileno()).st_size:
-                return memoryview(b"")
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        yield
     except OSError as problem:
         raise FileError(f"cannot read {os.fspath(path)}: {problem.strerror}") from None
 
 
+def is_offline(path: str | os.PathLike[str]) -> bool:
+    """By its content, or by its name if it is too damaged for that."""
+    with reading(path):
+        # Reading from a pipe would use up its start.
+        if stat.S_ISREG(os.stat(path).st_mode):
+            with open(path, "rb") as file:
+                if file.read(len(MAGIC)) == MAGIC:
+                    return True
+    return os.fspath(path).lower().endswith(".om")
+
+
+def unless_self_contained(path: Path) -> bytes:
+    """A file's bytes if it may be an .om file whose weights are in other files, else none."""
+    with path.open("rb") as file:
+        if len(front := file.read(_front_bytes(1))) < _front_bytes(1) or front[:4] != MAGIC:
+            return b""
+        kind, _, size = _WIDE_TABLE[1].unpack_from(front, _front_bytes(0))
+        return b"" if kind == Part.WEIGHTS and size >= ALIGNMENT else front + file.read()
+
+
 def read_container(source: Location) -> Container:
-    """Any .om file, mapped and not copied. One of ours is checked against its checksums."""
-    if not isinstance(source, bytes):
-        return parse_container(mapped(source), label_of(source))
-    (data := aligned_zeros(len(source)).data)[:] = source
-    return parse_container(data, label_of(source))
+    """Any .om file. One of ours is checked against its checksums.
+
+    It is copied, since whoever wrote into a mapped file would change or kill a running model.
+    """
+    if isinstance(source, bytes):
+        (data := aligned_zeros(len(source)).data)[:] = source
+        return parse_container(data, label_of(source))
+    with reading(source), open(source, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        is_worth_reading = size and file.peek(len(MAGIC)).startswith(MAGIC)
+        data = aligned_zeros(size if is_worth_reading else min(size, len(MAGIC))).data
+        return parse_container(data[: file.readinto(data)].toreadonly(), label_of(source))
 
 
 def parse_container(data: memoryview, label: str) -> Container:

@@ -6,10 +6,10 @@ import html
 import os
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 from ge.files import write_pieces
+from ge.paths import expect_name_for, path_of
 
 
 class Explanation(str):
@@ -29,7 +29,8 @@ class Explanation(str):
         return self._render()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_pieces(Path(path), [self.html.encode()])
+        expect_name_for("a page", path := path_of(path), ".html", ".htm")
+        write_pieces(path, [self.html.encode()])
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 720px; border: 1px solid #ccc"

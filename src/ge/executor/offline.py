@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -19,13 +20,20 @@ from ge.executor.container import Container, Location, ModelType, Part, Pieces
 from ge.executor.executable import Compiled
 from ge.executor.limits import Limits
 from ge.executor.signature import TensorInfo
-from ge.files import together, write_pieces
+from ge.files import together, write_pieces, writing
 from ge.json_text import expect_form, parse_json
+from ge.paths import expect_name_for, link_chain, path_of
 
 if TYPE_CHECKING:
     from ge.loops.types import Array
 
+_Parts: TypeAlias = Mapping[int, memoryview]
+
 _MODEL_PARTS, _BUNDLE_PARTS = 5, 3
+
+
+def expect_offline_name(path: Path) -> None:
+    expect_name_for("a compiled model", path, ".om")
 
 
 class _Saved:
@@ -37,7 +45,9 @@ class _Saved:
         """With `external_weight` 1 each weight is a file in a folder beside it; with 2, all are."""
         if external_weight not in (0, 1, 2):
             raise InputError(f"external_weight must be 0, 1 or 2, not {external_weight!r}")
-        write_pieces(Path(path), self.pieces(Path(path), external_weight))
+        expect_offline_name(path := path_of(path))
+        with writing(path):
+            write_pieces(path, self.pieces(link_chain(path)[-1], external_weight))
 
     def pieces(self, path: Path, external_weight: int) -> Pieces:
         raise NotImplementedError
@@ -133,34 +143,62 @@ class Bundle(_Saved):
 
 
 def read_offline(source: Location) -> OfflineModel | Bundle:
-    found, label = container.read_container(source), container.label_of(source)
+    # Links are followed once, since one may be turned to another release meanwhile.
+    chain = [] if isinstance(source, bytes) else link_chain(path_of(source))
+    found = container.read_container(chain[-1] if chain else source)
+    label = container.label_of(source)
     if found.format_version is None:
         raise UnsupportedError(
             f"{label} was built for an Ascend device, and holds code that no CPU runs"
             "\n  hint: compile its source with our atc; `ge inspect` shows what it holds"
         )
-    path = None if isinstance(source, bytes) else Path(source)
+    with _reading_manifest(label):
+        models = [_read_model(parts, chain) for parts in _members(found, label)]
+    return Bundle(models) if found.model_type == ModelType.BUNDLE else models[0]
+
+
+def weight_locations(path: Path) -> list[str]:
+    """The files that an .om file names, relative to its folder."""
+    from ge.executor.external import FOLDER
+
+    if (found := container.read_container(path)).format_version is None:
+        return []
+    with _reading_manifest(str(path)):
+        listed = (_entries(x).get("weight_files") or () for x in _members(found, str(path)))
+        return [f"{FOLDER}/{name}" for files in listed for name, _, _ in files]
+
+
+@contextmanager
+def _reading_manifest(label: str) -> Iterator[None]:
     try:
-        if found.model_type != ModelType.BUNDLE:
-            return _read_model(found, path)
-        parts = dict(found.models[0])
-        spans = expect_form(parse_json(bytes(parts[Part.BUNDLE])), [(int, int)], "members")
-        members = (parts[Part.MEMBERS][start : start + size] for start, size in spans)
-        return Bundle([_read_model(container.parse_container(x, label), path) for x in members])
+        yield
     except (LookupError, TypeError, ValueError) as problem:
         raise FileError(f"{label} is damaged: its manifest is malformed: {problem}") from None
 
 
-def _read_model(found: Container, path: Path | None) -> OfflineModel:
+def _members(found: Container, label: str) -> list[_Parts]:
+    """The partitions of each model of a bundle, or of the only one."""
     parts = dict(found.models[0])
-    entries = expect_form(parse_json(bytes(parts[Part.MANIFEST])), manifest.FORM)
+    if found.model_type != ModelType.BUNDLE:
+        return [parts]
+    spans = expect_form(parse_json(bytes(parts[Part.BUNDLE])), [(int, int)], "members")
+    members = (parts[Part.MEMBERS][start : start + size] for start, size in spans)
+    return [dict(container.parse_container(each, label).models[0]) for each in members]
+
+
+def _entries(parts: _Parts) -> Any:
+    return expect_form(parse_json(bytes(parts[Part.MANIFEST])), manifest.FORM)
+
+
+def _read_model(parts: _Parts, chain: Sequence[Path]) -> OfflineModel:
+    entries = _entries(parts)
     held = parts[Part.WEIGHTS][container.leading_zeros(_MODEL_PARTS) :]
     if "weight_files" in entries:
         from ge.executor import external
 
-        if path is None:
+        if not chain:
             raise FileError("a model whose weights are in other files must be loaded by its path")
-        held = external.read_weights(path, entries["weight_files"])
+        held = external.read_weights(chain, entries["weight_files"])
     block, compiled = np.frombuffer(held, np.uint8), None
     if entries["compiled"]:
         code, pool_code = bytes(parts[Part.CODE]), bytes(parts[Part.POOL_CODE])

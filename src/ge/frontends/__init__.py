@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ge.error import UnsupportedError
 from ge.frontends.formats import is_ge_file, is_tensorflow_file
+from ge.frontends.hub import model_path
 from ge.graph import Graph
 from ge.graph.files import air, foreign
 
-__all__ = ["is_ge_file", "read_graph"]
+__all__ = ["is_ge_file", "model_path", "read_graph"]
 
 _TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
 
@@ -26,7 +27,9 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         return source
     if hasattr(source, "as_graph"):  # such as an ASCIR kernel
         return read_graph(source.as_graph())
-    if isinstance(source, str | os.PathLike) and is_tensorflow_file(Path(source)):
+    if isinstance(source, str | os.PathLike):
+        source = model_path(source)
+    if isinstance(source, Path) and is_tensorflow_file(source):
         from ge.frontends import tensorflow
 
         return tensorflow.import_file(source, inputs)
@@ -34,16 +37,16 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         from ge.frontends import tensorflow
 
         return tensorflow.import_object(source, inputs)
-    if isinstance(source, str | os.PathLike) and is_ge_file(Path(source)):
-        graph = air.load_graph(Path(source))
+    if isinstance(source, Path) and is_ge_file(source):
+        graph = air.load_graph(source)
         if foreign.is_hiai(graph.attributes):
             problem = "whose operators are not GE's, so it can only be inspected"
             raise UnsupportedError(f"{source} is from the HiAI toolchain for phones, {problem}")
         return graph
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".pt2":
+    if isinstance(source, Path) and source.suffix.lower() == ".pt2":
         from ge.frontends import torch
 
-        return torch.import_file(Path(source))
+        return torch.import_file(source)
     # Whoever made such a program has imported PyTorch.
     if (export := sys.modules.get("torch.export")) and isinstance(source, export.ExportedProgram):
         from ge.frontends import torch
@@ -51,8 +54,8 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         return torch.import_program(source)
     from ge.frontends import onnx
 
-    if isinstance(source, str | os.PathLike):
-        return onnx.import_file(Path(source))
+    if isinstance(source, Path):
+        return onnx.import_file(source)
     if isinstance(source, onnx.ModelProto):
         return onnx.import_model(source)
     expected = "a Graph, an ASCIR graph, an ONNX, torch.export or TensorFlow model, or a path"

@@ -20,6 +20,7 @@ from ge.generator.operators import SingleOperator
 from ge.graph import Graph, TensorDesc
 from ge.graph.checks import expect, expect_list, expect_options
 from ge.graph.files import copy_graph
+from ge.paths import path_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 GraphsWithOptions: TypeAlias = Sequence[tuple[Graph, dict[str, str]]]
@@ -134,7 +135,7 @@ class GeGenerator:
                 if models.setdefault(name := operator.file_name(position), model) is not model:
                     raise InputError(f"E10001: an earlier operator has the file name {name} too")
         with coded("E10001"), together():
-            return [self._save(model, Path(folder) / name) for name, model in models.items()]
+            return [self._save(model, path_of(folder) / name) for name, model in models.items()]
 
     def build_single_op_graph(self, operator: SingleOperator) -> Graph:
         """Stop after generalisation, and give the graph that would be compiled."""

@@ -19,6 +19,7 @@ from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.json_text import Maybe, expect_form, parse_json
 from ge.loops.types import Array
 from ge.ops.prototype import Attribute
+from ge.paths import path_of
 from ge.spelling import suggestion
 
 _TYPES = {
@@ -51,7 +52,7 @@ _ATTRIBUTE_KEYS = {"name": str, "type": str, "value": object}
 
 def read_single_operators(path: str | os.PathLike[str]) -> list[SingleOperator]:
     """The operators that a file lists, in order."""
-    entries = _read_json(Path(path))
+    entries = _read_json(path_of(path))
     if not isinstance(entries, list):
         raise FileError(f"E10032: {path} must hold an array of operators: put [ ] around them")
     operators, compile_flag = [], 0

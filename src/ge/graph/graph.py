@@ -12,6 +12,7 @@ from ge.error import GraphError
 from ge.graph.attributes import read_attribute, write_attribute
 from ge.graph.checks import Uncopyable, expect
 from ge.graph.node import Endpoint, Node
+from ge.paths import path_of
 
 INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
 OUTPUT_TYPE = "NetOutput"
@@ -242,7 +243,7 @@ class Graph(Uncopyable):
 def _path(file_path: str | os.PathLike[str]) -> Path:
     if not isinstance(file_path, str | os.PathLike):
         raise TypeError(f"file_path must be a str, not {type(file_path).__name__}")
-    return Path(file_path)
+    return path_of(file_path)
 
 
 def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:

@@ -23,6 +23,7 @@ from ge.graph.types import (
     expect_data_type,
     numpy_type,
 )
+from ge.paths import path_of
 
 
 class Tensor(Uncopyable):
@@ -54,7 +55,7 @@ class Tensor(Uncopyable):
         self._shape = Shape(shape)
         self._storage: NDArray[Any] | None = None
         if file_path is not None:
-            self._hold(_read(Path(file_path), numpy_type(self._data_type)))
+            self._hold(_read(path_of(file_path), numpy_type(self._data_type)))
         elif data is not None:
             array = converted(data if shared is None else shared, numpy_type(self._data_type))
             # GE's lists are flat, so a list of one element and no shape is a scalar.

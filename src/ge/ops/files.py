@@ -1,7 +1,6 @@
 """A constant whose bytes are in a file."""
 
 import math
-import os
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ge.graph import DataType
 from ge.graph.types import numpy_type
 from ge.loops.tensor import Tensor, constant
 from ge.ops.definition import Ints, operator
+from ge.paths import path_of
 
 
 @operator()
@@ -19,10 +19,10 @@ def FileConstant(*, file_path: str = "", file_id: str = "", shape: Ints, dtype: 
         raise UnsupportedError("it needs file_path: a file_id alone is not supported")
     if min(shape, default=0) < 0:
         raise ShapeError(f"shape {list(shape)} has a negative size")
-    element = numpy_type(dtype)
+    element, path = numpy_type(dtype), path_of(file_path)
     try:
-        if (size := os.path.getsize(file_path)) != (wanted := math.prod(shape) * element.itemsize):
+        if (size := path.stat().st_size) != (wanted := math.prod(shape) * element.itemsize):
             raise FileError(f"{file_path} has {size} bytes where {wanted} are expected")
-        return constant(np.fromfile(file_path, element).reshape(shape))
+        return constant(np.fromfile(path, element).reshape(shape))
     except OSError as problem:
         raise FileError(f"cannot read {file_path}: {problem.strerror}") from None

@@ -7,11 +7,11 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ge.compiler.options import Options, OptionWarning
 from ge.error import InputError
+from ge.paths import path_of
 from ge.spelling import suggestion
 
 ALL = "ALL"
@@ -33,7 +33,7 @@ def read_switches(text: str) -> dict[str, bool]:
 
 def read_switch_file(path: str) -> dict[str, bool]:
     try:
-        content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_conflicts)
+        content = json.loads(path_of(path).read_bytes(), object_pairs_hook=_without_conflicts)
     except OSError as problem:
         raise ValueError(f"cannot read the file: {problem.strerror}") from None
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as problem:

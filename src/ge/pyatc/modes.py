@@ -11,12 +11,14 @@ from typing import TypeAlias
 
 from ge.building import KEYS, coded
 from ge.cli.inspection import describe_file, model_as_json
-from ge.cli.sources import refuse_replacing
+from ge.cli.outputs import refuse_replacing
 from ge.cli.text import file_text
 from ge.error import GeError, InputError, UnsupportedError
 from ge.files import make_folder, write_pieces
+from ge.frontends import model_path
 from ge.generator import GeGenerator, read_single_operators
 from ge.graph import Graph
+from ge.paths import expect_name_for, path_of
 from ge.pyatc.command_line import parse_flags
 from ge.pyatc.frameworks import CHOICES, find_framework
 from ge.pyatc.precheck import check_model
@@ -32,7 +34,7 @@ class Mode:
 
 
 def _build(flags: Flags, generator: GeGenerator) -> None:
-    graph = find_framework(flags["framework"]).read(Path(flags["model"]), flags)
+    graph = find_framework(flags["framework"]).read(_source(flags["model"]), flags)
     _display([generator.generate_offline_model(graph, flags["output"])], flags)
 
 
@@ -42,28 +44,31 @@ def _build_single_operators(flags: Flags, generator: GeGenerator) -> None:
 
 
 def _convert_to_json(flags: Flags, generator: GeGenerator) -> None:
-    source: Path | Graph = Path(flags["om"])
+    output = _json_path(flags["json"], flags["om"])
+    source: Path | Graph = (path := _source(flags["om"]))
     adds_shapes = flags.get("dump_mode") == "1"
     if "framework" in flags:
-        graph = find_framework(flags["framework"]).read(Path(flags["om"]), flags)
+        graph = find_framework(flags["framework"]).read(path, flags)
         source = generator.generate_infershape_graph(graph) if adds_shapes else graph
     elif adds_shapes:
         raise InputError("E10007: --dump_mode=1 needs an original model, and so --framework")
     with coded("E10041"):
         text = model_as_json(source)
-    _write(Path(flags["json"]), text, flags["om"])
+    _write(output, text)
 
 
 def _precheck(flags: Flags, generator: GeGenerator) -> None:
-    report = check_model(Path(flags["model"]), find_framework(flags["framework"]), flags, generator)
-    path = Path(flags.get("check_report", "check_result.json"))
-    _write(path, json.dumps(report, indent=2), flags["model"])
+    output = _json_path(flags.get("check_report", "check_result.json"), flags["model"])
+    report = check_model(
+        _source(flags["model"]), find_framework(flags["framework"]), flags, generator
+    )
+    _write(output, json.dumps(report, indent=2))
     if "error" in report:
         raise GeError(report["error"])
 
 
 def _describe(flags: Flags, generator: GeGenerator) -> None:
-    _display([Path(flags["om"])], {"display_model_info": "1"})
+    _display([_source(flags["om"])], {"display_model_info": "1"})
 
 
 def _display(paths: Iterable[Path], flags: Flags) -> None:
@@ -72,9 +77,20 @@ def _display(paths: Iterable[Path], flags: Flags) -> None:
             print(file_text(describe_file(path)))
 
 
-def _write(path: Path, text: str, source: str) -> None:
+def _source(text: str) -> Path:
+    with coded("E10041"):
+        return model_path(text)
+
+
+def _json_path(text: str, source: str) -> Path:
     with coded("E10001"):
-        refuse_replacing(source, path)
+        refuse_replacing(source, path := path_of(text))
+        expect_name_for("JSON", path, ".json", ".txt")
+    return path
+
+
+def _write(path: Path, text: str) -> None:
+    with coded("E10001"):
         make_folder(path.parent)
         write_pieces(path, [text.encode()])
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from ge.error import FileError
+from ge.error import DataTypeError, FileError
 from ge.frontends.onnx.importer import import_model
+from ge.frontends.onnx.protos import raw_length
 from ge.frontends.onnx.structure import parts_of
 from ge.graph import Graph
 from ge.graph.files import weights
@@ -27,22 +28,31 @@ def read_file(path: Path, with_external_data: bool = True) -> onnx.ModelProto:
             raise FileError(f"{path} is not an ONNX model, or is cut short") from None
         if not model.HasField("graph"):
             raise FileError(f"{path} is not an ONNX model: it holds no graph")
-        tensors = [part for part in parts_of(model) if isinstance(part, onnx.TensorProto)]
-    for tensor in tensors:
-        if with_external_data and tensor.data_location == onnx.TensorProto.EXTERNAL:
-            try:
-                _read_external(tensor, path)
-            except (FileError, ValueError) as problem:
-                place = f'the external data of "{tensor.name}" in {path}'
-                raise FileError(f"cannot read {place}: {problem}") from None
+        tensors = _external_tensors(model)
+    for tensor in tensors if with_external_data else ():
+        try:
+            _read_external(tensor, path)
+        except (DataTypeError, FileError, ValueError) as problem:
+            place = f'the external data of "{tensor.name}" in {path}'
+            raise FileError(f"cannot read {place}: {problem}") from None
     return model
+
+
+def weight_locations(path: Path) -> list[str]:
+    tensors = _external_tensors(read_file(path, with_external_data=False))
+    return [x.value for tensor in tensors for x in tensor.external_data if x.key == "location"]
+
+
+def _external_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
+    tensors = (part for part in parts_of(model) if isinstance(part, onnx.TensorProto))
+    return [each for each in tensors if each.data_location == onnx.TensorProto.EXTERNAL]
 
 
 def _read_external(tensor: onnx.TensorProto, model: Path) -> None:
     """onnx's own loader refuses the links of which a Hugging Face cache is made."""
     entries = {each.key: each.value for each in tensor.external_data}
-    length = int(entries["length"]) if "length" in entries else None
+    length = int(entries.get("length") or 0) or raw_length(tensor)
     path = weights.inside(model, entries.get("location"))
-    tensor.raw_data = weights.read_bytes(path, int(entries.get("offset", 0)), length).tobytes()
+    tensor.raw_data = weights.read_bytes(path, int(entries.get("offset") or 0), length).tobytes()
     tensor.ClearField("data_location")
     tensor.ClearField("external_data")

@@ -40,7 +40,7 @@ def array_of(tensor: TensorProto) -> Array:
     if packed := _PACKED.search(element.name):
         bits, is_raw = int(packed[1]), tensor.HasField("raw_data")
         count = len(tensor.raw_data if is_raw else tensor.int32_data)
-        if (is_raw or bits != 6) and count != (math.prod(shape) * bits + 7) // 8:
+        if (is_raw or bits != 6) and count != raw_length(tensor):
             raise GraphError(f"its data does not fill shape {shape}: it has {count} bytes")
     try:
         array: Array = numpy_helper.to_array(tensor)
@@ -48,6 +48,15 @@ def array_of(tensor: TensorProto) -> Array:
         raise GraphError(f"its data does not fill shape {shape}: {problem}") from None
     # Generated code takes the byte of a boolean for 0 or 1.
     return array.view(np.uint8).astype(bool) if array.dtype == bool else array
+
+
+def raw_length(tensor: TensorProto) -> int:
+    """The bytes that its shape takes in ONNX's encoding, which packs the smallest types."""
+    element = data_type(tensor.data_type)
+    bits = (
+        int(packed[1]) if (packed := _PACKED.search(element.name)) else 8 * element.dtype.itemsize
+    )
+    return (math.prod(tensor.dims) * bits + 7) // 8
 
 
 def dense_bytes(shape: Iterable[int], element_type: int) -> int:

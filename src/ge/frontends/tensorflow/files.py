@@ -17,6 +17,7 @@ from ge.frontends.tensorflow.schema import GraphDef, Message
 from ge.graph import Graph
 from ge.graph.files.air import TEXT_SUFFIXES, errors_of, parse_text_message
 from ge.graph.types import DataTypeLike
+from ge.paths import path_of
 
 
 def import_file(
@@ -32,7 +33,7 @@ def import_file(
     Placeholders are inputs anyway. `types` is for inputs whose type the graph does not tell.
     """
     cut = Cut.of(inputs, outputs, types)
-    graph, traced = read_model(Path(path), signature)
+    graph, traced = read_model(path_of(path), signature)
     return import_graph(graph, Path(path).stem, cut, traced)
 
 

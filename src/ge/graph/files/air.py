@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import itertools
-import re
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from google.protobuf import text_format
 
 from ge.error import DataTypeError, FileError, GraphError
-from ge.files import replacing, together
+from ge.files import together, write_pieces, writing
 from ge.graph.files.copying import all_graphs
 from ge.graph.files.decoding import Decoder, parse_model
 from ge.graph.files.encoding import Encoder, serialised, with_files_read
 from ge.graph.files.reading import Reader
 from ge.graph.files.schema import GraphDef, Message, ModelDef
-from ge.graph.files.writing import Writer, raw_bytes
+from ge.graph.files.weight_folder import WeightFolder
+from ge.graph.files.writing import Writer
 from ge.graph.graph import Graph, in_dependency_order
-from ge.graph.node import Node
 from ge.graph.tensor import Tensor
+from ge.paths import expect_name_for, link_chain
 
 MOST_INLINE_BYTES = 2**31 - 2**27  # of weights; the rest of protobuf's 2 GB is for the nodes
 OM_MAGIC = b"IMOD"
@@ -30,27 +29,16 @@ TEXT_SUFFIXES = (".txt", ".pbtxt")
 
 @together()
 def save_air(graph: Graph, path: Path) -> None:
-    graph, numbers = with_files_read(graph), itertools.count()
-
-    def store(home: Graph, node: Node, value: Tensor) -> dict[str, Any]:
-        if not (length := _size(value)):
-            return {}
-        name = re.sub(r"\W", "_", f"{node.type}_{home.name}_{node.name}", flags=re.ASCII)
-        location = Path("air_weight", path.name, f"{next(numbers)}_{name[:200]}_file")
-        try:
-            for folder in (location.parent.parent, location.parent):
-                (path.parent / folder).mkdir(exist_ok=True)
-        except OSError as problem:
-            raise FileError(f"cannot write {problem.filename}: {problem.strerror}") from None
-        with replacing(path.parent / location) as file:
-            file.write(raw_bytes(value.numpy()).data)
-        return {"location": location.as_posix(), "length": length}
-
+    expect_name_for("a graph in binary", path, ".air", ".pb")
+    graph, model = with_files_read(graph), link_chain(path)[-1]
     nodes = (node for each in all_graphs(graph) for node in each.nodes.values())
     is_large = sum(_size(node.attributes.get("value")) for node in nodes) > MOST_INLINE_BYTES
-    data = serialised(Encoder(Writer(), store if is_large else None).model(graph, {}))
-    with replacing(path) as file:
-        file.write(data)
+    with writing(path):
+        folder = WeightFolder(model) if is_large else None
+        data = serialised(Encoder(Writer(), folder.store if folder else None).model(graph, {}))
+        write_pieces(path, [data])
+        if folder:
+            folder.remove_former_files()
 
 
 def _size(value: object) -> int:
@@ -76,6 +64,15 @@ def read_model(path: Path) -> Message:
         if (data := path.read_bytes()).startswith(OM_MAGIC):
             raise GraphError("it is a compiled .om model, not a graph: open it with ge.load")
         return parse_model(data)
+
+
+def weight_locations(path: Path) -> Iterator[str]:
+    """The files that a graph's file names."""
+    for op in (op for graph in read_model(path).graph for op in graph.op):
+        if op.type == "FileConstant" or "value" in op.attr:
+            texts = (op.attr[key].s for key in ("location", "file_path") if key in op.attr)
+            if location := next(filter(None, texts), None):
+                yield os.fsdecode(location)
 
 
 @contextmanager

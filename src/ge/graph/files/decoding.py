@@ -176,8 +176,9 @@ def _require_weights(node: Node, is_ours: bool) -> None:
 def _read_file_constant(node: Node, path: Path) -> None:
     attributes: dict[str, Any] = node.attributes
     if location := attributes.pop("location", None):
-        extent = attributes.pop("offset", 0), attributes.pop("length", None) or None
-        data = weights.read_bytes(weights.inside(path, location), *extent)
+        offset, length = attributes.pop("offset", 0), attributes.pop("length", None)
+        length = length or weights.constant_length(attributes)
+        data = weights.read_bytes(weights.inside(path, location), offset, length)
     elif location := attributes.get("file_path"):
         data = weights.read_bytes(weights.inside(path, location))
     else:

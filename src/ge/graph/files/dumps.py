@@ -17,6 +17,7 @@ from ge.graph.files.readable import readable_text
 from ge.graph.files.schema import Message
 from ge.graph.files.writing import Writer
 from ge.graph.graph import DumpFormat, Graph
+from ge.paths import path_of
 
 _FILE_NAMES = {
     DumpFormat.kOnnx: "ge_onnx_{}.pbtxt",
@@ -73,7 +74,7 @@ def write_dumps(
     """`writer` is the id of the process that the dump is for, and how many it has made."""
     folder, (process, number) = Path(), writer or (os.getpid(), next(_numbers))
     if chosen := next(filter(None, map(os.environ.get, _FOLDER_VARIABLES)), None):
-        folder = Path(chosen, f"pid_{process}_deviceid_0")
+        folder = path_of(chosen) / f"pid_{process}_deviceid_0"
         make_folder(folder)
     stem = f"{number:08}_graph_{graph_id}_" + re.sub(r"[/\\\0]", "_", suffix)
     for form in forms:

@@ -14,24 +14,40 @@ from numpy.typing import NDArray
 from ge.error import FileError
 from ge.graph.tensor import Tensor
 from ge.graph.types import DataType, numpy_type
+from ge.paths import link_chain, path_of
+
+_BLOBS = "blobs"
 
 
 def inside(model: Path | None, location: object) -> Path:
     """A model may come from anyone, so it may only name files in its own folder.
 
-    If it is a link, as in a Hugging Face cache, links may also lead to where it really lies.
+    If it is a link, they may also lie, or lead to, where it leads.
     """
     if not isinstance(location, str) or "\0" in location:
         raise FileError(f"{location!r} is not the name of a file")
     if model is None:
         raise FileError(f"its weights are in {location}, which only a graph's file can refer to")
-    path = Path(os.path.realpath(model.parent / location))
-    folders = [os.path.realpath(model.parent)]
+    homes = [Path(os.path.realpath(each.parent)) for each in link_chain(model)]
+    home = next((each for each in homes if os.path.lexists(each / location)), homes[-1])
+    path, allowed = Path(os.path.realpath(home / location)), [home]
     if not os.path.isabs(location) and os.pardir not in Path(location).parts:
-        folders.append(os.path.dirname(os.path.realpath(model)))
-    if not any(map(path.is_relative_to, folders)):
+        allowed += (folder for each in homes[1:] for folder in (each, *_blob_stores(each)))
+    if not any(map(path.is_relative_to, allowed)):
         raise FileError(f"its weights are in {location}, which is outside the folder of the graph")
     return path
+
+
+def _blob_stores(folder: Path) -> list[Path]:
+    """Where a Hugging Face cache keeps the rest of a repository that has a file in `folder`.
+
+    That is `<cache>/<kind>--<name>/blobs/`, and for large files `<cache>/blobs/<two digits>/`.
+    """
+    if folder.parent.name == _BLOBS:
+        return [folder.parent]
+    if folder.name == _BLOBS and "--" in folder.parent.name:
+        return [folder.parents[1] / _BLOBS]
+    return []
 
 
 def read_bytes(path: Path, offset: object = 0, length: object = None) -> NDArray[np.uint8]:
@@ -50,14 +66,22 @@ def read_bytes(path: Path, offset: object = 0, length: object = None) -> NDArray
         raise FileError(f"cannot read {path}: {problem.strerror}") from None
 
 
-def file_constant(attributes: Mapping[str, Any], data: NDArray[np.uint8] | None = None) -> Tensor:
-    """The value of a FileConstant with these attributes. By default `file_path` has its data."""
-    shape, data_type, path = map(attributes.get, ("shape", "dtype", "file_path"))
+def constant_length(attributes: Mapping[str, Any]) -> int:
+    """The bytes of a FileConstant with these attributes."""
+    shape, data_type = attributes.get("shape"), attributes.get("dtype")
     if not isinstance(shape, list) or not all(type(n) is int and n >= 0 for n in shape):
         raise FileError("its shape must be a list of sizes")
     if not isinstance(data_type, DataType):
         raise FileError("its dtype must be a data type")
-    data, dtype = read_bytes(Path(str(path or ""))) if data is None else data, numpy_type(data_type)
-    if data.size != math.prod(shape) * dtype.itemsize:
+    return int(math.prod(shape) * numpy_type(data_type).itemsize)
+
+
+def file_constant(attributes: Mapping[str, Any], data: NDArray[np.uint8] | None = None) -> Tensor:
+    """The value of a FileConstant with these attributes. By default `file_path` has its data."""
+    length = constant_length(attributes)
+    shape, dtype = attributes["shape"], numpy_type(attributes["dtype"])
+    if data is None:
+        data = read_bytes(path_of(str(attributes.get("file_path") or "")))
+    if data.size != length:
         raise FileError(f"{data.size} bytes of data do not fill {dtype}{shape} exactly")
     return Tensor(data.view(dtype), shape=shape)

@@ -1,0 +1,38 @@
+"""What a path that a user gives leads to."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from ge.error import InputError
+
+_MOST_LINKS = 40  # as in Linux, so opening the file reports a loop
+_FORMATS = frozenset({
+    ".air", ".c", ".cpp", ".csv", ".data", ".h", ".h5", ".htm", ".html", ".json", ".keras", ".npy",
+    ".npz", ".o", ".om", ".onnx", ".onnx_data", ".pb", ".pbtxt", ".pt", ".pt2", ".py",
+    ".safetensors", ".so", ".tflite", ".txt", ".weights",
+})  # fmt: skip
+
+
+def path_of(given: str | os.PathLike[str]) -> Path:
+    """With `~` expanded, which a shell does neither in `--flag=~/x` nor in a quoted variable."""
+    path = Path(os.path.expanduser(given))
+    # `Path` drops the start of "./~", which would be the home folder when it came here again.
+    return path.absolute() if str(path).startswith("~") else path
+
+
+def expect_name_for(content: str, path: Path, *suffixes: str) -> None:
+    """Refuse a name that promises another format. One such as `net.v2` promises none."""
+    if (suffix := path.suffix.lower()) in _FORMATS.difference(suffixes):
+        hint = f"\n  hint: end its name in {suffixes[0]}" if suffixes else ""
+        raise InputError(f"{path} would be {content}, but its name says {suffix}{hint}")
+
+
+def link_chain(path: Path) -> list[Path]:
+    """`path`, and each place that it leads to as a link. The last is the file itself."""
+    chain = [path]
+    while os.path.islink(last := chain[-1]) and len(chain) <= _MOST_LINKS:
+        target = last.parent / os.readlink(last)
+        chain.append(Path(os.path.realpath(target.parent), target.name))
+    return chain
