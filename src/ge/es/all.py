@@ -26,6 +26,7 @@ __all__ = [
     "AddRmsNorm",
     "AddRmsNormOutput",
     "AddV2",
+    "AdmitItems",
     "ApplyRotaryPosEmb",
     "ApplyRotaryPosEmbOutput",
     "ArgExtreme",
@@ -125,6 +126,7 @@ __all__ = [
     "DynamicRNNOutput",
     "Einsum",
     "Elu",
+    "EnsureShape",
     "Equal",
     "Erf",
     "Erfc",
@@ -195,6 +197,7 @@ __all__ = [
     "Less",
     "LessEqual",
     "Lgamma",
+    "ListLimits",
     "LocalResponseNorm",
     "Log",
     "Log10",
@@ -251,6 +254,7 @@ __all__ = [
     "RandomUniform",
     "Range",
     "Rank",
+    "ReadRows",
     "RealDiv",
     "Reciprocal",
     "ReduceAll",
@@ -441,6 +445,24 @@ def AddV2(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 + x2`, under TensorFlow's newer name."""
     _builder = resolve_builder(x1, x2)
     _results = _builder.apply("AddV2", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def AdmitItems(
+    length: Operand,
+    limits: Operand,
+    indices: Operand,
+    items: Operand,
+    *,
+    is_push: bool = False,
+) -> TensorHolder:
+    """`length`, if the `items` for `indices` fit `limits`. A push must fit the greatest length.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"is_push": is_push}
+    _builder = resolve_builder(length, limits, indices, items)
+    _results = _builder.apply("AdmitItems", [length, limits, indices, items], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -2014,6 +2036,21 @@ def Elu(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def EnsureShape(
+    x: TensorHolder,
+    *,
+    shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+) -> TensorHolder:
+    """`x`, which must have `shape`. A size of -1 stands for any.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"shape": shape}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("EnsureShape", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Equal(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 == x2`."""
     _builder = resolve_builder(x1, x2)
@@ -2961,6 +2998,18 @@ def Lgamma(x: TensorHolder) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def ListLimits(most: Operand, item_shape: Operand) -> TensorHolder:
+    """A list's greatest length and the declared shape of its items, in one vector.
+
+    -1 leaves the length, a size or the whole shape open.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(most, item_shape)
+    _results = _builder.apply("ListLimits", [most, item_shape], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def LocalResponseNorm(
     x: TensorHolder,
     *,
@@ -3778,6 +3827,26 @@ def Rank(x: TensorHolder) -> TensorHolder:
     """The number of axes of `x`."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Rank", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ReadRows(
+    rows: Operand,
+    length: Operand,
+    limits: Operand,
+    item_shape: Operand,
+    *,
+    is_checked: bool = False,
+) -> TensorHolder:
+    """`rows`, or else zeros if it has none and `item_shape` tells what `limits` left open.
+
+    If `is_checked`, the items must have `item_shape`, in which -1 stands for any size.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"is_checked": is_checked}
+    _builder = resolve_builder(rows, length, limits, item_shape)
+    _results = _builder.apply("ReadRows", [rows, length, limits, item_shape], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 from ge.error import GraphError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.frontends.tensorflow.functions import Function
-from ge.frontends.tensorflow.values import Value, describe
+from ge.frontends.tensorflow.values import Access, Value, describe
 
 if TYPE_CHECKING:
     from ge.frontends.tensorflow.gates import Gates
@@ -34,6 +34,14 @@ class Site(Protocol):
     @property
     def input_gates(self) -> Sequence[Gates]:
         """What each input of the node is behind."""
+
+    @property
+    def closed_gates(self) -> Gates:
+        """What the node itself is behind, also by control edges and by the calls around it."""
+
+    @property
+    def accesses(self) -> list[Access]:
+        """Those to TensorArrays that this graph has made so far."""
 
     def call(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
         """Convert a function in place."""

@@ -17,7 +17,7 @@ from ge.spelling import suggestion
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 
 _FIRST_WITH_SCALAR_PLACEHOLDERS = 22  # in older graphs, a shape with no sizes is an unknown one
-_NEVER_OUTPUTS = (*PLACEHOLDERS, "Const", "NoOp")
+_NEVER_OUTPUTS = (*PLACEHOLDERS, "Const", "NoOp", "Assert")
 _TYPE_ATTRIBUTES = ("dtype", "DstT", "out_type", "output_type", "element_dtype", "Tparams", "T")
 _TYPED_BY_DEFAULT = {"Shape": "INT32", "Size": "INT32", "ArgMax": "INT64", "ArgMin": "INT64"}
 _FIXED_TYPES = {"Rank": "INT32", "Where": "INT64", "ResizeBilinear": "FLOAT"}
@@ -36,6 +36,7 @@ def find_port(operations: Mapping[str, Operation], name: str, role: str) -> Port
 def unread(operations: Mapping[str, Operation]) -> list[str]:
     """The operations that are outputs if none are named."""
     read = {port.node for each in operations.values() for port in each.inputs}
+    read.update(name for each in operations.values() for name in each.ignored)
     # A NoOp that gathers the effects of a function also waits for its results.
     read.update(x for each in operations.values() if each.type != "NoOp" for x in each.controls)
     return [

@@ -28,6 +28,7 @@ class Operation:
     inputs: Sequence[Port] = ()
     controls: Sequence[str] = ()
     attributes: Mapping[str, Any] = field(default_factory=dict)  # messages, or else functions
+    ignored: Sequence[str] = ()  # operations that it reads only to print them
 
     def __str__(self) -> str:
         return f'TensorFlow {self.type} "{self.name}"'

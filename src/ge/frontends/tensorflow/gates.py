@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ge.error import GraphError, UnsupportedError
@@ -37,11 +37,25 @@ def is_dead(gates: Gates) -> bool:
     return any(gate.is_open() is False for gate in gates)
 
 
-def _behind(value: Value, gates: Gates) -> Value:
-    tensors = tensors_of([value])
+def behind(tensor: Holder, gates: Iterable[Gate]) -> Holder:
     for predicate, truth in gates:
-        builder = predicate.get_owner_builder()
-        tensors = [builder.apply("Switch", [each, predicate])[truth] for each in tensors]
+        tensor = predicate.get_owner_builder().apply("Switch", [tensor, predicate])[truth]
+    return tensor
+
+
+def ungated(tensor: Holder, gates: Gates, otherwise: Holder) -> Holder:
+    """`tensor` if all of the gates are open, and else `otherwise`."""
+    outer = list(gates)
+    while outer:
+        gate = outer.pop()
+        other = behind(otherwise, [*outer, Gate(gate.predicate, not gate.truth)])
+        pair = [behind(tensor, [*outer, gate]), other]
+        tensor, _ = tensor.get_owner_builder().apply("Merge", [pair])
+    return tensor
+
+
+def _behind(value: Value, gates: Gates) -> Value:
+    tensors = [behind(each, gates) for each in tensors_of([value])]
     return rebuilt([value], iter(tensors).__next__)[0]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ge.error import GraphError, InputError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
-from ge.frontends.tensorflow import ends
+from ge.frontends.tensorflow import accesses, ends
 from ge.frontends.tensorflow.frames import with_loops_extracted
 from ge.frontends.tensorflow.functions import Function, Operation, Port, function_of
 from ge.frontends.tensorflow.gates import is_dead
@@ -99,6 +99,7 @@ def import_graph(graph: Message, name: str, cut: Cut, signature: Signature) -> G
     main = with_loops_extracted(Function(name, [*arguments], computed, results))
     library.refuse_excess(main)
     scope.run(main, [*arguments.values()])
+    accesses.settle(scope, is_outermost=True)
     _record_names(scope.values)
     return _finished(scope, outputs or _tensors_of(scope, unread, name))
 

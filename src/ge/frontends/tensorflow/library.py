@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from ge.error import GraphError, UnsupportedError
 from ge.frontends.expansion import Expansion, Extent, total, within_limits
 from ge.frontends.tensorflow.converters import CONVERTERS
+from ge.frontends.tensorflow.diagnostics import needed_inputs
 from ge.frontends.tensorflow.frames import FRAME_TYPES, with_loops_extracted
 from ge.frontends.tensorflow.functions import Function, Operation, Port, function_of
 from ge.frontends.tensorflow.protos import dense_bytes
 from ge.frontends.tensorflow.schema import Message
 
-_DIAGNOSTICS = ("Assert", "PrintV2")  # they give nothing, and what they read is mostly text
 _VARIABLES = {"Variable", "VariableV2", "VarHandleOp"}
 
 
@@ -35,11 +35,11 @@ class Library:
         operations = {}
         for name, node in by_name.items():
             controls = [text[1:] for text in node.input if text.startswith("^")]
-            if node.op in _DIAGNOSTICS:
-                operations[name] = Operation(name, "NoOp", (), controls)
-                continue
-            inputs = [self._port(text, types) for text in node.input if not text.startswith("^")]
-            operations[name] = Operation(name, node.op, inputs, controls, node.attr)
+            needed = needed_inputs(node, by_name)
+            inputs = [self._port(text, types) for text in needed]
+            ignored = [x.partition(":")[0] for x in {*node.input} - {*needed} if x[:1] != "^"]
+            op_type, attributes = ("NoOp", {}) if node.op == "PrintV2" else (node.op, node.attr)
+            operations[name] = Operation(name, op_type, inputs, controls, attributes, ignored)
         return operations
 
     def _port(self, text: str, types: dict[str, str]) -> Port:

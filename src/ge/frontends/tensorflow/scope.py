@@ -15,7 +15,7 @@ from ge.frontends.tensorflow.functions import Function, Operation, Port
 from ge.frontends.tensorflow.gates import Gates, gate_at, gates_after_merge
 from ge.frontends.tensorflow.library import Library
 from ge.frontends.tensorflow.protos import attribute_value
-from ge.frontends.tensorflow.values import Value
+from ge.frontends.tensorflow.values import Access, Value
 
 
 @dataclass
@@ -29,6 +29,9 @@ class Scope:
     values: dict[Port, Value] = field(default_factory=dict)
     gates: dict[Port | str, Gates] = field(default_factory=dict)  # of tensors and of operations
     input_gates: Sequence[Gates] = ()
+    closed_gates: Gates = field(default_factory=dict)
+    calling_gates: Gates = field(default_factory=dict)
+    accesses: list[Access] = field(default_factory=list)
 
     @contextmanager
     def at(self, operation: Operation) -> Iterator[None]:
@@ -44,11 +47,12 @@ class Scope:
             self.builder.origin = outer
 
     def subgraph(self, name: str) -> Scope:
-        return replace(self, builder=GraphBuilder(f"{name}#{next(self.numbers)}"))
+        builder = GraphBuilder(f"{name}#{next(self.numbers)}")
+        return replace(self, builder=builder, closed_gates={}, accesses=[])
 
     def call(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
         prefix = f"{self.builder.origin[0]}/" if self.builder.origin else ""
-        inner = replace(self, prefix=prefix, values={}, gates={})
+        inner = replace(self, prefix=prefix, values={}, gates={}, calling_gates=self.closed_gates)
         return inner.run(function, arguments)
 
     def run(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
@@ -76,10 +80,12 @@ class Scope:
     def _add(self, operation: Operation) -> None:
         inputs = list(map(self._read, operation.inputs))
         self.input_gates = sides = [self.gates.get(port, {}) for port in operation.inputs]
-        results = self._convert(operation, inputs)
-        sides = [gates_after_merge(sides)] if operation.type == "Merge" else [*sides]
-        sides += (self.gates.get(name, {}) for name in operation.controls)
+        controls = [self.gates.get(name, {}) for name in operation.controls]
+        # A Merge waits for its control edges, but runs even if what they come from does not.
+        sides = [gates_after_merge(sides)] if operation.type == "Merge" else [*sides, *controls]
         self.gates[operation.name] = gates = {gate: None for side in sides for gate in side}
+        self.closed_gates = self.calling_gates | gates
+        results = self._convert(operation, inputs)
         for number, result in enumerate(results):
             if (port := Port(operation.name, number)) not in self.values:  # else it is fed
                 self.values[port], self.gates[port] = result, gates

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ge.es import TensorHolder
+from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as ops
 
 Holder: TypeAlias = TensorHolder
@@ -20,10 +20,34 @@ class Opaque:
 
 
 @dataclass(frozen=True)
+class Text(Opaque):
+    """As much of a string as is constant, for the message of an assertion."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """Stands for the reads or the writes of one TensorArray, of which no two may share an index."""
+
+    problem: str
+    builder: GraphBuilder
+    origin: tuple[str, str] | None
+
+
+class Access(NamedTuple):
+    ledger: Ledger
+    indices: Holder
+    is_single: bool
+
+
+@dataclass(frozen=True)
 class ArrayHandle(Opaque):
     """The items of a TensorArray travel with its *flow*, which orders the writes."""
 
     grows: bool
+    writes: Ledger
+    reads: Ledger | None
 
 
 class Write(NamedTuple):
@@ -37,10 +61,12 @@ class TensorList:
     """`length` items of one shape: the `rows` of a tensor, once the `writes` have been made.
 
     Writes wait for a read, so that a loop that only writes need not copy the list in each trip.
+    `limits` is what `ListLimits` makes of its greatest length and of its items' declared shape.
     """
 
     length: Holder
     rows: Holder
+    limits: Holder
     writes: Sequence[Write] = ()
 
     def written(self) -> Holder:
@@ -64,7 +90,7 @@ def tensors_of(values: Iterable[Value]) -> list[Holder]:
     tensors: list[Holder] = []
     for value in values:
         if isinstance(value, TensorList):
-            tensors += value.length, value.written()
+            tensors += value.length, value.written(), value.limits
         elif isinstance(value, TensorHolder):
             tensors.append(value)
     return tensors
@@ -75,7 +101,7 @@ def rebuilt(models: Iterable[Value], take: Callable[[], Holder]) -> list[Value]:
     values: list[Value] = []
     for model in models:
         if isinstance(model, TensorList):
-            values.append(TensorList(take(), take()))
+            values.append(TensorList(take(), take(), take()))
         else:
             values.append(take() if isinstance(model, TensorHolder) else model)
     return values

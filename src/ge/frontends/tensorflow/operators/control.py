@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from ge.error import GraphError
 from ge.es import all as ops
+from ge.frontends.tensorflow import accesses
 from ge.frontends.tensorflow.converters import Site, converts
 from ge.frontends.tensorflow.functions import Function
+from ge.frontends.tensorflow.gates import behind
 from ge.frontends.tensorflow.values import (
+    Access,
     Holder,
     TensorList,
     Value,
@@ -24,8 +28,7 @@ from ge.graph import DataType, Graph
 
 
 @converts("Identity", "Snapshot", "StopGradient")
-@converts("PreventGradient", "CheckNumerics", hints="message")
-@converts("EnsureShape", hints="shape")
+@converts("PreventGradient", hints="message")
 def identity(x: Value) -> Value:
     return x
 
@@ -61,35 +64,44 @@ def _expect_alike(first: Sequence[Value], second: Sequence[Value], what: str) ->
 # Branches
 
 
-def _branches(
-    site: Site, functions: Sequence[Function], inputs: Sequence[Value]
-) -> tuple[list[Graph], list[Value]]:
-    """The subgraphs, and values of the kinds that each gives."""
+def _branching(
+    site: Site,
+    functions: Sequence[Function],
+    inputs: Sequence[Value],
+    build: Callable[[list[Holder], int, list[Graph]], Sequence[Holder]],
+) -> list[Value]:
+    """`build` makes the node from its inputs, the number of its outputs and its subgraphs."""
     if not functions or not all(isinstance(each, Function) for each in functions):
         raise GraphError("its branches must be functions")
-    graphs, results = [], []
-    for function in functions:
-        inner = site.subgraph(function.name)
+    inners, results = [site.subgraph(each.name) for each in functions], []
+    for inner, function in zip(inners, functions, strict=True):
         results.append(inner.call(function, _parameters(inner, inputs)))
         _expect_alike(results[0], results[-1], "the results of its branches")
-        graphs.append(inner.builder.build_and_reset(tensors_of(results[-1])))
-    return graphs, results[0]
+    ledgers = accesses.ledgers_of(each for inner in inners for each in accesses.settle(inner))
+    graphs = []
+    for inner, values in zip(inners, results, strict=True):
+        indices = [accesses.indices_of(each, inner.accesses, inner.builder) for each in ledgers]
+        graphs.append(inner.builder.build_and_reset([*tensors_of(values), *indices]))
+    outputs = iter(build(tensors_of(inputs), len(graphs[0].outputs()), graphs))
+    final = rebuilt(results[0], outputs.__next__)
+    for ledger in ledgers:
+        accesses.record(site, ledger, next(outputs), is_single=False)
+    return final
 
 
 @converts("If", "StatelessIf", hints="output_shapes")
 def if_(
     cond: Holder, *inputs: Value, then_branch: Function, else_branch: Function, site: Site
 ) -> list[Value]:
-    graphs, models = _branches(site, [then_branch, else_branch], inputs)
-    results = ops.If(cond, tensors_of(inputs), len(graphs[0].outputs()), *graphs)
-    return rebuilt(models, iter(results).__next__)
+    def build(tensors: list[Holder], count: int, graphs: list[Graph]) -> Sequence[Holder]:
+        return ops.If(behind(cond, site.closed_gates), tensors, count, *graphs)
+
+    return _branching(site, [then_branch, else_branch], inputs, build)
 
 
 @converts("Case", "StatelessCase", hints="output_shapes")
 def case(index: Holder, *inputs: Value, branches: Sequence[Function], site: Site) -> list[Value]:
-    graphs, models = _branches(site, branches, inputs)
-    results = ops.Case(index, tensors_of(inputs), len(graphs[0].outputs()), graphs)
-    return rebuilt(models, iter(results).__next__)
+    return _branching(site, branches, inputs, partial(ops.Case, behind(index, site.closed_gates)))
 
 
 # Loops
@@ -113,10 +125,18 @@ def while_(*inputs: Value, cond: Function, body: Function, site: Site) -> list[V
         if isinstance(new, TensorList) and _is_only_written(old, new, after):
             logs[position], new.writes = new.writes, ()
     logged = [x for writes in logs.values() for each in writes for x in (each.indices, each.items)]
-    outputs = [*tensors_of(after), *logged]
+    # A single index is stacked too. The number of others may change, so they are carried.
+    outside = accesses.settle(inner)
+    single, several = ([x for x in outside if x.is_single is kind] for kind in (True, False))
+    carried = [_appended(inner, n, x) for n, x in enumerate(several, 2 + len(initial))]
+    initial += (site.builder.create_const(np.zeros(0, np.int32)) for _ in several)
+    outputs = [*tensors_of(after), *carried, *(each.indices for each in single), *logged]
     graph = inner.builder.build_and_reset([still_going, *outputs])
+    going = behind(going, site.closed_gates)
     results = iter(ops.Loop(None, going, initial, [], len(outputs), graph))
     final = rebuilt(inputs, results.__next__)
+    for access in (*several, *single):
+        accesses.record(site, access.ledger, next(results), is_single=False)
     for position, writes in logs.items():
         stacks = [(next(results), next(results)) for _ in writes]
         indices, items = (ops.Pack(each, axis=1) for each in zip(*stacks, strict=True))
@@ -124,6 +144,10 @@ def while_(*inputs: Value, cond: Function, body: Function, site: Site) -> list[V
         assert isinstance(written, TensorList)
         written.writes = [Write(indices, items, is_single=False)]
     return final
+
+
+def _appended(site: Site, input_index: int, access: Access) -> Holder:
+    return ops.ConcatD([site.builder.create_input(input_index), access.indices], concat_dim=0)
 
 
 def _is_only_written(old: Value, new: TensorList, results: Sequence[Value]) -> bool:

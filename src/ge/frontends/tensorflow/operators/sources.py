@@ -8,7 +8,7 @@ from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.tensorflow.converters import Site, converts
 from ge.frontends.tensorflow.protos import array_of, type_name
-from ge.frontends.tensorflow.values import Holder, Opaque, Value
+from ge.frontends.tensorflow.values import Holder, Text, Value
 from ge.graph import DataType, Tensor
 
 
@@ -17,7 +17,8 @@ def const(*, value: object, site: Site) -> Value:
     if (number := getattr(value, "dtype", None)) is None or not isinstance(number, int):
         raise GraphError("attribute value must be a tensor")
     if type_name(number) == "DT_STRING":
-        return Opaque("a string")
+        parts = getattr(value, "string_val", ())
+        return Text("a string", " ".join(each.decode(errors="replace") for each in parts))
     return site.builder.create_const(Tensor(array_of(value)))
 
 
