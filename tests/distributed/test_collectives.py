@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ from ge.distributed import WORLD_GROUP, create_group
 from ge.error import InputError, UnsupportedError
 from ge.es import all as es
 from ge.executor import threads
+from ge.ge_global import GeApi
+from ge.session import Session
 
 RANKS = Path(__file__).with_name("ranks.py")
 
@@ -103,3 +106,35 @@ def test_gating():
 
     calls = ([random(n, 5), random(n, dtype=bool)] for n in (7, 1))
     check(lambda x, finished: es.MoeGatingTopKSoftmax(x, finished, k=2), reference, *calls)
+
+
+def rank_table(folder, count):
+    devices = [{"device_id": str(n), "rank_id": str(n)} for n in range(count)]
+    (folder / "job.json").write_text(json.dumps({"server_list": [{"device": devices}]}))
+    return str(folder / "job.json")
+
+
+def summing():
+    return graph_of(lambda x: es.HcomAllReduce(x, reduction="sum", group=WORLD_GROUP), random(2))
+
+
+@pytest.mark.parametrize("name", ["RANK_TABLE_FILE", "RANK_SIZE", "WORLD_SIZE", "RANK_ID"])
+def test_a_job_that_mpi_did_not_start_is_refused(name, tmp_path, monkeypatch):
+    monkeypatch.setenv(name, rank_table(tmp_path, 2) if "TABLE" in name else "2")
+    with pytest.raises(UnsupportedError, match="rank table" if "TABLE" in name else name):
+        ge.compile(summing())(random(2))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.filterwarnings("ignore::ge.compiler.options.OptionWarning")
+def test_a_rank_table_must_agree_with_mpi(count, tmp_path):
+    GeApi.ge_initialize({"ge.exec.rankTableFile": rank_table(tmp_path, count)})
+    try:
+        (session := Session()).add_graph(1, summing())
+        if count == 1:
+            assert_same(session.run_graph(1, [random(2)])[0].numpy(), random(2))
+        else:
+            with pytest.raises(UnsupportedError, match=r"rank table .* gives 2 ranks"):
+                session.run_graph(1, [random(2)])
+    finally:
+        GeApi.ge_finalize()

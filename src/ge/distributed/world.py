@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ge.distributed.launch import expect_world
 from ge.error import GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -160,4 +161,6 @@ _create = cache(World)
 def the_world() -> World:
     """MPI starts at the first call. A process that no launcher started is a world of one."""
     with _creating:
-        return _create()
+        world = _create()
+    expect_world(world.rank, world.size)
+    return world

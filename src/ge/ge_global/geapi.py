@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ge.building import Settings, failing_as
+from ge.distributed import launch
 from ge.graph.checks import expect_options
 
 
@@ -18,9 +19,11 @@ class GeApi:
             raise TypeError("config must be a dict with at least one option")
         with failing_as("GEInitialize"):
             GeApi.settings = Settings.parse(options, "warn")
+        launch.record_options(GeApi.settings.given)
         return 0
 
     @classmethod
     def ge_finalize(cls) -> int:
         GeApi.settings = None
+        launch.options.clear()
         return 0

@@ -10,6 +10,7 @@ from ge.allocator import Allocator
 from ge.arrays import is_array
 from ge.building import Settings, failing_as
 from ge.device.streams import STREAMS
+from ge.distributed import launch
 from ge.error import GeError
 from ge.executor.extended import Variables
 from ge.ge_global import GeApi
@@ -36,6 +37,7 @@ class Session(Uncopyable):
             if graph_id in self._graphs:
                 raise GeError("that id is in use")
             settings = Settings.parse(given, "warn").over(inherited)
+            launch.record_options(settings.given)
             self._graphs[graph_id] = AddedGraph(graph, settings, self._variables)
         return 0
 
