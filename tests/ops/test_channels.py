@@ -80,19 +80,26 @@ def test_instance_norm():
     check(lambda x: tuple(ops.InstanceNorm(x, SCALE, OFFSET, data_format="NHWC")), reference, *NHWC)
 
 
-@pytest.mark.parametrize(("layout", "inputs"), [("NHWC", NHWC), ("NCHW", NCHW)])
-def test_group_norm(layout, inputs):
+def test_instance_norm_is_not_misled_by_its_default_format():
+    x = random(2, 6, 5, 6)
+    mean, variance = x.mean((2, 3), keepdims=True), x.var((2, 3), keepdims=True)
+    want = (x - mean) / np.sqrt(variance + 1e-6) * SCALE[:, None, None] + OFFSET[:, None, None]
+    check(lambda x: ops.InstanceNorm(x, SCALE, OFFSET).y, lambda _: want, [x])
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_group_norm_has_its_channels_first_whatever_its_format_says(layout):
     def reference(x):
-        x = np.einsum(f"{layout}->NHWC", x)
+        x = np.einsum("NCHW->NHWC", x)
         groups = x.reshape(*x.shape[:3], 2, 3)
         statistics = groups.mean((1, 2, 4)), groups.var((1, 2, 4))
         y = normalised(x, *(each.repeat(3, 1)[:, None, None] for each in statistics), 1e-4)
-        return np.einsum(f"NHWC->{layout}", y), *statistics
+        return np.einsum("NHWC->NCHW", y), *statistics
 
     check(
         lambda x: tuple(ops.GroupNorm(x, SCALE, OFFSET, num_groups=2, data_format=layout)),
         reference,
-        *inputs,
+        *NCHW,
     )
 
 

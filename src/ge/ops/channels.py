@@ -10,7 +10,7 @@ from ge.loops.types import DType, promote, working_type
 from ge.loops.values import literal, size_value
 from ge.ops.convolution import per_group
 from ge.ops.definition import Float, Number, expect_one_of, operator
-from ge.ops.layouts import channel_axis, labelled
+from ge.ops.layouts import channel_axis, expect_channels, labelled
 from ge.ops.normalisation import moments
 from ge.ops.padding import padded
 from ge.symbolic import maximum
@@ -147,7 +147,13 @@ def BNInference(
 def InstanceNorm(
     x: Float, gamma: Tensor, beta: Tensor, *, data_format: str = "NDHWC", epsilon: float = 1e-06
 ) -> tuple[Float, Tensor, Tensor]:
-    """Standardises each channel of each sample. The statistics keep the rank of `x`."""
+    """Standardises each channel of each sample. The statistics keep the rank of `x`.
+
+    GE leaves `data_format` at its default whatever `x` is. So that default counts only for an `x`
+    of rank 5 that has no format. Any other follows its own format, and with none is (N, C, ...).
+    """
+    if data_format == "NDHWC" and (x.rank != 5 or x.format != "ND"):
+        data_format = x.format
     axis = channel_axis(x, data_format)
     wide, gamma, beta = _with_vectors(x, axis, gamma=gamma, beta=beta)
     mean, variance = moments(wide, [other for other in range(1, x.rank) if other != axis])
@@ -166,17 +172,20 @@ def GroupNorm(
     eps: float = 0.0001,
     is_training: bool = True,
 ) -> tuple[Float, Tensor, Tensor]:
-    """Standardises each group of channels of each sample. The statistics are [N, num_groups]."""
-    axis = channel_axis(x, data_format)
-    groups = [num_groups, per_group(x.shape[axis], num_groups, "channels")]
-    wide, *vectors = _with_vectors(x, axis, gamma=gamma, beta=beta)
-    grouped = wide.reshape([*x.shape[:axis], *groups, *x.shape[axis + 1 :]])
+    """Standardises each group of channels of each sample. The statistics are [N, num_groups].
+
+    As in GE, `x` is (N, C, ...) whatever `data_format` says.
+    """
+    expect_channels(x)
+    batch, channels, *spatial = x.shape
+    groups = [num_groups, per_group(channels, num_groups, "channels")]
+    wide, *vectors = _with_vectors(x, 1, gamma=gamma, beta=beta)
+    grouped = wide.reshape([batch, *groups, *spatial])
     gamma, beta = (vector.reshape([*groups, *vector.shape[1:]]) for vector in vectors)
-    mean, variance = moments(grouped, [other for other in range(1, x.rank + 1) if other != axis])
+    mean, variance = moments(grouped, range(2, grouped.rank))
     y = _normalised(grouped, mean, variance, gamma, beta, eps).reshape(x.shape)
-    shape = [x.shape[0], num_groups]
-    y = labelled(_as_type(y, x.dtype), data_format)
-    return y, mean.reshape(shape), variance.reshape(shape)
+    shape = [batch, num_groups]
+    return labelled(_as_type(y, x.dtype), "NCHW"), mean.reshape(shape), variance.reshape(shape)
 
 
 def _by_neighbours(
