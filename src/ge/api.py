@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any, TypeAlias
 
+from ge.backends.cpu.context import INTERFACE
 from ge.compiler import offline as offline_compiler
 from ge.compiler.inputs import describe_inputs
 from ge.compiler.offline import extras_of, graph_of, self_contained, uncompiled
@@ -54,7 +55,7 @@ def compile(
 
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
-    use. The options are "target" ("avx512", "avx2", "x86-64" or "neon"), and "winograd",
+    use. The options are "target" ("avx512", "avx2", "sse4", "x86-64" or "neon"), and "winograd",
     "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or "cuda",
     where the option "tf32" lets matrix products round their operands. Registered passes run
     first, as "optimization_switch", "fusion_switch_file" and "export_compile_stat" direct.
@@ -145,8 +146,10 @@ def restore_model(offline: OfflineModel, threads: int, variables: Variables) -> 
     graph, stored = graph_of(offline), offline.compiled
     options = Options.of({**offline.options, "target": None})
     if stored and not stored.binary.runs_here():
+        is_current = stored.binary.interface == INTERFACE
+        cause = "cannot run here" if is_current else "is from another release"
         warnings.warn(
-            f'the {stored.binary.target} code of model "{offline.name}" cannot run here, so it is '
+            f'the {stored.binary.target} code of model "{offline.name}" {cause}, so it is '
             f"compiled again for {options.target.name}; save it to keep that",
             stacklevel=4,
         )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fences import HOST_TARGETS
 from scipy import special
-from support import graph_of
+from support import assert_same, graph_of
 
 import ge
 from ge.es import all as es
@@ -113,3 +113,18 @@ def test_nan_passes_through_extremes_wherever_it_lies(target):
         return [*reductions, es.Relu(x), es.Maximum(2, x), es.Minimum(x, 0)]
 
     assert [np.isnan(each).sum() for each in run(function, target, x)] == [67] * 7
+
+
+def test_a_decision_sees_a_16_bit_float_as_it_would_be_stored(target):
+    def decisions(x, small):
+        square, nudged = x * x, x + small
+        tests = [es.IsInf(square), es.IsFinite(square), es.Equal(nudged, x), nudged > x]
+        return [*tests, es.Ceil(nudged), es.Sign(small * small), es.ArgMaxV2(square, 0)]
+
+    x, small = np.float16([400, 2, -500]), np.float16([1e-4] * 3)
+    with np.errstate(over="ignore"):
+        square, nudged = x * x, x + small
+    tests = [np.isinf(square), np.isfinite(square), nudged == x, nudged > x]
+    want = [*tests, np.ceil(nudged), np.sign(small * small), square.argmax()]
+    model = ge.compile(graph_of(decisions, x, small), options={"target": target})
+    assert_same(model(x, small), want, 0)

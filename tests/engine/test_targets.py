@@ -1,5 +1,6 @@
 """Every target compiles and links against nothing; those that this machine runs are right."""
 
+import re
 import struct
 
 import ml_dtypes
@@ -11,12 +12,16 @@ from support import assert_same, graph_of, random
 
 import ge
 from ge.api import describe_inputs
+from ge.backends.cpu.generate import emit_module
+from ge.backends.cpu.llvm import assembly
+from ge.backends.cpu.storage import Storage
 from ge.backends.cpu.target import TARGETS, find_target
 from ge.compiler.options import Options
-from ge.compiler.pipeline import compile_graph
+from ge.compiler.pipeline import compile_graph, lower_graph, plan_kernels
 from ge.error import UnsupportedError
 from ge.es import all as es
 from ge.executor.executable import Facts
+from ge.loops.roots import plan_from_roots
 
 TYPES = [
     np.float64,
@@ -101,3 +106,33 @@ def test_math_functions_need_no_library(target):
 
     source = graph_of(everything, ([3], np.float32), ([1], np.float64))
     assert_needs_no_library(source, target)
+
+
+@pytest.mark.parametrize("target", HOST_TARGETS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_to_whole_numbers(target, dtype):
+    whole = 2.0 ** np.finfo(dtype).nmant
+    x = np.array([0, 0.3, 0.5, 0.7, 1.5, 2.5, whole - 0.5, whole + 1, 1e30, np.inf], dtype)
+    x = np.concatenate([x, -x])
+    source = graph_of(lambda x: [es.Floor(x), es.Ceil(x), es.Round(x)], x)
+    results = ge.compile(source, options={"target": target})(x)
+    assert [y.tobytes() for y in results] == [f(x).tobytes() for f in (np.floor, np.ceil, np.rint)]
+
+
+@pytest.mark.parametrize("target", ["x86-64", "sse4", "avx2", "avx512"])
+def test_a_target_uses_only_the_instructions_that_it_requires(target):
+    chosen = find_target(target)
+    plan = plan_from_roots(
+        lower_graph(graph(), describe_inputs(graph(), {}), Facts(), Options())[0]
+    )
+    text = str(emit_module(Storage(plan_kernels(plan, Options(chosen)), chosen, True, True)))
+    listing = assembly(text, chosen.processor)
+    later = {
+        "sse4.1": r"\b(roundp|roundss|pblendv|blendv|pmov[sz]x|pmulld|pminsd|insertps|ptest)",
+        "sse4.2": r"\bpcmpgtq",
+        "ssse3": r"\b(pshufb|pabs|palignr)",
+        "avx": r"\bv[a-z]+ps\b",
+        "avx512f": r"%zmm",
+    }
+    used = {feature for feature, pattern in later.items() if re.search(pattern, listing)}
+    assert used <= chosen.needs and bool(used) == bool(chosen.needs)

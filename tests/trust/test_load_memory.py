@@ -118,3 +118,27 @@ def test_memory_that_cannot_be_had_is_an_error():
         assert outer([3]).tolist() == [[9]]
 
     in_children(child)
+
+
+@pytest.mark.parametrize("huge_calls", [1, 3])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: es.ReduceMax(es.Cumsum(es.Tile(x, [1, 1024]), 0), [0]),
+        lambda x: es.Tile(x, [1, 1024]),
+        lambda x: es.Fill(es.Cast(es.ReduceSum(x, [0]) * 1024, dst_type=np.int64), 1.0),
+    ],
+    ids=["arena", "output", "sized by data"],
+)
+def test_the_memory_of_rare_huge_calls_is_given_back(function, huge_calls):
+    model = ge.compile(graph_of(function, (["n", 1], "f4")))
+    small, huge = np.ones((4, 1), np.float32), np.ones((20_000, 1), np.float32)
+    model(small)
+    before = resident_bytes()
+    for _ in range(huge_calls):
+        model(huge)
+    if huge_calls > 1:
+        assert resident_bytes() > before + 2**26, "calls that are all huge should keep their memory"
+        for _ in range(100):
+            model(small)
+    assert resident_bytes() < before + 2**24

@@ -129,3 +129,18 @@ def test_a_forked_child_runs_and_compiles():
 
     in_children(child)
     assert bits(model(x)) == want
+
+
+def test_workers_take_on_the_floating_point_flags_of_their_caller():
+    torch = pytest.importorskip("torch")
+    graph, x = graph_of(es.Log, (["n"], "f4")), np.full(2_000_000, 1e-39, np.float32)
+    one, two = ge.compile(graph, threads=1), ge.compile(graph, threads=2)
+    answers = []
+    for flushes in (False, True, False):
+        torch.set_flush_denormal(flushes)
+        try:
+            answers.append(one(x).tobytes())
+            assert all(two(x).tobytes() == answers[-1] for _ in range(10))
+        finally:
+            torch.set_flush_denormal(False)
+    assert answers[0] == answers[2] != answers[1]

@@ -86,7 +86,8 @@ def compile(
         list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
     ] = None,
     target: Annotated[
-        str | None, typer.Option(help="avx512, avx2, x86-64 or neon. Default: this machine's.")
+        str | None,
+        typer.Option(help="avx512, avx2, sse4, x86-64 or neon. Default: this machine's."),
     ] = None,
     external_weight: Annotated[
         int, typer.Option(min=0, max=2, help="1: a file for each weight. 2: one for them all.")

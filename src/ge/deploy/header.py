@@ -12,7 +12,7 @@ from ge.executor.executable import Compiled
 from ge.executor.signature import TensorInfo
 
 _PLAIN = frozenset((string.ascii_letters + string.digits + " _.,:;-+/=()[]<>").encode())
-_UNKNOWN_TO_COMPILERS = {"f16c", "lzcnt", "movbe"}  # every CPU with AVX2 has them
+_UNKNOWN_TO_COMPILERS = {"cx16", "f16c", "lzcnt", "movbe", "sahf"}  # they come with the others
 
 _TEMPLATE = """\
 /* Written by `ge compile --emit c`. Link {name}.o, and pass {name}_program to ge_open. */

@@ -2523,7 +2523,10 @@ def GroupNorm(
     eps: float = 0.0001,
     is_training: bool = True,
 ) -> GroupNormOutput:
-    """Standardises each group of channels of each sample. The statistics are [N, num_groups]."""
+    """Standardises each group of channels of each sample. The statistics are [N, num_groups].
+
+    As in GE, `x` is (N, C, ...) whatever `data_format` says.
+    """
     _attributes = {
         "num_groups": num_groups,
         "data_format": data_format,
@@ -2840,7 +2843,11 @@ def InstanceNorm(
     data_format: str = 'NDHWC',
     epsilon: float = 1e-06,
 ) -> InstanceNormOutput:
-    """Standardises each channel of each sample. The statistics keep the rank of `x`."""
+    """Standardises each channel of each sample. The statistics keep the rank of `x`.
+
+    GE leaves `data_format` at its default whatever `x` is. So that default counts only for an `x`
+    of rank 5 that has no format. Any other follows its own format, and with none is (N, C, ...).
+    """
     _attributes = {"data_format": data_format, "epsilon": epsilon}
     _builder = resolve_builder(x, gamma, beta)
     _results = _builder.apply("InstanceNorm", [x, gamma, beta], _attributes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import math
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,12 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ge.backends.cpu.binary import Binary
-from ge.backends.cpu.context import FAILURE_VALUES, RAISED_BY_SIGNAL, Word, slot_word
+from ge.backends.cpu.context import FAILURE_VALUES, RAISED_BY_SIGNAL, Slot, Word, slot_word
 from ge.backends.cpu.llvm import Library
 from ge.error import RankError, UnsupportedError
+from ge.executor.demand import LARGE_BYTES, Demand
 from ge.executor.host import HostRun, make_handlers
 from ge.executor.limits import Limits
-from ge.executor.outputs import new_output
+from ge.executor.outputs import free_outputs, new_output
 from ge.executor.signature import KernelInfo, TensorInfo, bind_symbols, expect_sizes
 from ge.executor.threads import POOL, address_of, libc
 
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_REMEMBERED_SHAPES = 256
 _Entry = ctypes.CFUNCTYPE(None)  # ctypes passes arrays fastest when it has no types to check
-_FAILURE = int(Word.FAILURE)
+_FAILURE, _LARGEST_REQUEST = int(Word.FAILURE), slot_word(Slot.LARGEST) + 1
 # NumPy's C interface puts an array's address first. `array.ctypes.data` takes ten times as long.
 _DATA_OFFSET = object.__basicsize__
 _word_at, _shape_of = ctypes.c_int64.from_address, operator.attrgetter("shape")
@@ -56,6 +58,7 @@ class _Measurement(NamedTuple):
     symbols: list[int]
     shapes: list[tuple[int, ...]]
     arena_bytes: int
+    largest_output: int  # in bytes
 
 
 class _Context:
@@ -66,7 +69,7 @@ class _Context:
         self.words: Any = (ctypes.c_int64 * slot_word(len(self.slots)))()
         self.sizes: Any = (ctypes.c_int64 * size_words)()
         self.tensors: Any = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs) + 1))()
-        self.is_reusable = True
+        self.is_reusable, self.largest_output = True, 0
         self.words[Word.WEIGHTS], self.words[Word.POOL] = (
             compiled.binary.weights.ctypes.data,
             POOL.address,
@@ -98,6 +101,7 @@ class Executable:
         self._output_types = [np.dtype(each.dtype) for each in compiled.outputs]
         self._late_outputs = tuple(binary.late_outputs)
         self._idle: list[_Context] = []
+        self._demand = Demand()
         self._measurements: dict[Any, _Measurement] = {}
         self._latest: _Measurement | None = None
 
@@ -116,8 +120,9 @@ class Executable:
         """The arrays must be dense and of the inputs' types."""
         if POOL.size < self.threads:
             POOL.grow(self.threads)
+        idle = self._idle
         try:
-            context = self._idle.pop()
+            context = idle.pop()
         except IndexError:
             context = self._new_context()
         try:
@@ -125,7 +130,13 @@ class Executable:
         finally:
             context.words[_FAILURE] = 0
             if context.is_reusable:
-                self._idle.append(context)
+                idle.append(context)
+            largest = max(context.words[_LARGEST_REQUEST], context.largest_output)
+            if largest > LARGE_BYTES or self._demand.level:
+                context.words[_LARGEST_REQUEST] = 0
+                if self._demand.has_fallen(largest):
+                    self._idle = []  # calls that are under way return their memory to the old list
+                    free_outputs()
 
     def profile(self, arrays: Sequence[Array], sizes: Mapping[str, int], seconds: float) -> Profile:
         from ge.executor.peaks import measure_peaks  # it needs the code generator
@@ -157,7 +168,7 @@ class Executable:
                 self._measurements.clear()
             measurement = self._measured(context, [array.shape for array in arrays], sizes)
             self._measurements[key] = measurement
-        self._latest = measurement
+        self._latest, context.largest_output = measurement, measurement.largest_output
         if self.limits.values:
             self.limits.check_values(self.compiled.inputs, arrays)
         if measurement.symbols:
@@ -205,7 +216,9 @@ class Executable:
             (0,) if position in binary.late_outputs else self._shape(context, position)
             for position in range(len(self.compiled.outputs))
         ]
-        return _Measurement(symbols, results, context.sizes[self._starts[-1]])
+        pairs = zip(results, self._output_types, strict=True)
+        largest = max((math.prod(shape) * dtype.itemsize for shape, dtype in pairs), default=0)
+        return _Measurement(symbols, results, context.sizes[self._starts[-1]], largest)
 
     def _shape(self, context: _Context, position: int) -> tuple[int, ...]:
         return tuple(context.sizes[self._starts[position] : self._starts[position + 1]])

@@ -15,7 +15,7 @@ from ge.graph.node import InputPort, Node
 from ge.graph.types import numpy_type
 from ge.limits import LARGEST_RANK, LARGEST_SIZE, MOST_TERMS
 from ge.loops.tensor import Tensor
-from ge.loops.types import FLOAT16, FLOAT32, SUPPORTED, DType
+from ge.loops.types import FLOAT16, FLOAT32, NARROW_FLOATS, SUPPORTED, DType
 from ge.ops.casts import saturated
 from ge.ops.definition import DEFINITIONS, Definition, NeedsNode
 from ge.ops.promotion import common_type
@@ -80,6 +80,8 @@ def _run(
             groups[name] = [_promoted(x, dtype) for x in groups[name]]
     if rounds := ROUNDS_TO_FLOAT16 in node.attributes and dtype == FLOAT32:
         groups |= {name: list(map(_rounded, groups[name])) for name in definition.promoted}
+    if definition.jumps:
+        groups = {name: list(map(_as_stored, group)) for name, group in groups.items()}
     inputs = [
         group if slot.arity is Arity.DYNAMIC else group[0] if group else None
         for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
@@ -130,6 +132,10 @@ def _format_at(port: InputPort, x: Tensor) -> str:
 
 def _promoted(x: Tensor, dtype: DType) -> Tensor:
     return x if x.dtype == dtype else Tensor(x.astype(dtype).source, format=x.format)
+
+
+def _as_stored(x: Tensor) -> Tensor:
+    return Tensor(x.astype(x.dtype).source, format=x.format) if x.dtype in NARROW_FLOATS else x
 
 
 def _rounded(x: Tensor) -> Tensor:

@@ -81,6 +81,7 @@ class Definition:
     keeps_type: bool = False
     effect: Effect | None = None
     is_custom: bool = False  # a user's, which may be replaced
+    jumps: bool = False
 
 
 DEFINITIONS: dict[str, Definition] = {}
@@ -91,12 +92,19 @@ Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
 
 def operator(
-    outputs: str = "y", ours: bool = False, effect: Effect | None = None, compiles: bool = True
+    outputs: str = "y",
+    ours: bool = False,
+    effect: Effect | None = None,
+    compiles: bool = True,
+    jumps: bool = False,
 ) -> Callable[[Lowering], Lowering]:
     """Define the operator named like the function. `outputs` lists names, `*name` if dynamic.
 
     Without `compiles` the function is only a prototype. A user's function also becomes the
     operator's ES function: called on a builder's tensors, it adds a node.
+
+    An operator `jumps` if the least change of an operand can change its result outright, as with a
+    comparison. It gets its 16-bit floats rounded, so that it agrees with what a stored value shows.
     """
     if not isinstance(outputs, str):
         raise TypeError("write @operator(), with its parentheses")
@@ -136,7 +144,9 @@ def operator(
             next(iter(rules.values()), None),
         )
         lower, custom = function if compiles else None, not function.__module__.startswith("ge.")
-        register(Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect, custom))
+        register(
+            Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect, custom, jumps)
+        )
         return typing.cast(Lowering, also_building(function, prototype)) if custom else function
 
     return define

@@ -65,19 +65,19 @@ def RealDiv(x1: Float, x2: Float) -> Float:
     return x1 / x2
 
 
-@operator()
+@operator(jumps=True)
 def FloorDiv(x1: Number, x2: Number) -> Number:
     """Python's `x1 // x2`, which rounds down. Integers give 0 where `x2` is 0."""
     return arithmetic.floor_divide(x1, x2)
 
 
-@operator()
+@operator(jumps=True)
 def FloorMod(x1: Number, x2: Number) -> Number:
     """What FloorDiv leaves, which has the sign of `x2`. Integers give 0 where `x2` is 0."""
     return arithmetic.floor_remainder(x1, x2)
 
 
-@operator()
+@operator(jumps=True)
 def Mod(x1: Number, x2: Number) -> Number:
     """C's `fmod`, which has the sign of `x1`. Integers give 0 where `x2` is 0."""
     return arithmetic.remainder(x1, x2)
@@ -125,7 +125,7 @@ def Neg(x: Number) -> Number:
     return -x
 
 
-@operator()
+@operator(jumps=True)
 def Sign(x: Number) -> Number:
     """-1, 0 or 1. NaN stays NaN."""
     if x.dtype in FLOATS:
@@ -197,19 +197,19 @@ def Erf(x: Float) -> Float:
     return arithmetic.erf(x)
 
 
-@operator()
+@operator(jumps=True)
 def Floor(x: Number) -> Number:
     """Rounds down."""
     return arithmetic.floor(x) if x.dtype in FLOATS else x
 
 
-@operator()
+@operator(jumps=True)
 def Ceil(x: Number) -> Number:
     """Rounds up."""
     return arithmetic.ceil(x) if x.dtype in FLOATS else x
 
 
-@operator()
+@operator(jumps=True)
 def Round(x: Number, *, decimals: int = 0) -> Number:
     """Rounds half to even, at `decimals` places after the point, or before it if negative."""
     if x.dtype not in FLOATS:

@@ -9,37 +9,37 @@ from ge.loops.types import BOOL
 from ge.ops.definition import Bits, Bool, Float, Same, operator
 
 
-@operator()
+@operator(jumps=True)
 def Equal(x1: Same, x2: Same) -> Tensor:
     """`x1 == x2`."""
     return x1.equal(x2)
 
 
-@operator()
+@operator(jumps=True)
 def NotEqual(x1: Same, x2: Same) -> Tensor:
     """`x1 != x2`."""
     return x1.not_equal(x2)
 
 
-@operator()
+@operator(jumps=True)
 def Less(x1: Same, x2: Same) -> Tensor:
     """`x1 < x2`."""
     return x1 < x2
 
 
-@operator()
+@operator(jumps=True)
 def LessEqual(x1: Same, x2: Same) -> Tensor:
     """`x1 <= x2`."""
     return x1 <= x2
 
 
-@operator()
+@operator(jumps=True)
 def Greater(x1: Same, x2: Same) -> Tensor:
     """`x1 > x2`."""
     return x1 > x2
 
 
-@operator()
+@operator(jumps=True)
 def GreaterEqual(x1: Same, x2: Same) -> Tensor:
     """`x1 >= x2`."""
     return x1 >= x2
@@ -51,13 +51,13 @@ def IsNan(x: Float) -> Tensor:
     return x.not_equal(x)
 
 
-@operator()
+@operator(jumps=True)
 def IsInf(x: Float) -> Tensor:
     """True at either infinity."""
     return abs(x).equal(math.inf)
 
 
-@operator()
+@operator(jumps=True)
 def IsFinite(x: Float) -> Tensor:
     """False at NaN and the infinities."""
     return abs(x) < math.inf

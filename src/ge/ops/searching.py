@@ -25,7 +25,7 @@ def _extreme(x: Tensor, axis: int, combiner: str, last: bool = False) -> tuple[T
     return candidates.reduce("maximum" if last else "minimum", [axis], keepdims=True), value
 
 
-@operator(outputs="indices values", ours=True)
+@operator(outputs="indices values", ours=True, jumps=True)
 def ArgExtreme(
     x: Same,
     *,
@@ -46,19 +46,19 @@ def ArgExtreme(
     return index.astype(index_type).squeeze(removed), value.squeeze(removed)
 
 
-@operator()
+@operator(jumps=True)
 def ArgMaxV2(x: Same, dimension: Tensor, *, dtype: DataType = DataType.DT_INT64) -> Tensor:
     """The first index of the largest element along `dimension`, or of a NaN."""
     return ArgExtreme(x, axis=dimension.integer(), dtype=dtype)[0]
 
 
-@operator()
+@operator(jumps=True)
 def ArgMin(x: Same, dimension: Tensor, *, dtype: DataType = DataType.DT_INT64) -> Tensor:
     """The first index of the smallest element along `dimension`, or of a NaN."""
     return ArgExtreme(x, axis=dimension.integer(), smallest=True, dtype=dtype)[0]
 
 
-@operator(outputs="indice values")
+@operator(outputs="indice values", jumps=True)
 def ArgMaxWithValue(
     x: Same, *, dimension: int, keep_dims: bool = False, indice_dtype: DataType = DataType.DT_INT32
 ) -> tuple[Tensor, Same]:
@@ -66,7 +66,7 @@ def ArgMaxWithValue(
     return ArgExtreme(x, axis=dimension, keep_dims=keep_dims, dtype=indice_dtype)
 
 
-@operator(ours=True)
+@operator(ours=True, jumps=True)
 def Hardmax(x: Same, *, axis: int = -1) -> Same:
     """1 at the first largest element along `axis`, and 0 elsewhere."""
     index, _ = _extreme(x, axis := x.axis(axis), "maximum")

@@ -77,7 +77,7 @@ def sorted_order(
     return _merge_sort(code, length, length if kept is None else kept, precedes).move_axis(-1, axis)
 
 
-@operator(outputs="y1 y2")
+@operator(outputs="y1 y2", jumps=True)
 def Sort(
     x: Same,
     *,
@@ -91,7 +91,7 @@ def Sort(
     return GatherElements(x, order, dim=axis), order.astype(index_type(y2_dtype))
 
 
-@operator(outputs="values indices")
+@operator(outputs="values indices", jumps=True)
 def TopKV2(
     x: Same,
     k: Tensor,
@@ -108,7 +108,7 @@ def TopKV2(
     return GatherElements(x, order, dim=dim), order.astype(index_type(indices_dtype))
 
 
-@operator(outputs="values indices")
+@operator(outputs="values indices", jumps=True)
 def TopK(
     x: Same, k: Tensor, *, sorted: bool = True, largest: bool = True, dim: int = -1
 ) -> tuple[Tensor, Tensor]:
@@ -130,7 +130,7 @@ def _row_order(rows: Tensor) -> Tensor:
     return _merge_sort(code, count, count, precedes)
 
 
-@operator(outputs="y first inverse counts", ours=True)
+@operator(outputs="y first inverse counts", ours=True, jumps=True)
 def UniqueSlices(
     x: Same, *, axis: int = 0, sorted: bool = True
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -160,7 +160,7 @@ def UniqueSlices(
     return take(x, first, axis), first, inverse, counts
 
 
-@operator(outputs="y idx")
+@operator(outputs="y idx", jumps=True)
 def Unique(x: Same, *, out_idx: DataType = DataType.DT_INT32) -> tuple[Tensor, Tensor]:
     """The distinct values of a vector as they first occur, and where each element is among them."""
     if x.rank != 1:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ge.error import GeError
 
-INTERFACE = 1
-"""Goes up with any change to this module, the entry points or the pool that older code or callers
-would get wrong. Stored code with another number is not run: its model is compiled again."""
+INTERFACE = 2
+"""Goes up when older code would give wrong answers, or would misread this module, the entry points
+or the pool. Stored code with another number is not run: its model is compiled again."""
 
 FAILURE_VALUES = 4
 MOST_THREADS = 1024
@@ -49,7 +49,8 @@ class Slot(IntEnum):
     """Memory that a context keeps from run to run, and that the code grows when it must."""
 
     SCRATCH = 0
-    FIRST_FREE = 1  # from here on: arenas, and tensors whose sizes depend on data
+    LARGEST = 1  # holds no memory: its size is the largest that has been asked of any slot
+    FIRST_FREE = 2  # from here on: arenas, and tensors whose sizes depend on data
 
 
 def slot_word(slot: int) -> int:
@@ -63,6 +64,7 @@ class Pool(IntEnum):
     STATE = 0
     FUNCTION = 1
     JOB = 2
+    FLOAT_MODE = 3  # the caller's floating-point flags, which the workers take on
     # Through these, loops let Python's signal handlers run. A C program leaves them 0.
     SIGNAL_THREAD = 8  # the one on which they run
     ENTER_PYTHON = 9  # PyGILState_Ensure

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, cast
 import numpy as np
 
 from ge.backends.conversions import Convertible
-from ge.loops.arithmetic import where
+from ge.loops.arithmetic import copysign, where
 from ge.loops.types import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, DType
 
 if TYPE_CHECKING:
@@ -170,6 +170,8 @@ def _primitive(name: str, *operands: Register) -> Register:
             return _extreme(name, *((y, x) if y.literal else (x, y)))
         case "divide":
             return Register.apply("unchecked_divide", x, y) if is_float else _integer_divide(x, y)
+        case "round" | "floor" | "ceil" if not x.function.module.target.rounds_floats:
+            return _rounded_by_adding(name, x)
         case "round":
             return x.intrinsic("roundeven")
         case "scale":
@@ -181,6 +183,15 @@ def _extreme(name: str, x: Register, y: Register) -> Register:
     # A comparison with NaN is false, which picks y. The test of x folds away if it is a literal.
     chosen = where(x > y if name == "maximum" else x < y, x, y)
     return where(x.not_equal(x), math.nan, chosen) if x.dtype.kind == "f" else chosen
+
+
+def _rounded_by_adding(name: str, x: Register) -> Register:
+    """LLVM would call the C library. A sum from `whole` on has no bits left for a fraction."""
+    whole, size = 2.0 ** np.finfo(x.dtype).nmant, abs(x)
+    nearest = copysign(where(size < whole, size + whole - whole, size), x)
+    if name == "floor":
+        return where(nearest > x, nearest - 1, nearest)
+    return copysign(where(nearest < x, nearest + 1, nearest), x) if name == "ceil" else nearest
 
 
 def _integer_divide(x: Register, y: Register) -> Register:

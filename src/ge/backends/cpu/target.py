@@ -22,6 +22,7 @@ class Target:
     registers: int
     level_2_bytes: int
     converts_float16: bool = True
+    rounds_floats: bool = True  # to whole numbers, in one instruction
     scales_by_exponent: bool = False  # x * 2**n is one instruction
 
     @property
@@ -43,7 +44,8 @@ def _architecture(processor: Processor) -> str:
 
 
 _X86, _ARM, _KB = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", 1024
-_AVX2 = frozenset({"avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"})
+_SSE4 = frozenset({"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16", "sahf"})
+_AVX2 = _SSE4 | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}
 _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
 
 # fmt: off
@@ -51,8 +53,9 @@ TARGETS = {target.name: target for target in (  # the fastest of each architectu
     Target("avx512", Processor(_X86, "x86-64-v4"), _AVX512, 64, 32, 1024 * _KB,
            scales_by_exponent=True),
     Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 512 * _KB),
-    Target("x86-64", Processor(_X86, "x86-64-v2"), frozenset(), 16, 16, 256 * _KB,
-           converts_float16=False),
+    Target("sse4", Processor(_X86, "x86-64-v2"), _SSE4, 16, 16, 256 * _KB, converts_float16=False),
+    Target("x86-64", Processor(_X86, "x86-64"), frozenset(), 16, 16, 256 * _KB,
+           converts_float16=False, rounds_floats=False),
     Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 1024 * _KB),
 )}
 # fmt: on

@@ -24,7 +24,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define GE_INTERFACE 1
+#define GE_INTERFACE 2
 #define GE_MOST_AXES 32
 
 /* Dense, in row-major order, and of the type that the model's port names. */

@@ -25,7 +25,8 @@ def emit_reserve(module: Module) -> Function:
     function = Function(module, "reserve")
     context = function.pointer_parameter(INT64)
     word, size, kept = (function.parameter() for _ in range(3))
-    slot = context + word
+    slot, largest = context + word, context + slot_word(Slot.LARGEST)
+    largest[1] = largest[1].maximum(size)
     with function.when(size > slot[1]):
         rounded = (size + kept + (ALIGNMENT - 1)) & -ALIGNMENT
         allocate = function.pointer(context[Word.ALLOCATE], INT64)

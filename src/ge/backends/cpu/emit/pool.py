@@ -10,6 +10,7 @@ from __future__ import annotations
 import time
 from functools import cache
 
+from ge.backends.conversions import cast
 from ge.backends.cpu.builder import Function, Module
 from ge.backends.cpu.context import Pool, Worker
 from ge.backends.cpu.llvm import object_code
@@ -42,6 +43,7 @@ def _emit_dispatch(function: Function) -> None:
         function.call(kernel, job, 0)
         function.leave()
     pool[Pool.FUNCTION], pool[Pool.JOB] = kernel, job
+    pool[Pool.FLOAT_MODE] = _float_mode(function)
     state.atomic("add", (threads << _FIELD) + (1 << 2 * _FIELD))
     with function.loop(1, threads) as number:
         worker = pool + (number * Worker.WORDS + Pool.WORKERS)
@@ -78,6 +80,7 @@ def _emit_work(function: Function) -> None:
         word = state.atomic_load()
         with function.when(invites(word)), function.when(state.compare_and_swap(word, word + 1)):
             kernel = function.pointer(pool[Pool.FUNCTION], INT64)
+            _set_float_mode(function, pool[Pool.FLOAT_MODE])
             function.call(kernel, pool[Pool.JOB], number)
             state.atomic("add", -1)
             done.value, spins.value = word >> 2 * _FIELD, function.constant(0)
@@ -106,6 +109,23 @@ def now(function: Function, kind: int = time.CLOCK_MONOTONIC) -> Register:
     clock = function.array(INT64, 2)
     function.call("clock_gettime", function.constant(kind, INT32), clock)
     return clock[0] * 1_000_000_000 + clock[1]
+
+
+def _float_mode(function: Function) -> Register:
+    """Each thread has its own rounding mode, and its own choice of whether subnormals are 0."""
+    if function.module.target.architecture != "x86_64":
+        return function.call_for(INT64, "llvm.aarch64.get.fpcr")
+    function.call("llvm.x86.sse.stmxcsr", word := function.array(INT32, 1))
+    return cast(word[0], INT64)
+
+
+def _set_float_mode(function: Function, mode: Register) -> None:
+    if function.module.target.architecture != "x86_64":
+        function.call("llvm.aarch64.set.fpcr", mode)
+        return
+    word = function.array(INT32, 1)
+    word[0] = cast(mode, INT32)
+    function.call("llvm.x86.sse.ldmxcsr", word)
 
 
 def _pause(function: Function) -> None:
