@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from support import assert_same, graph_of, onnx_model, random
-from toolchain import LANGUAGES, STRICT
+from toolchain import LANGUAGES, STRICT, build, run
 
 import ge
 from ge.api import describe_inputs
@@ -81,6 +81,66 @@ def test_errors_name_their_cause_and_names_stay_text(tmp_path):
     }
     for cause, finished in failures.items():
         assert finished.returncode == 1 and cause in finished.stderr
+
+
+def product(weight=WEIGHT):
+    return graph_of(lambda x: x @ weight, (["n", len(weight)], "f4"))
+
+
+def test_damaged_weights_are_refused(tmp_path):
+    program, x = Program(tmp_path, product(random(400, 300))), random(1, 400)
+    whole = (tmp_path / "net.weights").read_bytes()
+    signs = np.frombuffer(whole, np.uint64).copy()
+    signs[[100, 102]] ^= np.uint64(2**63)  # a plain sum of words would miss it
+    damaged = [
+        whole[:4096] + bytes(4096) + whole[8192:],
+        whole[:-1] + bytes([whole[-1] ^ 1]),
+        whole[:64] + whole[128:192] + whole[64:128] + whole[192:],
+        whole + b"?",
+        signs.tobytes(),
+    ]
+    for data, cause in [*((each, "is damaged") for each in damaged), (whole[:-8], "is truncated")]:
+        (tmp_path / "bad").write_bytes(data)
+        finished = program.start(x, weights="bad")
+        assert finished.returncode == 1 and f"bad {cause}" in finished.stderr
+
+
+def test_files_of_two_builds_do_not_mix(tmp_path, capfd):
+    other = product(random(200, 299))
+    emit_c(other, describe_inputs(other, {}), Options(), tmp_path / "other", "net")
+    finished = Program(tmp_path, product()).start(random(1, 200), weights="other/net.weights")
+    assert finished.returncode == 1 and "is not the weights file" in finished.stderr
+    (tmp_path / "other/net.o").replace(tmp_path / "net.o")
+    with pytest.raises(subprocess.CalledProcessError):
+        Program(tmp_path)
+    assert "undefined" in capfd.readouterr().err
+
+
+SHARING = r"""
+#include "net.h"
+#define EXPECT(condition) if (!(condition)) return printf("line %d\n", __LINE__)
+static float x[200] = {1};
+int main(void) {
+    ge_model first, second, third;
+    ge_tensor input = {x, 2, {1, 200}}, output;
+    EXPECT(!ge_open(&first, &net_program, "net.weights", 0));
+    EXPECT(!ge_open(&second, &net_program, "net.weights", 0) && first.weights == second.weights);
+    fclose(fopen("net.weights", "w"));
+    EXPECT(ge_open(&third, &net_program, "net.weights", 0));
+    ge_close(&first);
+    EXPECT(!ge_run(&second, &input, &output));
+    printf("%.9g", ((const float *)output.data)[299]);
+    ge_close(&second);
+    EXPECT(!ge_open_weights_1);
+    return 0;
+}
+"""
+
+
+def test_open_models_share_one_copy_that_outlives_the_file(tmp_path):
+    emit_c(graph := product(), describe_inputs(graph, {}), Options(), tmp_path, "net")
+    program = build(SHARING, "c", tmp_path, tmp_path, "net.o")
+    assert np.float32(run(program, folder=tmp_path).stdout) == WEIGHT[0, 299]
 
 
 def test_variables_live_from_run_to_run(tmp_path):

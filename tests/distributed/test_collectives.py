@@ -59,7 +59,7 @@ def test_the_error_names_the_extra():
 
 
 def test_ranks_share_the_cores(monkeypatch):
-    monkeypatch.setattr(threads, "_usable_cores", lambda process: 16 if process else 6)
+    monkeypatch.setattr(threads, "usable_cores", lambda process=0: 16 if process else 6)
     for variable, text, wanted in [
         ("SLURM_STEP_TASKS_PER_NODE", "4(x2)", 4),
         ("OMPI_COMM_WORLD_LOCAL_SIZE", "2", 6),

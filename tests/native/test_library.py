@@ -42,6 +42,15 @@ def test_misuse_is_an_error_and_changes_nothing(execute, kit, tmp_path, language
     assert not list(scratch.iterdir())
 
 
+def test_saving_goes_through_a_link_and_keeps_permissions(built, tmp_path):
+    (tmp_path / "release").mkdir()
+    (file := tmp_path / "release/net.air").touch(0o600)
+    (tmp_path / "release/stable").symlink_to("net.air")
+    (tmp_path / "graph.air").symlink_to("release/stable")
+    assert "input_0" in built("EsSetGraphOutput(EsCreateGraphInput(b, 0), 0);").nodes
+    assert file.stat().st_size and file.stat().st_mode & 0o777 == 0o600
+
+
 def test_an_error_is_logged_once(execute):
     finished = execute('#include "es_Relu_c.h"\nint main(void) { return EsRelu(NULL) != NULL; }\n')
     assert finished.stderr == "[ERROR] ES: Relu: input x is null\n"

@@ -14,6 +14,7 @@ from ge.backends.memory import ALIGNMENT
 from ge.compiler.offline import extras_of
 from ge.compiler.options import Options
 from ge.compiler.pipeline import compile_graph
+from ge.deploy.checksum import weights_checksum
 from ge.deploy.header import Layout, model_header
 from ge.error import InputError, UnsupportedError
 from ge.executor.executable import Compiled, Facts
@@ -27,6 +28,7 @@ from ge.native import RUNTIME_HEADER
 from ge.paths import path_of
 
 _OUR_NAMES = ("ge", "ge_runtime")
+_BLANK_STAMP = "DIGEST0OF0ITS0CODE"
 
 
 def emit_c(
@@ -58,16 +60,19 @@ def emit_c(
     for value in variables.values():
         offsets.append(ALIGNMENT + sum(map(len, pieces)))
         pieces.append(np.ascontiguousarray(value).tobytes())
+    pieces.append(bytes(-sum(map(len, pieces)) % ALIGNMENT))
     digest = hashlib.sha256()
     for piece in pieces:
         digest.update(piece)
     # In hexadecimal it is as long as the alignment that the weights need.
     identity = digest.hexdigest()
-    layout = Layout(identity, ALIGNMENT + sum(map(len, pieces)), offsets)
+    pieces.insert(0, identity.encode())
+    layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
+    code, prefix = _stamped(compiled.binary.code, name)
     files: dict[str, list[bytes | memoryview]] = {
-        f"{name}.weights": [identity.encode(), *pieces],
-        f"{name}.o": [compiled.binary.code],
-        f"{name}.h": [model_header(name, compiled, output_count, layout).encode()],
+        f"{name}.weights": pieces,
+        f"{name}.o": [code],
+        f"{name}.h": [model_header(name, prefix, compiled, output_count, layout).encode()],
         RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
     }
     make_folder(folder := path_of(folder))
@@ -75,6 +80,19 @@ def emit_c(
         for file_name, content in files.items():
             write_pieces(folder / file_name, content)
     return [folder / file_name for file_name in files]
+
+
+def _prefix(name: str, stamp: str = _BLANK_STAMP) -> str:
+    return f"{name}_{stamp}_"
+
+
+def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
+    """The code with its own digest in the names that it exports, and how those now start.
+
+    The header uses these names, so it links with no other object, and it vouches for the weights.
+    """
+    prefix = _prefix(name, hashlib.sha256(code).hexdigest()[: len(_BLANK_STAMP)])
+    return code.replace(_prefix(name).encode(), prefix.encode()), prefix
 
 
 def _compile(
@@ -89,7 +107,7 @@ def _compile(
     variables = extras.held(shared) if extras else {}
     try:
         compiled = compile_graph(
-            graph, [*inputs, *described(variables)], Facts(), options, f"{name}_"
+            graph, [*inputs, *described(variables)], Facts(), options, _prefix(name)
         )
     except NotConstantError as error:
         raise UnsupportedError(

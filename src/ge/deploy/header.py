@@ -28,10 +28,10 @@ _TEMPLATE = """\
 #ifdef __cplusplus
 extern "C" {{
 #endif
-void {name}_measure(int64_t *, int64_t *);
-void {name}_run(int64_t *, int64_t *, int64_t *);
-void {name}_dispatch(void);
-void *{name}_work(void *);
+void {prefix}measure(int64_t *, int64_t *);
+void {prefix}run(int64_t *, int64_t *, int64_t *);
+void {prefix}dispatch(void);
+void *{prefix}work(void *);
 #ifdef __cplusplus
 }}
 #endif
@@ -48,7 +48,9 @@ __attribute__((unused)) static const ge_program {name}_program = {{
     {counts},
     {name}_ports, {name}_assigned, {name}_symbols, {name}_failures,
     "{identity}", {size}, "{target}",
-    {name}_runs_here, {name}_measure, {name}_run, {name}_dispatch, {name}_work,
+    {name}_runs_here,
+    {prefix}measure, {prefix}run, {prefix}dispatch, {prefix}work,
+    UINT64_C({checksum:#x}),
 }};
 
 #endif
@@ -60,6 +62,7 @@ class Layout(NamedTuple):
 
     identity: str
     size: int
+    checksum: int
     variable_offsets: Sequence[int]
 
 
@@ -69,7 +72,9 @@ def c_string(text: str) -> str:
     return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in data) + '"'
 
 
-def model_header(name: str, compiled: Compiled, output_count: int, layout: Layout) -> str:
+def model_header(
+    name: str, prefix: str, compiled: Compiled, output_count: int, layout: Layout
+) -> str:
     binary, input_count = compiled.binary, len(compiled.inputs) - len(layout.variable_offsets)
     variables = [info.name for info in compiled.inputs[input_count:]]
     assigned = [variables.index(info.name) for info in compiled.outputs[output_count:]]
@@ -80,6 +85,7 @@ def model_header(name: str, compiled: Compiled, output_count: int, layout: Layou
     counts = input_count, len(variables), output_count, len(assigned), len(binary.symbols)
     return _TEMPLATE.format(
         name=name,
+        prefix=prefix,
         interface=INTERFACE,
         runs_here=" &&\n    ".join(f'__builtin_cpu_supports("{each}")' for each in features) or 1,
         ports=_lines([*ports, "{NULL, NULL, 0, 0, {0}, 0}"]),
@@ -89,6 +95,7 @@ def model_header(name: str, compiled: Compiled, output_count: int, layout: Layou
         counts=", ".join(map(str, [*counts, binary.slot_count])),
         identity=layout.identity,
         size=layout.size,
+        checksum=layout.checksum,
         target=binary.target,
     )
 

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import ctypes
-import math
 import operator
 import os
 import re
 import threading
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, SupportsIndex
 
 from ge.backends.cpu.context import MOST_THREADS, Pool, Worker
 from ge.backends.cpu.llvm import Library
 from ge.backends.memory import aligned_zeros
 from ge.error import InputError
+from ge.executor.cores import usable_cores
 
 libc = ctypes.CDLL(None)
 
@@ -41,20 +39,8 @@ def default_threads() -> int:
     """One for each core that this process may use. MPI's ranks on one host share the launcher's."""
     counts = (re.match(r"\d+", os.environ.get(name, "")) for name in _LOCAL_RANKS)
     if (ranks := next((int(count[0]) for count in counts if count), 1)) <= 1:
-        return _usable_cores(0)
-    return max(1, min(_usable_cores(0), _usable_cores(os.getppid()) // ranks))
-
-
-def _usable_cores(process: int) -> int:
-    """By its affinity and the cgroup's quota."""
-    root, cores = Path("/sys/fs/cgroup"), os.cpu_count() or 1
-    with suppress(AttributeError, OSError):  # not on Linux, or the process has gone
-        cores = len(os.sched_getaffinity(process))
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # no such file, or "max": there is no quota
-            quota, period = map(int, " ".join((root / name).read_text() for name in names).split())
-            cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
-    return min(cores, MOST_THREADS)
+        return min(usable_cores(), MOST_THREADS)
+    return max(1, min(usable_cores(), usable_cores(os.getppid()) // ranks, MOST_THREADS))
 
 
 def thread_count(threads: object) -> int:

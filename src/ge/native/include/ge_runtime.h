@@ -6,8 +6,8 @@
  *         puts(model.error);
  *     ge_close(&model);
  *
- * A ge_model serves one call at a time. Open one for each calling thread: they share the weights'
- * pages and one pool of workers.
+ * A ge_model serves one call at a time. Open one for each calling thread: they share the weights
+ * and one pool of workers.
  */
 #ifndef GE_RUNTIME_H
 #define GE_RUNTIME_H
@@ -62,6 +62,7 @@ typedef struct ge_program {
     void (*run)(int64_t *context, int64_t *sizes, int64_t *tensors);
     void (*dispatch)(void);
     void *(*work)(void *worker);
+    uint64_t checksum; /* of its weights file */
 } ge_program;
 
 typedef struct ge_model {
@@ -71,6 +72,18 @@ typedef struct ge_model {
     int64_t *capacity, *context, *sizes, *tensors;
     void *weights;
 } ge_model;
+
+/* A weights file that open models share. This record follows its bytes in memory. */
+typedef struct ge_weights_ {
+    struct ge_weights_ *next;
+    void *data;
+    int64_t users;
+    /* Those of the library that read it, since another one may close the model. */
+    struct ge_weights_ **list;
+    pthread_mutex_t *lock;
+} ge_weights_;
+
+enum { GE_STEP_BYTES = 1 << 18, GE_LINE_BYTES = 4096 };
 
 /* The words through which generated code meets its caller, as in ge.backends.cpu.context. */
 enum {
@@ -100,6 +113,8 @@ __attribute__((weak, aligned(GE_ALIGNMENT))) int64_t
     ge_pool_1[GE_POOL_WORKERS + GE_MOST_THREADS * GE_WORKER_WORDS];
 __attribute__((weak)) pthread_mutex_t ge_pool_lock_1 = PTHREAD_MUTEX_INITIALIZER;
 __attribute__((weak)) int ge_pool_workers_1;
+__attribute__((weak)) ge_weights_ *ge_open_weights_1;
+__attribute__((weak)) pthread_mutex_t ge_weights_lock_1 = PTHREAD_MUTEX_INITIALIZER;
 #ifdef __cplusplus
 }
 #endif
@@ -131,19 +146,180 @@ static inline void ge_grow_pool_(const ge_program *program, int threads) {
     pthread_mutex_unlock(&ge_pool_lock_1);
 }
 
-static inline int ge_map_weights_(ge_model *model, const char *path) {
+/* The sum of `count` words, each scrambled with its place, as in ge.deploy.checksum. */
+static inline uint64_t ge_checksum_(const uint64_t *words, uint64_t first, uint64_t count) {
+    const uint64_t multiplier = UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t total = 0;
+    for (uint64_t n = 0; n < count; n++) {
+        uint64_t mixed = words[n] + (first + n) * multiplier;
+        mixed = (mixed ^ mixed >> 32) * multiplier;
+        total += mixed ^ mixed >> 29;
+    }
+    return total;
+}
+
+/* Reads and checks the whole file. Unless it is to `keep` it, `memory` holds one step of it. */
+static inline int ge_read_weights_(ge_model *model, const char *path, FILE *file, char *memory,
+                                   int keep) {
     const ge_program *program = model->program;
-    struct stat status;
-    void *mapping = MAP_FAILED;
-    int file = open(path, O_RDONLY);
-    if (file < 0) return ge_fail_(model, "cannot read %s: %s", path, strerror(errno));
-    if (fstat(file, &status) == 0 && status.st_size == program->weight_bytes)
-        mapping = mmap(NULL, (size_t)program->weight_bytes, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    model->weights = mapping == MAP_FAILED ? NULL : mapping;
-    if (!model->weights || memcmp(mapping, program->identity, GE_ALIGNMENT) != 0)
-        return ge_fail_(model, "%s is not the weights file that was written with this code", path);
+    uint64_t total = 0;
+    for (int64_t done = 0; done < program->weight_bytes; done += GE_STEP_BYTES) {
+        int64_t left = program->weight_bytes - done;
+        size_t bytes = (size_t)(left < GE_STEP_BYTES ? left : (int64_t)GE_STEP_BYTES);
+        void *part = keep ? memory + done : memory;
+        size_t got = fread(part, 1, bytes, file);
+        if (ferror(file)) return ge_fail_(model, "cannot read %s: %s", path, strerror(errno));
+        if (!done && (got < GE_ALIGNMENT || memcmp(part, program->identity, GE_ALIGNMENT) != 0))
+            return ge_fail_(model, "%s is not the weights file that was written with this code",
+                            path);
+        if (got != bytes) return ge_fail_(model, "%s is truncated", path);
+        total += ge_checksum_((const uint64_t *)part, (uint64_t)done / 8, bytes / 8);
+    }
+    if (total == program->checksum && fgetc(file) == EOF) return 0;
+    return ge_fail_(model, "%s is damaged: it does not match its checksum", path);
+}
+
+static inline ge_weights_ **ge_find_weights_(ge_weights_ **link, const ge_program *program) {
+    while (*link && memcmp((*link)->data, program->identity, GE_ALIGNMENT) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+/* The file is copied, since whoever wrote into a mapped one would change or kill the model. */
+static inline int ge_take_weights_(ge_model *model, const char *path) {
+    FILE *file = fopen(path, "rb");
+    if (!file) return ge_fail_(model, "cannot read %s: %s", path, strerror(errno));
+    pthread_mutex_lock(&ge_weights_lock_1);
+    ge_weights_ **link = ge_find_weights_(&ge_open_weights_1, model->program);
+    size_t bytes = *link ? (size_t)GE_STEP_BYTES : (size_t)model->program->weight_bytes;
+    char *memory = (char *)aligned_alloc(GE_ALIGNMENT, bytes + GE_ALIGNMENT);
+#ifdef MADV_HUGEPAGE /* faults on small pages take longer than the reading */
+    size_t skipped = -(uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (memory && bytes > 1 << 22) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
+#endif
+    int failed = memory ? ge_read_weights_(model, path, file, memory, !*link)
+                        : ge_fail_(model, "there is not enough memory for %s", path);
+    if (!failed && !*link) {
+        const ge_weights_ fresh = {NULL, memory, 0, &ge_open_weights_1, &ge_weights_lock_1};
+        *link = (ge_weights_ *)(void *)(memory + bytes);
+        **link = fresh;
+    } else {
+        free(memory);
+    }
+    if (!failed) {
+        (*link)->users++;
+        model->weights = (*link)->data;
+    }
+    pthread_mutex_unlock(&ge_weights_lock_1);
+    fclose(file);
+    return failed;
+}
+
+static inline void ge_release_weights_(ge_model *model) {
+    void *end = (char *)model->weights + model->program->weight_bytes;
+    ge_weights_ *weights = (ge_weights_ *)end;
+    pthread_mutex_t *lock = weights->lock;
+    pthread_mutex_lock(lock);
+    if (--weights->users == 0) {
+        *ge_find_weights_(weights->list, model->program) = weights->next;
+        free(weights->data);
+    }
+    pthread_mutex_unlock(lock);
+}
+
+/* Counting the cores that the process may use, as ge.executor.cores does. */
+
+static inline FILE *ge_file_in_(const char *folder, const char *name) {
+    char path[GE_LINE_BYTES];
+    int length = snprintf(path, sizeof path, "%s/%s", folder, name);
+    return length < (int)sizeof path ? fopen(path, "r") : NULL;
+}
+
+/* Reads up to two numbers from the start of a file, and gives their count. */
+static inline int ge_read_numbers_(const char *folder, const char *name, long long *numbers) {
+    FILE *file = ge_file_in_(folder, name);
+    int count = file ? fscanf(file, "%lld %lld", numbers, numbers + 1) : 0;
+    if (file) fclose(file);
+    return count;
+}
+
+static inline long long ge_within_quota_(const char *folder, long long cores) {
+    long long numbers[3] = {0, 0, 0};
+    if (ge_read_numbers_(folder, "cpu.max", numbers) != 2 &&
+        ge_read_numbers_(folder, "cpu.cfs_quota_us", numbers) == 1)
+        ge_read_numbers_(folder, "cpu.cfs_period_us", numbers + 1);
+    if (numbers[0] <= 0 || numbers[1] <= 0) return cores;
+    long long quota = (numbers[0] - 1) / numbers[1] + 1;
+    return quota < cores ? quota : cores;
+}
+
+static inline int ge_lists_cpu_(const char *names) {
+    for (const char *name = names; (name = strstr(name, "cpu")) != NULL; name++)
+        if ((name == names || name[-1] == ',') && (!name[3] || strchr(",\n", name[3]))) return 1;
     return 0;
+}
+
+/* The process's cgroup below `shown`, where a mount of that version starts. It lies in `line`. */
+static inline const char *ge_own_group_(const char *root, int is_unified, const char *shown,
+                                        char *line) {
+    const char *below = NULL;
+    size_t length = strcmp(shown, "/") ? strlen(shown) : 0;
+    FILE *file = ge_file_in_(root, "proc/self/cgroup");
+    while (file && !below && fgets(line, GE_LINE_BYTES, file)) {
+        char *names = strchr(line, ':'), *group = names ? strchr(++names, ':') : NULL;
+        if (!group) continue;
+        *group++ = '\0';
+        group[strcspn(group, "\n")] = '\0';
+        if ((is_unified ? !*names : ge_lists_cpu_(names)) && !strncmp(group, shown, length) &&
+            group[length] == '/')
+            below = group + length;
+    }
+    if (file) fclose(file);
+    return below ? below : "";
+}
+
+/* By the quota of the process's cgroup and of each one above it. `root` starts every path. */
+static inline long long ge_within_quotas_(const char *root, long long cores) {
+    char line[GE_LINE_BYTES], own[GE_LINE_BYTES], folder[GE_LINE_BYTES], shown[1024], place[1024];
+    FILE *mounts = ge_file_in_(root, "proc/self/mountinfo");
+    while (mounts && fgets(line, sizeof line, mounts)) {
+        int is_unified = strstr(line, " - cgroup2 ") != NULL;
+        if (!is_unified && !(strstr(line, " - cgroup ") && ge_lists_cpu_(strrchr(line, ' ') + 1)))
+            continue;
+        if (sscanf(line, "%*s %*s %*s %1023s %1023s", shown, place) != 2) continue;
+        const char *below = ge_own_group_(root, is_unified, shown, own);
+        if (snprintf(folder, sizeof folder, "%s%s%s/", root, place, below) >= (int)sizeof folder)
+            continue;
+        for (char *end; (end = strrchr(folder + strlen(root) + strlen(place), '/')) != NULL;) {
+            *end = '\0';
+            cores = ge_within_quota_(folder, cores);
+        }
+    }
+    if (mounts) fclose(mounts);
+    return cores;
+}
+
+/* The cores in the process's affinity, or 0. `sched_getaffinity` is hidden from strict C. */
+static inline long long ge_allowed_cores_(void) {
+    static const char key[] = "Cpus_allowed:";
+    char line[GE_LINE_BYTES];
+    long long cores = 0;
+    FILE *file = fopen("/proc/self/status", "r");
+    while (file && fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, strlen(key)) != 0) continue;
+        for (const char *at = line + strlen(key); *at; at++) {
+            const char digit[] = {*at, '\0'};
+            cores += __builtin_popcountl(strtoul(digit, NULL, 16));
+        }
+    }
+    if (file) fclose(file);
+    return cores;
+}
+
+static inline int ge_usable_cores_(void) {
+    long long cores = sysconf(_SC_NPROCESSORS_ONLN), allowed = ge_allowed_cores_();
+    cores = ge_within_quotas_("", allowed && allowed < cores ? allowed : cores);
+    return cores < 1 ? 1 : cores > GE_MOST_THREADS ? (int)GE_MOST_THREADS : (int)cores;
 }
 
 static inline int64_t ge_bytes_(const ge_port *port, const int64_t *shape) {
@@ -175,7 +351,7 @@ static inline void ge_close(ge_model *model) {
         free(model->memory[n]);
     for (int slot = 0; model->context && slot < model->program->slot_count; slot++)
         free((void *)(intptr_t)model->context[GE_WORD_SLOTS + 2 * slot]);
-    if (model->weights) munmap(model->weights, (size_t)model->program->weight_bytes);
+    if (model->weights) ge_release_weights_(model);
     free(model->memory);
     free(model->context);
     model->program = NULL;
@@ -188,7 +364,7 @@ static inline int ge_start_(ge_model *model, const char *weights_path, int threa
     size_t sizes = (size_t)program->symbol_count + ports * GE_MOST_AXES + 1;
     if (!program->runs_here())
         return ge_fail_(model, "this CPU cannot run code for the %s target", program->target);
-    if (ge_map_weights_(model, weights_path)) return 1;
+    if (ge_take_weights_(model, weights_path)) return 1;
     model->memory = (void **)calloc(ports + 1, sizeof(void *));
     model->context = (int64_t *)calloc(words + 2 * ports + sizes, sizeof(int64_t));
     if (!model->memory || !model->context) return ge_fail_(model, "there is not enough memory");
@@ -211,7 +387,7 @@ static inline int ge_start_(ge_model *model, const char *weights_path, int threa
     return 0;
 }
 
-/* Gives 0, or 1 with the reason in `model->error`. 0 threads is one for each core. */
+/* Gives 0, or 1 with the reason in `model->error`. 0 threads is one for each usable core. */
 static inline int ge_open(ge_model *model, const ge_program *program, const char *weights_path,
                           int threads) {
     if (!model) return 1;
@@ -219,10 +395,7 @@ static inline int ge_open(ge_model *model, const ge_program *program, const char
     if (!program || !weights_path) return ge_fail_(model, "the program or the path is null");
     if (threads < 0 || threads > GE_MOST_THREADS)
         return ge_fail_(model, "threads must be from 0 to %d, not %d", GE_MOST_THREADS, threads);
-    if (threads == 0) {
-        long cores = sysconf(_SC_NPROCESSORS_ONLN);
-        threads = cores < 1 ? 1 : cores > GE_MOST_THREADS ? (int)GE_MOST_THREADS : (int)cores;
-    }
+    if (threads == 0) threads = ge_usable_cores_();
     model->program = program;
     if (ge_start_(model, weights_path, threads) == 0) return 0;
     ge_close(model);
