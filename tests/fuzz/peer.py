@@ -40,6 +40,8 @@ def is_portable(node):
         return all(n < 40 or n.bit_count() == 1 for n in sizes) and all(map(_is_ordinary, arrays))
     if op_type in ("Conv", "ConvTranspose"):  # the weights may or may not meet the padding
         return all(_is_ordinary(array) for x in node.inputs[1:] for array in x.arrays)
+    if op_type == "Shrink" and node.inputs[0].dtype == np.float64:  # it computes in float32
+        return False
     if op_type == "LRN":  # its sum slides along the channels, and keeps the error of large squares
         return all(abs(array).max() <= 100 for array in arrays)
     if op_type == "Cast" and is_float(node.inputs[0].dtype) and node.outputs[0].dtype.kind in "iu":
