@@ -200,6 +200,14 @@ class Min(Function):
     def build(*operands: Size) -> Size:
         return minimum(*operands)
 
+    @cached_property
+    def moving_sizes(self) -> frozenset[Size]:
+        """If this is `clamp(size - 1, 0, 1)`, the step of a broadcast index: what `size` joins."""
+        match self.operands:
+            case (1, Max(operands=(0, below))):
+                return frozenset(_flattened(Broadcast, [below + 1]))
+        return frozenset()
+
 
 class Max(Function):
     def _range(self) -> tuple[int, int]:
@@ -295,7 +303,14 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Size:
 
 
 def _sorted(atoms: Monomial) -> Monomial:
-    return tuple(sorted(atoms, key=order_of)) if len(atoms) > 1 else atoms
+    if len(atoms) < 2:
+        return atoms
+    if len(steps := [x for x in atoms if type(x) is Min and x.moving_sizes]) > 1:
+        # Where an operand moves, so does each broadcast of it. Without this rule, an index would
+        # gain a factor for every operator in a chain of them.
+        implied = {x for x in steps if any(y.moving_sizes < x.moving_sizes for y in steps)}
+        atoms = (*(x for x in atoms if x not in steps), *{*steps} - implied)
+    return tuple(sorted(atoms, key=order_of))
 
 
 def _combined_order(name: str, parts: Iterable[Size]) -> tuple[int, str, int]:
