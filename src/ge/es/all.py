@@ -75,6 +75,7 @@ __all__ = [
     "CastLike",
     "Ceil",
     "Check",
+    "CheckIndices",
     "Chunk",
     "ClampedSlice",
     "ClipByValue",
@@ -1129,6 +1130,17 @@ def Check(condition: TensorHolder, *, message: str) -> TensorHolder:
     _attributes = {"message": message}
     _builder = resolve_builder(condition)
     _results = _builder.apply("Check", [condition], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def CheckIndices(indices: Operand, size: Operand, *, wraps: bool = False) -> TensorHolder:
+    """Ends the run unless every index is below `size`, and at least 0, or `-size` if it `wraps`.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"wraps": wraps}
+    _builder = resolve_builder(indices, size)
+    _results = _builder.apply("CheckIndices", [indices, size], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3298,8 +3310,11 @@ def MaxPooling(
     auto_pad: str = 'NOTSET',
     ceil_mode: bool = False,
     column_major: bool = False,
+    last_nan: bool = False,
 ) -> MaxPoolingOutput:
     """ONNX's MaxPool over [N, C, *spatial]. With no `kernel_shape`, the window is everything.
+
+    An index is that of the first maximum or NaN. `last_nan` takes the last NaN, as PyTorch does.
 
     This operator is not part of GE.
     """
@@ -3311,6 +3326,7 @@ def MaxPooling(
         "auto_pad": auto_pad,
         "ceil_mode": ceil_mode,
         "column_major": column_major,
+        "last_nan": last_nan,
     }
     _builder = resolve_builder(x)
     _results = _builder.apply("MaxPooling", [x], _attributes)

@@ -55,7 +55,9 @@ def _average(x: Tensor, slides: Sequence[Slide], counts_padding: bool) -> Tensor
     )
 
 
-def _positions(x: Tensor, largest: Tensor, slides: Sequence[Slide], column_major: bool) -> Tensor:
+def _positions(
+    x: Tensor, largest: Tensor, slides: Sequence[Slide], column_major: bool, last_nan: bool = False
+) -> Tensor:
     """Where in [N, C, *spatial] each maximum first occurs; -1 for a window of padding alone."""
     sizes, rank = x.shape[1:-1], len(slides)
     area = size_value(product(sizes))
@@ -66,12 +68,14 @@ def _positions(x: Tensor, largest: Tensor, slides: Sequence[Slide], column_major
         value = x[(n, *pixel, at[rank])]
         wins = value.equal(largest[(n, *at[: rank + 1])]) | value.not_equal(value)
         position = size_value(flatten_index(pixel, sizes))
+        if last_nan:  # of these, the last is the least
+            position = where(value.not_equal(value), -1 - position, position)
         return inside(pixel, sizes, where(wins, position, area), area)
 
     first = reduce_over("minimum", largest.shape, [slide.taps for slide in slides], candidate)
 
     def element(*at: Size) -> Value:
-        position = rest = first[at]
+        position = rest = first[at].maximum(-1 - first[at]) if last_nan else first[at]
         if column_major:
             position = literal(0, INT64)
             for size in map(size_value, reversed(sizes)):
@@ -100,12 +104,16 @@ def MaxPooling(
     auto_pad: str = "NOTSET",
     ceil_mode: bool = False,
     column_major: bool = False,
+    last_nan: bool = False,
 ) -> tuple[Number, Tensor]:
-    """ONNX's MaxPool over [N, C, *spatial]. With no `kernel_shape`, the window is everything."""
+    """ONNX's MaxPool over [N, C, *spatial]. With no `kernel_shape`, the window is everything.
+
+    An index is that of the first maximum or NaN. `last_nan` takes the last NaN, as PyTorch does.
+    """
     sliding = Sliding(strides, pads, dilations, auto_pad, ceil_mode)
     x, slides = _listed_windows(x, kernel_shape, sliding)
     y = pool("maximum", x, slides)
-    return channels_back(y), channels_back(_positions(x, y, slides, column_major))
+    return channels_back(y), channels_back(_positions(x, y, slides, column_major, last_nan))
 
 
 @operator(ours=True)
