@@ -72,55 +72,72 @@ def test_outputs_alias_as_in_eager_mode(compiled):
     assert_close((x, ours), (twin, theirs), check_stride=True)
 
 
+def through_a_fused_optimiser(layer):
+    layer.weight.grad = torch.ones_like(layer.weight)
+    torch.optim.SGD([layer.weight], 0.5, fused=True).step()
+
+
 CHANGES = {
     "in place": lambda layer: layer.weight.mul_(2),
-    "replaced": lambda layer: setattr(layer, "weight", nn.Parameter(torch.randn(4, 5))),
-    "loaded": lambda layer: layer.load_state_dict(nn.Linear(5, 4).state_dict()),
-    "new data": lambda layer: setattr(layer.weight, "data", torch.randn(4, 5)),
-    "through data": lambda layer: layer.weight.data.add_(1),
+    "replaced": lambda layer: setattr(layer, "weight", nn.Parameter(torch.randn(4, 5, 2))),
+    "loaded": lambda layer: layer.load_state_dict(nn.Conv1d(5, 4, 2).state_dict()),
+    "new data": lambda layer: setattr(layer.weight, "data", torch.randn(4, 5, 2)),
+    "through data": lambda layer: layer.weight.data[-1, -1, -1].add_(1),
+    "through NumPy": lambda layer: layer.weight.detach().numpy().sort(),
+    "fused": through_a_fused_optimiser,
 }
 
 
 @pytest.mark.parametrize("freeze", [False, True])
 @torch.no_grad()
 def test_changed_parameters(compiled, models, freeze):
-    layer, x = nn.Linear(5, 4), torch.randn(3, 5)
+    layer, x = nn.Conv1d(5, 4, 2), torch.randn(3, 5, 6)
     function = compiled(layer, freeze=freeze)
     assert_close(function(x), layer(x))
-    assert_close(function(x), layer(x))
-    assert [len(model.inputs) for _, model in models] == [1 if freeze else 3]
+    assert len(models[-1][1].inputs) == (2 if freeze else 3)
     for name, change in CHANGES.items():
-        if not (freeze and name == "through data"):
-            change(layer)
+        change(layer)
+        for _ in range(2):
             assert_close(function(x), layer(x), msg=name)
-    assert len(models) == (len(CHANGES) if freeze else 1)
+    # Each frozen model comes with one that compares its weights.
+    assert len(models) == (2 + 2 * len(CHANGES) if freeze else 1)
 
 
-def test_a_frozen_model_follows_the_writes_that_leave_a_version_alone(compiled, models):
-    layer, x = nn.BatchNorm1d(5).eval(), torch.randn(3, 5)
-    function, optimiser = compiled(layer, freeze=True), torch.optim.SGD([layer.bias], fused=True)
+def test_frozen_statistics_in_inference_mode(compiled, models):
+    with torch.inference_mode():
+        layer, x = nn.BatchNorm1d(5).eval(), torch.randn(3, 5)
+        function = compiled(layer, freeze=True)
+        layer.bias[0] = torch.nan
 
-    def gather_statistics():
-        layer.train()(x + 5)
-        layer.eval()
+        def gather_statistics():
+            layer.train()(x + 5)
+            layer.eval()
 
-    layer.bias.grad = torch.full([5], 100.0)
-    with torch.no_grad():
-        for change in (list, gather_statistics, optimiser.step, list):
+        for change in (list, gather_statistics, layer.weight.neg_, list):
             change()
-            assert_close(function(x), layer(x))
-    assert len(models) == 3
+            assert_close(function(x), layer(x), equal_nan=True)
+    assert len(models) == 2 * 3
+
+
+@torch.no_grad()
+def test_only_the_weights_that_gain_are_frozen(compiled, models):
+    plain, merged = nn.Linear(5, 4), nn.utils.parametrizations.weight_norm(nn.Linear(4, 3))
+    network, x = nn.Sequential(plain, merged), torch.randn(2, 5)
+    function = compiled(network, freeze=True)
+    for weight in network.parameters():
+        weight.data.add_(1)
+        assert_close(function(x), network(x))
+    assert [len(model.inputs) for _, model in models] == [2, 4] * 3
 
 
 @torch.no_grad()
 def test_frozen_modules_of_one_class_keep_their_own_weights(compiled, models):
-    layers, x = [nn.BatchNorm1d(5) for _ in range(2)], torch.randn(3, 5)
-    layers[1].weight.fill_(3)
-    twins = copy.deepcopy(layers)
+    layers = [nn.Sequential(nn.Conv1d(5, 5, 2), nn.BatchNorm1d(5)) for _ in range(2)]
+    twins, x = copy.deepcopy(layers), torch.randn(3, 5, 4)
     for layer, twin in 2 * list(zip(layers, twins, strict=True)):
         assert_close(compiled(layer, freeze=True)(x), twin(x))
         assert_close(layer.state_dict(), twin.state_dict())
-    assert len(models) == 2
+    assert len(models) == 2 * 2
 
 
 @torch.no_grad()

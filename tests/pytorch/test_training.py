@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 
 def test_twenty_steps_follow_eager_s_loss(compiled):
@@ -69,6 +70,25 @@ def test_gradients(compiled, name):
     weights = torch.randn_like(theirs)
     found = [(y, torch.autograd.grad(y, inputs, weights)) for y in (ours, theirs)]
     assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("dynamic", "reentrant"), [(False, True), (True, False)])
+def test_a_checkpoint_draws_the_same_numbers_again(compiled, dynamic, reentrant):
+    def block(x):
+        x = functional.dropout(functional.scaled_dot_product_attention(x, x, x), 0.4)
+        return (x * torch.randn_like(x)).tanh()
+
+    def function(x):
+        for _ in range(2):
+            x = functional.dropout(checkpoint(block, x, use_reentrant=reentrant), 0.2)
+        return x
+
+    results, given = [], torch.randn(2, 3, 5, 4)
+    for each in (compiled(function, dynamic), function):
+        torch.manual_seed(1)
+        (y := each(x := given.clone().requires_grad_())).sum().backward()
+        results.append([y, x.grad, torch.rand(3)])
+    assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
 def test_symbolic_sizes_reach_the_backward_graph(compiled, models):

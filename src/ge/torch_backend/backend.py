@@ -23,8 +23,9 @@ from ge.frontends.torch.nodes import producer
 from ge.frontends.torch.tensors import dimension
 from ge.torch_backend.assembly import assemble
 from ge.torch_backend.calls import Call, Imported, compile_call, import_segment
+from ge.torch_backend.checkpoints import prepare_replays
 from ge.torch_backend.fallback import refuse, warn
-from ge.torch_backend.freezing import frozen_call
+from ge.torch_backend.freezing import frozen_call, worth_freezing
 from ge.torch_backend.partition import Partition, Segment
 from ge.torch_backend.settings import Settings
 
@@ -50,13 +51,14 @@ def compile_module(
     if mode not in (None, "default"):
         raise UnsupportedError(f'mode "{mode}" is one of Inductor\'s: anyge has only `options`')
     compiler = partial(_compile_graph, Settings.of(options or {}), set())
-    return aot_autograd(
-        fw_compiler=partial(compiler, _Kind.FORWARD),
-        bw_compiler=partial(compiler, _Kind.BACKWARD),
-        inference_compiler=partial(compiler, _Kind.INFERENCE),
-        decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
-    )(module, inputs)
+    with decompositions(with_gradients=True) as table:
+        return aot_autograd(
+            fw_compiler=partial(compiler, _Kind.FORWARD),
+            bw_compiler=partial(compiler, _Kind.BACKWARD),
+            inference_compiler=partial(compiler, _Kind.INFERENCE),
+            decompositions=table,
+            partition_fn=min_cut_rematerialization_partition,
+        )(module, inputs)
 
 
 def _compile_graph(
@@ -68,6 +70,7 @@ def _compile_graph(
 ) -> Callable[..., Any]:
     weights = _weights(module) if settings.freeze and kind is _Kind.INFERENCE else set()
     refused: dict[Node, str] = {}
+    prepare_replays(module)
     # Tracing has left PyTorch making fake tensors, and a model's own memory must be real.
     with _disable_current_modes():
         while True:
@@ -78,8 +81,8 @@ def _compile_graph(
                 if settings.strict:
                     refuse(partition.fallbacks)
                 calls = [
-                    frozen_call(module, segment, settings, weights)
-                    if weights.intersection(segment.inputs)
+                    frozen_call(module, segment, settings, frozen)
+                    if (frozen := worth_freezing(segment, weights.intersection(segment.inputs)))
                     else _compiled(module, segment, ready, settings)
                     for segment, ready in zip(segments, imported, strict=True)
                 ]

@@ -40,7 +40,7 @@ def import_segment(
     """Tensors enter and leave with their axes in the order that they have in memory."""
     device = settings.device_for(segment.device)
     importer = Importer("torch", has_procedures=device == "cpu")
-    host = segment.device if device == segment.device.type else crossing.CPU
+    host = settings.host_for(segment.device)
     feeders: dict[Node, crossing.Step] = {}
     addressed = {base_of(x.all_input_nodes[0]) for x in segment.nodes if x.target is _SCATTER}
     # Tensors come first, since their shapes hold most of the integers.
@@ -80,9 +80,13 @@ def compile_call(segment: Segment, imported: Imported, settings: Settings) -> Ca
         fed = list(map(call, feeders, map(inputs.__getitem__, positions)))
         return list(map(call, receivers, run(fed)))
 
+    return on_its_device(run_segment, place)
+
+
+def on_its_device(run: Call, place: torch.device) -> Call:
     def run_on_its_device(*inputs: Any) -> list[Any]:
         with torch.cuda.device(place):
-            return run_segment(*inputs)
+            return run(*inputs)
 
     is_one_of_many = place.type == "cuda" and torch.cuda.device_count() > 1
-    return run_on_its_device if is_one_of_many else run_segment
+    return run_on_its_device if is_one_of_many else run

@@ -1,109 +1,124 @@
-"""Segments whose parameters are constants, so that they are folded and packed once."""
+"""Segments whose parameters are constants, so that they are folded and packed once.
+
+PyTorch keeps no record of a write through `.data` or NumPy, by a fused optimiser, or to a tensor
+that was made in inference mode. So each call compares the frozen weights with copies, bit for bit.
+"""
 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Collection
-from functools import cache
-from operator import attrgetter
+from collections.abc import Callable, Collection
+from functools import reduce
+from operator import call
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch.fx import GraphModule, Node
-from torch.nn import Parameter
-from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
 from ge.concurrency import lock_freed_by_fork
-from ge.torch_backend.calls import Call, compile_call, import_segment
+from ge.es import GraphBuilder
+from ge.es import all as ops
+from ge.frontends.torch.holders import Holder, dtype_of
+from ge.frontends.torch.nodes import is_view, needed_by
+from ge.frontends.torch.tensors import array_of, memory_order
+from ge.graph import Tensor
+from ge.loops.types import FLOATS
+from ge.torch_backend import crossing
+from ge.torch_backend.calls import Call, compile_call, import_segment, on_its_device
 from ge.torch_backend.partition import Segment
 from ge.torch_backend.settings import Settings
 
+aten = torch.ops.aten
+
 _MOST_MODELS = 64  # Dynamo uses one graph for all instances of a class, such as a model's layers
-_STATISTICS_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-_version = attrgetter("_version")
+_COPIES = (aten._to_copy, aten.cat, aten.clone, aten.embedding, aten.index, aten.index_select)
 
 
 class _Frozen(NamedTuple):
-    versions: list[int]
-    watched: list[int]  # which of the weights are compared by value
-    values: torch.Tensor
+    is_stale: Callable[..., Any]  # it takes the weights
     call: Call
 
 
-_models_of = weakref.WeakKeyDictionary[Call, dict[tuple[int, ...], _Frozen]]()
+def worth_freezing(segment: Segment, weights: Collection[Node]) -> set[Node]:
+    """The weights that save more as constants than it costs to compare them.
+
+    A product packs a matrix in less time than a comparison takes, and a lookup reads a few rows.
+    The gain is in filters with a window, and in what is computed from weights alone.
+    """
+    fixed = {node for node in weights if _has_fixed_sizes(node)}
+    gaining = []
+    for node in segment.nodes:
+        if fixed.issuperset(node.all_input_nodes):
+            fixed.add(node)
+            if not is_view(node) and getattr(node.target, "overloadpacket", None) not in _COPIES:
+                gaining.append(node)
+        elif node.target is aten.convolution.default and (taps := node.args[1]) in fixed:
+            assert isinstance(taps, Node)
+            gaining += [taps] * any(size != 1 for size in taps.meta["val"].shape[2:])
+        elif node.target is aten._native_batch_norm_legit_no_training.default:
+            gaining += fixed.intersection(node.all_input_nodes)
+    return needed_by(gaining, fixed.__contains__).intersection(weights)
+
+
+def _has_fixed_sizes(node: Node) -> bool:
+    value = node.meta["val"]
+    return isinstance(value, torch.Tensor) and all(isinstance(size, int) for size in value.shape)
 
 
 def frozen_call(
     module: GraphModule, segment: Segment, settings: Settings, weights: Collection[Node]
 ) -> Call:
-    """It compiles at its first call, and again once PyTorch has changed a weight.
-
-    Two of PyTorch's own writes leave a tensor's version as it is: those of a fused optimiser, and
-    those to the running statistics of a batch normalisation.
-    """
+    """It compiles at its first call, and again once a weight has changed."""
     positions = [position for position, node in enumerate(segment.inputs) if node in weights]
+    nodes = [segment.inputs[position] for position in positions]
     models: dict[tuple[int, ...], _Frozen] = {}
     lock = lock_freed_by_fork()
 
     def compiled(tensors: list[torch.Tensor]) -> _Frozen:
-        constants = {segment.inputs[n]: x for n, x in zip(positions, tensors, strict=True)}
+        # Both models must hold the same values, even if another thread writes meanwhile.
+        constants = {node: x.detach().clone() for node, x in zip(nodes, tensors, strict=True)}
         imported = import_segment(module, segment, settings, constants)
-        watched = [n for n, x in enumerate(tensors) if _may_be_statistics(x)]
-        call = compile_call(segment, imported, settings)
-        return _Frozen(_versions(tensors), watched, _values(tensors, watched), call)
+        is_stale = _comparison(constants, segment.device, settings)
+        return _Frozen(is_stale, compile_call(segment, imported, settings))
 
     def run_frozen(*inputs: Any) -> list[Any]:
         tensors = list(map(inputs.__getitem__, positions))
         addresses = tuple(map(torch.Tensor.data_ptr, tensors))
-        if (found := models.get(addresses)) is None or not _is_current(found, tensors):
+        if (found := models.get(addresses)) is None or found.is_stale(*tensors):
             with lock:
                 for stale in (addresses, *list(models)[:-_MOST_MODELS]):
                     models.pop(stale, None)
                 found = models[addresses] = compiled(tensors)
-                # Once a weight is freed, another may come to lie at its address.
+                # A model is freed with its weights.
                 for tensor in tensors:
                     weakref.finalize(tensor.untyped_storage(), models.pop, addresses, None)
         return found.call(*inputs)
 
-    _models_of[run_frozen] = models
-    _watch_optimisers()
     return run_frozen
 
 
-@cache
-def _watch_optimisers() -> None:
-    register_optimizer_step_post_hook(_forget_stepped)
+def _comparison(
+    constants: dict[Node, torch.Tensor], place: torch.device, settings: Settings
+) -> Callable[..., Any]:
+    """A model that tells whether its inputs differ from the constants. It runs on all threads."""
+    builder, host = GraphBuilder("weights"), settings.host_for(place)
+    feeders, changes = [], []
+    for number, (node, tensor) in enumerate(constants.items()):
+        held = array_of(tensor.permute(memory_order(node.meta["val"])))
+        fed = builder.create_input(number, data_type=held.dtype, shape=held.shape)
+        differs = ops.NotEqual(_bits(fed), _bits(builder.create_const(Tensor(held))))
+        changes.append(ops.ReduceAny(ops.Reshape(differs, np.array([held.size])), [0]))
+        feeders.append(crossing.tensor_feeder(node.meta["val"], host, False))
+    run = settings.compile(builder.build_and_reset([reduce(ops.LogicalOr, changes)]), place).run
+
+    def is_stale(*tensors: torch.Tensor) -> Any:
+        return run(list(map(call, feeders, tensors)))[0]
+
+    return on_its_device(is_stale, place)
 
 
-def _forget_stepped(optimiser: Optimizer, *_: object) -> None:
-    groups = (group["params"] for group in optimiser.param_groups if group.get("fused"))
-    stepped = {x.data_ptr() for group in groups for x in group if x.grad is not None}
-    for models in list(_models_of.values()):
-        for addresses in [each for each in list(models) if not stepped.isdisjoint(each)]:
-            models.pop(addresses, None)
-
-
-def _is_current(model: _Frozen, tensors: list[torch.Tensor]) -> bool:
-    if model.versions != _versions(tensors):
-        return False
-    return not model.watched or torch.equal(_values(tensors, model.watched), model.values)
-
-
-def _may_be_statistics(tensor: torch.Tensor) -> bool:
-    return (
-        tensor.dim() == 1
-        and tensor.dtype in _STATISTICS_TYPES
-        and not isinstance(tensor, Parameter)
-    )
-
-
-def _values(tensors: list[torch.Tensor], watched: list[int]) -> torch.Tensor:
-    """As bytes, so that a NaN equals itself."""
-    return torch.cat([tensors[n] for n in watched] or [torch.empty(0)]).view(torch.uint8)
-
-
-def _versions(tensors: list[torch.Tensor]) -> list[int]:
-    try:
-        return list(map(_version, tensors))
-    except RuntimeError:  # a tensor that was made in inference mode counts no versions
-        return [0 if x.is_inference() else x._version for x in tensors]
+def _bits(x: Holder) -> Holder:
+    """As bits a NaN equals itself, and the two zeros differ."""
+    dtype = dtype_of(x)
+    return ops.BitCast(x, dst_type=np.dtype(f"u{dtype.itemsize}")) if dtype in FLOATS else x

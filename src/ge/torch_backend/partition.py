@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves
 from ge.error import UnsupportedError
 from ge.frontends.torch.converters import find_converter
 from ge.frontends.torch.nodes import is_assertion, is_draw, is_number, is_view, needed_by, producer
+from ge.frontends.torch.rehearsals import rejection
 from ge.frontends.torch.tensors import type_of
 
 aten = torch.ops.aten
@@ -129,8 +130,8 @@ def _belongs_to_pytorch(node: Node) -> bool:
 
 def _refusal(node: Node) -> str | None:
     """What can be said against compiling a node without trying to."""
-    if node.op != "call_function" or find_converter(node.target) is None:
-        return "it has no converter"
+    if node.op != "call_function" or is_assertion(node) or find_converter(node.target) is None:
+        return rejection(node) or "it has no converter"
     try:
         for tensor in _tensors(node):
             type_of(tensor)

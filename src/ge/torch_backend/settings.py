@@ -33,6 +33,10 @@ class Settings:
         """The device of GE that computes with tensors which PyTorch keeps in `place`."""
         return self.device or place.type
 
+    def host_for(self, place: torch.device) -> torch.device:
+        """Where such tensors must lie for the model to read them."""
+        return place if self.device_for(place) == place.type else torch.device("cpu")
+
     def check(self, place: torch.device) -> None:
         """Raise what `ge.compile` has against the device or the options themselves."""
         builder = GraphBuilder()

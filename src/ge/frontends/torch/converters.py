@@ -19,6 +19,7 @@ from ge.error import UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.frontends.torch.holders import Holder, Scalar, Sizes, constant, vector
+from ge.frontends.torch.nodes import REPLAYS, unwrapped
 from ge.frontends.torch.tensors import type_of
 from ge.loops.types import NARROW_FLOATS, DType, working_type
 
@@ -43,7 +44,7 @@ class Site:
     @property
     def results(self) -> Sequence[Any]:
         """The results as PyTorch traced them."""
-        value = self.node.meta["val"]
+        value = self.node.meta.get("val")
         return value if isinstance(value, list | tuple) else [value]
 
     @property
@@ -93,6 +94,6 @@ def find_converter(target: object) -> Converter | None:
 
 
 def operator_name(node: Node) -> str:
-    target = node.target
+    target = unwrapped(node)[0] if node.target in REPLAYS else node.target
     is_named = isinstance(target, str | OpOverload | torch._ops.OpOverloadPacket)
     return str(target) if is_named else str(getattr(target, "__name__", target))

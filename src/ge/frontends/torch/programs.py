@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import warnings
 from collections.abc import Iterator
@@ -9,13 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from torch._export.utils import _get_shape_env_from_gm
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
-from torch.fx import Node
 
 from ge.error import FileError, UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.decompositions import decompositions
+from ge.frontends.torch.guards import check_inputs
 from ge.frontends.torch.holders import Holder
 from ge.frontends.torch.importer import Importer
 from ge.frontends.torch.nodes import is_assertion, needed_by
@@ -29,14 +31,21 @@ def import_file(path: Path) -> Graph:
             program = torch.export.load(path)
     except Exception as problem:
         raise FileError(f"cannot read {path} as a program of torch.export: {problem}") from problem
+    # Loading gives a range to a size such as 2 * half, where tracing expects only symbols.
+    if (sizes := _get_shape_env_from_gm(program.graph_module)) is not None:
+        for formula in [each for each in sizes.var_to_range if not each.is_Symbol]:
+            del sizes.var_to_range[formula]
     return import_program(program, path.stem)
 
 
 def import_program(program: ExportedProgram, name: str = "program") -> Graph:
     """The inputs and the outputs are the program's own, flattened. A buffer that it changes
     becomes a variable. An argument that was fixed by the export is no input."""
-    with _quietly():
-        program = program.run_decompositions(decompositions())
+    # With examples, PyTorch would trace its own checks of the inputs, and it fails on some.
+    original, program = program, copy.copy(program)
+    program.example_inputs = None
+    with _quietly(), torch.inference_mode(False), decompositions(with_gradients=False) as table:
+        program = program.run_decompositions(table)
     signature, importer = program.graph_signature, Importer(name)
     nodes = {node.name: node for node in program.graph.nodes}
     changes, outputs = {}, []
@@ -49,16 +58,18 @@ def import_program(program: ExportedProgram, name: str = "program") -> Graph:
         elif not (isinstance(result.arg, ConstantArgument) and result.arg.value is None):
             outputs.append(result.arg)
     results = [nodes[each.name] for each in outputs if not isinstance(each, ConstantArgument)]
-    needed = needed_by([*results, *changes.values()])
+    needed = needed_by([*results, *changes.values(), *filter(is_assertion, nodes.values())])
 
     stored = {**program.state_dict, **program.constants}
     variables: dict[str | None, Holder] = {}
+    fed: dict[str, Holder] = {}
     for source in signature.input_specs:
         if isinstance(source.arg, ConstantArgument):
             continue
         node, value = nodes[source.arg.name], stored.get(source.target or "")
         if source.kind is InputKind.USER_INPUT:
             importer.add_input(node)
+            fed[node.name] = importer.values[node]
         elif not isinstance(value, torch.Tensor):
             raise UnsupportedError(f'input "{node.name}" is not a tensor')
         elif source.target in changes:
@@ -68,7 +79,8 @@ def import_program(program: ExportedProgram, name: str = "program") -> Graph:
             importer.values[node] = ops.Identity(variable)  # its value before any assignment
         elif node in needed:
             importer.add_constant(node, value)
-    importer.convert(x for x in program.graph.nodes if x in needed and _computes(x))
+    check_inputs(original, importer.builder, fed)
+    importer.convert(x for x in program.graph.nodes if x in needed and x.op == "call_function")
     holders = [
         importer.builder.create_const(each.value)  # type: ignore[arg-type]
         if isinstance(each, ConstantArgument)
@@ -78,10 +90,6 @@ def import_program(program: ExportedProgram, name: str = "program") -> Graph:
     for target, node in changes.items():
         ops.Assign(variables[target], importer.values[node])
     return importer.finish(holders, [f"output_{index}" for index in range(len(holders))])
-
-
-def _computes(node: Node) -> bool:
-    return node.op == "call_function" and not is_assertion(node)
 
 
 @contextmanager

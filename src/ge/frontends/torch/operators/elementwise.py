@@ -11,9 +11,9 @@ from torch.fx import Node
 from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
-from ge.frontends.torch.holders import Holder, Scalar, cast, dtype_of
+from ge.frontends.torch.holders import Holder, Scalar, cast, constant, dtype_of, product, sizes_of
 from ge.frontends.torch.tensors import numpy_type, type_of
-from ge.loops.types import BOOL, FLOAT32, FLOATS, NARROW_FLOATS, DType
+from ge.loops.types import BOOL, FLOAT32, FLOATS, INT64, NARROW_FLOATS, DType
 
 _NAMED_ALIKE = """
     Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Digamma Erf Erfc Exp Exp2 Expm1 Floor
@@ -26,18 +26,16 @@ _DIRECT = {name.lower(): name for name in _NAMED_ALIKE.split()} | {
     "bitwise_not": "BitwiseNot",
     "bitwise_or": "BitwiseOr",
     "bitwise_xor": "BitwiseXor",
-    "floor_divide": "FloorDiv",
-    "fmod": "Mod",
     "hardswish": "HardSwish",
     "logical_and": "LogicalAnd",
     "logical_not": "LogicalNot",
     "logical_or": "LogicalOr",
     "logical_xor": "NotEqual",
     "pow": "Pow",
-    "remainder": "FloorMod",
     "silu": "Swish",
     "special_erfcx": "Erfcx",
 }
+_DIVISIONS = {"floor_divide": "FloorDiv", "fmod": "Mod", "remainder": "FloorMod"}
 COMPARISONS = {
     "eq": "Equal",
     "ne": "NotEqual",
@@ -96,9 +94,33 @@ def _times(x: Holder, y: Holder) -> Holder:
     return ops.LogicalAnd(x, y) if dtype_of(x) == BOOL else x * y
 
 
+def check_divisor(x: Holder, y: Holder) -> None:
+    """No zero may divide anything. With nothing to divide, PyTorch lets it pass."""
+    is_empty = constant(x.get_owner_builder(), product(sizes_of(x)), INT64) < 1
+    ops.Check(ops.LogicalOr(ops.NotEqual(y, 0), is_empty), message="division by zero")
+
+
+def _division_operands(site: Site, x: Scalar, y: Scalar) -> list[Holder]:
+    operands = site.operands(x, y)
+    if site.dtype not in FLOATS:
+        check_divisor(*operands)
+    return operands
+
+
+@converts(*_DIVISIONS)
+def divide_whole(site: Site, x: Scalar, y: Scalar) -> Holder:
+    left, right = _division_operands(site, x, y)
+    if site.name == "remainder" and site.dtype in FLOATS:
+        # A zero keeps the sign of `x`, where FloorMod gives it that of `y`.
+        rest = ops.Mod(left, right)
+        is_opposite = ops.SelectV2(right < 0, rest > 0, rest < 0)
+        return ops.SelectV2(is_opposite, rest + right, rest)
+    return apply(site, _DIVISIONS[site.name], left, right)
+
+
 @converts("div", "true_divide")
 def divide(site: Site, x: Scalar, y: Scalar, rounding: str | None = None) -> Holder:
-    left, right = site.operands(x, y)
+    left, right = _division_operands(site, x, y)
     if rounding == "floor":
         return ops.FloorDiv(left, right)
     return truncate(site, cast(left / right, site.dtype)) if rounding else left / right

@@ -9,6 +9,7 @@ from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import (
     Holder,
     Scalar,
+    Sizes,
     at_least_vector,
     broadcast,
     cast,
@@ -32,13 +33,22 @@ _COMBINERS = {"sum": "add", "add": "add", "prod": "mul", "multiply": "mul"}
 _COMBINERS |= {"amax": "max", "amin": "min", "mean": "add"}
 
 
+def _check(site: Site, indices: Holder, x: Holder, axis: int, wraps: bool = False) -> None:
+    """PyTorch rejects a bad index even if nothing uses the elements that it selects."""
+    if not site.name.startswith("_unsafe"):
+        size = site.constant(sizes_of(at_least_vector(x))[axis], INT64)
+        ops.CheckIndices(indices, size, wraps=wraps)
+
+
 @converts("embedding")
 def embedding(site: Site, table: Holder, indices: Holder, *for_gradients: int) -> Holder:
+    _check(site, indices, table, 0)
     return ops.GatherV2(table, indices, 0)
 
 
 @converts("index_select")
 def index_select(site: Site, x: Holder, axis: int, indices: Holder) -> Holder:
+    _check(site, indices, x, axis)
     return ops.GatherV2(at_least_vector(x), at_least_vector(indices), axis)
 
 
@@ -46,6 +56,7 @@ def index_select(site: Site, x: Holder, axis: int, indices: Holder) -> Holder:
 def gather(site: Site, x: Holder, axis: int, indices: Holder, is_sparse: bool) -> Holder:
     if 0 in shape_of(indices):
         return site.full(sizes_of(indices), 0)
+    _check(site, indices, x, axis)
     return ops.GatherElements(at_least_vector(x), at_least_vector(indices), dim=axis)
 
 
@@ -59,21 +70,32 @@ def _is_mask(index: Holder) -> bool:
     return dtype_of(index) in (BOOL, UINT8)
 
 
+def _has_elements(sizes: Sizes) -> bool:
+    return all(isinstance(size, int) and size > 0 for size in sizes)
+
+
 class _Selection:
     """NumPy's advanced indexing, as an index into the leading axes of a transposed tensor."""
 
     def __init__(self, site: Site, x: Holder, given: Indices) -> None:
         indices: list[Holder | None] = []
+        unchecked: list[int] = []
         for index in given:
             if index is not None and _is_mask(index):
                 indices += ops.Unpack(nonzero(site, index), num=rank(index), axis=1)
             else:
                 indices.append(index if index is None else cast(index, INT64))
+                unchecked += [len(indices) - 1] * (index is not None)
         axes = [axis for axis, index in enumerate(indices) if index is not None]
         self.order = [*axes, *(axis for axis in range(rank(x)) if axis not in axes)]
         chosen = [index for index in indices if index is not None]
         sizes = sizes_of(sum(chosen[1:], chosen[0]))
-        self.places = ops.Pack([broadcast(index, sizes) for index in chosen], axis=-1)
+        spread = {axis: broadcast(index, sizes) for axis, index in zip(axes, chosen, strict=True)}
+        self.places = ops.Pack(list(spread.values()), axis=-1)
+        for axis in unchecked:
+            # An index that is broadcast to nothing selects nothing, and may be anything.
+            index = chosen[axes.index(axis)] if _has_elements(sizes) else spread[axis]
+            _check(site, index, x, axis, wraps=True)
         self.sizes = [*sizes, *(sizes_of(x)[axis] for axis in self.order[len(axes) :])]
         # The indices' axes take the place of the indexed ones if those lie together.
         before = axes[0] if axes[-1] - axes[0] < len(axes) else 0
@@ -125,6 +147,7 @@ def scatter(
         at_least_vector(indices),
         site.constant(source, dtype_of(x)),
     )
+    _check(site, indices, x, axis)
     updates = (corner if rank(source) else broadcast)(source, sizes_of(indices))
     combiner = _combiner(site, reduction) if reduction else "none"
     return ops.ScatterElements(x, indices, updates, axis=axis, reduction=combiner)
@@ -163,6 +186,8 @@ def masked_scatter(site: Site, x: Holder, mask: Holder, source: Holder) -> Holde
     site.need_procedures()
     sizes = sizes_of(ops.SelectV2(mask, x, x))
     mask, x = broadcast(mask, sizes), broadcast(x, sizes)
+    taken = ops.ReduceSum(cast(reshape(mask, [product(sizes)]), INT64), [0])
+    ops.Check(taken <= product(sizes_of(source)), message="the mask selects more than source has")
     if 0 in shape_of(source):
         return x
     earlier = ops.Cumsum(cast(reshape(mask, [product(sizes)]), INT64), 0, exclusive=True)

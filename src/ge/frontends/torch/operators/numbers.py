@@ -12,7 +12,7 @@ import torch
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import Holder, Scalar, dtype_of, product, reshape, sizes_of
-from ge.frontends.torch.operators.elementwise import COMPARISONS, apply
+from ge.frontends.torch.operators.elementwise import COMPARISONS, apply, check_divisor
 from ge.frontends.torch.tensors import type_of
 from ge.loops.types import FLOAT64, FLOATS, INT64
 
@@ -42,7 +42,10 @@ _ROUNDINGS: dict[object, str] = {math.floor: "Floor", math.ceil: "Ceil", round: 
 
 @converts(*_ARITHMETIC)
 def arithmetic(site: Site, *operands: Scalar) -> Holder:
-    return apply(site, _ARITHMETIC[site.node.target], *site.operands(*operands))
+    holders = site.operands(*operands)
+    if site.node.target in (operator.truediv, operator.floordiv, operator.mod):
+        check_divisor(*holders)
+    return apply(site, _ARITHMETIC[site.node.target], *holders)
 
 
 @converts(*_ROUNDINGS)

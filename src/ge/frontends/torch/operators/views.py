@@ -199,6 +199,7 @@ def _strided(x: Holder, sizes: Sizes, strides: Sizes, offset: Size) -> Holder:
 @converts("select_scatter")
 def select_scatter(site: Site, x: Holder, part: Holder, axis: int, index: Size) -> Holder:
     size = sizes_of(x)[axis]
+    ops.CheckIndices(site.constant(index, INT64), site.constant(size, INT64), wraps=True)
     places = iota(site.builder, size, rank(x) - 1 - axis % rank(x))
     is_chosen = ops.LogicalOr(ops.Equal(places, index), ops.Equal(places, index + size))
     return ops.SelectV2(is_chosen, unsqueeze(cast(part, site.dtype), axis), x)
@@ -210,6 +211,8 @@ def slice_scatter(
 ) -> Holder:
     axis, part = axis % rank(x), cast(part, site.dtype)
     size, count = sizes_of(x)[axis], sizes_of(part)[axis]
+    room = site.constant(sizes_of(slice_(site, x, axis, start, end, step))[axis], INT64)
+    ops.Check(ops.Equal(room, count), message="src must have the size of the slice")
     before = slice_(site, x, axis, 0, 0 if start is None else start, 1)
     first = sizes_of(before)[axis]
     if step == 1:

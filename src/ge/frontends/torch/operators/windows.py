@@ -149,7 +149,7 @@ def _spatial_rank(site: Site) -> int:
 @converts("max_pool2d_with_indices", "max_pool3d_with_indices")
 def max_pool(site: Site, x: Holder, *sliding: Any) -> list[Holder]:
     windows = _Windows.of(site, *sliding)
-    y, indices = windows.pool("MaxPooling", x)
+    y, indices = windows.pool("MaxPooling", x, last_nan=True)
     return [y, ops.FloorMod(indices, product(sizes_of(x)[-len(windows.kernel) :]))]
 
 
@@ -226,6 +226,8 @@ def adaptive_max_pool(site: Site, x: Holder, counts: Sizes) -> list[Holder]:
     position = reshape(position, [*counts, product(lengths)])
     taps = ops.GatherV2(reshape(x, [*outer, product(sizes)]), position, -1)
     best, y = ops.ArgExtreme(taps, axis=-1, keep_dims=True)
+    last, _ = ops.ArgExtreme(taps, axis=-1, last=True, keep_dims=True)
+    best = ops.SelectV2(ops.NotEqual(y, y), last, best)  # the first maximum, but the last NaN
     indices = ops.GatherElements(broadcast(position, sizes_of(taps)), best, dim=-1)
     return [ops.Squeeze(each, axis=[-1]) for each in (y, indices)]
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ge.frontends.torch.rewrites.rules import aten, rewrites
+from ge.frontends.torch.rewrites.rules import aten, expect, rewrites
 from ge.frontends.torch.tensors import inverse, memory_order
 
 
@@ -21,6 +21,16 @@ def dropout(x: Tensor, chance: float, trains: bool | None) -> tuple[Tensor, Tens
     blank = x.new_empty([x.shape[axis] for axis in order], dtype=torch.bool)
     kept = aten.bernoulli.p(blank, 1 - chance).permute(inverse(order))
     return x * kept * (1 / (1 - chance) if chance < 1 else 0), kept
+
+
+@rewrites(aten.normal.Tensor_Tensor)
+def normal(mean: Tensor, deviation: Tensor, **options: Any) -> Any:
+    """It has the type of `mean`, where tracing would promote the two."""
+    if mean.dtype == deviation.dtype:
+        return NotImplemented
+    expect(deviation >= 0, "normal expects all elements of std >= 0.0")
+    blank = mean.new_empty((mean + deviation).shape)
+    return (aten.normal_functional(blank, **options) * deviation).to(mean.dtype) + mean
 
 
 @rewrites(aten.angle.default)
@@ -64,7 +74,17 @@ def trilinear(x: Tensor, y: Tensor, z: Tensor, *axes: Any) -> Tensor:
 
 @rewrites(aten._cdist_forward.default)
 def distances(x: Tensor, y: Tensor, order: float, mode: int | None) -> Any:
-    return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), order, dim=-1)
+    gaps = x.unsqueeze(-2) - y.unsqueeze(-3)
+    if order == math.inf:  # this kernel's maximum passes over NaN
+        gaps = gaps.masked_fill(gaps.isnan(), 0)
+    return _length(gaps, order)
+
+
+def _length(gaps: Tensor, order: float) -> Any:
+    """Unlike `vector_norm`, a distance of order 0 keeps a NaN, and one without terms is 0."""
+    if order == 0 or gaps.shape[-1] == 0:
+        return gaps.abs().ceil().clamp(max=1).sum(-1)
+    return torch.linalg.vector_norm(gaps, order, dim=-1)
 
 
 @rewrites(aten._pdist_forward.default)
@@ -72,4 +92,4 @@ def pairwise_distances(x: Tensor, order: float = 2) -> Any:
     if not isinstance(count := x.shape[0], int):
         return NotImplemented
     first, second = torch.triu_indices(count, count, 1, device=x.device)
-    return torch.linalg.vector_norm(x[first] - x[second], order, dim=-1)
+    return _length(x[first] - x[second], order)

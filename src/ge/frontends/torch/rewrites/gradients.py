@@ -54,6 +54,14 @@ def _cropped(x: Tensor, like: Tensor) -> Tensor:
     return laid_out(x, like)
 
 
+@rewrites(aten._softmax_backward_data.default)
+def _softmax(gradient: Tensor, y: Tensor, axis: int, dtype: torch.dtype) -> Tensor:
+    """PyTorch's decomposition multiplies this out, which turns an infinity into NaN."""
+    wide = torch.promote_types(y.dtype, torch.float32)
+    gradient, y = gradient.to(wide), y.to(wide)
+    return (y * (gradient - (gradient * y).sum(axis, keepdim=True))).to(dtype).contiguous()
+
+
 def _adaptive_max_pool(axes: int, gradient: Tensor, x: Tensor, indices: Tensor) -> Tensor:
     zeros, places, terms = (
         each.flatten(-axes) for each in (x.new_zeros(x.shape), indices, gradient)

@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._decomp import decomposition_table
 
-from ge.frontends.torch.rewrites.rules import aten, laid_out, rewrites
+from ge.frontends.torch.rewrites.rules import aten, expect, laid_out, require, rewrites
 
 
 @rewrites(aten.take.default)
@@ -18,6 +19,29 @@ def take(x: Tensor, indices: Tensor) -> Any:
 @rewrites(aten.put.default)
 def put(x: Tensor, indices: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
     return x.flatten().index_put((indices.flatten(),), source.flatten(), accumulate).view_as(x)
+
+
+@rewrites(aten.index_fill.int_Scalar, aten.index_fill.int_Tensor)
+def index_fill(x: Tensor, axis: int, indices: Tensor, value: Any) -> Tensor:
+    """Its indices may be negative, unlike those of the `index_copy` that PyTorch writes it with."""
+    require(indices.dim() <= 1, "index_fill takes a vector or a scalar of indices")
+    is_tensor = isinstance(value, Tensor)
+    require(not is_tensor or value.dim() == 0, "index_fill takes a value without axes")
+    element = value.to(x.device, x.dtype) if is_tensor else x.new_full((), value)
+    rows = aten.atleast_1d(x)
+    require(-rows.dim() <= axis < rows.dim(), f"axis {axis} is out of range")
+    places = [*[None] * (axis % rows.dim()), indices.reshape(-1)]
+    return laid_out(aten.index_put(rows, places, element).view(x.shape), x)
+
+
+@rewrites(aten._unsafe_masked_index.default)
+def masked_index(x: Tensor, mask: Tensor, indices: list[Tensor | None], fill: Any) -> Any:
+    """Indices are clamped, and a negative one counts from the end."""
+    if x.numel() == 0:
+        return decomposition_table[aten._unsafe_masked_index.default](x, mask, indices, fill)
+    pairs = zip(indices, x.shape, strict=False)
+    inside = [i if i is None else i.clamp(-n, n - 1) for i, n in pairs]
+    return aten._unsafe_index(x, inside).masked_fill(~mask, fill)
 
 
 @rewrites(aten.index_reduce.default)
@@ -52,17 +76,23 @@ def search(
     side: str | None = None,
     sorter: Tensor | None = None,
 ) -> Any:
-    """A bisection, with a step for each bit of the length."""
+    """A step for each bit of the length. It probes as eager does, which matters beside a NaN."""
     if not isinstance(length := rows.shape[-1], int):
         return NotImplemented
     rows = rows if sorter is None else rows.gather(-1, sorter)
-    passed = torch.zeros(values.shape, dtype=torch.int64, device=values.device)
-    for bit in reversed(range(length.bit_length())):
-        last = (passed + (2**bit - 1)).clamp(max=length - 1)
-        bound = aten.index(rows, [last]) if rows.dim() == 1 else rows.gather(-1, last)
+    start = torch.zeros(values.shape, dtype=torch.int64, device=values.device)
+    end = start + length
+    outer = [
+        torch.arange(size, device=rows.device)[(..., *[None] * (rows.dim() - 1 - axis))]
+        for axis, size in enumerate(rows.shape[:-1])
+    ]
+    for _ in range(length.bit_length()):
+        middle = (start + end) >> 1
+        bound = aten._unsafe_index(rows, [*outer, middle.clamp(max=length - 1)])
         stops = bound > values if right or side == "right" else bound >= values
-        passed = torch.where(stops, passed, last + 1)
-    return passed.int() if out_int32 else passed
+        stops = stops | (start == end)
+        start, end = torch.where(stops, start, middle + 1), torch.where(stops, middle, end)
+    return start.int() if out_int32 else start
 
 
 @rewrites(aten.searchsorted.Scalar)
@@ -73,6 +103,7 @@ def search_number(rows: Tensor, value: float, **options: Any) -> Any:
 
 @rewrites(aten.bucketize.Tensor)
 def bucketize(values: Tensor, bounds: Tensor, **options: Any) -> Any:
+    require(bounds.dim() == 1, "bucketize takes a vector of boundaries")
     return search(bounds, values, **options)
 
 
@@ -80,6 +111,8 @@ def bucketize(values: Tensor, bounds: Tensor, **options: Any) -> Any:
 def repeated_indices(counts: Tensor, *, output_size: int | None = None) -> Any:
     if output_size is None:
         return NotImplemented
+    expect(counts >= 0, "repeats cannot be negative")
+    expect(counts.sum() == output_size, "output_size must be the sum of the repeats")
     places = torch.arange(output_size, device=counts.device)
     return search(counts.cumsum(0), places, out_int32=counts.dtype == torch.int32, right=True)
 
@@ -101,6 +134,9 @@ def embedding_bag(
         offsets.shape[0] - has_end,
         torch.arange(indices.shape[0], device=table.device),
     )
+    expect(offsets[:1] == 0, "the first offset must be 0")
+    expect(offsets[1:] >= offsets[:-1], "offsets must not decrease")
+    expect(offsets <= indices.shape[0], "an offset lies past the end of the input")
     bags = (offsets[:count, None] <= positions).sum(0) - 1
     counts = indices != padding
     bags = torch.where(counts, bags, count)  # a spare bag takes what is left out
