@@ -9,7 +9,7 @@ import pytest
 from onnx.backend.test.case.node import collect_testcases
 
 import ge
-from ge.error import GeError
+from ge.error import GeError, UnsupportedError
 
 # These expect one stream of random numbers, which the standard does not fix.
 RANDOM = re.compile(r"bernoulli|training_dropout(_default)?(_mask)?$")
@@ -52,6 +52,13 @@ def test_one_case_of_each_operator(cases):
     chosen = {x.model.graph.node[0].op_type: x for x in cases if len(x.model.graph.node) == 1}
     refused = [operator for operator, case in chosen.items() if is_refused(case)]
     assert len(refused) < len(chosen) / 6, refused
+
+
+def test_a_function_of_an_opset_that_onnx_does_not_know_is_refused():
+    imports = f'<ir_version: 9, opset_import: ["": {onnx.defs.onnx_opset_version() + 1}]>'
+    model = onnx.parser.parse_model(imports + "g (int64 n) => (float[] y) { y = HammingWindow(n) }")
+    with pytest.raises(UnsupportedError, match=r"HammingWindow.*upgrade onnx"):
+        ge.compile(model)
 
 
 @pytest.mark.long

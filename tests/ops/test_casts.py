@@ -110,12 +110,15 @@ def test_integers_wrap_to_small_ones(target):
     check_casts([np.arange(-300, 301, dtype=np.int32)] * len(dtypes), dtypes, target)
 
 
-def test_a_float_outside_a_small_integer_wraps():
+def test_a_float_outside_a_small_integer_becomes_zero():
     x = np.array([np.nan, -np.inf, -9, -8.9, -0.9, 7.9, 8, 15.9, 16, 1e10], np.float32)
-    graph = graph_of(lambda x: [cast(x, ml_dtypes.int4), cast(x, ml_dtypes.uint4)], x)
-    signed, unsigned = ge.compile(graph)(x)
-    assert signed.tolist() == [0, 0, 7, -8, 0, 7, -8, -1, 0, -1]
-    assert unsigned.tolist() == [0, 0, 7, 8, 0, 7, 8, 15, 0, 15]
+
+    def function(fed):
+        sources = fed, cast(fed, np.float64), fed.get_owner_builder().create_const(x)
+        return [cast(each, t) for each in sources for t in (ml_dtypes.int4, ml_dtypes.uint4)]
+
+    signed, unsigned = [0, 0, 0, -8, 0, 7, 0, 0, 0, 0], [0, 0, 0, 0, 0, 7, 8, 15, 0, 0]
+    assert [y.tolist() for y in ge.compile(graph_of(function, x))(x)] == [signed, unsigned] * 3
 
 
 def test_a_cast_in_the_middle_rounds():

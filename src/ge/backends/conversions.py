@@ -16,7 +16,6 @@ from ge.loops.types import (
     FLOAT16,
     FLOAT32,
     FLOAT64,
-    INT32,
     NARROW_FLOATS,
     SMALL_FLOATS,
     SMALL_INTEGERS,
@@ -85,7 +84,8 @@ def cast(value: Register, dtype: DType) -> Register:
         if old == FLOAT64 and dtype in _ENCODED:
             value = _rounded_to_odd(value)
         elif old.kind == "f" and dtype in SMALL_INTEGERS:
-            value = cast(value, INT32)
+            lowest, highest = extremes(dtype)
+            value = where((value > lowest - 1) & (value < highest + 1), value, 0)
         return from_memory(to_memory(cast(value, working_type(dtype)), dtype), dtype)
     if dtype == old:
         return value

@@ -126,11 +126,12 @@ def evaluate_primitive(name: str, dtype: DType, *operands: Array) -> Array:
 def convert(array: Array, dtype: DType) -> Array:
     """`astype`, with floats that do not fit an integer saturating, and NaN becoming 0.
 
-    For an integer of fewer than 8 bits, a float becomes an int32, which then wraps.
+    A float that does not fit an integer of fewer than 8 bits becomes 0, as from ml_dtypes 0.7.
     """
     with np.errstate(all="ignore"):
         if array.dtype in FLOATS and dtype in SMALL_INTEGERS:
-            array = convert(array, INT32)
+            (lowest, highest), array = extremes(dtype), convert(array, INT32)
+            array = np.where((array >= lowest) & (array <= highest), array, 0)
         if array.dtype in FLOATS and dtype in SMALL_FLOATS | NARROW_FLOATS:
             return _narrowed(array, dtype)
         if array.dtype not in FLOATS or dtype not in INTEGERS:

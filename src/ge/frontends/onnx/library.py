@@ -157,7 +157,11 @@ def standard_function(
     node: onnx.NodeProto, opsets: Opsets, input_types: Callable[[], Sequence[onnx.TypeProto]]
 ) -> onnx.FunctionProto:
     """The body that the standard gives for a node, with the defaults of its attributes."""
-    schema = _function_schema(node, opsets)
+    schema, opset = _function_schema(node, opsets), opset_for(node, opsets)
+    # onnx would give an earlier opset's body, which may compute something else.
+    if not _domain(node.domain) and opset > defs.onnx_opset_version():
+        known = f"onnx {onnx.__version__} defines it up to opset {defs.onnx_opset_version()}"
+        raise UnsupportedError(f"{known}, but the model has opset {opset}: upgrade onnx")
     if unknown := [each.name for each in node.attribute if each.name not in schema.attributes]:
         raise UnsupportedError(f"attribute {unknown[0]} is not supported")
     defaults = [x.default_value for x in schema.attributes.values() if x.default_value.name]
@@ -167,7 +171,7 @@ def standard_function(
     )
     # A body may be written for a later opset than the operator itself. It says which.
     versions = fixed or varying
-    version = max((x for x in versions if x <= opset_for(node, opsets)), default=min(versions))
+    version = max((x for x in versions if x <= opset), default=min(versions))
     if fixed:
         body = schema.get_function_with_opset_version(version)
     else:
