@@ -11,7 +11,7 @@ import huggingface_hub
 import numpy as np
 import onnx
 import pytest
-from support import assert_same, onnx_model, random
+from support import assert_same, graph_of, onnx_model, random
 
 from ge.cli import main, peers
 
@@ -143,7 +143,6 @@ def test_the_seed_decides_random_inputs(ge):
     [
         ("--shape x=2,5", ["ShapeError", '"x"', "[2, 5]", "[batch, 4]"]),
         ("--shape x=2", ["ShapeError", '"x"', "[2]"]),
-        ("--shape x=2,4 --shape ids=3", ["ShapeError", "batch is 2"]),
         ("--shape x=2,4 --shape x=2,4", ["InputError", "twice"]),
         ("--shape id=2", ["InputError", 'is it "ids"?']),
         ("--shape 2,4", ["InputError", "ids=1,128"]),
@@ -332,6 +331,24 @@ def test_a_tilde_in_an_option(ge, monkeypatch):
     assert ge("bench ~/m.om --seconds=0 --output=~/y.npz --trace=~/t.json").status == 0
     assert {path.name for path in home.iterdir()} == {"m.om", "c", "y.npz", "t.json"}
     assert_refused(ge("run ~/m.om -o home/m.om"), "would replace")
+
+
+def test_running_a_stored_model_imports_nothing_slow(ge):
+    assert ge("compile m.onnx").status == 0
+    line = [sys.executable, "-X", "importtime", "-m", "ge", "run", "m.om", "-o", "out.npz"]
+    imported = subprocess.run(line, capture_output=True, text=True, check=True).stderr.split()
+    assert "ge.loading" in imported and not {"ml_dtypes", "onnx", "ge.compiler"} & {*imported}
+
+
+def test_one_name_on_two_sizes_is_refused_once_it_is_stated(ge):
+    assert ge("compile m.onnx -o labels.om").status == 0
+    assert ge("compile m.onnx --shape x=batch,4 -o stated.om").status == 0
+    graph_of(lambda x, ids: [x, ids], (["batch", 4], "f4"), (["batch"], "i8")).save_to_air("m.air")
+    for name in ("m.onnx", "labels.om"):
+        report = ge(f"run {name} --shape x=2,4 --shape ids=3 --json").json
+        assert [each["shape"] for each in report["outputs"]] == [[2, 4], [3]]
+    assert_refused(ge("run stated.om --shape x=2,4 --shape ids=3"), "ShapeError", "batch is 2")
+    assert_refused(ge("run m.air --shape input_0=2,4 --shape input_1=3"), "batch is 2")
 
 
 def test_any_file_name_gives_a_name_in_c(ge):

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from ge.backends.cpu.context import INTERFACE
 from ge.compiler import offline as offline_compiler
-from ge.compiler.inputs import describe_inputs
+from ge.compiler.inputs import bound_by, describe_inputs
 from ge.compiler.offline import extras_of, graph_of, self_contained, uncompiled
 from ge.compiler.options import PASS_ENTRY_POINTS, PASS_KEYS, PASS_PATH, Options
 from ge.compiler.pipeline import compile_for_gpu
@@ -72,6 +72,7 @@ def compile(
         chosen = with_switches(chosen, options)
     graph = read_graph(source, input_shapes or ())
     inputs = describe_inputs(graph, input_shapes or {})
+    graph = bound_by(graph, input_shapes or {})
     if device == "cuda":
         graph = self_contained(apply_passes(graph, inputs, chosen))
         offline = uncompiled(graph, inputs, chosen, NO_LIMITS, None, Variables())

@@ -18,6 +18,16 @@ def is_array(value: object) -> bool:
     return hasattr(value, "__array__") or hasattr(value, "__dlpack__")
 
 
+def is_float(dtype: DType) -> bool:
+    """By its name, since ml_dtypes, which knows the smaller types, is slow to import."""
+    return "float" in dtype.name
+
+
+def category_of(dtype: DType) -> int:
+    """Booleans rank below integers, and integers below floats."""
+    return 2 if is_float(dtype) else 1 if "int" in dtype.name else 0
+
+
 def array_of(value: Any) -> Array:
     """A plain array in this machine's byte order, which shares the value's memory if it can.
 

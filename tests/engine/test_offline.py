@@ -83,7 +83,8 @@ def test_loading_imports_no_compiler(tmp_path):
     ge.compile(graph_of(lambda x: x @ WEIGHT, random(64, 960))).save(tmp_path / "m.om")
     script = """if True:
         import sys, numpy, ge
-        ge.load(sys.argv[1], threads=2)(numpy.ones((64, 960), "f4"))
+        model = ge.load(sys.argv[1], threads=2)
+        model(numpy.ones((64, 960), "f4")), model([[1] * 960] * 64)
         heavy = "ge.compiler", "ge.backends.cpu.builder", "ge.graph", "onnx", "ml_dtypes"
         sys.exit(", ".join(name for name in heavy if name in sys.modules) or 0)"""
     subprocess.run([sys.executable, "-c", script, tmp_path / "m.om"], check=True)

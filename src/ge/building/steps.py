@@ -13,6 +13,7 @@ from ge.api import compile_offline
 from ge.building import edits, precision
 from ge.building.settings import Settings
 from ge.building.shapes import inputs_and_limits
+from ge.compiler.inputs import bound_by
 from ge.error import InputError
 from ge.executor.limits import Limits
 from ge.executor.offline import OfflineModel
@@ -25,6 +26,7 @@ from ge.paths import path_of
 def prepare(graph: Graph, settings: Settings) -> tuple[Graph, list[TensorInfo], Limits]:
     """The graph as the settings want it, its inputs and their limits. `graph` is not changed."""
     inputs, limits = inputs_and_limits(graph, settings)
+    graph = bound_by(graph, {**settings.input_shape, **settings.input_shape_range})
     if settings.keep_dtype:
         precision.check_kept(graph, settings.keep_dtype)
     layout = None if settings.input_format is Format.FORMAT_ND else settings.input_format

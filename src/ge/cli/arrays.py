@@ -6,15 +6,19 @@ import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ge.arrays import is_float
 from ge.cli.outputs import is_for_one_array
 from ge.error import FileError, InputError
 from ge.executor.signature import TensorInfo, expect_inputs
 from ge.files import replacing
-from ge.loops.types import BFLOAT16, FLOATS, SMALL_TYPES, Array, working_type
 from ge.paths import path_of
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array
 
 _UNNAMED = "arr_0"  # what `np.savez` calls an array that was given without a name
 
@@ -57,10 +61,9 @@ def _load(path: Path) -> Array | dict[str, Array]:
 
 def random_input(info: TensorInfo, shape: tuple[int, ...], random: np.random.Generator) -> Array:
     """Normal floats. Integers are 0 or 1, which suits indices, masks and segment numbers alike."""
+    is_real = info.dtype is not None and is_float(info.dtype)
     try:
-        numbers = (
-            random.normal(size=shape) if info.dtype in FLOATS else random.integers(0, 2, shape)
-        )
+        numbers = random.normal(size=shape) if is_real else random.integers(0, 2, shape)
     except (MemoryError, ValueError):
         raise InputError(f'there is not enough memory for input "{info.name}"') from None
     return np.asarray(numbers).astype(info.dtype)
@@ -81,5 +84,8 @@ def save_arrays(named: Mapping[str, Array], path: Path) -> None:
 
 def _storable(array: Array) -> Array:
     """The format lacks these types, and a wider one holds each value exactly."""
-    is_foreign = array.dtype in {BFLOAT16, *SMALL_TYPES}
-    return array.astype(working_type(array.dtype)) if is_foreign else array
+    if array.dtype.type.__module__ == "numpy":
+        return array
+    from ge.loops.types import working_type  # it imports ml_dtypes, which is slow
+
+    return array.astype(working_type(array.dtype))

@@ -9,6 +9,7 @@ from pathlib import Path
 from ge import api
 from ge.cli.outputs import refuse_replacing
 from ge.cli.shapes import parse_shapes
+from ge.compiler.inputs import bound_by
 from ge.compiler.options import Options
 from ge.executor.offline import expect_offline_name
 from ge.executor.signature import TensorInfo
@@ -42,4 +43,5 @@ def to_c(
 
 def _read(path: Path, shapes: Sequence[str]) -> tuple[Graph, list[TensorInfo]]:
     graph = read_graph(path, stated := parse_shapes(shapes))
-    return graph, api.describe_inputs(graph, stated)
+    inputs = api.describe_inputs(graph, stated)
+    return bound_by(graph, stated), inputs

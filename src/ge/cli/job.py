@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ge import api
+import ge
 from ge.cli.arrays import random_input, read_inputs, save_arrays
 from ge.cli.outputs import is_for_one_array
 from ge.cli.shapes import parse_fixed_shapes, settle_shapes
 from ge.error import InputError, ShapeError
 from ge.executor.container import is_offline
 from ge.executor.model import Model
-from ge.executor.signature import expect_inputs
-from ge.frontends import model_path, read_graph
+from ge.executor.signature import TensorInfo, expect_inputs
 from ge.loading import load
-from ge.loops.types import Array
+from ge.paths import path_of
+
+if TYPE_CHECKING:
+    from ge.graph import Graph
+    from ge.loops.types import Array
 
 
 @dataclass
@@ -37,6 +41,33 @@ class Job:
         save_arrays(dict(zip(names, self.outputs, strict=True)), path)
 
 
+# A local .om file needs neither a front end nor the compiler, which are slow to import.
+
+
+def _path(model: str) -> Path:
+    if "://" not in model:
+        return path_of(model)
+    from ge.frontends import model_path
+
+    return model_path(model)
+
+
+def _read(
+    path: Path, stated: Iterable[str], threads: int | None, device: str
+) -> tuple[Model | Graph, Sequence[TensorInfo], list[str]]:
+    """Also its inputs, and the symbols that they need not agree on here."""
+    if is_offline(path):
+        model = load(path, threads, device)  # it checks its symbols when it runs
+        sizes = (size for each in model.inputs for size in each.shape or ())
+        return model, model.inputs, [size for size in sizes if isinstance(size, str)]
+    from ge.compiler.inputs import describe_inputs
+    from ge.frontends import read_graph
+    from ge.graph.graph import LOOSE_SYMBOLS
+
+    graph = read_graph(path, stated)
+    return graph, describe_inputs(graph, {}), graph.attributes.get(LOOSE_SYMBOLS, [])
+
+
 def start_job(
     model: str,
     input_texts: Sequence[str],
@@ -48,15 +79,14 @@ def start_job(
     output: Path | None = None,
 ) -> Job:
     """Compile for the inputs' exact shapes, and run once. With no input files, all are random."""
-    stated, path = parse_fixed_shapes(shape_texts), model_path(model)
+    stated, path = parse_fixed_shapes(shape_texts), _path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
-    source = load(path, threads, device) if is_offline(path) else read_graph(path, stated)
+    source, inputs, loose = _read(path, stated, threads, device)
     count = len(source.outputs if isinstance(source, Model) else source.outputs())
     if output and is_for_one_array(output) and count != 1:
         problem = f"holds one array, but the model has {count} outputs"
         raise InputError(f"{output} {problem}\n  hint: an .npz file holds them all")
-    inputs = source.inputs if isinstance(source, Model) else api.describe_inputs(source, {})
     expect_inputs(stated, names := [each.name for each in inputs])
     feeds = read_inputs(input_texts, names)
     missing = [each for each in inputs if each.name not in feeds]
@@ -66,11 +96,11 @@ def start_job(
     for name, array in feeds.items():
         if stated.setdefault(name, array.shape) != array.shape:
             raise ShapeError(f'input "{name}" has shape {list(array.shape)}, unlike its --shape')
-    shapes, random = settle_shapes(inputs, stated), np.random.default_rng(seed)
+    shapes, random = settle_shapes(inputs, stated, loose), np.random.default_rng(seed)
     feeds |= {each.name: random_input(each, shapes[each.name], random) for each in missing}
     if not isinstance(source, Model):
         report(f"Compiling {len(source.nodes)} nodes")
-        source = api.compile(source, shapes, threads, device)
+        source = ge.compile(source, shapes, threads, device)
     report("Running")
     outputs = source.run(feeds)
     seconds = time.perf_counter() - began

@@ -6,11 +6,13 @@ import importlib.util
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ge.loops.types import Array
+if TYPE_CHECKING:
+    from ge.loops.types import Array
 
-Runner: TypeAlias = Callable[[Mapping[str, Array]], Sequence[Any]]
+
+Runner: TypeAlias = Callable[[Mapping[str, "Array"]], Sequence[Any]]
 
 
 def _onnxruntime(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from ge.cli.peers import PEERS
 from ge.cli.text import Report
 from ge.cli.timing import difference, time_in_turns, tolerance
 from ge.executor.profile import Profile
-from ge.loops.types import Array
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array
 
 
 def run_report(job: Job) -> Report:

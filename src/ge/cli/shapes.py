@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from ge.error import InputError
-from ge.executor.signature import TensorInfo, bind_symbols
+from ge.executor.signature import TensorInfo, bind_symbols, unequal_symbols
 from ge.graph.tensor_desc import UNKNOWN_DIM
 
 _NUMBER = re.compile(r"[0-9]{1,15}")
@@ -41,13 +42,22 @@ def parse_fixed_shapes(texts: Sequence[str]) -> dict[str, tuple[int, ...]]:
     return {name: tuple(map(int, shape)) for name, shape in shapes.items()}
 
 
+def _with_own_symbols(info: TensorInfo, names: Collection[str]) -> TensorInfo:
+    sizes = enumerate(info.shape or ())
+    return replace(
+        info, shape=tuple(f"{info.name}.{axis}" if n in names else n for axis, n in sizes)
+    )
+
+
 def settle_shapes(
-    inputs: Sequence[TensorInfo], known: Mapping[str, tuple[int, ...]]
+    inputs: Sequence[TensorInfo], known: Mapping[str, tuple[int, ...]], loose: Collection[str]
 ) -> dict[str, tuple[int, ...]]:
     """Every input's shape. A symbol that one known shape fixes holds for the other inputs too,
-    and one that none fixes is 1."""
+    and one that none fixes is 1. Known shapes may disagree about the `loose` symbols."""
     declared = [each for each in inputs if each.name in known and each.shape is not None]
-    symbols = bind_symbols(declared, [known[each.name] for each in declared], {})
+    fed = [known[each.name] for each in declared]
+    apart = unequal_symbols(declared, fed).intersection(loose)
+    symbols = bind_symbols([_with_own_symbols(each, apart) for each in declared], fed, {})
     shapes = dict(known)
     for each in (each for each in inputs if each.name not in known):
         if each.shape is None:

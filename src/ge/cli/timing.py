@@ -6,11 +6,15 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ge.loops.types import FLOATS, NARROW_FLOATS, Array
+from ge.arrays import is_float
+
+if TYPE_CHECKING:
+    from ge.loops.types import Array
+
 
 _ROUNDS = 7
 _SETTLING_SECONDS = 0.05  # for the last engine's threads to stop spinning
@@ -38,7 +42,7 @@ def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
     """The largest difference in any output, over that output's largest value."""
     worst = 0.0 if len(ours) == len(theirs) else math.inf
     for mine, other in zip(ours, map(np.asarray, theirs), strict=False):
-        if mine.shape != other.shape or (mine.dtype not in FLOATS and (mine != other).any()):
+        if mine.shape != other.shape or (not is_float(mine.dtype) and (mine != other).any()):
             return math.inf
         mine, other = mine.astype(np.float64), other.astype(np.float64)
         finite = np.isfinite(mine) & np.isfinite(other)
@@ -50,4 +54,4 @@ def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
 
 
 def tolerance(outputs: Sequence[Array]) -> float:
-    return 2e-2 if any(output.dtype in NARROW_FLOATS for output in outputs) else 1e-4
+    return 2e-2 if any(is_float(x.dtype) and x.itemsize == 2 for x in outputs) else 1e-4

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ge.error import DataTypeError, ShapeError
 from ge.executor.signature import TensorInfo, expect_inputs
 from ge.graph import Graph, Node
+from ge.graph.files import copy_graph
+from ge.graph.graph import LOOSE_SYMBOLS
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
 
 
@@ -25,6 +27,23 @@ def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[Tens
         _describe(node, _as_stated(node, stated[node]) if node in stated else _own(node, replaced))
         for node in nodes
     ]
+
+
+def bound_by(graph: Graph, shapes: Mapping[str, Iterable[object] | None]) -> Graph:
+    """The graph, or a copy in which the symbols that `shapes` rely on are more than labels.
+
+    Those are the ones that they name, and the ones that tie another input to a stated one.
+    """
+    loose = graph.attributes.get(LOOSE_SYMBOLS, ())
+    stated = {name: shape for name, shape in shapes.items() if shape is not None}
+    binding = {size for shape in stated.values() for size in shape if isinstance(size, str)}
+    for name, axes in axes_tied_to(graph, stated).items():
+        if name not in stated:
+            binding |= {str((_declared(graph.nodes[name]) or [])[axis]) for axis in axes}
+    if not binding.isdisjoint(loose):
+        graph = copy_graph(graph)
+        graph.attributes[LOOSE_SYMBOLS] = [name for name in loose if name not in binding]
+    return graph
 
 
 def axes_tied_to(graph: Graph, stated: Collection[str]) -> dict[str, set[int]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ge.arrays import array_of, converted
+from ge.arrays import array_of, category_of, converted
 from ge.error import DataTypeError, InputError, ShapeError
 from ge.spelling import suggestion
 from ge.symbolic import LARGEST_SIZE
@@ -96,9 +96,9 @@ def as_array(value: Any, info: TensorInfo) -> Array:
     try:
         array = array_of(value)
         if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
-            from ge.loops.types import category  # it imports ml_dtypes, which is slow
-
-            fits = array.dtype.kind in "biuf" and category(array.dtype) <= category(info.dtype)
+            fits = array.dtype.kind in "biuf" and category_of(array.dtype) <= category_of(
+                info.dtype
+            )
             array = converted(value, info.dtype) if fits or not array.size else array
     except (TypeError, ValueError, BufferError, RuntimeError) as problem:
         raise InputError(f'input "{info.name}" cannot be read as {info.dtype}: {problem}') from None
