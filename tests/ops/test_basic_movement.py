@@ -147,6 +147,17 @@ def test_tensors_from_sizes():
     check_table(table, *CALLS)
 
 
+@pytest.mark.parametrize("closed", [False, True])
+def test_range_counts_large_integers_exactly(closed):
+    def counted(x):
+        start, limit, delta = x.tolist()
+        return np.array(range(start, limit + closed * (1 if delta > 0 else -1), delta), np.int64)
+
+    bounds = [2**60, 2**60 + 3, 1], [-(2**63), 2**63 - 1, 2**62], [2**62, -(2**62), -(2**63)]
+    calls = [[np.array(each, np.int64)] for each in (*bounds, [4, 4, -1])]
+    check_table(lambda x: [(es.Range(x[0], x[1], x[2], is_closed=closed), counted)], *calls)
+
+
 @pytest.mark.parametrize("dtype", [np.int64, np.float32])
 def test_range_of_fed_numbers(dtype):
     calls = [[np.array(each, dtype)] for each in ([0, 35, 2], [5, -5, -3], [3, 1, 1])]

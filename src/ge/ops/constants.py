@@ -5,10 +5,10 @@ import numpy as np
 from ge import graph
 from ge.error import DataTypeError
 from ge.graph.types import numpy_type
-from ge.loops.arithmetic import ceil, floor
+from ge.loops.arithmetic import ceil, floor, where
 from ge.loops.program import require
 from ge.loops.tensor import Tensor, compute, constant, full, vector_of
-from ge.loops.types import FLOAT64, INT32, INT64, INTEGERS, limits, working_type
+from ge.loops.types import INT32, INT64, INTEGERS, UINT64, limits, working_type
 from ge.loops.values import as_size, literal, size_value
 from ge.ops.definition import Number, Same, operator
 from ge.symbolic import Size as Extent
@@ -87,13 +87,23 @@ def Range(start: Number, limit: Number, delta: Number, *, is_closed: bool = Fals
         return compute([maximum(count, 0)], lambda i: size_value(first + i * step, start.dtype))
     (moves,) = delta.not_equal(0).astype(INT64).sizes()
     require(moves - 1, "delta is 0")
-    exact = FLOAT64 if start.dtype in INTEGERS else working_type(start.dtype)
+    if start.dtype in INTEGERS:
+        (count,) = _whole_steps(start, limit, delta, is_closed).sizes()
+        return start + compute([maximum(count, 0)], lambda i: size_value(i, start.dtype)) * delta
+    exact = working_type(start.dtype)
     steps = (limit.astype(exact) - start.astype(exact)) / delta.astype(exact)
     (count,) = (floor(steps) + 1 if is_closed else ceil(steps)).astype(INT64).sizes()
     positions = compute([maximum(count, 0)], lambda i: size_value(i, exact))
-    if start.dtype in INTEGERS:
-        return start + compute(positions.shape, lambda i: size_value(i, start.dtype)) * delta
     return (start.astype(exact) + positions * delta.astype(exact)).astype(start.dtype)
+
+
+def _whole_steps(start: Tensor, limit: Tensor, delta: Tensor, is_closed: bool) -> Tensor:
+    """A distance between two int64s fits neither an int64 nor, exactly, a float64."""
+    low, high = where(delta > 0, start, limit), where(delta > 0, limit, start)
+    step = where(delta > 0, delta.astype(UINT64), 0 - delta.astype(UINT64))
+    distance = high.astype(UINT64) - low.astype(UINT64) - int(not is_closed)
+    count = (distance / step).minimum(2**62).astype(INT64) + 1
+    return where(low <= high if is_closed else low < high, count, 0)
 
 
 @operator(ours=True)
