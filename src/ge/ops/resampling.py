@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from ge.error import GraphError, ShapeError, UnsupportedError
-from ge.graph import DataType
-from ge.graph.types import numpy_type
+from ge.error import GraphError, ShapeError
 from ge.loops.arithmetic import ceil, floor, round_to_even, where
 from ge.loops.program import require, require_equal
 from ge.loops.tensor import Tensor, compute, full, gathered
-from ge.loops.types import FLOAT32, FLOAT64, FLOATS, DType, promote, working_type
+from ge.loops.types import FLOAT32, FLOAT64, FLOATS, working_type
 from ge.loops.values import Literal, Value, size_value
-from ge.ops.definition import Ints, Number, Same, expect_one_of, operator
+from ge.ops.definition import Ints, Same, expect_one_of, operator
 from ge.ops.interpolation import (
     RADII,
     Taps,
@@ -25,7 +23,7 @@ from ge.ops.interpolation import (
     whole_size,
     without_outside,
 )
-from ge.ops.layouts import IMAGE_LAYOUTS, expect_rank, labelled, layout_of
+from ge.ops.layouts import labelled
 from ge.symbolic import Size, ceil_divide, clamp, maximum, minimum
 
 _CENTRED = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
@@ -176,8 +174,8 @@ def _filtered(x: Tensor, axis: int, stretch: _Stretch, method: _Method) -> Tenso
     )
 
 
-def _resized(x: Tensor, stretches: dict[int, _Stretch], method: _Method, dtype: DType) -> Tensor:
-    layout = x.format
+def _resized(x: Tensor, stretches: dict[int, _Stretch], method: _Method) -> Tensor:
+    layout, dtype = x.format, x.dtype
     is_rounded = method.mode != "nearest" and dtype not in FLOATS
     if method.mode != "nearest" and x.dtype not in FLOATS:
         x = x.astype(FLOAT32 if x.dtype.itemsize < 4 else FLOAT64)
@@ -244,7 +242,7 @@ def ResizeAxes(
     method = _Method(
         mode, mapping, nearest_mode, cubic_coeff_a, exclude_outside, antialias, extrapolation_value
     )
-    return _resized(x, dict(zip(listed, stretches, strict=True)), method, x.dtype)
+    return _resized(x, dict(zip(listed, stretches, strict=True)), method)
 
 
 @operator()
@@ -274,54 +272,3 @@ def Resize(
         mode=mode,
         nearest_mode=nearest_mode,
     )
-
-
-def _image_stretches(x: Tensor, size: Tensor, scales: Sequence[float]) -> dict[int, _Stretch]:
-    if any(scales):
-        raise UnsupportedError("scales other than 0 are not supported: size decides the scale")
-    expect_rank(x, 4)
-    require_equal(len(lengths := size.extents()), 2, "size has {} entries instead of {}")
-    first = layout_of(x, IMAGE_LAYOUTS, "NHWC").index("H")
-    return {axis: _to_length(x.shape[axis], n) for axis, n in enumerate(lengths, first)}
-
-
-def _tensorflow_mapping(align_corners: bool, half_pixel_centers: bool) -> str:
-    if align_corners and half_pixel_centers:
-        raise GraphError("align_corners and half_pixel_centers exclude each other")
-    return (
-        "align_corners" if align_corners else "half_pixel" if half_pixel_centers else "asymmetric"
-    )
-
-
-@operator()
-def ResizeBilinearV2(
-    x: Number,
-    size: Tensor,
-    *,
-    align_corners: bool = False,
-    half_pixel_centers: bool = False,
-    dtype: DataType = DataType.DT_FLOAT,
-    scales: Sequence[float] = (0.0, 0.0),
-) -> Tensor:
-    """TensorFlow's ResizeBilinear to `size`, in `dtype`. `x` is NHWC unless it has a format."""
-    method = _Method("linear", _tensorflow_mapping(align_corners, half_pixel_centers))
-    stretches = _image_stretches(x, size, scales)
-    wide = x if x.dtype == numpy_type(dtype) else x.astype(promote(x.dtype, FLOAT32))
-    return _resized(wide, stretches, method, numpy_type(dtype))
-
-
-@operator()
-def ResizeNearestNeighborV2(
-    x: Same,
-    size: Tensor,
-    *,
-    align_corners: bool = False,
-    half_pixel_centers: bool = False,
-    scales: Sequence[float] = (0.0, 0.0),
-) -> Same:
-    """TensorFlow's ResizeNearestNeighbor to `size`. `x` is NHWC unless it has a format."""
-    mapping = _tensorflow_mapping(align_corners, half_pixel_centers)
-    method = _Method(
-        "nearest", mapping, "floor" if mapping == "asymmetric" else "round_prefer_ceil"
-    )
-    return _resized(x, _image_stretches(x, size, scales), method, x.dtype)
