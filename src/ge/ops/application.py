@@ -18,6 +18,7 @@ from ge.loops.tensor import Tensor
 from ge.loops.types import FLOAT16, FLOAT32, NARROW_FLOATS, SUPPORTED, DType
 from ge.ops.casts import saturated
 from ge.ops.definition import DEFINITIONS, Definition, NeedsNode
+from ge.ops.dialects import check_ranks, variant_of
 from ge.ops.promotion import common_type
 from ge.ops.prototype import Arity
 from ge.ops.versions import check_version
@@ -33,6 +34,7 @@ def apply_definition(
     """The node's results, for an operand at each of its input ports that is connected."""
     definition = DEFINITIONS[node.type]
     check_version(node, definition.prototype)
+    check_ranks(node, operands)
     results = _run(node, definition, operands, subgraphs, None)
     expect_outputs(node, len(results))
     declared = [port.description.declared_type for port in node.outputs]
@@ -89,7 +91,7 @@ def _run(
     assert definition.lower
     attributes = _attributes(node, definition)
     own: list[Node] = [node] if isinstance(definition.lower, NeedsNode) else []
-    results = definition.lower(*own, *inputs, *subgraphs, **attributes)
+    results = (variant_of(node) or definition.lower)(*own, *inputs, *subgraphs, **attributes)
     results = [] if results is None else results
     results = list(results) if isinstance(results, Iterable) else [results]
     results = [x for group in results for x in (group if isinstance(group, list) else [group])]

@@ -1,6 +1,6 @@
 """Pools: reductions over windows. The helpers take and give [N, *spatial, C]."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ge.error import ShapeError
 from ge.loops.arithmetic import where
@@ -24,13 +24,15 @@ from ge.ops.windows import (
 from ge.symbolic import Size, ceil_divide, clamp, flatten_index, maximum, product
 
 
-def pool(combiner: str, x: Tensor, slides: Sequence[Slide]) -> Tensor:
+def pool(
+    combiner: str, x: Tensor, slides: Sequence[Slide], term: Callable[[Value], Value] = lambda x: x
+) -> Tensor:
     padded, rank = with_margins(x, slides, Reduction(combiner, ()).identity(x.dtype)), len(slides)
     return reduce_over(
         combiner,
         [x.shape[0], *(slide.windows for slide in slides), x.shape[-1]],
         [slide.taps for slide in slides],
-        lambda n, *at: padded[(n, *offsets(slides, at[:rank], at[-rank:]), at[rank])],
+        lambda n, *at: term(padded[(n, *offsets(slides, at[:rank], at[-rank:]), at[rank])]),
     )
 
 
@@ -86,7 +88,7 @@ def _positions(
     return compute(largest.shape, element)
 
 
-def _listed_windows(
+def listed_windows(
     x: Tensor, kernel_shape: Ints, sliding: Sliding
 ) -> tuple[Tensor, Sequence[Slide]]:
     expect_channels(x, spatial_axes=1)
@@ -111,7 +113,7 @@ def MaxPooling(
     An index is that of the first maximum or NaN. `last_nan` takes the last NaN, as PyTorch does.
     """
     sliding = Sliding(strides, pads, dilations, auto_pad, ceil_mode)
-    x, slides = _listed_windows(x, kernel_shape, sliding)
+    x, slides = listed_windows(x, kernel_shape, sliding)
     y = pool("maximum", x, slides)
     return channels_back(y), channels_back(_positions(x, y, slides, column_major, last_nan))
 
@@ -135,7 +137,7 @@ def AveragePooling(
     they may not hang over the end with `count_include_pad`.
     """
     sliding = Sliding(strides, pads, dilations, auto_pad, ceil_mode)
-    x, slides = _listed_windows(x, kernel_shape, sliding)
+    x, slides = listed_windows(x, kernel_shape, sliding)
     for slide in (each for each in slides if count_include_pad and each.dilation > 1):
         problem = "a dilated window runs {} past the padding, so count_include_pad is ambiguous"
         require(-slide.overhang, problem, slide.overhang, hint="state that padding in pads")
@@ -158,11 +160,11 @@ def LpPooling(
     if not p > 0:
         raise ShapeError(f"p is {p} but must be positive")
     sliding = Sliding(strides, pads, dilations, auto_pad, ceil_mode)
-    x, slides = _listed_windows(x, kernel_shape, sliding)
+    x, slides = listed_windows(x, kernel_shape, sliding)
     return channels_back(pool("add", abs(x) ** p, slides) ** (1 / p))
 
 
-def _named_windows(
+def named_windows(
     x: Tensor,
     layout: str,
     ksize: Ints,
@@ -207,7 +209,7 @@ def MaxPoolV3(
     ceil_mode: bool = False,
 ) -> Number:
     """MaxPool whose mode CALCULATED takes `ceil_mode` and `pads`: top, bottom, left, right."""
-    x, slides = _named_windows(
+    x, slides = named_windows(
         x, data_format, ksize, strides, padding_mode, pads, global_pooling, ceil_mode
     )
     return channels_back(pool("maximum", x, slides), data_format)
@@ -240,7 +242,7 @@ def AvgPoolV2(
 
     A `divisor_override` other than 0 replaces the count.
     """
-    x, slides = _named_windows(
+    x, slides = named_windows(
         x, data_format, ksize, strides, padding_mode, pads, global_pooling, ceil_mode
     )
     if divisor_override:

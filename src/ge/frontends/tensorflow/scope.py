@@ -14,6 +14,7 @@ from ge.frontends.tensorflow.converters import CONVERTERS, Converter
 from ge.frontends.tensorflow.functions import Function, Operation, Port
 from ge.frontends.tensorflow.gates import Gates, gate_at, gates_after_merge
 from ge.frontends.tensorflow.library import Library
+from ge.frontends.tensorflow.marks import marking
 from ge.frontends.tensorflow.protos import attribute_value
 from ge.frontends.tensorflow.values import Access, Value
 
@@ -96,7 +97,8 @@ class Scope:
         if self.library.defines(operation.type):
             return self.call(self.library.function(operation.type), inputs)
         converter = CONVERTERS[operation.type]
-        return converter(inputs, self._attributes(operation, converter), self)
+        with marking(operation.type, inputs):
+            return converter(inputs, self._attributes(operation, converter), self)
 
     def _attributes(self, operation: Operation, converter: Converter) -> dict[str, Any]:
         values = {}

@@ -49,7 +49,8 @@ def multiply_or_zero(x: Holder, y: Holder) -> Holder:
 @converts("MatrixBandPart")
 def band_part(x: Holder, lower: Holder, upper: Holder) -> Holder:
     """A negative count keeps the whole triangle."""
-    x = ops.SelectV2(ops.Less(lower, 0), x, ops.Trilu(x, ops.Neg(lower), upper=True))
+    lowest = ops.Neg(ops.Cast(lower, dst_type=DataType.DT_INT64))
+    x = ops.SelectV2(ops.Less(lower, 0), x, ops.Trilu(x, lowest, upper=True))
     return ops.SelectV2(ops.Less(upper, 0), x, ops.Trilu(x, upper, upper=False))
 
 
@@ -65,9 +66,17 @@ def gather_slices(x: Holder, indices: Holder, *, bad_indices_policy: str = "") -
 
 @converts("ScatterNd")
 def scatter_slices(
-    indices: Holder, updates: Holder, shape: Holder, *, bad_indices_policy: str = ""
+    indices: Holder,
+    updates: Holder,
+    shape: Holder,
+    *,
+    T: DataType | None = None,
+    bad_indices_policy: str = "",
 ) -> Holder:
     _expect_checked(bad_indices_policy)
+    if T is DataType.DT_BOOL:
+        counts = ops.ScatterNd(indices, ops.Cast(updates, dst_type=DataType.DT_INT64), shape)
+        return ops.Cast(counts, dst_type=T)
     return ops.ScatterNd(indices, updates, shape)
 
 

@@ -1,0 +1,136 @@
+"""TensorFlow's products, convolutions, pools and operators on images."""
+
+import math
+from typing import Any
+
+from ge.error import ShapeError, UnsupportedError
+from ge.loops.checks import check
+from ge.loops.program import require, require_equal
+from ge.loops.tensor import Tensor, compute, vector_of
+from ge.loops.values import guard, literal
+from ge.ops import (
+    channels,
+    einsum,
+    fitted_convolution,
+    image_resizing,
+    matmul,
+    pooling,
+    suppression,
+)
+from ge.ops.definition import Ints
+from ge.ops.layouts import channels_back
+from ge.ops.tensorflow.common import as_candidates, as_tensorflow, require_same
+from ge.ops.windows import Sliding
+from ge.symbolic import Size, maximum, minimum
+
+
+@as_tensorflow(matmul.BatchMatMul)
+def batch_product(x1: Tensor, x2: Tensor, **attributes: Any) -> Tensor:
+    require_same(x1.shape[:-2], x2.shape[:-2], "the two batches")
+    return matmul.BatchMatMul(x1, x2, **attributes)
+
+
+@as_tensorflow(einsum.Einsum)
+def contraction(x: list[Tensor], *, equation: str, N: int) -> Tensor:
+    """Only the axes under an ellipsis broadcast, and the result must have them."""
+    terms, _, result = equation.replace(" ", "").partition("->")
+    if any(result.count(label) > 1 for label in result if label != "."):
+        raise UnsupportedError(f'the result of "{equation}" repeats a label')
+    y, sizes = einsum.Einsum(x, equation=equation, N=N), dict[str, Size]()
+    for term, operand in zip(terms.split(","), x, strict=True):
+        first, _, last = term.partition("...")
+        if "..." not in result and len(first + last) < operand.rank:
+            raise ShapeError(f'the result of "{equation}" needs an ellipsis')
+        named = [*operand.shape[: len(first)], *operand.shape[operand.rank - len(last) :]]
+        for label, size in zip(first + last, named, strict=True):
+            require_equal(sizes.setdefault(label, size), size, f'"{label}" has sizes {{}} and {{}}')
+    return y
+
+
+@as_tensorflow(fitted_convolution.FittedConvolution, "Conv2D", "Conv3D")
+def convolution(x: Tensor, filter: Tensor, **attributes: Any) -> Tensor:
+    require(filter.shape[filter.axis(-2)] - 1, "the filter reads no channel")
+    if x.rank == 5:
+        require(filter.size - 1, "the filter is empty")
+    return fitted_convolution.FittedConvolution(x, filter, **attributes)
+
+
+@as_tensorflow(fitted_convolution.FittedTransposedConvolution, "Conv2DBackpropInput")
+def transposed(input_size: Tensor, filter: Tensor, x: Tensor, **attributes: Any) -> Tensor:
+    """`input_size` may be just the height and the width."""
+    if input_size.size == 2 and x.rank == filter.rank == 4:
+        named = dict(zip("NHWC", [x.shape[0], *input_size.sizes(), filter.shape[2]], strict=True))
+        input_size = vector_of([named.get(letter, 0) for letter in attributes["data_format"]])
+    return fitted_convolution.FittedTransposedConvolution(input_size, filter, x, **attributes)
+
+
+@as_tensorflow(pooling.MaxPoolV3, "MaxPool")
+def max_pool(
+    x: Tensor,
+    *,
+    ksize: Ints,
+    strides: Ints,
+    padding_mode: str,
+    pads: Ints,
+    data_format: str,
+    global_pooling: bool,
+    ceil_mode: bool,
+) -> Tensor:
+    """A window may lie along the channels instead, if the windows tile them."""
+    depth = ksize[-1] if ksize and data_format == "NHWC" and x.rank == 4 else 1
+    if depth > 1 and [*ksize] == [*strides] == [1, 1, 1, depth]:
+        return as_candidates(x).reshape([*x.shape[:3], x.shape[3] // depth, depth]).max([4])
+    x, slides = pooling.named_windows(
+        x, data_format, ksize, strides, padding_mode, pads, global_pooling, ceil_mode
+    )
+    for slide in slides if padding_mode == "CALCULATED" else ():
+        pad = maximum(slide.before, slide.after)
+        require(slide.taps - 1 - pad, "a pad of {} must be smaller than the window", pad)
+    return channels_back(pooling.pool("maximum", x, slides, as_candidates), data_format)
+
+
+@as_tensorflow(pooling.MaxPooling, "MaxPool3D")
+def max_pool_of_volumes(
+    x: Tensor, *, kernel_shape: Ints, column_major: bool, **sliding: Any
+) -> tuple[Tensor, Tensor]:
+    _, indices = pooling.MaxPooling(
+        x, kernel_shape=kernel_shape, column_major=column_major, **sliding
+    )
+    x, slides = pooling.listed_windows(x, kernel_shape, Sliding(**sliding))
+    return channels_back(pooling.pool("maximum", x, slides, as_candidates)), indices
+
+
+@as_tensorflow(channels.BatchNorm, "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+def batch_norm(x: Tensor, *vectors: Tensor, **attributes: Any) -> list[Tensor]:
+    """The statistics of an empty batch are NaN, even if they were given."""
+    y, mean, variance, *reserves = channels.BatchNorm(x, *vectors, **attributes)
+
+    def unless_empty(values: Tensor) -> Tensor:
+        nan = literal(math.nan, values.dtype)
+        return compute(values.shape, lambda *at: guard(x.size - 1, values[at], nan))
+
+    return [y, unless_empty(mean), unless_empty(variance), *reserves]
+
+
+@as_tensorflow(suppression.NonMaxSuppressionV3)
+def suppress(
+    boxes: Tensor, scores: Tensor, most: Tensor, overlap: Tensor, least: Tensor, *, offset: int
+) -> Tensor:
+    check(most >= 0, "max_output_size is negative")
+    check((overlap >= 0) & (overlap <= 1), "iou_threshold must be between 0 and 1")
+    return suppression.NonMaxSuppressionV3(boxes, scores, most, overlap, least, offset=offset)
+
+
+def _resized(x: Tensor, y: Tensor) -> Tensor:
+    require(minimum(*x.shape[1:], *y.shape[1:]) - 1, "an image cannot be empty, only a batch")
+    return y
+
+
+@as_tensorflow(image_resizing.ResizeBilinearV2, "ResizeBilinear")
+def resize_bilinear(x: Tensor, size: Tensor, **attributes: Any) -> Tensor:
+    return _resized(x, image_resizing.ResizeBilinearV2(x, size, **attributes))
+
+
+@as_tensorflow(image_resizing.ResizeNearestNeighborV2, "ResizeNearestNeighbor")
+def resize_nearest(x: Tensor, size: Tensor, **attributes: Any) -> Tensor:
+    return _resized(x, image_resizing.ResizeNearestNeighborV2(x, size, **attributes))
