@@ -3,14 +3,22 @@
     python tools/tensorflow_fixtures.py tests/tensorflow_import/fixtures
 
 Beside each .pb file, an .npz file holds the tensors of each case, as "0 in x" and "0 out y".
+sweep.json.gz holds some of the calls of tools/tensorflow_operators.py, with what TensorFlow did.
 """
 
+import gzip
+import json
+import re
 import sys
 from pathlib import Path
 
+import tensorflow_operators as sweep  # first, as it configures TensorFlow
+
+# isort: split
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow_differences import excused_values
 
 v1, raw, random = tf.compat.v1, tf.raw_ops, np.random.default_rng(0)
 
@@ -127,6 +135,79 @@ def save(path, definition, names, cases):
     np.savez_compressed(path.with_suffix(".npz"), **stored)
 
 
+# The cases whose answers are stored: the checks, and where TensorFlow's values are unusual.
+ANSWERS = [
+    r"(assertions|unread) (v1|function|lowered)",
+    r"(in_branches|in_loops) (v1|v2|lowered)",
+    r"(numerics|shapes|in_calls|by_switches|division|reading_.*|writing_twice) v1",
+    r"(greatest_.*|declared_.*|reserving|blank_item|setting|empty_batch) v2",
+    r"FloorDiv edges of (float32|float16|int32)",
+    r"TruncateDiv edges of bfloat16",
+    r"(FloorMod|Sign|Digamma) edges of float32",
+    r"LeakyRelu edges of float32, alpha=-1.0",
+    r"ClipByValue float32\[2, 3\], float32\[2, 3\], float32\[2, 3\]",
+    r"(ArgMax|ArgMin|Unique) \[+nan.*",
+    r"Range fed (int64|float16)",
+    r"Reshape .*0, -1\]",
+    r"Squeeze .*-2, 1\]",
+    r"ScatterNd .*bool.*",
+    r"MaxPool (\[.*|float32\[2, 7.*2, 2, 1\], padding=SAME)",
+    r"Conv2DBackpropInput \[7, 6\].*",
+    r"FusedBatchNormV3 float32\[2, 5, 6, 3\].*factor.*",
+    r"Resize\w+ many.*",
+    r"ResizeNearestNeighbor .*\[1, 123\].*False.*False",
+    r"ResizeBilinear (float32\[2, 5, 6, 3\], \[7, 4\]|.*3300\]), align_corners=False.*True",
+]
+MOST_CALLS = 150  # of one case
+
+
+def packed(array):
+    return [array.dtype.name, array.shape, array.tobytes().hex()]
+
+
+def record(case, definition, outputs, calls, static):
+    """A result of None stands for an error."""
+    graph = sweep.specialised(case, definition, calls[0][0], static)
+    return {
+        "name": f"{case.name} {case.detail}",
+        "graph": graph.SerializeToString(deterministic=True).hex(),
+        "outputs": outputs,
+        "is_elementwise": case.detail.startswith("edges"),
+        "calls": [
+            [[*map(packed, feed)], None if isinstance(y, Exception) else [*map(packed, y)]]
+            for feed, y in calls
+        ],
+    }
+
+
+def defined_part(case, feed, answer):
+    """An elementwise call without the elements that may differ."""
+    if isinstance(answer, Exception) or not case.detail.startswith("edges") or not answer[0].size:
+        return feed, answer
+    kept = ~np.broadcast_to(excused_values(case, feed, answer[0], answer[0]), answer[0].shape)
+    return [x[kept] for x in feed], [answer[0][kept]]
+
+
+def records():
+    """The chosen answers, and one call for each of TensorFlow's complaints."""
+    complaints = set()
+    for case in (*sweep.programs(), *sweep.single_operators()):
+        if case.form == "live" or not sweep.is_writable(case):
+            continue
+        definition, outputs = sweep.graph_of(case)
+        calls = zip(case.feeds, sweep.their_answers(case, definition, outputs), strict=True)
+        calls = [(feed, y) for feed, y in calls if not sweep.lacks_kernel(y)]
+        if any(re.fullmatch(each, f"{case.name} {case.detail}") for each in ANSWERS):
+            kept = [defined_part(case, *x) for x in calls[:: len(calls) // MOST_CALLS + 1]]
+            yield record(case, definition, outputs, kept, case.is_static)
+        for feed, answer in () if case.name.islower() else calls:
+            if isinstance(answer, Exception):
+                complaint = case.name, re.sub(r"[^a-zA-Z]", "", sweep.reason_of(answer))
+                if complaint not in complaints:
+                    complaints.add(complaint)
+                    yield record(case, definition, outputs, [(feed, answer)], True)
+
+
 def main(folder):
     folder.mkdir(exist_ok=True)
     for function, shape in ((windows, [6, 7, 4]), (arrays, [5])):
@@ -141,7 +222,10 @@ def main(folder):
         save(folder / f"{function.__name__}_v2", *as_graph(function, pair, True), cases)
         save(folder / f"{function.__name__}_lowered", *as_frozen(function, pair), cases)
     save(folder / "calls", *as_graph(calls, pair, True), cases)
+    text = json.dumps(list(records()), separators=(",", ":"))
+    (folder / "sweep.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with np.errstate(all="ignore"):
+        main(Path(sys.argv[1]))

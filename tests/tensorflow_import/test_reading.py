@@ -152,6 +152,40 @@ def test_a_constant_predicate_decides_on_import(write):
     assert (y.tolist(), index) == ([[-1, 2]], 1)
 
 
+def assertion(*inputs):
+    return (
+        const("zero", "float_val: 0")
+        + const("axes", "int_val: [0, 1]", 2, dtype="INT32")
+        + const("text", 'string_val: "it is {negative}"', dtype="STRING")
+        + node("signs", "GreaterEqual", "x", "zero")
+        + node("all", "All", "signs", "axes")
+        + node("check", "Assert", *inputs)
+    )
+
+
+def test_an_assertion_runs_if_an_output_waits_for_it(write):
+    text = INPUT + assertion("all", "text", "x")
+    model = ge.compile(write(text + node("y", "Neg", "x", "^check")))
+    assert [each.name for each in model.outputs] == ["y"]
+    with pytest.raises(InputError, match=r'"check": assertion failed: it is \{negative\}'):
+        model.run([X])
+    np.testing.assert_array_equal(model.run([abs(X)])[0], -abs(X))
+    np.testing.assert_array_equal(ge.compile(write(text + node("y", "Neg", "x")))(X), -X)
+
+
+def test_a_check_passes_no_cut(write):
+    text = INPUT + node("c", "CheckNumerics", "x", message='s: "m"', T=FLOAT)
+    path, x = write(text + node("y", "Neg", "c")), X * np.inf
+    with pytest.raises(InputError, match="m: the tensor has a NaN or an infinity"):
+        ge.compile(path).run([x])
+    np.testing.assert_array_equal(ge.compile(import_file(path, ["c"]), {"c": [1, 2]})(x), -x)
+
+
+def test_what_is_only_printed_is_no_output(write):
+    text = INPUT + node("text", "AsString", "x") + node("print", "PrintV2", "text")
+    assert [x.name for x in ge.compile(write(text + node("y", "Neg", "x"))).outputs] == ["y"]
+
+
 def test_a_deep_graph_needs_no_recursion(write):
     chain = (node(f"n{n + 1}", "Identity", f"n{n}") for n in range(3000))
     assert read_graph(write(INPUT + node("n0", "Neg", "x") + "".join(chain), "deep.pb")).outputs()

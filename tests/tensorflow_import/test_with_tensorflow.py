@@ -120,6 +120,31 @@ def test_an_assignment_is_refused():
         ge.compile(count)
 
 
+@pytest.mark.parametrize("form", ["function", "graph", "saved", "frozen"])
+def test_assertions_that_nothing_reads(form, tmp_path):
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    module = tf.Module()
+    module.limit = tf.Variable(3.0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None])])
+    def bounded(x):
+        for item in x:
+            if item > 0:
+                tf.debugging.assert_less(item, module.limit, message="too large")
+        return -x
+
+    module.bounded = bounded
+    tf.saved_model.save(module, tmp_path, bounded)
+    frozen = convert_variables_to_constants_v2(bounded.get_concrete_function())
+    graph = import_object(frozen.graph, outputs=[frozen.outputs[0].name])
+    sources = {"function": bounded, "graph": graph, "saved": tmp_path, "frozen": frozen}
+    model, x = ge.compile(sources[form]), np.array([1, -9, 2], np.float32)
+    with pytest.raises(InputError, match="too large"):
+        model.run([x * 2])
+    agree(model.run([x]), -x)
+
+
 def test_graphs_as_objects_and_as_text(tmp_path):
     function = tf.function(lambda x: tf.map_fn(tf.reduce_sum, x))
     graph = function.get_concrete_function(tf.TensorSpec([2, 3])).graph
