@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from ge.error import InputError
 from ge.executor.signature import TensorInfo, bind_symbols, unequal_symbols
-from ge.graph.tensor_desc import UNKNOWN_DIM
 
 _NUMBER = re.compile(r"[0-9]{1,15}")
 _PRODUCT = re.compile(r"[0-9xX ]*")
@@ -37,7 +36,7 @@ def parse_fixed_shapes(texts: Sequence[str]) -> dict[str, tuple[int, ...]]:
     """For a command that runs the model."""
     shapes = parse_shapes(texts)
     for text, shape in zip(texts, shapes.values(), strict=True):
-        if any(isinstance(size, str) or size == UNKNOWN_DIM for size in shape):
+        if any(isinstance(size, str) or size < 0 for size in shape):
             raise InputError(f'a run needs a number for each size, unlike in --shape "{text}"')
     return {name: tuple(map(int, shape)) for name, shape in shapes.items()}
 
