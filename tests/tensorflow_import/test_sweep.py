@@ -4,6 +4,7 @@ tools/tensorflow_fixtures.py stores these calls of tools/tensorflow_operators.py
 """
 
 import gzip
+import inspect
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -15,8 +16,11 @@ import pytest
 import ge
 from ge.error import GeError, InputError
 from ge.frontends.tensorflow import import_object
+from ge.frontends.tensorflow.converters import CONVERTERS
 from ge.frontends.tensorflow.schema import GraphDef
 from ge.graph.files import air
+from ge.ops import DEFINITIONS
+from ge.ops.dialects import VARIANTS
 
 STORED = Path(__file__).parent / "fixtures/sweep.json.gz"
 RECORDS = defaultdict(list)
@@ -72,6 +76,15 @@ def test_tensorflows_rules_survive_an_air_file(name, tmp_path):
 
     for record in RECORDS[name][: 1 if name == "FloorDiv" else None]:
         check(record, stored)
+
+
+def test_every_variant_takes_what_its_operator_does():
+    for dialect, variants in VARIANTS.items():
+        assert dialect.removeprefix("tensorflow.") in CONVERTERS
+        for name, function in variants.items():
+            prototype = DEFINITIONS[name].prototype
+            attributes = {each.name: None for each in prototype.attributes}
+            inspect.signature(function).bind(*prototype.inputs, **attributes)
 
 
 def stored_model(name, form):

@@ -90,13 +90,10 @@ def max_pool(
 
 
 @as_tensorflow(pooling.MaxPooling, "MaxPool3D")
-def max_pool_of_volumes(
-    x: Tensor, *, kernel_shape: Ints, column_major: bool, **sliding: Any
-) -> tuple[Tensor, Tensor]:
-    _, indices = pooling.MaxPooling(
-        x, kernel_shape=kernel_shape, column_major=column_major, **sliding
-    )
-    x, slides = pooling.listed_windows(x, kernel_shape, Sliding(**sliding))
+def max_pool_of_volumes(x: Tensor, **attributes: Any) -> tuple[Tensor, Tensor]:
+    _, indices = pooling.MaxPooling(x, **attributes)
+    sliding = Sliding(*(attributes[name] for name in Sliding._fields))
+    x, slides = pooling.listed_windows(x, attributes["kernel_shape"], sliding)
     return channels_back(pooling.pool("maximum", x, slides, as_candidates)), indices
 
 
