@@ -14,9 +14,9 @@ from ge.cli.job import Job
 from ge.cli.peers import PEERS
 from ge.cli.text import Report
 from ge.cli.timing import difference, time_in_turns, tolerance
-from ge.executor.profile import Profile
 
 if TYPE_CHECKING:
+    from ge.executor.profile import Profile
     from ge.loops.types import Array
 
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from ge.backends.cpu.context import TRACE_HEADER, Event
 from ge.error import UnsupportedError
 from ge.executor.peaks import Peaks
 from ge.executor.signature import KernelInfo
-
-if TYPE_CHECKING:
-    from ge.loops.types import Array
+from ge.loops.types import Array
 
 MOST_LAUNCHES = 2**20
 _MOST_RUNS = 1000
