@@ -182,6 +182,16 @@ def declared_stack(x, n):
     return stacked(pushed(x, n), shape=[2, -1])
 
 
+def declared_when_empty(x, n):
+    def filled(shape):
+        write = lambda i, items: [raw.TensorListSetItem(input_handle=items, index=i, item=x)]  # noqa: E731
+        return loop(n, write, reserved(shape, n))[0]
+
+    return tf.cond(
+        x[1, 1] > 0, lambda: stacked(filled([-1, -1]), tf.shape(x)), lambda: stacked(filled(-1))
+    )
+
+
 def popping(x, n):
     def pop(items):
         return raw.TensorListPopBack(input_handle=items, element_shape=-1, **FLOAT)
@@ -282,7 +292,7 @@ def programs() -> Iterator[Case]:
         "v2": [
             functional, empty_batch, sources, greatest_length_from_data, declared_items,
             declared_length, declared_stack, popping, getting, setting, growing, scattering,
-            reserving, blank_item, joining,
+            reserving, blank_item, joining, declared_when_empty,
         ],
         "v1": [
             by_switches, reading_twice, reading_in_loops, reading_in_branches, writing_twice,

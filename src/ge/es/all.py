@@ -325,6 +325,7 @@ __all__ = [
     "SquaredDifference",
     "Squeeze",
     "SqueezeV3",
+    "StackRows",
     "StatelessIf",
     "StatelessWhile",
     "StopGradient",
@@ -4722,6 +4723,25 @@ def SqueezeV3(x: Operand, axes: Operand | None = None) -> TensorHolder:
     """Squeeze with its axes as an input."""
     _builder = resolve_builder(x, axes)
     _results = _builder.apply("SqueezeV3", [x, axes], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def StackRows(
+    rows: Operand,
+    limits: Operand,
+    item_shape: Operand,
+    *,
+    expected_length: int = -1,
+) -> TensorHolder:
+    """`rows`, which must be `expected_length` many unless that is -1.
+
+    If there are none, `limits` and `item_shape` together must tell the whole shape of an item.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"expected_length": expected_length}
+    _builder = resolve_builder(rows, limits, item_shape)
+    _results = _builder.apply("StackRows", [rows, limits, item_shape], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 

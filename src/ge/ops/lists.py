@@ -117,3 +117,18 @@ def ReadRows(
     if is_checked:
         _require_within(ListLimits(vector_of([-1]), item_shape), rows.shape[1:])
     return rows
+
+
+@operator(ours=True)
+def StackRows(rows: Same, limits: Tensor, item_shape: Tensor, *, expected_length: int = -1) -> Same:
+    """`rows`, which must be `expected_length` many unless that is -1.
+
+    If there are none, `limits` and `item_shape` together must tell the whole shape of an item.
+    """
+    count, rank = rows.shape[rows.axis(0)], rows.rank - 1
+    _require_declared(expected_length, count, "the list has {} items, but {} are declared")
+    given = item_shape.sizes() if item_shape.rank else [-1] * rank
+    merged = [maximum(size, _limit(limits, n)) for n, size in enumerate(given, 2)]
+    known = minimum(0 if item_shape.rank else _limit(limits, 1), *merged)
+    require(maximum(count - 1, known), "the list is empty, and its items' shape is not declared")
+    return rows

@@ -7,7 +7,6 @@ import numpy as np
 from ge.es import all as ops
 from ge.frontends.tensorflow.accesses import record
 from ge.frontends.tensorflow.converters import Site, converts
-from ge.frontends.tensorflow.gates import behind
 from ge.frontends.tensorflow.values import ArrayHandle, Holder, Ledger, TensorList, Value, Write
 from ge.graph import DataType
 
@@ -114,15 +113,9 @@ def pop(items: TensorList, element_shape: Holder) -> list[Value]:
 
 
 @converts("TensorListStack", hints=_TYPES)
-def stack(
-    items: TensorList, element_shape: Holder, *, num_elements: int = -1, site: Site
-) -> Holder:
-    """`num_elements` is the length, where TensorFlow could infer it."""
+def stack(items: TensorList, element_shape: Holder, *, num_elements: int = -1) -> Holder:
     rows = _all(items, element_shape)
-    if num_elements != -1:
-        is_expected = ops.Equal(behind(items.length, site.closed_gates), num_elements)
-        ops.Check(is_expected, message=f"the list must have {num_elements} items")
-    return rows
+    return ops.StackRows(rows, items.limits, element_shape, expected_length=num_elements)
 
 
 @converts("TensorListConcatV2", outputs="tensor lengths", hints=_TYPES)
