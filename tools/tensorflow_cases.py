@@ -422,6 +422,7 @@ def images() -> Iterator[Case]:
     yield from call(every, x, vector, vector, vector, vector, exponential_avg_factor=0.25)
     yield from call(every, Data(2, 3, 5, 6), vector, vector, vector, vector, data_format="NCHW")
     yield from call("FusedBatchNormV3", Data(2, 2, 5, 6, 3), *[vector] * 4, data_format="NDHWC")
+    yield from call("FusedBatchNormV3", Data(2, 5, 6, 0), *[floats()] * 4, static=True)
     yield from call("LRN", Data(2, 3, 4, 7))
     for radius, beta in ((0, 1.0), (1, 0.75), (-1, 0.5)):
         yield from call("LRN", Data(2, 3, 4, 7), depth_radius=radius, alpha=0.5, beta=beta)

@@ -153,7 +153,7 @@ ANSWERS = [
     r"ScatterNd .*bool.*",
     r"MaxPool (\[.*|float32\[2, 7.*2, 2, 1\], padding=SAME)",
     r"Conv2DBackpropInput \[7, 6\].*",
-    r"FusedBatchNormV3 float32\[2, 5, 6, 3\].*factor.*",
+    r"FusedBatchNormV3 float32\[2, 5, 6, (3\].*factor|0\]).*",
     r"Resize\w+ many.*",
     r"ResizeNearestNeighbor .*\[1, 123\].*False.*False",
     r"ResizeBilinear (float32\[2, 5, 6, 3\], \[7, 4\]|.*3300\]), align_corners=False.*True",

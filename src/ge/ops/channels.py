@@ -90,7 +90,7 @@ def BatchNorm(
     y, *used = _batch_norm(x, data_format, scale, offset, None if is_training else given, epsilon)
     batch = list(used)
     if is_training:
-        count = x.size // scale.size
+        count = x.size // scale.size if scale.size != 0 else 0
         dtype = working_type(used[1].dtype)
         correction = size_value(count, dtype) / size_value(maximum(count - 1, 1), dtype)
         batch[1] = used[1] * full((), correction)
