@@ -27,9 +27,9 @@ X, WEIGHTS = random(4), random(4, seed=1)
 _BRANCHES = "<then_branch = a () => (r) { r = Neg(y) }, else_branch = b () => (r) { r = Neg(x) }>"
 _CALL = f"y = local.F(x) }} {LOCAL} F (x) => (y) {{"
 ONNX_GRAPHS = {
-    'Add "t": it reads "y".*cycle': "t = Add(x, y)  y = Neg(t)",
-    'Neg "y": it reads "y".*cycle': "y = Neg(y)",
-    'If "y": it reads "y"': f"c = Cast<to = 9>(x)  y = If{_BRANCHES}(c)",
+    'Add "t" depends on its own result': "t = Add(x, y)  y = Neg(t)",
+    'Neg "y" depends on its own result': "y = Neg(y)",
+    'If "y" depends on its own result': f"c = Cast<to = 9>(x)  y = If{_BRANCHES}(c)",
     'Add "y": it reads "nowhere".*dangles': "y = Add(x, nowhere)",
     'gives its output "y"': "t = Neg(x)",
     'two tensors named "y"': "y = Neg(x)  y = Abs(x)",
