@@ -54,7 +54,8 @@ def with_elements(x, value, places):
     """A tensor that is laid out as `x` is, with `value` at some row-major places."""
     flat = x.detach().flatten().clone()
     flat[places] = value
-    y = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype)
+    layout = x.storage_offset(), x.shape, x.stride()
+    y = torch.empty(0, dtype=x.dtype).set_(x.untyped_storage().clone(), *layout)
     return y.copy_(flat.view(x.shape)).requires_grad_(x.requires_grad)
 
 
@@ -96,13 +97,20 @@ def edges(entry, dtype, count, gradients):
     calls = _filled(entry, dtype, gradients)
     if not isinstance(entry, UnaryUfuncInfo | BinaryUfuncInfo) or not calls:
         return [list(with_edges(call)) for call in spread(calls, count)]
-    (positional, named), values = calls[-1], torch.tensor(edge_values(dtype), dtype=dtype)
-    values.requires_grad_(gradients)
+    values = torch.tensor(edge_values(dtype), dtype=dtype)
+    options = {str((positional[2:], named)): (positional, named) for positional, named in calls}
+    chosen = list(options.values())[:count]
     if isinstance(entry, UnaryUfuncInfo):
-        return [[((values, *positional[1:]), named)]]
+        x = values.requires_grad_(gradients)
+        return [[((x, *positional[1:]), named)] for positional, named in chosen]
     # A call for each right operand, since one that is rejected would hide the others.
-    rights = [torch.full_like(values, value, requires_grad=gradients) for value in values.tolist()]
-    return [[((values, right, *positional[2:]), named) for right in rights]]
+    pairs = [(values.clone(), torch.full_like(values, value)) for value in values.tolist()]
+    for left, right in pairs:
+        if dtype in (torch.int32, torch.int64) and right[0] == -1:
+            left.clamp_(min=-torch.iinfo(dtype).max)  # that quotient kills eager mode's process
+        left.requires_grad_(gradients)
+        right.requires_grad_(gradients)
+    return [[((*pair, *positional[2:]), named) for pair in pairs] for positional, named in chosen]
 
 
 def empties(entry, dtype, count, gradients):

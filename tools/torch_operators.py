@@ -14,7 +14,6 @@ worst of its calls. It needs `expecttest`.
 import argparse
 import collections
 import logging
-import math
 import os
 import sys
 import warnings
@@ -99,9 +98,11 @@ def agrees_with_either(entry, results, expected, precise, call):
     def nearer(ours, theirs, other):
         if not (torch.is_tensor(ours) and ours.shape == theirs.shape == other.shape):
             return theirs
-        gap, other_gap = ((ours.double() - x).abs().nan_to_num(math.inf) for x in (theirs, other))
-        is_same = (ours == other) | (ours.isnan() & other.isnan())
-        return torch.where(is_same | (other_gap < gap), other, theirs)
+        gap, other_gap = (
+            torch.where((ours == x) | (ours.isnan() & x.isnan()), 0, (ours.double() - x).abs())
+            for x in (theirs, other)
+        )
+        return torch.where((other_gap < gap) | gap.isnan(), other, theirs)
 
     return not difference(entry, results, list(map(nearer, results, expected, precise)), call)
 

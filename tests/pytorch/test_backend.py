@@ -91,7 +91,7 @@ CHANGES = {
 @pytest.mark.parametrize("freeze", [False, True])
 @torch.no_grad()
 def test_changed_parameters(compiled, models, freeze):
-    layer, x = nn.Conv1d(5, 4, 2), torch.randn(3, 5, 6)
+    layer, x = nn.Conv1d(5, 4, 2), torch.randn(3, 5, 60)
     function = compiled(layer, freeze=freeze)
     assert_close(function(x), layer(x))
     assert len(models[-1][1].inputs) == (2 if freeze else 3)
@@ -133,7 +133,7 @@ def test_only_the_weights_that_gain_are_frozen(compiled, models):
 @torch.no_grad()
 def test_frozen_modules_of_one_class_keep_their_own_weights(compiled, models):
     layers = [nn.Sequential(nn.Conv1d(5, 5, 2), nn.BatchNorm1d(5)) for _ in range(2)]
-    twins, x = copy.deepcopy(layers), torch.randn(3, 5, 4)
+    twins, x = copy.deepcopy(layers), torch.randn(3, 5, 60)
     for layer, twin in 2 * list(zip(layers, twins, strict=True)):
         assert_close(compiled(layer, freeze=True)(x), twin(x))
         assert_close(layer.state_dict(), twin.state_dict())

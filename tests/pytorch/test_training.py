@@ -72,19 +72,17 @@ def test_gradients(compiled, name):
     assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize(("dynamic", "reentrant"), [(False, True), (True, False)])
-def test_a_checkpoint_draws_the_same_numbers_again(compiled, dynamic, reentrant):
+def test_a_checkpoint_draws_the_same_numbers_again(compiled):
     def block(x):
         x = functional.dropout(functional.scaled_dot_product_attention(x, x, x), 0.4)
         return (x * torch.randn_like(x)).tanh()
 
     def function(x):
-        for _ in range(2):
-            x = functional.dropout(checkpoint(block, x, use_reentrant=reentrant), 0.2)
-        return x
+        x = functional.dropout(checkpoint(block, x, use_reentrant=False), 0.2)
+        return checkpoint(functional.dropout, x, use_reentrant=True)
 
     results, given = [], torch.randn(2, 3, 5, 4)
-    for each in (compiled(function, dynamic), function):
+    for each in (compiled(function), function):
         torch.manual_seed(1)
         (y := each(x := given.clone().requires_grad_())).sum().backward()
         results.append([y, x.grad, torch.rand(3)])

@@ -6,6 +6,7 @@ that was made in inference mode. So each call compares the frozen weights with c
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Callable, Collection
 from functools import reduce
@@ -21,7 +22,7 @@ from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.frontends.torch.holders import Holder, dtype_of
 from ge.frontends.torch.nodes import is_view, needed_by
-from ge.frontends.torch.tensors import array_of, memory_order
+from ge.frontends.torch.tensors import array_of, example, memory_order
 from ge.graph import Tensor
 from ge.loops.types import FLOATS
 from ge.torch_backend import crossing
@@ -32,6 +33,7 @@ from ge.torch_backend.settings import Settings
 aten = torch.ops.aten
 
 _MOST_MODELS = 64  # Dynamo uses one graph for all instances of a class, such as a model's layers
+_FEWEST_PLACES = 128  # with fewer, reading a filter takes longer than any method can save
 _COPIES = (aten._to_copy, aten.cat, aten.clone, aten.embedding, aten.index, aten.index_select)
 
 
@@ -44,7 +46,8 @@ def worth_freezing(segment: Segment, weights: Collection[Node]) -> set[Node]:
     """The weights that save more as constants than it costs to compare them.
 
     A product packs a matrix in less time than a comparison takes, and a lookup reads a few rows.
-    The gain is in filters with a window, and in what is computed from weights alone.
+    The gain is in filters with a window, which get Winograd's method or, if they are depthwise,
+    another layout; and in what is computed from weights alone.
     """
     fixed = {node for node in weights if _has_fixed_sizes(node)}
     gaining = []
@@ -55,10 +58,16 @@ def worth_freezing(segment: Segment, weights: Collection[Node]) -> set[Node]:
                 gaining.append(node)
         elif node.target is aten.convolution.default and (taps := node.args[1]) in fixed:
             assert isinstance(taps, Node)
-            gaining += [taps] * any(size != 1 for size in taps.meta["val"].shape[2:])
+            gaining += [taps] * _slides_far(taps.meta["val"], node.meta["val"])
         elif node.target is aten._native_batch_norm_legit_no_training.default:
             gaining += fixed.intersection(node.all_input_nodes)
     return needed_by(gaining, fixed.__contains__).intersection(weights)
+
+
+def _slides_far(taps: torch.Tensor, result: torch.Tensor) -> bool:
+    places = math.prod(map(example, (result.shape[0], *result.shape[2:])))
+    has_window = any(example(size) > 1 for size in taps.shape[2:])
+    return has_window and (places >= _FEWEST_PLACES or taps.shape[1] == 1)
 
 
 def _has_fixed_sizes(node: Node) -> bool:

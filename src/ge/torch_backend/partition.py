@@ -15,9 +15,8 @@ from torch.fx import Graph, Node
 from torch.utils._pytree import tree_leaves
 
 from ge.error import UnsupportedError
-from ge.frontends.torch.converters import find_converter
+from ge.frontends.torch.decompositions import objection
 from ge.frontends.torch.nodes import is_assertion, is_draw, is_number, is_view, needed_by, producer
-from ge.frontends.torch.rehearsals import rejection
 from ge.frontends.torch.tensors import type_of
 
 aten = torch.ops.aten
@@ -130,8 +129,10 @@ def _belongs_to_pytorch(node: Node) -> bool:
 
 def _refusal(node: Node) -> str | None:
     """What can be said against compiling a node without trying to."""
-    if node.op != "call_function" or is_assertion(node) or find_converter(node.target) is None:
-        return rejection(node) or "it has no converter"
+    if node.op != "call_function" or is_assertion(node):
+        return "it computes nothing"
+    if reason := objection(node):
+        return reason
     try:
         for tensor in _tensors(node):
             type_of(tensor)

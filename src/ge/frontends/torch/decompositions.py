@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch._C import DispatchKey
 from torch._decomp import core_aten_decompositions, get_decompositions
+from torch.fx import Node
+from torch.fx.node import map_arg
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from ge.concurrency import lock_freed_by_fork
@@ -43,12 +45,20 @@ def _table() -> dict[Any, Callable[..., Any]]:
     table.update(REWRITES)
     # Rewriting a draw would change the numbers that a seed gives.
     kept = {
-        target: partial(_as_in_eager_mode, target, rule)
+        target: rule if _is_composite(target) else partial(_as_in_eager_mode, target, rule)
         for target, rule in table.items()
         if target in REWRITES
         or not (find_converter(target) or getattr(target, "overloadpacket", None) in DRAWS)
     }
     return kept | {target: partial(_composed, target) for target in COMPOSITES}
+
+
+def _is_composite(target: Any) -> bool:
+    """Eager mode takes such an operator apart too, so it is its parts that are checked."""
+    return bool(
+        torch._C._dispatch_has_kernel(name := target.name())
+        and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CompositeImplicitAutograd")
+    )
 
 
 def _as_in_eager_mode(target: Any, rule: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
@@ -77,6 +87,18 @@ def _as_in_eager_mode(target: Any, rule: Callable[..., Any], /, *given: Any, **n
 def _composed(target: Any, /, *given: Any, **named: Any) -> Any:
     result_types(target, given, named)
     return COMPOSITES[target](*given, **named)
+
+
+def objection(node: Node) -> str | None:
+    """What keeps a traced node from being converted, whatever its converter would say."""
+    converter = find_converter(node.target)
+    if converter or node.target in _table():
+        try:
+            traced = map_arg((node.args, node.kwargs), lambda x: x.meta.get("val"))
+            result_types(node.target, *traced)
+        except RejectedError as problem:
+            return str(problem)
+    return None if converter else "it has no converter"
 
 
 @contextmanager

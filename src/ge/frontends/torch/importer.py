@@ -15,9 +15,9 @@ from torch.fx.node import map_arg
 from ge.error import GeError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.frontends.torch.converters import Site, find_converter, operator_name
+from ge.frontends.torch.decompositions import objection
 from ge.frontends.torch.holders import Holder, cast, permute, reshape, shape_of, sizes_of
 from ge.frontends.torch.nodes import named_arguments
-from ge.frontends.torch.rehearsals import rejection
 from ge.frontends.torch.tensors import array_of, dimension, inverse, type_of
 from ge.graph import Graph, Tensor
 
@@ -115,9 +115,10 @@ class Importer:
             source, position = node.args
             assert isinstance(source, Node)
             return self._read(source)[position]
-        converter, reason = find_converter(node.target), rejection(node)
-        if converter is None or reason:
-            raise UnsupportedError(reason or "it has no converter")
+        if reason := objection(node):
+            raise UnsupportedError(reason)
+        converter = find_converter(node.target)
+        assert converter is not None
         site = Site(self.builder, node, self._read, self.has_procedures)
         built = converter(site, *map_arg(_arguments(node), self._read))
         if isinstance(built, Holder) and not isinstance(node.meta["val"], list | tuple):

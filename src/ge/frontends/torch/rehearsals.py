@@ -15,11 +15,10 @@ import torch
 from torch import Tensor
 from torch._dispatch.python import no_python_dispatcher
 from torch._ops import OpOverload
-from torch.fx import Node
-from torch.fx.node import map_arg
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map
 
+from ge.error import InputError
 from ge.frontends.torch.tensors import NUMPY_TYPES, SYMBOLIC
 
 # Stand-ins would fail these by their elements, or by lacking the memory around them.
@@ -30,7 +29,7 @@ _SELECTORS = {"index": torch.int64, "indices": torch.int64, "mask": torch.bool}
 _accepted: dict[tuple[Any, ...], list[torch.dtype | None]] = {}
 
 
-class RejectedError(RuntimeError):
+class RejectedError(InputError):
     """Eager mode raises an error for these operands, whatever their elements are."""
 
 
@@ -49,15 +48,6 @@ def result_types(
     return _accepted[key]
 
 
-def rejection(node: Node) -> str | None:
-    """Why eager mode would not run a node."""
-    try:
-        result_types(node.target, *map_arg((node.args, node.kwargs), lambda x: x.meta.get("val")))
-    except RejectedError as problem:
-        return str(problem)
-    return None
-
-
 def _can_rehearse(target: Any, leaves: Sequence[Any]) -> bool:
     if not isinstance(target, OpOverload) or target.namespace != "aten" or target.is_view:
         return False
@@ -68,9 +58,12 @@ def _can_rehearse(target: Any, leaves: Sequence[Any]) -> bool:
         return False
     places = [*(x.device for x in tensors), *(x for x in leaves if isinstance(x, torch.device))]
     numbers = [*leaves, *(size for x in tensors for size in x.shape)]
-    return all(
-        x.type == "cpu" or (x.type == "cuda" and torch.cuda.is_available()) for x in places
-    ) and all(x.node.hint is not None for x in numbers if isinstance(x, SYMBOLIC))
+    has_examples = all(x.node.hint is not None for x in numbers if isinstance(x, SYMBOLIC))
+    return has_examples and all(map(_is_present, places))
+
+
+def _is_present(device: torch.device) -> bool:
+    return device.type == "cpu" or (device.type == "cuda" and torch.cuda.is_available())
 
 
 def _is_plain(x: Tensor) -> bool:

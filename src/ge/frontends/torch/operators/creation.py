@@ -5,7 +5,8 @@ from __future__ import annotations
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import Holder, Scalar, Sizes, broadcast, cast, dtype_of, sizes_of
-from ge.loops.types import FLOAT64, FLOATS, INT64
+from ge.frontends.torch.operators.elementwise import widened
+from ge.loops.types import FLOAT64, FLOATS, INT32, INT64, DType
 
 
 @converts("full")
@@ -50,9 +51,17 @@ def random(site: Site, sizes: Sizes, generator: None = None) -> Holder:
 
 @converts("clone", "alias", "detach", "lift_fresh_copy", "_to_copy", "prims.convert_element_type")
 def same(site: Site, x: Scalar, non_blocking: bool = False) -> Holder:
-    return site.constant(x)
+    return _converted(x, site.dtype) if isinstance(x, Holder) else site.constant(x)
 
 
 @converts("copy.default")
 def copy(site: Site, x: Holder, source: Holder, non_blocking: bool) -> Holder:
-    return broadcast(cast(source, site.dtype), sizes_of(x))
+    return broadcast(_converted(source, site.dtype), sizes_of(x))
+
+
+def _converted(x: Holder, dtype: DType) -> Holder:
+    """PyTorch takes a float to a narrow integer through a wide one, so that it wraps."""
+    if dtype_of(x) in FLOATS and dtype.kind in "iu" and dtype.itemsize < 4:
+        x = widened(x)
+        x = cast(ops.SelectV2(abs(x) < 2.0**31, x, 0), INT32)
+    return cast(x, dtype)

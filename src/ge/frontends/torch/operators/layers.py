@@ -26,7 +26,7 @@ from ge.frontends.torch.holders import (
 from ge.frontends.torch.nodes import named_arguments
 from ge.frontends.torch.operators.elementwise import widened
 from ge.frontends.torch.tensors import dimension
-from ge.loops.types import NARROW_FLOATS
+from ge.loops.types import NARROW_FLOATS, working_type
 
 Results = list[Holder | None]
 
@@ -51,9 +51,13 @@ def multiply_and_add(
     site: Site, bias: Holder, x: Holder, y: Holder, beta: Scalar, alpha: Scalar
 ) -> Holder:
     def scaled(term: Holder, factor: Scalar) -> Holder:
-        return term if factor == 1 else ops.Mul(*site.operands(term, factor))
+        if factor == 1:
+            return term
+        return widened(term) * site.constant(factor, working_type(site.dtype))
 
-    total = scaled(multiply(site, x, y), alpha)
+    # A product of 16-bit floats would be rounded before it is scaled.
+    is_scaled = alpha != 1 and site.dtype in NARROW_FLOATS
+    total = scaled(widened(x) @ widened(y) if is_scaled else multiply(site, x, y), alpha)
     # With a factor of 0, a NaN in the bias does not count.
     return total if beta == 0 else total + scaled(bias, beta)
 

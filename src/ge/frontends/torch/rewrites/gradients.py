@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ge.frontends.torch.operators.layers import FUSED_ATTENTION
-from ge.frontends.torch.rewrites.rules import aten, laid_out, rewrites
+from ge.frontends.torch.rewrites.rules import MEAN, NONE, aten, laid_out, rewrites
 
 
 @rewrites(aten.convolution_backward.default)
@@ -52,6 +52,39 @@ def _cropped(x: Tensor, like: Tensor) -> Tensor:
     for axis in range(2, x.dim()):
         x = x.narrow(axis, 0, like.shape[axis])
     return laid_out(x, like)
+
+
+@rewrites(aten.nll_loss_backward.default, aten.nll_loss2d_backward.default)
+def _likelihood(
+    gradient: Tensor,
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+    ignored: int,
+    total_weight: Tensor,
+) -> Tensor:
+    """A selection, where PyTorch's decomposition multiplies by zeros and so spreads a NaN."""
+    along = (..., *[None] * max(x.dim() - 2, 0))
+    if x.dim() > 1:
+        target, gradient = (
+            target.unsqueeze(1),
+            gradient.unsqueeze(1) if reduction == NONE else gradient,
+        )
+    terms = -gradient / total_weight if reduction == MEAN else -gradient
+    terms = terms if weight is None else terms * weight[along]
+    classes = torch.arange(x.shape[min(x.dim() - 1, 1)], device=x.device)[along]
+    return torch.where((classes == target) & (classes != ignored), terms, 0).contiguous()
+
+
+@rewrites(aten.smooth_l1_loss_backward.default)
+def _smooth_l1(gradient: Tensor, x: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
+    """A NaN stays one, where PyTorch's decomposition takes its sign, which is 0."""
+    dtype = torch.promote_types(gradient.dtype, torch.promote_types(x.dtype, target.dtype))
+    wide = torch.promote_types(dtype, torch.float32)
+    gap = x.to(wide) - target.to(wide)
+    terms = torch.where(gap.abs() >= beta, gap.sign(), gap / beta) * gradient
+    return (terms / x.numel() if reduction == MEAN else terms).to(dtype)
 
 
 @rewrites(aten._softmax_backward_data.default)

@@ -5,15 +5,13 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ge.frontends.torch.rewrites.rules import aten, composes, expect, require
-
-_NONE, _MEAN = 0, 1
+from ge.frontends.torch.rewrites.rules import MEAN, NONE, aten, composes, expect, require
 
 
 def _reduced(losses: Tensor, reduction: int, like: Tensor, has_batch: bool) -> Tensor:
-    if reduction == _NONE:
+    if reduction == NONE:
         return (losses if has_batch else losses[0]).to(like.dtype)
-    return (losses.mean() if reduction == _MEAN else losses.sum()).to(like.dtype)
+    return (losses.mean() if reduction == MEAN else losses.sum()).to(like.dtype)
 
 
 def _rows(x: Tensor) -> Tensor:
@@ -30,7 +28,7 @@ def one_class(
     power: float = 1,
     margin: float = 1,
     weight: Tensor | None = None,
-    reduction: int = _MEAN,
+    reduction: int = MEAN,
 ) -> Tensor:
     rows, chosen = _rows(x), target.reshape(-1, 1)
     count, classes = rows.shape

@@ -32,12 +32,16 @@ def median_of_numbers(x: Tensor, axis: int, keeps: bool = False) -> tuple[Tensor
 
 @rewrites(aten.median.default)
 def median_of_all(x: Tensor) -> Any:
-    return median(x.flatten(), 0)[0] if x.numel() else NotImplemented
+    return median(x.flatten(), 0)[0] if x.numel() else _median_of_nothing(x)
 
 
 @rewrites(aten.nanmedian.default)
 def median_of_all_numbers(x: Tensor) -> Any:
-    return median_of_numbers(x.flatten(), 0)[0] if x.numel() else NotImplemented
+    return median_of_numbers(x.flatten(), 0)[0] if x.numel() else _median_of_nothing(x)
+
+
+def _median_of_nothing(x: Tensor) -> Any:
+    return x.new_full((), torch.nan) if x.is_floating_point() else NotImplemented
 
 
 @rewrites(aten.cummax.default)

@@ -15,6 +15,8 @@ from torch import Tensor
 
 aten = torch.ops.aten
 
+NONE, MEAN = 0, 1  # the `reduction` of a loss
+
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
 REWRITES: dict[Any, Callable[..., Any]] = {}
