@@ -15,7 +15,7 @@ TOOL = Path(__file__).parents[2] / "tools/torch_operators.py"
 
 def test_a_slice_of_the_sweep():
     pytest.importorskip("expecttest")
-    layers = ["max_pool2d", "adaptive_max_pool1d", "multi_margin_loss", "grid_sample"]
+    layers = ["max_pool1d", "adaptive_max_pool1d", "multi_margin_loss", "grid_sample"]
     names = ["remainder", "byte", "index_fill", "bucketize", "cdist", "_softmax_backward_data"]
     names += [f"nn.functional.{name}" for name in layers]
     command = [sys.executable, TOOL, *names, "--inputs", "edges", "--samples", "1"]

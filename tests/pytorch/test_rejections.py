@@ -64,15 +64,25 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_bad_elements_raise(compiled, name):
-    function, good, bad = CASES[name]
-    model = ge.compile(export(Function(function), (TABLE, good)))
-    expected = function(TABLE, good)
-    for run in (function, compiled(function), lambda *x: tensor(model(*(y.numpy() for y in x)))):
-        with pytest.raises((RuntimeError, IndexError)):
-            run(TABLE, bad)
-        assert_close(run(TABLE, good), expected)
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_bad_elements_raise(compiled, is_exported):
+    """One model holds all of the cases, and each call spoils the input of one."""
+    functions, good, bad = zip(*CASES.values(), strict=True)
+    good = [x.clone() for x in good]  # tracing would take equal tensors for one input
+
+    def together(x, *vectors):
+        return [function(x, vector) for function, vector in zip(functions, vectors, strict=True)]
+
+    def exported(*inputs):
+        return [tensor(y) for y in model(*(x.numpy() for x in inputs))]
+
+    model = ge.compile(export(Function(together), (TABLE, *good))) if is_exported else None
+    ours = exported if is_exported else compiled(together)
+    for n, name in enumerate(CASES):
+        assert_close(ours(TABLE, *good), together(TABLE, *good), msg=name)
+        for run in (together, ours):
+            with pytest.raises((RuntimeError, IndexError)):
+                run(TABLE, *good[:n], bad[n], *good[n + 1 :])
 
 
 @pytest.mark.parametrize("name", ["cross entropy", "binary cross entropy"])
