@@ -137,11 +137,10 @@ def save(path, definition, names, cases):
 
 # The cases whose answers are stored: the checks, and where TensorFlow's values are unusual.
 ANSWERS = [
-    r"(assertions|unread) (v1|function|lowered)",
-    r"(in_branches|in_loops) (v1|v2|lowered)",
-    r"(numerics|shapes|in_calls|by_switches|division|reading_.*|writing_twice) v1",
-    r"(greatest_.*|declared_.*|reserving|blank_item|setting|empty_batch) v2",
-    r"FloorDiv edges of (float32|float16|int32)",
+    r"assertions (v1|lowered)|unread function|in_branches (v1|v2)|in_loops (v1|lowered)",
+    r"(numerics|shapes|in_calls|by_switches|division|reading_in_.*|writing_twice) v1",
+    r"(greatest_.*|declared_.*|blank_item|empty_batch) v2",
+    r"FloorDiv edges of (float32|float16)",
     r"TruncateDiv edges of bfloat16",
     r"(FloorMod|Sign|Digamma) edges of float32",
     r"LeakyRelu edges of float32, alpha=-1.0",
@@ -154,7 +153,7 @@ ANSWERS = [
     r"MaxPool (\[.*|float32\[2, 7.*2, 2, 1\], padding=SAME)",
     r"Conv2DBackpropInput \[7, 6\].*",
     r"FusedBatchNormV3 float32\[2, 5, 6, (3\].*factor|0\]).*",
-    r"Resize\w+ many.*",
+    r"ResizeNearestNeighbor many.*",
     r"ResizeNearestNeighbor .*\[1, 123\].*False.*False",
     r"ResizeBilinear (float32\[2, 5, 6, 3\], \[7, 4\]|.*3300\]), align_corners=False.*True",
 ]

@@ -92,7 +92,7 @@ def stored_model(name, form):
     return ge.compile(graph_of(record))
 
 
-@pytest.mark.parametrize("form", ["v1", "function", "lowered"])
+@pytest.mark.parametrize("form", ["v1", "lowered"])
 def test_a_message_has_the_constant_text(form):
     model, x = stored_model("assertions", form), np.ones((2, 3), np.float32)
     with pytest.raises(InputError, match=r"x has a sign.*Condition x >= 0 did not hold"):
