@@ -65,9 +65,11 @@ def find_excuse(entry, results, expected, call):
             return "equal elements come in another order"
     if entry.name in ("int", "long", "masked.logsumexp") and _agree(results, expected, _saturates):
         return "a float that does not fit a wide integer saturates"
-    has_nan = any(x.isnan().any() for x in call[0] if torch.is_tensor(x))
-    if entry.name.removeprefix("nn.functional.") in _UNSURE_OF_NAN.split() and has_nan:
+    makes_nan = any(not x.isfinite().all() for x in call[0] if torch.is_tensor(x))
+    if entry.name.removeprefix("nn.functional.") in _UNSURE_OF_NAN.split() and makes_nan:
         return "what eager mode makes of a NaN depends on its place"
+    if entry.name == "prod" and _agree(results, expected, lambda x, y: x.isnan() & (y == 0)):
+        return "a product overflows before it meets a zero"
     if entry.name in _FREE_ZEROS and _agree(results, expected, torch.eq):
         return "a zero has the other sign"
     if entry.name in _LOSING_INFINITIES.split() and _agree(

@@ -100,6 +100,8 @@ def test_types_that_eager_mode_rejects(compiled):
         compiled(torch.mv, strict=False)(*inputs)
     with pytest.raises(UnsupportedError, match=r"aten.mv.*eager mode rejects it"):
         ge.compile(export(Function(torch.mv), inputs))
+    with pytest.raises(RuntimeError, match=r"eager mode rejects it.*dtype"):
+        compiled(torch.index_add)(TABLE, 0, GOOD.float(), TABLE)
 
 
 def test_a_program_checks_the_numbers_that_it_reads():

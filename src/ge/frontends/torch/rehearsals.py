@@ -22,7 +22,7 @@ from ge.error import InputError
 from ge.frontends.torch.tensors import NUMPY_TYPES, SYMBOLIC
 
 # Stand-ins would fail these by their elements, or by lacking the memory around them.
-_UNREHEARSED = ("repeat_interleave", "as_strided", "_assert", "_unsafe")
+_UNREHEARSED = ("repeat_interleave", "as_strided", "_assert", "_unsafe_view")
 # Such an argument has a type of its own, whatever the others have.
 _SELECTORS = {"index": torch.int64, "indices": torch.int64, "mask": torch.bool}
 
@@ -76,7 +76,7 @@ def _is_doubtful(target: OpOverload, arguments: Sequence[Any], named: Mapping[st
     types = set()
     for name, value in [*zip(names, arguments, strict=False), *named.items()]:
         for x in (leaf for leaf in tree_leaves(value) if isinstance(leaf, Tensor)):
-            if 0 in map(_example, x.shape):
+            if 0 in map(_example, x.shape) or _SELECTORS.get(name, x.dtype) != x.dtype:
                 return True
             types |= {x.dtype} - {_SELECTORS.get(name)}
     is_uniform = len(types) == 1 and all(dtype.is_floating_point for dtype in types)

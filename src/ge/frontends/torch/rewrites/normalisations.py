@@ -24,3 +24,4 @@ def _with_wide_statistics(target: Any) -> None:
 
 _with_wide_statistics(aten.native_layer_norm.default)
 _with_wide_statistics(aten.native_group_norm.default)
+_with_wide_statistics(aten._native_batch_norm_legit_no_training.default)
