@@ -68,6 +68,9 @@ def find_excuse(entry, results, expected, call):
     makes_nan = any(not x.isfinite().all() for x in call[0] if torch.is_tensor(x))
     if entry.name.removeprefix("nn.functional.") in _UNSURE_OF_NAN.split() and makes_nan:
         return "what eager mode makes of a NaN depends on its place"
+    is_large = entry.name == "nn.functional.grid_sample" and max(call[0][0].shape) > 256
+    if is_large and torch.allclose(results[0], expected[0], 1e-3, 1e-3):
+        return "a large coordinate is rounded at other steps"
     if entry.name == "prod" and _agree(results, expected, lambda x, y: x.isnan() & (y == 0)):
         return "a product overflows before it meets a zero"
     if entry.name in _FREE_ZEROS and _agree(results, expected, torch.eq):
