@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 
 # Rewrites the ES functions, the C enumerations and the page of operators from their definitions.
 generate: .venv/installed-dev
-	$(BIN)/python -m ge.esgen
+	$(BIN)/python -m ge._tools.esgen
 	$(BIN)/python tools/operator_table.py docs/reference/operators.md
 
 # Downloads the real models, and takes some minutes. Nothing else should be running.

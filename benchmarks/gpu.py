@@ -16,7 +16,7 @@ from modules import WORKLOADS, Wrapped, mobilenet_v2, tokens
 from torch.profiler import ProfilerActivity, profile
 
 import ge
-from ge.cli import timing
+from ge._tools.cli import timing
 
 PEERS = ["eager", "Inductor", "Inductor, graphs"]
 PROFILED_CALLS = 20

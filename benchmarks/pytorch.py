@@ -14,7 +14,7 @@ from functools import partial
 import torch
 from modules import WORKLOADS
 
-from ge.cli import timing
+from ge._tools.cli import timing
 
 MODELS = ("resnet50", "minilm_128", "distilgpt2_64")
 ENGINES = {

@@ -20,7 +20,7 @@ import platformdirs
 from operators import OPERATORS
 
 import ge
-from ge.cli import job, peers, reports, timing
+from ge._tools.cli import job, peers, reports, timing
 
 CACHE = platformdirs.user_cache_path("anyge-benchmarks")
 

@@ -11,11 +11,11 @@ from unittest import mock
 
 import numpy as np
 
-from ge.backends.cpu import generate, storage
-from ge.backends.cpu.emit.kernels import COUNTER_BYTES
-from ge.backends.cpu.schedule import kernel, procedures
-from ge.backends.cpu.target import TARGETS
-from ge.executor import executable
+from ge._compiler.cpu import generate, storage
+from ge._compiler.cpu.emit.kernels import COUNTER_BYTES
+from ge._compiler.cpu.schedule import kernel, procedures
+from ge._runtime import executable
+from ge._runtime.target import TARGETS
 
 HOST_TARGETS = [name for name, target in TARGETS.items() if target.runs_here()]
 PAGE, POISON = mmap.PAGESIZE, 0xFF

@@ -10,8 +10,8 @@ import es_cases
 import numpy as np
 from support import common_form, graph_of, random
 
+from ge._runtime.executable import Facts
 from ge.es import all as es
-from ge.executor.executable import Facts
 
 CASES = {}
 
@@ -211,13 +211,13 @@ def compile_to_cubins():
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
-    from ge.api import describe_inputs
-    from ge.backends.conversions import memory_type
-    from ge.compiler.options import Options
-    from ge.compiler.pipeline import compile_for_gpu
-    from ge.executor.gpu.kernels import kernel_function, options_for
-    from ge.loops.values import Source
-    from ge.symbolic import Symbol
+    from ge._api import describe_inputs
+    from ge._base.symbolic import Symbol
+    from ge._build.pipeline import compile_for_gpu
+    from ge._compiler.conversions import memory_type
+    from ge._compiler.gpu.run.kernels import kernel_function, options_for
+    from ge._compiler.loops.values import Source
+    from ge._compiler.options import Options
 
     def type_of(argument, loose):
         if not isinstance(argument, Source) or argument in loose:

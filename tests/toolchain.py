@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ge import native
+from ge._base import native
 from ge.graph import Graph
 
 COMMANDS = Path(sys.executable).parent

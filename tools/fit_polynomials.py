@@ -1,4 +1,4 @@
-"""Print the coefficients of `ge.loops.functions`, lowest degree first.
+"""Print the coefficients of `ge._compiler.loops.functions`, lowest degree first.
 
 Each is a least-squares fit at Chebyshev nodes, weighted by its effect on the function's result.
 """

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 import ge
-from ge.backends.cpu.target import TARGETS, find_target
+from ge._runtime.target import TARGETS, find_target
 from ge.es import GraphBuilder
 from ge.es import all as ops
 

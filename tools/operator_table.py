@@ -13,8 +13,8 @@ import onnx
 from ge.error import GeError
 from ge.es import GraphBuilder
 from ge.frontends.onnx.converters import CONVERTERS
+from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
-from ge.ops.prototype import Arity
 
 INTRODUCTION = """\
 # Operators

@@ -1,6 +1,6 @@
-"""Writes the small graphs of tests/tensorflow_import/fixtures, each with TensorFlow's answers.
+"""Writes the small graphs of tests/frontends/tensorflow/fixtures, each with TensorFlow's answers.
 
-    python tools/tensorflow_fixtures.py tests/tensorflow_import/fixtures
+    python tools/tensorflow_fixtures.py tests/frontends/tensorflow/fixtures
 
 Beside each .pb file, an .npz file holds the tensors of each case, as "0 in x" and "0 out y".
 sweep.json.gz holds some of the calls of tools/tensorflow_operators.py, with what TensorFlow did.

@@ -24,9 +24,9 @@ from acl.buffers import (
     get_tensor_desc_size,
 )
 from acl.codes import get_recent_err_msg, gives_code
-from ge.device.streams import wait_for_all
+from ge._base.paths import path_of
+from ge._compat.device.streams import wait_for_all
 from ge.error import FileError
-from ge.paths import path_of
 
 __all__ = [
     "create_data_buffer", "create_tensor_desc", "destroy_data_buffer", "destroy_tensor_desc",

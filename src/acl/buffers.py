@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from acl.codes import gives_code, gives_value, gives_value_and_code
-from ge.device import memory
-from ge.device.handles import Handles, whole_number
+from ge._compat.device import memory
+from ge._compat.device.handles import Handles, whole_number
 from ge.error import InputError
 
 if TYPE_CHECKING:
-    from ge.loops.types import DType
+    from ge._base.types import DType
 
 Item = TypeVar("Item")
 Shape: TypeAlias = tuple[int, ...]

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from ge.device.memory import OutOfMemoryError
+from ge._compat.device.memory import OutOfMemoryError
 from ge.error import DataTypeError, FileError, GeError, InputError, ShapeError, UnsupportedError
 
 Arguments = ParamSpec("Arguments")

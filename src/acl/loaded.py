@@ -10,11 +10,11 @@ import numpy as np
 
 from acl.buffers import BUFFERS, DataBuffer, Dataset, Shape, TensorDescription
 from acl.formulas import UNKNOWN, evaluate
-from ge.device import memory
+from ge._base.types import Array
+from ge._compat.device import memory
+from ge._runtime.model import Model
+from ge._runtime.signature import TensorInfo
 from ge.error import DataTypeError, InputError, ShapeError
-from ge.executor.model import Model
-from ge.executor.signature import TensorInfo
-from ge.loops.types import Array
 
 
 class Port(NamedTuple):

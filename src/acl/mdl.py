@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import ge
 from acl.buffers import BUFFERS, DATASETS, TENSORS, Dataset, Shape, item_at, shape_of
 from acl.codes import gives_code, gives_value, gives_value_and_code
-from ge.device.handles import Handles
-from ge.device.streams import STREAMS
+from ge._compat.device.handles import Handles
+from ge._compat.device.streams import STREAMS
 from ge.error import InputError
 
 if TYPE_CHECKING:
     from acl.loaded import LoadedModel, Port
-    from ge.executor.model import Model
+    from ge._runtime.model import Model
 
 _GEAR_INPUT = "ascend_mbatch_shape_data"
 

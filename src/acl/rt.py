@@ -6,9 +6,9 @@ import ctypes
 from collections.abc import Callable
 
 from acl.codes import gives_code, gives_value_and_code
-from ge.device import memory
-from ge.device.handles import whole_number
-from ge.device.streams import STREAMS, Stream, wait_for_all
+from ge._compat.device import memory
+from ge._compat.device.handles import whole_number
+from ge._compat.device.streams import STREAMS, Stream, wait_for_all
 from ge.error import InputError
 
 _COPY_KINDS = range(4)  # from the host or the device, to either: all are one memory here

@@ -6,7 +6,7 @@ import ctypes
 from typing import TYPE_CHECKING, Any
 
 from acl.codes import gives_value
-from ge.device import memory
+from ge._compat.device import memory
 from ge.error import InputError
 
 if TYPE_CHECKING:

@@ -6,17 +6,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ge.api import compile
-    from ge.executor.model import Model
-    from ge.loading import load, load_bundle
+    from ge._api import compile
+    from ge._build.loading import load, load_bundle
+    from ge._runtime.model import Model
 
 __all__ = ["Model", "compile", "load", "load_bundle"]
 
 _HOMES = {
-    "compile": "ge.api",
-    "Model": "ge.executor.model",
-    "load": "ge.loading",
-    "load_bundle": "ge.loading",
+    "compile": "ge._api",
+    "Model": "ge._runtime.model",
+    "load": "ge._build.loading",
+    "load_bundle": "ge._build.loading",
 }
 _PACKAGES = {
     "allocator",

@@ -1,5 +1,5 @@
 """`python -m ge` is the `ge` command."""
 
-from ge.cli.main import main
+from ge._tools.cli.main import main
 
 main()

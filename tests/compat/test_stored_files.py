@@ -9,10 +9,10 @@ from compat.sample import FILTERS, WEIGHTS
 from support import assert_same, random
 
 import ge
-from ge.backends.cpu.binary import Binary
-from ge.esgen.changes import types_in
-from ge.esgen.history import Registry
-from ge.executor.container import FORMAT_VERSION, read_container
+from ge._runtime.binary import Binary
+from ge._runtime.om.container import FORMAT_VERSION, read_container
+from ge._tools.esgen.changes import types_in
+from ge._tools.esgen.history import Registry
 from ge.graph import Graph
 
 HERE = Path(__file__).parent
@@ -47,7 +47,7 @@ def test_weights_that_are_named_without_the_models_suffix_are_found():
 def test_the_graph_inside_an_offline_model_compiles(version, monkeypatch):
     path = HERE / f"version_{version}/sample.om"
     monkeypatch.setattr(
-        "ge.executor.manifest.Binary", lambda *fields, **more: Binary(*fields[:-1], -1, **more)
+        "ge._runtime.om.manifest.Binary", lambda *fields, **more: Binary(*fields[:-1], -1, **more)
     )
     with pytest.warns(UserWarning, match="again"):
         assert_answers(ge.load(path))

@@ -9,10 +9,10 @@ from scipy import special
 from support import assert_same, check, graph_of, random
 
 import ge
+from ge._runtime import threads
 from ge.distributed import WORLD_GROUP, create_group
 from ge.error import InputError, UnsupportedError
 from ge.es import all as es
-from ge.executor import threads
 from ge.ge_global import GeApi
 from ge.session import Session
 
@@ -126,7 +126,7 @@ def test_a_job_that_mpi_did_not_start_is_refused(name, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-@pytest.mark.filterwarnings("ignore::ge.compiler.options.OptionWarning")
+@pytest.mark.filterwarnings("ignore::ge._compiler.options.OptionWarning")
 def test_a_rank_table_must_agree_with_mpi(count, tmp_path):
     GeApi.ge_initialize({"ge.exec.rankTableFile": rank_table(tmp_path, count)})
     try:

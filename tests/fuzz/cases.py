@@ -12,11 +12,11 @@ from unittest import mock
 import onnx
 from onnx import helper, numpy_helper
 
+from ge._base.types import FLOATS
 from ge.es import all as es
 from ge.frontends.onnx import import_model
 from ge.frontends.onnx.converters import CONVERTERS, converts
 from ge.frontends.onnx.files import import_file
-from ge.loops.types import FLOATS
 
 OPSET = 23
 GE_DOMAIN = "ge"  # for operators that ONNX cannot reach; their attributes are those of ES

@@ -5,21 +5,21 @@ import math
 
 import numpy as np
 
-from ge import symbolic
-from ge.compiler.options import Options
-from ge.compiler.pipeline import lower_graph
+from ge._base import symbolic
+from ge._base.types import FLOATS, working_type
+from ge._build.pipeline import lower_graph
+from ge._compiler.loops.calls import Call, Result
+from ge._compiler.loops.control import Branch, Repeat
+from ge._compiler.loops.evaluate import _EVERYWHERE, _Evaluator, evaluate
+from ge._compiler.loops.primitives import evaluate_primitive
+from ge._compiler.loops.procedures import Cell, For, Store, When
+from ge._compiler.loops.roots import plan_from_roots
+from ge._compiler.loops.stages import Constant, indices_over
+from ge._compiler.loops.values import Apply, Guard, Literal, Load, Lookup
+from ge._compiler.options import Options
+from ge._runtime.executable import Facts
+from ge._runtime.signature import TensorInfo
 from ge.error import InputError, ShapeError
-from ge.executor.executable import Facts
-from ge.executor.signature import TensorInfo
-from ge.loops.calls import Call, Result
-from ge.loops.control import Branch, Repeat
-from ge.loops.evaluate import _EVERYWHERE, _Evaluator, evaluate
-from ge.loops.primitives import evaluate_primitive
-from ge.loops.procedures import Cell, For, Store, When
-from ge.loops.roots import plan_from_roots
-from ge.loops.stages import Constant, indices_over
-from ge.loops.types import FLOATS, working_type
-from ge.loops.values import Apply, Guard, Literal, Load, Lookup
 
 MOST_ELEMENTS, MOST_TERMS, MOST_PRODUCTS = 600_000, 1_500_000, 40_000_000
 MOST_STATEMENTS, MOST_TRIPS = 4000, 40

@@ -13,9 +13,9 @@ from fuzz.checking import check
 from fuzz.growing import Grower, Kind
 from fuzz.shrinking import shrink
 from fuzz.steps import random_case
-from ge.backends.cpu.emit import kernels
-from ge.backends.cpu.emit.blocks import Scope
-from ge.loops.functions import EXPANSIONS
+from ge._compiler.cpu.emit import kernels
+from ge._compiler.cpu.emit.blocks import Scope
+from ge._compiler.loops.functions import EXPANSIONS
 
 
 @pytest.mark.parametrize("seed", range(100))

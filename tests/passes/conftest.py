@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from ge import discovery, passes
+from ge import passes
+from ge._base import discovery
 
 
 @pytest.fixture(autouse=True)

@@ -13,10 +13,12 @@ from support import assert_same, onnx_model, random
 from typer.testing import CliRunner
 
 import ge
-from ge import api, discovery, offline_compile, passes, pyatc
-from ge.building import OptionWarning, Settings
-from ge.cli.main import app
-from ge.compiler.offline import graph_of
+from ge import _api as api
+from ge import offline_compile, passes, pyatc
+from ge._base import discovery
+from ge._build.road import graph_of
+from ge._compat.building import OptionWarning, Settings
+from ge._tools.cli.main import app
 from ge.error import GeError, InputError
 from ge.es.all import AssignAdd, Conv2D, Exp, Neg
 from ge.ge_global import GeApi

@@ -31,20 +31,21 @@ from trust import originals
 from trust.mutations import integer, of_bytes, of_json, of_message, of_text
 
 import ge
-from ge import symbolic
-from ge.building import Settings, build_offline
-from ge.cli.inspection import describe_file
-from ge.cli.shapes import parse_fixed_shapes, parse_shapes
-from ge.cli.text import file_text
-from ge.compiler import offline, pipeline
+from ge._base import symbolic
+from ge._build import pipeline
+from ge._build import road as offline
+from ge._compat.building import Settings, build_offline
+from ge._runtime.om import container
+from ge._runtime.om.container import ModelType, Part
+from ge._runtime.om.offline import Bundle, read_offline
+from ge._tools.cli.inspection import describe_file
+from ge._tools.cli.shapes import parse_fixed_shapes, parse_shapes
+from ge._tools.cli.text import file_text
+from ge._tools.esgen.history import Registry
+from ge._tools.esgen.package import package_files
+from ge._tools.esgen.sources import collect
 from ge.error import GeError
 from ge.es.all import AscGraph
-from ge.esgen.history import Registry
-from ge.esgen.package import package_files
-from ge.esgen.sources import collect
-from ge.executor import container
-from ge.executor.container import ModelType, Part
-from ge.executor.offline import Bundle, read_offline
 from ge.frontends.onnx.converters import CONVERTERS as ONNX_OPERATORS
 from ge.frontends.tensorflow.converters import CONVERTERS as TENSORFLOW_OPERATORS
 from ge.frontends.tensorflow.schema import GraphDef
@@ -132,7 +133,7 @@ def om(trial):
     if (data := of_bytes(whole, trial.draw)) == whole:
         data = whole[:-1]
     trial.inspect(path := trial.write("m.om", data))
-    with mock.patch("ge.executor.executable.Library", side_effect=AssertionError("it was linked")):
+    with mock.patch("ge._runtime.executable.Library", side_effect=AssertionError("it was linked")):
         (ge.load if trial.draw.random() < 0.5 else ge.load_bundle)(path)
     raise AssertionError("a damaged file was loaded")
 

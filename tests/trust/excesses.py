@@ -17,12 +17,12 @@ from trust.bad_files import Hang, Lowered, cap_memory, capped_time
 from trust.originals import LOCAL, air_of, sparse_tensor
 
 import ge
-from ge.building import Settings
-from ge.compiler import pipeline
+from ge._build import pipeline
+from ge._compat.building import Settings
+from ge._tools.esgen.history import read_operators
+from ge._tools.esgen.sources import collect
 from ge.error import GeError
 from ge.es import all as ops
-from ge.esgen.history import read_operators
-from ge.esgen.sources import collect
 from ge.generator import read_single_operators
 from ge.graph.files.schema import ModelDef
 

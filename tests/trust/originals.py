@@ -12,16 +12,16 @@ import onnx
 from support import graph_of, onnx_model, random
 from trust.mutations import FLOATS, integer
 
-from ge import api
-from ge.compiler.options import Options
+from ge import _api as api
+from ge._compiler.options import Options
+from ge._runtime.limits import Limits
+from ge._runtime.om.offline import Bundle
 from ge.es import GraphBuilder
-from ge.executor.limits import Limits
-from ge.executor.offline import Bundle
 from ge.graph import DumpFormat
 from ge.graph.files.encoding import Encoder
 from ge.graph.files.writing import Writer
+from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
-from ge.ops.prototype import Arity
 
 TESTS = Path(__file__).parents[1]
 LOCAL = '<domain: "local", opset_import: ["" : 21, "local" : 1]>'
@@ -184,7 +184,7 @@ def drawn_attribute(node, draw):
 
 @cache
 def frozen_graphs():
-    paths = sorted((TESTS / "tensorflow_import/fixtures").glob("*.pb"))
+    paths = sorted((TESTS / "frontends/tensorflow/fixtures").glob("*.pb"))
     # The large ones take long, so they are drawn less often.
     return [x.read_bytes() for x in paths for _ in range(1 if x.stat().st_size > 10**4 else 6)]
 

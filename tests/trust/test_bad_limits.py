@@ -10,7 +10,7 @@ from trust.excesses import EXCESSES, chain, nested_calls
 from trust.test_bad_files import in_child
 
 import ge
-from ge.limits import DEEPEST_NESTING, LARGEST_RANK
+from ge._base.limits import DEEPEST_NESTING, LARGEST_RANK
 
 
 def test_an_excess_is_refused_by_name_under_a_cap_on_memory_and_time():

@@ -12,10 +12,10 @@ from trust import originals
 from trust.originals import LOCAL, air_of, external_tensor
 
 import ge
+from ge._runtime.om import container
+from ge._runtime.om.container import ModelType, Part
 from ge.error import FileError, GeError, GraphError
 from ge.es import all as ops
-from ge.executor import container
-from ge.executor.container import ModelType, Part
 from ge.frontends import read_graph
 from ge.graph.files.schema import ModelDef
 

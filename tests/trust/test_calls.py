@@ -15,13 +15,13 @@ from typer.testing import CliRunner
 import acl
 import ge
 from ge import custom_op
-from ge.cli.main import app
-from ge.compiler import offline
+from ge._build import road as offline
+from ge._runtime.om.offline import read_offline
+from ge._tools.cli.main import app
 from ge.error import DataTypeError, GeError, InputError
 from ge.es import GraphBuilder
 from ge.es import all as es
 from ge.es.graph_builder import InputType
-from ge.executor.offline import read_offline
 from ge.ge_global import GeApi
 from ge.graph import DataType, Graph, Tensor
 from ge.ops import DEFINITIONS

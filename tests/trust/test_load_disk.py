@@ -9,11 +9,11 @@ from support import assert_same, graph_of, random
 from trust.loads import expect_scaling, in_children
 
 import ge
-from ge.api import describe_inputs
-from ge.compiler.options import Options
-from ge.deploy import emit_c
+from ge._api import describe_inputs
+from ge._base.files import write_pieces
+from ge._build.deploy import emit_c
+from ge._compiler.options import Options
 from ge.error import FileError, GeError
-from ge.files import write_pieces
 from ge.graph.files import air
 
 ROOM = 1000  # bytes, for each file: the weights below fit, and nothing else does

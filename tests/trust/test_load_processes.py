@@ -73,7 +73,7 @@ def test_processes_share_a_cache_that_is_too_small(cache, monkeypatch):
 def test_exit_while_daemon_threads_run_and_compile():
     done = run_script("""
 import atexit, threading
-from ge.backends.cpu import llvm
+from ge._runtime import llvm
 
 def repeat(work):
     while True:

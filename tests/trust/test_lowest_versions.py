@@ -15,8 +15,8 @@ FLOOR = re.compile(r"[\w-]+>=[0-9.]+")
 SLICE = [
     "compat",
     "graph_files/test_air.py",
-    "onnx_import/test_element_types.py",
-    "onnx_import/test_external_data.py",
+    "frontends/onnx/test_element_types.py",
+    "frontends/onnx/test_external_data.py",
     "ops/test_casts.py::test_a_float_outside_a_small_integer_becomes_zero",
     "ops/test_casts.py::test_a_cast_in_the_middle_rounds",
     "engine/test_offline.py::test_a_bad_cache_only_costs_time",

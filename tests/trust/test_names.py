@@ -17,16 +17,16 @@ from typer.testing import CliRunner
 import acl
 import ge
 from ge import ascir, custom_op, offline_compile, pyatc
-from ge.api import describe_inputs
-from ge.cli.main import app
-from ge.compiler.options import Options
-from ge.compiler.pipeline import compile_for_gpu
+from ge._api import describe_inputs
+from ge._build.pipeline import compile_for_gpu
+from ge._compiler.options import Options
+from ge._runtime.executable import Facts
+from ge._runtime.signature import TensorInfo
+from ge._tools.cli.main import app
+from ge._tools.esgen import command as gen_esb
 from ge.error import GeError, GraphError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es import all as es
-from ge.esgen import command as gen_esb
-from ge.executor.executable import Facts
-from ge.executor.signature import TensorInfo
 from ge.generator import GeGenerator
 from ge.graph import DumpFormat, Graph, Tensor
 from ge.ops import DEFINITIONS

@@ -112,10 +112,10 @@ def python_lines():
 def command_lines():
     import typer
 
-    from ge.building import KEYS
-    from ge.cli.main import app
-    from ge.esgen.command import _parser
-    from ge.pyatc.modes import FLAGS
+    from ge._compat.building import KEYS
+    from ge._tools.atc.modes import FLAGS
+    from ge._tools.cli.main import app
+    from ge._tools.esgen.command import _parser
 
     for name, command in sorted(typer.main.get_command(app).commands.items()):
         yield f"$ ge {name}"

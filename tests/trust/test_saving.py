@@ -13,9 +13,9 @@ from trust.loads import in_children
 
 import ge
 from ge import pyatc
+from ge._runtime.om import external
+from ge._runtime.om.offline import Bundle
 from ge.error import FileError, InputError
-from ge.executor import external
-from ge.executor.offline import Bundle
 from ge.generator import GeGenerator
 from ge.graph.files import air
 

@@ -12,7 +12,7 @@ from ge.graph import Graph
 from ge.graph.checks import expect
 
 if TYPE_CHECKING:
-    from ge.executor.model import Model
+    from ge._runtime.model import Model
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,6 @@ class Autofuser:
         return (graph if isinstance(graph, Kernel) else expect(graph, NodeList, "graph")).as_graph()
 
     def codegen(self, scheduled: Graph) -> Model:
-        from ge.api import compile  # building a graph needs no compiler
+        from ge._api import compile  # building a graph needs no compiler
 
         return compile(expect(scheduled, Graph, "scheduled"), **vars(self.options))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ge._base.symbolic import LARGEST_SIZE, Expression, Size, product, terms_of
 from ge.graph.checks import expect, expect_integer
-from ge.symbolic import LARGEST_SIZE, Expression, Size, product, terms_of
 
 
 @dataclass(frozen=True, eq=False)

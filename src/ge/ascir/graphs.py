@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ge._base.symbolic import Expression, Size, Symbol, variables_of
 from ge.ascir.axes import Axis, expect_name, expect_size
 from ge.ascir.nodes import Node, Result
 from ge.ascir.outer import OuterGraph
@@ -15,7 +16,6 @@ from ge.graph.checks import expect
 from ge.graph.types import data_type_of
 from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode, index_order
 from ge.ops.ascir.lowering import input_type, result_types
-from ge.symbolic import Expression, Size, Symbol, variables_of
 
 
 class NodeList:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from ge._base.symbolic import Size
 from ge.ascir.axes import Axis, expect_size
 from ge.error import GraphError
 from ge.es.node_factory import call_site
@@ -14,7 +15,6 @@ from ge.graph import DataType
 from ge.graph.checks import expect, expect_integer, expect_list
 from ge.graph.types import expect_data_type
 from ge.ops.ascir.definition import KernelOperator
-from ge.symbolic import Size
 
 if TYPE_CHECKING:
     from ge.ascir.graphs import NodeList

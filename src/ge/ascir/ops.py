@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ge._base.spelling import suggestion
 from ge.ascir.graphs import FusedGraph, HintGraph
 from ge.ascir.nodes import Node, Results
 from ge.graph.checks import expect
 from ge.ops.ascir.definition import OPERATORS, KernelOperator
 from ge.ops.ascir.lowering import lower_kernel
-from ge.spelling import suggestion
 
 
 class AscGraph(Node):

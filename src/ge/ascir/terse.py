@@ -15,6 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeAlias
 
+from ge._base.symbolic import Size, Symbol
 from ge.ascir import ops
 from ge.ascir.axes import Axis
 from ge.ascir.graphs import HintGraph
@@ -25,7 +26,6 @@ from ge.graph.checks import expect, expect_list
 from ge.graph.types import DataTypeLike, expect_data_type
 from ge.ops.ascir.definition import OPERATORS
 from ge.ops.ascir.pointwise import ELEMENTWISE
-from ge.symbolic import Size, Symbol
 
 Operand: TypeAlias = "Term | float"
 

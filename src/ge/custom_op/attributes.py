@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ge import graph, runtime
-from ge.backends.cpu.binary import named_type
+from ge._runtime.binary import named_type
 
 
 def written(value: Any) -> Any:

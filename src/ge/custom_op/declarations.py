@@ -10,16 +10,16 @@ from types import NoneType
 from typing import Any
 
 from ge import graph, runtime
+from ge._base.limits import LARGEST_RANK, LARGEST_SIZE
+from ge._compiler.loops.host import call_host
+from ge._compiler.loops.tensor import Tensor
 from ge.custom_op import attributes
 from ge.error import GeError, GraphError, ShapeError, UnsupportedError
 from ge.graph.checks import expect, expect_list
+from ge.graph.prototype import Arity, Prototype, Slot
 from ge.graph.tensor_desc import UNKNOWN_DIM
-from ge.limits import LARGEST_RANK, LARGEST_SIZE
-from ge.loops.host import call_host
-from ge.loops.tensor import Tensor
-from ge.ops.building import also_building
-from ge.ops.definition import Definition, Effect, NeedsNode, annotation, attribute_of, register
-from ge.ops.prototype import Arity, Prototype, Slot
+from ge.ops.core.building import also_building
+from ge.ops.core.definition import Definition, Effect, NeedsNode, annotation, attribute_of, register
 from ge.runtime import TensorDesc
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from ge._base.types import Array
+from ge._runtime.host import HANDLERS, Wanted
 from ge.custom_op import attributes
 from ge.custom_op.context import EagerOpExecutionContext, current
 from ge.error import GeError, UnsupportedError
-from ge.executor.host import HANDLERS, Wanted
 from ge.graph.checks import expect
-from ge.loops.types import Array
 from ge.runtime import Tensor
 
 Class = TypeVar("Class", bound=type)

@@ -10,8 +10,8 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ge._base.json_text import expect_form, parse_json
 from ge.error import FileError, UnsupportedError
-from ge.json_text import expect_form, parse_json
 
 TABLE_KEY, RANK_KEY = "ge.exec.rankTableFile", "ge.exec.rankId"
 

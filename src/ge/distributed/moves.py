@@ -13,7 +13,7 @@ from ge.distributed.world import the_world
 from ge.error import GeError, InputError, ShapeError
 
 if TYPE_CHECKING:
-    from ge.loops.types import Array, DType
+    from ge._base.types import Array, DType
 
 _COLLECTIVES = "collectives"  # one channel, so that any difference in their order shows
 

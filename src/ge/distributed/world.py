@@ -24,7 +24,7 @@ from ge.distributed.launch import expect_world
 from ge.error import GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
-    from ge.loops.types import Array
+    from ge._base.types import Array
 
 WORLD_GROUP = "hccl_world_group"
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ge.arrays import array_of, is_array
+from ge._base.arrays import array_of, is_array
 from ge.error import GraphError
 from ge.es.node_factory import NodeFactory
 from ge.es.scopes import attr_scope, control_dependency_scope

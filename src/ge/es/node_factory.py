@@ -11,6 +11,8 @@ from weakref import WeakSet
 
 import numpy as np
 
+from ge._base.limits import MOST_OUTPUTS
+from ge._compiler.loops.tensor import NotConstantError
 from ge.error import GraphError, UnsupportedError
 from ge.es import scopes
 from ge.es.tensor_holder import TensorHolder
@@ -19,12 +21,10 @@ from ge.graph import Graph, Node, Tensor
 from ge.graph.checks import Uncopyable, expect, expect_integer, expect_list
 from ge.graph.graph import INPUT_TYPES, in_dependency_order
 from ge.graph.node import Endpoint
-from ge.limits import MOST_OUTPUTS
-from ge.loops.tensor import NotConstantError
+from ge.graph.prototype import Arity, Prototype, Slot
 from ge.ops import DEFINITIONS
-from ge.ops.lowering import Lowering
-from ge.ops.prototype import Arity, Prototype, Slot
-from ge.ops.versions import carried
+from ge.ops.core.lowering import Lowering
+from ge.ops.core.versions import carried
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from ge.arrays import array_of, is_array
+from ge._base.arrays import array_of, is_array
 from ge.error import GeError
 from ge.graph import Format, Node, TensorDesc
 from ge.graph.checks import expect_integer

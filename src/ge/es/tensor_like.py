@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 
-from ge.arrays import is_array
+from ge._base.arrays import is_array
 from ge.es.tensor_holder import TensorHolder
 from ge.graph import Tensor
 from ge.graph.attributes import write_attribute

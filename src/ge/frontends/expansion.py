@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from ge._base.limits import DEEPEST_NESTING, MOST_EXPANDED_BYTES, MOST_NODES
 from ge.error import UnsupportedError
-from ge.limits import DEEPEST_NESTING, MOST_EXPANDED_BYTES, MOST_NODES
 
 
 class Extent(NamedTuple):

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from ge._base.paths import path_of
+from ge._runtime.om.container import is_offline
+from ge._runtime.om.offline import weight_locations
 from ge.error import FileError, InputError, UnsupportedError
-from ge.executor.container import is_offline
-from ge.executor.offline import weight_locations
 from ge.frontends.formats import is_ge_file, is_tensorflow_file
 from ge.graph.files import air
-from ge.paths import path_of
 
 _SCHEME = "hf://"
 # As in the hub's own client, other revisions spell a slash %2F.

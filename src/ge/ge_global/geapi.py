@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from ge.building import Settings, failing_as
+from ge._compat.building import Settings, failing_as
 from ge.distributed import launch
 from ge.graph.checks import expect_options
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import warnings
 from enum import IntEnum
 
+from ge._base.spelling import suggestion
 from ge.error import InputError, UnsupportedError
-from ge.spelling import suggestion
 
 
 class EngineType(IntEnum):

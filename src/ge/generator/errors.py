@@ -5,8 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection
 
+from ge._base.spelling import suggestion
 from ge.error import InputError
-from ge.spelling import suggestion
 
 _NEAR_MISS = 0.7
 

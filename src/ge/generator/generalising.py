@@ -6,9 +6,9 @@ import math
 from dataclasses import replace
 from enum import StrEnum
 
-from ge.building import Settings
+from ge._compat.building import Settings
+from ge._runtime.limits import Limits
 from ge.error import ShapeError
-from ge.executor.limits import Limits
 from ge.generator.operators import UNBOUNDED, OperatorTensor, SingleOperator
 from ge.graph import Graph
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self, TypeAlias
 
-from ge.api import apply_passes
-from ge.building import Settings, build_bundle, build_offline, coded, offline_path, prepare
-from ge.compiler.inference import infer_descriptions
+from ge._api import apply_passes
+from ge._base.files import make_folder, together
+from ge._base.paths import path_of
+from ge._build.inference import infer_descriptions
+from ge._compat.building import Settings, build_bundle, build_offline, coded, offline_path, prepare
+from ge._runtime.om.offline import Bundle, OfflineModel
 from ge.error import DataTypeError, FileError, GeError, InputError, ShapeError, UnsupportedError
-from ge.executor.offline import Bundle, OfflineModel
-from ge.files import make_folder, together
 from ge.generator.engines import EngineType, choose_engine
 from ge.generator.metadata import model_metadata
 from ge.generator.operator_models import generalised_graph, operator_model
@@ -20,7 +21,6 @@ from ge.generator.operators import SingleOperator
 from ge.graph import Graph, TensorDesc
 from ge.graph.checks import expect, expect_list, expect_options
 from ge.graph.files import copy_graph
-from ge.paths import path_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 GraphsWithOptions: TypeAlias = Sequence[tuple[Graph, dict[str, str]]]

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ge.building import Settings
-from ge.executor.signature import TensorInfo
+from ge._compat.building import Settings
+from ge._runtime.signature import TensorInfo
 from ge.generator.generalising import BuildMode
 from ge.generator.operators import UNBOUNDED, OperatorTensor, SingleOperator
 from ge.graph import DataType, Graph, Tensor

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ge.building import coded
+from ge._base.json_text import Maybe, expect_form, parse_json
+from ge._base.paths import path_of
+from ge._base.spelling import suggestion
+from ge._base.types import Array
+from ge._compat.building import coded
 from ge.error import DataTypeError, FileError, InputError, ShapeError, UnsupportedError
 from ge.generator.errors import check_names
 from ge.generator.operators import OperatorTensor, SingleOperator
 from ge.graph import DataType, Format
+from ge.graph.prototype import Attribute
 from ge.graph.tensor_desc import UNKNOWN_DIM
-from ge.json_text import Maybe, expect_form, parse_json
-from ge.loops.types import Array
-from ge.ops.prototype import Attribute
-from ge.paths import path_of
-from ge.spelling import suggestion
 
 _TYPES = {
     **{each.name.removeprefix("DT_").lower(): each for each in DataType},

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ge.arrays import array_of
+from ge._base.arrays import array_of
+from ge._compiler.loops import tensor as loops
 from ge.error import DataTypeError, InputError, ShapeError, UnsupportedError
 from ge.generator.operator_ports import operator_node
 from ge.generator.operators import OperatorTensor, SingleOperator
@@ -15,9 +16,8 @@ from ge.graph import Format, Graph, Node, Tensor
 from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Endpoint
 from ge.graph.tensor_desc import UNKNOWN_DIM
-from ge.loops import tensor as loops
 from ge.ops import DEFINITIONS
-from ge.ops.lowering import Lowering
+from ge.ops.core.lowering import Lowering
 
 _ROW_MAJOR_FORMATS = "ND NCHW NHWC HWCN CHWN NCDHW NDHWC DHWCN DHWNC NC CN NCL"
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ge.building import Settings, build_offline, coded
-from ge.building.settings import GEAR_FLAGS
+from ge._base.spelling import suggestion
+from ge._compat.building import Settings, build_offline, coded
+from ge._compat.building.settings import GEAR_FLAGS
+from ge._runtime.om.offline import OfflineModel
 from ge.error import InputError, UnsupportedError
-from ge.executor.offline import OfflineModel
 from ge.generator.engines import EngineType, choose_engine
 from ge.generator.generalising import BuildMode, build_mode, generalised, limits_of
 from ge.generator.metadata import model_metadata, operator_metadata
@@ -15,7 +16,6 @@ from ge.generator.operator_graphs import operator_graph
 from ge.generator.operators import SingleOperator
 from ge.graph import Graph
 from ge.ops import DEFINITIONS
-from ge.spelling import suggestion
 
 _FOR_GRAPHS_ONLY = (
     *GEAR_FLAGS,

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
+from ge._base.limits import MOST_OUTPUTS
 from ge.error import GraphError, UnsupportedError
 from ge.generator.errors import check_names
 from ge.generator.operators import OperatorTensor, SingleOperator
 from ge.graph import DataType, Node
 from ge.graph.attributes import stored_attribute
-from ge.limits import MOST_OUTPUTS
+from ge.graph.prototype import Arity, Attribute, Prototype, Slot
 from ge.ops import DEFINITIONS
-from ge.ops.prototype import Arity, Attribute, Prototype, Slot
 
 
 def operator_node(operator: SingleOperator) -> Node:

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from ge._base.types import Array
 from ge.error import ShapeError
 from ge.graph import DataType, Format, TensorDesc
 from ge.graph.checks import expect, expect_integer, expect_list
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM
 from ge.graph.types import DataTypeLike, expect_data_type
-from ge.loops.types import Array
 
 Bounds: TypeAlias = Sequence[Sequence[Any]]
 """Pairs of a lowest and a highest number, both included."""

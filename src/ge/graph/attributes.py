@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ge.arrays import array_of, is_array
+from ge._base.arrays import array_of, is_array
 from ge.error import GraphError
 from ge.graph.checks import expect
 from ge.graph.tensor import Tensor

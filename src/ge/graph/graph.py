@@ -8,11 +8,11 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
+from ge._base.paths import path_of
 from ge.error import GraphError
 from ge.graph.attributes import read_attribute, write_attribute
 from ge.graph.checks import Uncopyable, expect
 from ge.graph.node import Endpoint, Node
-from ge.paths import path_of
 
 INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
 OUTPUT_TYPE = "NetOutput"

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ge.arrays import array_of, converted, is_array
+from ge._base.arrays import array_of, converted, is_array
+from ge._base.paths import path_of
 from ge.error import DataTypeError, FileError, GeError
 from ge.graph.checks import Uncopyable, expect
 from ge.graph.tensor_desc import Dimensions, Shape, TensorDesc
@@ -23,7 +24,6 @@ from ge.graph.types import (
     expect_data_type,
     numpy_type,
 )
-from ge.paths import path_of
 
 
 class Tensor(Uncopyable):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from ge.building import Settings, build_bundle, build_offline, failing_as, offline_path
+from ge._compat.building import Settings, build_bundle, build_offline, failing_as, offline_path
+from ge._runtime.om.offline import Bundle, OfflineModel
 from ge.error import GeError, InputError
-from ge.executor.offline import Bundle, OfflineModel
 from ge.graph import Graph
 from ge.graph.checks import Uncopyable, expect, expect_list, expect_options
 

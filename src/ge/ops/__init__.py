@@ -6,10 +6,10 @@ What it exports is all that a definition needs, a user's as well as a built-in o
 import importlib
 import pkgutil
 
-from ge.loops import arithmetic as math
-from ge.loops.program import require, require_equal
-from ge.loops.tensor import Tensor, checked_index
-from ge.ops.definition import (
+from ge._compiler.loops import arithmetic as math
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor, checked_index
+from ge.ops.core.definition import (
     DEFINITIONS,
     Bits,
     Bool,
@@ -20,12 +20,12 @@ from ge.ops.definition import (
     find_definition,
     operator,
 )
-from ge.ops.formulas import compute, reduce_over
+from ge.ops.core.formulas import compute, reduce_over
 
 __all__ = [
     "DEFINITIONS", "Bits", "Bool", "Float", "Ints", "Number", "Same", "Tensor", "checked_index",
     "compute", "find_definition", "math", "operator", "reduce_over", "require", "require_equal",
 ]  # fmt: skip
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)

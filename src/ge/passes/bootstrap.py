@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from types import ModuleType
 
-from ge.compiler.options import PASS_ENTRY_POINTS, PASS_PATH
-from ge.discovery import load_entry_points, load_plugins
+from ge._base.discovery import load_entry_points, load_plugins
+from ge._compiler.options import PASS_ENTRY_POINTS, PASS_PATH
 from ge.passes.registry import REGISTERED
 
 

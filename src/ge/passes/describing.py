@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ge.compiler.inference import infer_descriptions
-from ge.executor.signature import TensorInfo
+from ge._build.inference import infer_descriptions
+from ge._runtime.signature import TensorInfo
 from ge.graph import Format, Graph, Node, TensorDesc
 from ge.graph.files import copy_graph
 from ge.graph.graph import INPUT_TYPES

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ge.concurrency import lock_freed_by_fork
+from ge._base.concurrency import lock_freed_by_fork
+from ge._base.files import write_pieces
 from ge.error import FileError
-from ge.files import write_pieces
 from ge.passes.context import PassResult
 
 _lock = lock_freed_by_fork()

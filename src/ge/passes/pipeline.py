@@ -11,17 +11,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ge.compiler.inference import declare_inputs
-from ge.compiler.offline import self_contained
-from ge.compiler.options import PassOptions
-from ge.compiler.pipeline import output_names
+from ge._build.inference import declare_inputs
+from ge._build.pipeline import output_names
+from ge._build.road import self_contained
+from ge._compiler.options import PassOptions
+from ge._runtime.signature import TensorInfo
 from ge.error import DataTypeError, GeError, GraphError
-from ge.executor.signature import TensorInfo
 from ge.graph import Graph, Node, Tensor
 from ge.graph.files import copy_graph
 from ge.graph.graph import in_dependency_order
+from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
-from ge.ops.prototype import Arity
 from ge.passes.base import FusionBasePass, PassStage, RewritingPass
 from ge.passes.context import PassContext, PassError, PassResult, running
 from ge.passes.describing import describe_graph

@@ -9,7 +9,7 @@ from ge.graph import Graph, Node
 from ge.graph.files.conventions import CONSTANT_TYPES
 from ge.graph.graph import DEFAULT_OF, INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Endpoint
-from ge.ops import state
+from ge.ops.core import state
 
 SCHEDULING_ATTRIBUTES = (
     "_user_stream_label",

@@ -9,8 +9,8 @@ from ge.graph import Format, Graph, Node
 from ge.graph.files import copy_graph
 from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
 from ge.graph.node import Endpoint
-from ge.ops import state
-from ge.ops.application import ROUNDS_TO_FLOAT16
+from ge.ops.core import state
+from ge.ops.core.application import ROUNDS_TO_FLOAT16
 from ge.passes.context import PassContext
 from ge.passes.describing import describe_replacement, description_of, incoming_format, label
 from ge.passes.region import SCHEDULING_ATTRIBUTES, Region, is_constant, reads_variable

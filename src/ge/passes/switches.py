@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ge.compiler.options import Options, OptionWarning
+from ge._base.paths import path_of
+from ge._base.spelling import suggestion
+from ge._compiler.options import Options, OptionWarning
 from ge.error import InputError
-from ge.paths import path_of
-from ge.spelling import suggestion
 
 ALL = "ALL"
 

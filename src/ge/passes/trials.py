@@ -8,20 +8,20 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ge.compiler.inputs import describe_inputs
-from ge.compiler.offline import extras_of, uncompiled
-from ge.compiler.options import Options
-from ge.compiler.pipeline import output_names
-from ge.compiler.variants import first_question
+from ge._base.types import FLOATS, Array
+from ge._build.inputs import describe_inputs
+from ge._build.pipeline import output_names
+from ge._build.road import extras_of, uncompiled
+from ge._build.variants import first_question
+from ge._compiler.options import Options
+from ge._runtime.extended import Variables, described
+from ge._runtime.limits import NO_LIMITS
+from ge._runtime.model import Model
+from ge._runtime.signature import Feeds, TensorInfo, as_array, in_order
+from ge._runtime.threads import default_threads
 from ge.error import GeError, InputError
-from ge.executor.extended import Variables, described
-from ge.executor.limits import NO_LIMITS
-from ge.executor.model import Model
-from ge.executor.signature import Feeds, TensorInfo, as_array, in_order
-from ge.executor.threads import default_threads
 from ge.frontends import read_graph
 from ge.graph import Graph
-from ge.loops.types import FLOATS, Array
 from ge.passes.base import FusionBasePass, PassStage
 from ge.passes.bootstrap import load_pass_plugins
 from ge.passes.context import PassError, PassResult

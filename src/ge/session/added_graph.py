@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from ge.api import build_model
-from ge.arrays import is_array
-from ge.building import Settings, prepare
-from ge.building.edits import label_input
-from ge.building.steps import report_build
-from ge.compiler.inputs import axes_tied_to
+from ge._api import build_model
+from ge._base.arrays import is_array
+from ge._base.types import Array
+from ge._build.inputs import axes_tied_to
+from ge._compat.building import Settings, prepare
+from ge._compat.building.edits import label_input
+from ge._compat.building.steps import report_build
+from ge._runtime.extended import Variables
+from ge._runtime.model import Model
+from ge._runtime.signature import TensorInfo, as_array
+from ge._runtime.threads import default_threads
 from ge.error import InputError
-from ge.executor.extended import Variables
-from ge.executor.model import Model
-from ge.executor.signature import TensorInfo, as_array
-from ge.executor.threads import default_threads
 from ge.graph import Format, Graph, Tensor
 from ge.graph.files import copy_graph
-from ge.loops.types import Array
 
 _MOST_MODELS = 16  # for one graph, each compiled for other shapes, types or formats
 

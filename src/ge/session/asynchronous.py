@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 
-from ge.device.streams import Stream, detached
+from ge._base.types import Array
+from ge._compat.device.streams import Stream, detached
 from ge.error import api_error
 from ge.graph import Placement, Tensor
 from ge.graph.checks import expect_integer
-from ge.loops.types import Array
 from ge.session.added_graph import AddedGraph
 from ge.session.device_tensor import DeviceTensor, placed
 

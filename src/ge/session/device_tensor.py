@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from ge._base.types import Array
+from ge._compat.device import memory
+from ge._compat.device.streams import detached, wait_for_all
 from ge.allocator import Allocator, MemBlock
-from ge.device import memory
-from ge.device.streams import detached, wait_for_all
 from ge.error import GeError
 from ge.graph import Format, Placement, Tensor
-from ge.loops.types import Array
 
 
 class DeviceTensor(Tensor):

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
+from ge._base.arrays import is_array
+from ge._compat.building import Settings, failing_as
+from ge._compat.device.streams import STREAMS
+from ge._runtime.extended import Variables
 from ge.allocator import Allocator
-from ge.arrays import is_array
-from ge.building import Settings, failing_as
-from ge.device.streams import STREAMS
 from ge.distributed import launch
 from ge.error import GeError
-from ge.executor.extended import Variables
 from ge.ge_global import GeApi
 from ge.graph import Graph, Tensor
 from ge.graph.checks import Uncopyable, expect, expect_integer, expect_options

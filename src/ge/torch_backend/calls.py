@@ -10,12 +10,12 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from ge._base.types import BOOL
 from ge.frontends.torch.holders import permute, sizes_of
 from ge.frontends.torch.importer import Importer
 from ge.frontends.torch.nodes import base_of
 from ge.frontends.torch.tensors import dimension, memory_order
 from ge.graph import Graph
-from ge.loops.types import BOOL
 from ge.torch_backend import crossing
 from ge.torch_backend.partition import Segment
 from ge.torch_backend.settings import Settings

@@ -14,6 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from ge._base.symbolic import dense_strides
+from ge._base.types import Array, DType
 from ge.error import InputError
 from ge.frontends.torch.tensors import (
     TORCH_TYPES,
@@ -23,8 +25,6 @@ from ge.frontends.torch.tensors import (
     memory_order,
     type_of,
 )
-from ge.loops.types import Array, DType
-from ge.symbolic import dense_strides
 
 Step: TypeAlias = Callable[[Any], Any]
 

@@ -17,14 +17,14 @@ import numpy as np
 import torch
 from torch.fx import GraphModule, Node
 
-from ge.concurrency import lock_freed_by_fork
+from ge._base.concurrency import lock_freed_by_fork
+from ge._base.types import FLOATS
 from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.frontends.torch.holders import Holder, dtype_of
 from ge.frontends.torch.nodes import is_view, needed_by
 from ge.frontends.torch.tensors import array_of, example, memory_order
 from ge.graph import Tensor
-from ge.loops.types import FLOATS
 from ge.torch_backend import crossing
 from ge.torch_backend.calls import Call, compile_call, import_segment, on_its_device
 from ge.torch_backend.partition import Segment

@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from ge import api
+from ge import _api as api
+from ge._runtime.model import Model
 from ge.es import GraphBuilder
-from ge.executor.model import Model
 from ge.graph import Graph
 from ge.graph.checks import expect
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ge.api import describe_inputs
-from ge.compiler.inference import infer_descriptions
+from ge._api import describe_inputs
+from ge._build.inference import infer_descriptions
 from ge.error import InputError, UnsupportedError
 from ge.graph import Graph, Node
 from ge.graph.checks import expect, expect_list
 from ge.graph.tensor_desc import Dimensions, dimensions_of
-from ge.ops.lowering import refuse_unsupported
+from ge.ops.core.lowering import refuse_unsupported
 
 
 class GeUtils:

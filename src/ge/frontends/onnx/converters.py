@@ -13,10 +13,10 @@ from typing import TypeAlias, TypeVar
 
 from onnx import AttributeProto
 
+from ge._base.types import Array
 from ge.error import GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.graph.graph import DEFAULT_OF
-from ge.loops.types import Array
 
 Holder: TypeAlias = TensorHolder
 Ints: TypeAlias = Sequence[int]

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import onnx
 from onnx import defs
 
-from ge.discovery import load_operators
+from ge._base.discovery import load_operators
 from ge.error import UnsupportedError
 from ge.frontends.expansion import Expansion, Extent, total, within_limits
 from ge.frontends.onnx.converters import Converter, find_converter

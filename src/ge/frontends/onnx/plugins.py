@@ -13,8 +13,8 @@ from ge.error import GeError, GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.graph import Node, Operator
 from ge.graph.files.ports import Side, groups_by_position, prototype_of, slots_of
+from ge.graph.prototype import Arity
 from ge.onnx_plugin import OnnxNode, OnnxPlugin
-from ge.ops.prototype import Arity
 
 
 def apply_plugin(

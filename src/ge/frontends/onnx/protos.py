@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
+from ge._base.types import Array
 from ge.error import DataTypeError, GraphError, UnsupportedError
 from ge.graph import DataType
 from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.graph.types import data_type_of
-from ge.loops.types import Array
 
 _PACKED = re.compile(r"(?:INT|FLOAT)([246])(?![0-9])")  # the types of fewer than 8 bits
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from ge._base.spelling import suggestion
 from ge.error import InputError
 from ge.frontends.tensorflow.converters import CONVERTERS
 from ge.frontends.tensorflow.functions import Operation, Port
@@ -12,7 +13,6 @@ from ge.frontends.tensorflow.operators.direct import COMPARISONS
 from ge.frontends.tensorflow.protos import data_type, shape_of
 from ge.frontends.tensorflow.schema import Message
 from ge.graph import DataType
-from ge.spelling import suggestion
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
+from ge._base.paths import path_of
 from ge.error import GraphError, InputError
 from ge.frontends import formats
 from ge.frontends.tensorflow import live
@@ -17,7 +18,6 @@ from ge.frontends.tensorflow.schema import GraphDef, Message
 from ge.graph import Graph
 from ge.graph.files.air import TEXT_SUFFIXES, errors_of, parse_text_message
 from ge.graph.types import DataTypeLike
-from ge.paths import path_of
 
 
 def import_file(

@@ -10,9 +10,9 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TypeAlias
 
+from ge._base.limits import DEEPEST_NESTING
 from ge.error import GraphError, UnsupportedError
 from ge.frontends.tensorflow.functions import Function, Operation, Port, function_of
-from ge.limits import DEEPEST_NESTING
 
 FRAME_TYPES = ("Enter", "Exit", "LoopCond", "NextIteration")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ge._base.types import Array
 from ge.error import GraphError, InputError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.frontends.tensorflow import accesses, ends
@@ -19,7 +20,6 @@ from ge.frontends.tensorflow.values import Value, describe
 from ge.graph import Graph, Tensor
 from ge.graph.graph import SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.types import DataTypeLike
-from ge.loops.types import Array
 
 
 @dataclass(frozen=True)

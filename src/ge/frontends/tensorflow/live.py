@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from ge._base.types import Array
 from ge.error import FileError, GeError, InputError, UnsupportedError
 from ge.frontends.tensorflow.importer import Cut, Signature, import_graph
 from ge.frontends.tensorflow.schema import GraphDef, Message
 from ge.graph import Graph
 from ge.graph.types import DataTypeLike
-from ge.loops.types import Array
 
 _DEFAULT_SIGNATURE = "serving_default"
 

@@ -1,4 +1,4 @@
-"""Holds the nodes that an operation became to TensorFlow's rules: see `ge.ops.dialects`."""
+"""Holds the nodes that an operation became to TensorFlow's rules: see `ge.ops.core.dialects`."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
+from ge._base.limits import LARGEST_RANK
 from ge.frontends.tensorflow.values import Holder, Value
 from ge.graph import Node
-from ge.limits import LARGEST_RANK
-from ge.ops.dialects import DIALECT, RANKS, VARIANTS
+from ge.ops.core.dialects import DIALECT, RANKS, VARIANTS
 
 # The rank of each input, where TensorFlow is stricter than our operator. "_" allows any.
 _RANKS = {

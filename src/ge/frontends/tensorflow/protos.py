@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ge._base.types import Array
 from ge.error import DataTypeError, GraphError, UnsupportedError
 from ge.frontends.tensorflow.schema import REFERENCE, TYPE_NAMES, Message
 from ge.graph import DataType
-from ge.loops.types import Array
 
 _VALUE_FIELDS = {
     DataType.DT_FLOAT: "float_val",

@@ -15,13 +15,13 @@ import torch
 from torch._ops import OpOverload
 from torch.fx import Node
 
+from ge._base.types import NARROW_FLOATS, DType, working_type
 from ge.error import UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.frontends.torch.holders import Holder, Scalar, Sizes, constant, vector
 from ge.frontends.torch.nodes import REPLAYS, unwrapped
 from ge.frontends.torch.tensors import type_of
-from ge.loops.types import NARROW_FLOATS, DType, working_type
 
 Converter: TypeAlias = Callable[..., Holder | Sequence[Holder | None]]
 Function = TypeVar("Function", bound=Converter)

@@ -14,7 +14,7 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
-from ge.concurrency import lock_freed_by_fork
+from ge._base.concurrency import lock_freed_by_fork
 from ge.frontends.torch.converters import find_converter
 from ge.frontends.torch.nodes import DRAWS
 from ge.frontends.torch.rehearsals import RejectedError, result_types

@@ -21,12 +21,12 @@ from torch.fx import Node
 from torch.utils import _pytree as pytree
 from torch.utils._sympy.printers import PythonPrinter
 
+from ge._base.types import FLOAT64, INT64
 from ge.error import UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.frontends.torch.holders import Holder, cast, constant, sizes_of
 from ge.frontends.torch.tensors import type_of
-from ge.loops.types import FLOAT64, INT64
 
 # A traced size stands for 0 and 1 too, though its range starts at 2.
 _LOWEST_TRACED_SIZE = 2

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ge._base.types import DType
 from ge.error import UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as ops
 from ge.graph import DataType
-from ge.loops.types import DType
 
 Holder: TypeAlias = TensorHolder
 Size: TypeAlias = int | Holder

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from ge._base.types import SUPPORTED, Array, DType
 from ge.error import UnsupportedError
-from ge.loops.types import SUPPORTED, Array, DType
 
 NUMPY_TYPES: dict[torch.dtype, DType] = {
     found: dtype

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from google.protobuf import text_format
 
+from ge._base.files import together, write_pieces, writing
+from ge._base.paths import expect_name_for, link_chain
 from ge.error import DataTypeError, FileError, GraphError
-from ge.files import together, write_pieces, writing
 from ge.graph.files.copying import all_graphs
 from ge.graph.files.decoding import Decoder, parse_model
 from ge.graph.files.encoding import Encoder, serialised, with_files_read
@@ -20,7 +21,6 @@ from ge.graph.files.weight_folder import WeightFolder
 from ge.graph.files.writing import Writer
 from ge.graph.graph import Graph, in_dependency_order
 from ge.graph.tensor import Tensor
-from ge.paths import expect_name_for, link_chain
 
 MOST_INLINE_BYTES = 2**31 - 2**27  # of weights; the rest of protobuf's 2 GB is for the nodes
 OM_MAGIC = b"IMOD"

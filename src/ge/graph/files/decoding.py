@@ -10,6 +10,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from ge._base.limits import DEEPEST_NESTING
 from ge.error import GeError, GraphError
 from ge.graph.files import conventions, foreign, weights
 from ge.graph.files.conventions import (
@@ -34,7 +35,6 @@ from ge.graph.graph import (
 )
 from ge.graph.node import Endpoint, Node
 from ge.graph.tensor import Tensor
-from ge.limits import DEEPEST_NESTING
 
 
 def decode_graph(data: bytes | memoryview, fetch: Fetch | None = None) -> Graph:

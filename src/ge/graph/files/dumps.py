@@ -10,14 +10,14 @@ from pathlib import Path
 
 from google.protobuf import text_format
 
-from ge.files import make_folder, replacing
+from ge._base.files import make_folder, replacing
+from ge._base.paths import path_of
 from ge.graph.files.conventions import CONSTANT_TYPES
 from ge.graph.files.encoding import Encoder, with_files_read
 from ge.graph.files.readable import readable_text
 from ge.graph.files.schema import Message
 from ge.graph.files.writing import Writer
 from ge.graph.graph import DumpFormat, Graph
-from ge.paths import path_of
 
 _FILE_NAMES = {
     DumpFormat.kOnnx: "ge_onnx_{}.pbtxt",

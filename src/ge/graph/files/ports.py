@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from ge.graph.files.conventions import names_in
 
 if TYPE_CHECKING:
-    from ge.ops.prototype import Prototype, Slot
+    from ge.graph.prototype import Prototype, Slot
 
 Side: TypeAlias = Literal["input", "output", "subgraph"]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ge._base.json_text import parse_json
 from ge.error import DataTypeError
 from ge.graph.files import conventions
 from ge.graph.files.conventions import EXTRAS, EmptyList, Opaque, OpaqueTensor, text_of
@@ -17,7 +18,6 @@ from ge.graph.files.schema import LIST_FIELDS, WIRE_TYPES, Message
 from ge.graph.tensor import Tensor
 from ge.graph.tensor_desc import TensorDesc
 from ge.graph.types import DataType, Format, numpy_type
-from ge.json_text import parse_json
 
 Fetch = Callable[[int], NDArray[Any]]
 

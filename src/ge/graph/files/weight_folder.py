@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ge._base.files import make_folder, remove_afterwards, write_pieces
+from ge._base.neighbours import unclaimed
 from ge.error import DataTypeError
-from ge.files import make_folder, remove_afterwards, write_pieces
 from ge.graph.files.writing import raw_bytes
 from ge.graph.graph import Graph
 from ge.graph.node import Node
 from ge.graph.tensor import Tensor
-from ge.neighbours import unclaimed
 
 _NAME_TAG = b"\x0a"  # a ModelDef's first field
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ge._base.paths import link_chain, path_of
 from ge.error import FileError
 from ge.graph.tensor import Tensor
 from ge.graph.types import DataType, numpy_type
-from ge.paths import link_chain, path_of
 
 _BLOBS = "blobs"
 

@@ -1,9 +1,9 @@
 """Kernels written as loop-level graphs, which `ge.ascir` builds."""
 
-from ge.loops.tensor import Tensor
+from ge._compiler.loops.tensor import Tensor
 from ge.ops.ascir.files import read_kernel
 from ge.ops.ascir.lowering import lower_kernel
-from ge.ops.definition import operator
+from ge.ops.core.definition import operator
 
 
 @operator(outputs="*y", ours=True)

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ge.error import ShapeError
-from ge.loops.program import require
-from ge.loops.tensor import Tensor, compute
-from ge.loops.values import Value, guard
-from ge.ops.ascir.sizes import representable
-from ge.ops.ascir.views import View
-from ge.symbolic import (
+from ge._base.symbolic import (
     Shape,
     Size,
     Symbol,
@@ -24,6 +18,12 @@ from ge.symbolic import (
     terms_of,
     unflatten_index,
 )
+from ge._compiler.loops.program import require
+from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.values import Value, guard
+from ge.error import ShapeError
+from ge.ops.ascir.sizes import representable
+from ge.ops.ascir.views import View
 
 
 def _holds_unless_empty(margin: Size, repeats: Shape) -> bool:

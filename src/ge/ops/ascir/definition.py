@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ge._base.symbolic import Expression, Size
+from ge._base.types import DType
+from ge._compiler.loops.program import require
 from ge.error import DataTypeError, GraphError
-from ge.loops.program import require
-from ge.loops.types import DType
 from ge.ops.ascir.kernels import Declared, KernelNode
 from ge.ops.ascir.sizes import Sizes
 from ge.ops.ascir.views import View, completed
-from ge.symbolic import Expression, Size
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from collections.abc import Callable, Collection
 from functools import reduce
 from typing import Any
 
-from ge import symbolic
+from ge._base import symbolic
+from ge._base.json_text import Maybe, expect_form, parse_json
+from ge._base.limits import LARGEST_SIZE, MOST_KERNEL_TERMS
+from ge._base.symbolic import Expression, Size, Symbol
+from ge._base.types import SUPPORTED
 from ge.error import GraphError, UnsupportedError
-from ge.json_text import Maybe, expect_form, parse_json
-from ge.limits import LARGEST_SIZE, MOST_KERNEL_TERMS
-from ge.loops.types import SUPPORTED
 from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode
-from ge.symbolic import Expression, Size, Symbol
 
 VERSION = 1
 

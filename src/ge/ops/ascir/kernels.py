@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ge._base.symbolic import Shape, Size
+from ge._base.types import DType
 from ge.error import GraphError
-from ge.loops.types import DType
-from ge.symbolic import Shape, Size
 
 
 class Declared(NamedTuple):

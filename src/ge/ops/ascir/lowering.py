@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeAlias
 
+from ge._base.types import DType
+from ge._compiler.loops.program import Origin, Program, current_program
+from ge._compiler.loops.stages import Input
+from ge._compiler.loops.tensor import Tensor
 from ge.error import GeError, GraphError, UnsupportedError
-from ge.loops.program import Origin, Program, current_program
-from ge.loops.stages import Input
-from ge.loops.tensor import Tensor
-from ge.loops.types import DType
 from ge.ops.ascir import pointwise, structure  # noqa: F401  (they define operators)
 from ge.ops.ascir.definition import OPERATORS, Site
 from ge.ops.ascir.kernels import KernelGraph, KernelNode

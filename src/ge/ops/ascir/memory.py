@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ge.concurrency import cached_property
+from ge._base.concurrency import cached_property
+from ge._base.symbolic import Shape, Size, flatten_index, minimum, product
+from ge._base.types import FLOAT32, DType
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.values import Value, literal
 from ge.error import DataTypeError, GraphError, ShapeError
-from ge.loops.program import require, require_equal
-from ge.loops.tensor import Tensor, compute
-from ge.loops.types import FLOAT32, DType
-from ge.loops.values import Value, literal
-from ge.ops import gathering
+from ge.ops.arrays import gathering
 from ge.ops.ascir.addressing import ends, read, require_inside, require_nested, written
 from ge.ops.ascir.definition import Site, kernel_operator
 from ge.ops.ascir.kernels import Declared
 from ge.ops.ascir.sizes import paired, representable
 from ge.ops.ascir.views import Tile, View, completed
-from ge.symbolic import Shape, Size, flatten_index, minimum, product
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ge.error import DataTypeError, GraphError
-from ge.loops import arithmetic
-from ge.loops.arithmetic import where
-from ge.loops.tensor import Tensor, full
-from ge.loops.types import (
+from ge._base.types import (
     BOOL,
     FLOAT64,
     FLOATS,
@@ -25,11 +21,16 @@ from ge.loops.types import (
     category,
     extremes,
 )
-from ge.loops.values import literal
-from ge.ops import activations, elementwise, logic
+from ge._compiler.loops import arithmetic
+from ge._compiler.loops.arithmetic import where
+from ge._compiler.loops.tensor import Tensor, full
+from ge._compiler.loops.values import literal
+from ge.error import DataTypeError, GraphError
 from ge.ops.ascir.definition import OPERATORS, KernelOperator, Site, attributes_of, kernel_operator
 from ge.ops.ascir.memory import data_type
 from ge.ops.ascir.views import Tile, common_extents
+from ge.ops.maths import elementwise, logic
+from ge.ops.nn import activations
 
 ELEMENTWISE = {"Where", "Select", "LShift", "RShift"}
 """The operators that need nothing but operands and attributes. `_define` adds the rest."""

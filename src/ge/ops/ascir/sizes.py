@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ge.error import ShapeError
-from ge.loops.program import current_program, require
-from ge.loops.stages import Measured
-from ge.ops.ascir.views import View
-from ge.symbolic import (
+from ge._base.symbolic import (
     Function,
     Quotient,
     Shape,
@@ -25,6 +21,10 @@ from ge.symbolic import (
     terms_of,
     variables_of,
 )
+from ge._compiler.loops.program import current_program, require
+from ge._compiler.loops.stages import Measured
+from ge.error import ShapeError
+from ge.ops.ascir.views import View
 
 _UNUSED = -1  # the default of a size that a call may state, but that nothing reads
 _LARGEST_FACTOR = 2**56

@@ -6,21 +6,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 
+from ge._base.symbolic import Shape, Size
+from ge._base.types import BOOL, INT32, INT64, NUMBERS, DType, promote
+from ge._compiler.loops.program import require_equal
+from ge._compiler.loops.tensor import Tensor, full
+from ge._compiler.loops.values import literal
 from ge.error import GraphError, ShapeError
 from ge.graph.types import data_type_of
-from ge.loops.program import require_equal
-from ge.loops.tensor import Tensor, full
-from ge.loops.types import BOOL, INT32, INT64, NUMBERS, DType, promote
-from ge.loops.values import literal
+from ge.ops.arrays.joining import concatenate
+from ge.ops.arrays.searching import ArgExtreme
+from ge.ops.arrays.slicing import Span, take_spans
 from ge.ops.ascir.definition import OPERATORS, KernelOperator, Site, kernel_operator
 from ge.ops.ascir.memory import data_type
 from ge.ops.ascir.pointwise import of_one_type, settled
 from ge.ops.ascir.views import Tile, View, listed
-from ge.ops.joining import concatenate
-from ge.ops.matmul import product, refuse_offsets
-from ge.ops.searching import ArgExtreme
-from ge.ops.slicing import Span, take_spans
-from ge.symbolic import Shape, Size
+from ge.ops.maths.matmul import product, refuse_offsets
 
 
 @kernel_operator()

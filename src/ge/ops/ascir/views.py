@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ge._base.symbolic import Shape, Size, dense_strides, minimum
+from ge._compiler.loops.program import require_equal
+from ge._compiler.loops.tensor import Tensor, compute
 from ge.error import GraphError, ShapeError
-from ge.loops.program import require_equal
-from ge.loops.tensor import Tensor, compute
 from ge.ops.ascir.kernels import Declared
-from ge.symbolic import Shape, Size, dense_strides, minimum
 
 
 class View(NamedTuple):

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from ge._base.symbolic import Size, is_negative, maximum, nonnegative, product
+from ge._base.types import INT64
+from ge._compiler.loops.checks import check
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor, full
+from ge._compiler.loops.values import size_value
 from ge.error import ShapeError
-from ge.loops.checks import check
-from ge.loops.program import require, require_equal
-from ge.loops.tensor import Tensor, full
-from ge.loops.types import INT64
-from ge.loops.values import size_value
-from ge.ops import blocks, gathering, padding, positions, scattering, slicing, views
-from ge.ops.definition import Ints
+from ge.ops.arrays import gathering, padding, positions, scattering, slicing, views
+from ge.ops.core.definition import Ints
+from ge.ops.cv import blocks
 from ge.ops.tensorflow.common import as_tensorflow
-from ge.symbolic import Size, is_negative, maximum, nonnegative, product
 
 
 @as_tensorflow(views.Reshape)

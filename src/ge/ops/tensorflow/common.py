@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ge._base.symbolic import Size
+from ge._base.types import FLOATS, limits
+from ge._compiler.loops.arithmetic import where
+from ge._compiler.loops.program import require_equal
 from ge.error import ShapeError
-from ge.loops.arithmetic import where
-from ge.loops.program import require_equal
-from ge.loops.types import FLOATS, limits
-from ge.ops.casts import Elements
-from ge.ops.dialects import variant
-from ge.symbolic import Size
+from ge.ops.core.dialects import variant
+from ge.ops.maths.casts import Elements
 
 as_tensorflow = partial(variant, "tensorflow")
 

@@ -3,25 +3,19 @@
 import math
 from typing import Any
 
+from ge._base.symbolic import Size, maximum, minimum
+from ge._compiler.loops.checks import check
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor, compute, vector_of
+from ge._compiler.loops.values import guard, literal
 from ge.error import ShapeError, UnsupportedError
-from ge.loops.checks import check
-from ge.loops.program import require, require_equal
-from ge.loops.tensor import Tensor, compute, vector_of
-from ge.loops.values import guard, literal
-from ge.ops import (
-    channels,
-    einsum,
-    fitted_convolution,
-    image_resizing,
-    matmul,
-    pooling,
-    suppression,
-)
-from ge.ops.definition import Ints
-from ge.ops.layouts import channels_back
+from ge.ops.core.definition import Ints
+from ge.ops.cv import image_resizing, suppression
+from ge.ops.maths import einsum, matmul
+from ge.ops.nn import channels, fitted_convolution, pooling
+from ge.ops.nn.layouts import channels_back
+from ge.ops.nn.windows import Sliding
 from ge.ops.tensorflow.common import as_candidates, as_tensorflow, require_same
-from ge.ops.windows import Sliding
-from ge.symbolic import Size, maximum, minimum
 
 
 @as_tensorflow(matmul.BatchMatMul)

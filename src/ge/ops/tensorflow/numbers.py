@@ -3,21 +3,23 @@
 import math
 from typing import Any
 
+from ge._base.symbolic import LARGEST_SIZE, maximum
+from ge._base.types import FLOAT64, FLOATS, INT64, NARROW_FLOATS, working_type
+from ge._compiler.loops import arithmetic
+from ge._compiler.loops.arithmetic import where
+from ge._compiler.loops.checks import check
+from ge._compiler.loops.program import require_equal
+from ge._compiler.loops.tensor import Tensor, full
+from ge._compiler.loops.values import size_value
 from ge.graph import DataType
-from ge.loops import arithmetic
-from ge.loops.arithmetic import where
-from ge.loops.checks import check
-from ge.loops.program import require_equal
-from ge.loops.tensor import Tensor, full
-from ge.loops.types import FLOAT64, FLOATS, INT64, NARROW_FLOATS, working_type
-from ge.loops.values import size_value
-from ge.ops import activations, constants, elementwise, logic, searching, sorting, special_functions
-from ge.ops.gathering import take
-from ge.ops.joining import Pack
-from ge.ops.positions import positions
-from ge.ops.scans import index_type
+from ge.ops.arrays import constants, searching, sorting
+from ge.ops.arrays.gathering import take
+from ge.ops.arrays.joining import Pack
+from ge.ops.arrays.positions import positions
+from ge.ops.maths import elementwise, logic, special_functions
+from ge.ops.maths.scans import index_type
+from ge.ops.nn import activations
 from ge.ops.tensorflow.common import as_candidates, as_tensorflow, require_same
-from ge.symbolic import LARGEST_SIZE, maximum
 
 
 def _check_beside(x: Tensor, condition: Tensor, message: str) -> None:

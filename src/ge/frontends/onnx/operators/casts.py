@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from ge._base.types import SMALL_FLOATS
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, converts
 from ge.frontends.onnx.protos import data_type
-from ge.loops.types import SMALL_FLOATS
 
 
 @converts("Cast", since=6)

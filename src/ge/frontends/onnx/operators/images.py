@@ -8,7 +8,7 @@ import numpy as np
 
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
-from ge.ops.definition import expect_one_of
+from ge.ops.core.definition import expect_one_of
 
 
 @converts("Pad", since=2)

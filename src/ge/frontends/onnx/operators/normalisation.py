@@ -8,7 +8,7 @@ from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Site, converts
 from ge.frontends.onnx.protos import data_type
 from ge.graph import DataType
-from ge.ops.definition import expect_one_of
+from ge.ops.core.definition import expect_one_of
 
 
 @converts("BatchNormalization", since=7)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from onnx import SparseTensorProto
 
+from ge._base.types import Array
 from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts, known_value
 from ge.frontends.onnx.protos import data_type, dense_array_of
 from ge.graph import DataType, Tensor
-from ge.loops.types import Array
 
 
 @converts("Constant")

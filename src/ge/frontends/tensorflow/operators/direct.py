@@ -10,8 +10,8 @@ from ge.frontends.layouts import reading_as
 from ge.frontends.tensorflow.converters import CONVERTERS, Converter, Site
 from ge.frontends.tensorflow.values import Holder
 from ge.graph import DataType, Format
+from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
-from ge.ops.prototype import Arity
 
 REQUIRED, NHWC = inspect.Parameter.empty, Format.FORMAT_NHWC
 COMPARISONS = """Equal NotEqual Greater GreaterEqual Less LessEqual IsFinite IsInf IsNan LogicalAnd

@@ -9,9 +9,9 @@ from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.tensorflow.converters import Ints, converts
 from ge.frontends.tensorflow.values import Holder
-from ge.ops.definition import expect_one_of
-from ge.ops.layouts import IMAGE_LAYOUTS, VOLUME_LAYOUTS
-from ge.ops.windows import spatial_entries
+from ge.ops.core.definition import expect_one_of
+from ge.ops.nn.layouts import IMAGE_LAYOUTS, VOLUME_LAYOUTS
+from ge.ops.nn.windows import spatial_entries
 
 
 def _pads(padding: str, explicit: Ints, layout: str) -> list[int]:

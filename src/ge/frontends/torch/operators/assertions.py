@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ge._base.types import BOOL, INT64
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import Holder, Scalar, Size
-from ge.loops.types import BOOL, INT64
 
 
 @converts("_assert_async", "_assert_scalar")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ge._base.types import FLOAT64, FLOATS, INT32, INT64, DType
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import Holder, Scalar, Sizes, broadcast, cast, dtype_of, sizes_of
 from ge.frontends.torch.operators.elementwise import widened
-from ge.loops.types import FLOAT64, FLOATS, INT32, INT64, DType
 
 
 @converts("full")

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch.fx import Node
 
+from ge._base.types import BOOL, FLOAT32, FLOATS, INT64, NARROW_FLOATS, DType
 from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import Holder, Scalar, cast, constant, dtype_of, product, sizes_of
 from ge.frontends.torch.tensors import numpy_type, type_of
-from ge.loops.types import BOOL, FLOAT32, FLOATS, INT64, NARROW_FLOATS, DType
 
 _NAMED_ALIKE = """
     Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Cos Cosh Digamma Erf Erfc Exp Exp2 Expm1 Floor

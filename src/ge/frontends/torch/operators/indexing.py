@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ge._base.types import BOOL, FLOATS, INT64, UINT8
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import (
@@ -25,7 +26,6 @@ from ge.frontends.torch.holders import (
     vector,
 )
 from ge.frontends.torch.tensors import inverse
-from ge.loops.types import BOOL, FLOATS, INT64, UINT8
 
 Indices = Sequence[Holder | None]
 

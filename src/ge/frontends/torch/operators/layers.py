@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from torch.fx import Node
 
+from ge._base.types import NARROW_FLOATS, working_type
 from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
@@ -26,7 +27,6 @@ from ge.frontends.torch.holders import (
 from ge.frontends.torch.nodes import named_arguments
 from ge.frontends.torch.operators.elementwise import widened
 from ge.frontends.torch.tensors import dimension
-from ge.loops.types import NARROW_FLOATS, working_type
 
 Results = list[Holder | None]
 

@@ -9,12 +9,12 @@ from functools import reduce
 
 import torch
 
+from ge._base.types import FLOAT64, FLOATS, INT64
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
 from ge.frontends.torch.holders import Holder, Scalar, dtype_of, product, reshape, sizes_of
 from ge.frontends.torch.operators.elementwise import COMPARISONS, apply, check_divisor
 from ge.frontends.torch.tensors import type_of
-from ge.loops.types import FLOAT64, FLOATS, INT64
 
 _ARITHMETIC: dict[object, str] = {
     operator.add: "Add",

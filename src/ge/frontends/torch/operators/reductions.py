@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ge._base.types import BOOL, INT64, working_type
 from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
@@ -27,7 +28,6 @@ from ge.frontends.torch.holders import (
 )
 from ge.frontends.torch.operators.elementwise import widened
 from ge.graph import DataType
-from ge.loops.types import BOOL, INT64, working_type
 
 Axes = int | Ints | None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ge._base.types import INT64
 from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
@@ -29,7 +30,6 @@ from ge.frontends.torch.holders import (
 )
 from ge.frontends.torch.nodes import base_of
 from ge.frontends.torch.tensors import dimension, inverse, is_dense, memory_order
-from ge.loops.types import INT64
 
 _END = 2**63 - 1
 _PADDINGS = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ge._base.types import FLOATS, working_type
 from ge.error import UnsupportedError
 from ge.es import all as ops
 from ge.frontends.torch.converters import Site, converts
@@ -26,7 +27,6 @@ from ge.frontends.torch.holders import (
     unsqueeze,
     vector,
 )
-from ge.loops.types import FLOATS, working_type
 
 
 def _each(values: Sizes, count: int) -> list[int]:

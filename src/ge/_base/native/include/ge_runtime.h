@@ -1,0 +1,493 @@
+/* Runs the models that `ge compile --emit c` writes. It is C11 and C++, and needs libc and
+ * pthreads.
+ *
+ *     ge_model model;
+ *     if (ge_open(&model, &net_program, "net.weights", 0) || ge_run(&model, inputs, outputs))
+ *         puts(model.error);
+ *     ge_close(&model);
+ *
+ * A ge_model serves one call at a time. Open one for each calling thread: they share the weights
+ * and one pool of workers.
+ */
+#ifndef GE_RUNTIME_H
+#define GE_RUNTIME_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define GE_INTERFACE 2
+#define GE_MOST_AXES 32
+
+/* Dense, in row-major order, and of the type that the model's port names. */
+typedef struct ge_tensor {
+    const void *data;
+    int rank;
+    int64_t shape[GE_MOST_AXES];
+} ge_tensor;
+
+typedef struct ge_port {
+    const char *name;
+    const char *type; /* NumPy's name for it */
+    int64_t element_bytes;
+    int rank;
+    /* Of an input, -1 - n stands for symbol n. Of an output, -1 is a size that a run gives. */
+    int64_t shape[GE_MOST_AXES];
+    /* Of a variable: where its first value is in the weights file. Of an output: 1 if the code
+     * finds memory for it, else 0. */
+    int64_t detail;
+} ge_port;
+
+/* What a model's header defines. The code takes the variables after the inputs, and gives the new
+ * values of the `assigned` ones after the outputs. */
+typedef struct ge_program {
+    int input_count, variable_count, output_count, assigned_count, symbol_count, slot_count;
+    const ge_port *ports; /* inputs, variables, outputs, then new values */
+    const int *assigned;
+    const char *const *symbols;
+    const char *const (*failures)[5]; /* the texts around the numbers of each message */
+    const char *identity;             /* the first 64 bytes of its weights file */
+    int64_t weight_bytes;
+    const char *target;
+    int (*runs_here)(void);
+    void (*measure)(int64_t *context, int64_t *sizes);
+    void (*run)(int64_t *context, int64_t *sizes, int64_t *tensors);
+    void (*dispatch)(void);
+    void *(*work)(void *worker);
+    uint64_t checksum; /* of its weights file */
+} ge_program;
+
+typedef struct ge_model {
+    const ge_program *program;
+    char error[1024]; /* why the last call failed */
+    void **memory;    /* by port. That of a variable holds its value, which may be changed. */
+    int64_t *capacity, *context, *sizes, *tensors;
+    void *weights;
+} ge_model;
+
+/* A weights file that open models share. This record follows its bytes in memory. */
+typedef struct ge_weights_ {
+    struct ge_weights_ *next;
+    void *data;
+    int64_t users;
+    /* Those of the library that read it, since another one may close the model. */
+    struct ge_weights_ **list;
+    pthread_mutex_t *lock;
+} ge_weights_;
+
+enum { GE_STEP_BYTES = 1 << 18, GE_LINE_BYTES = 4096 };
+
+/* The words through which generated code meets its caller, as in ge._runtime.context. */
+enum {
+    GE_WORD_THREADS = 0,
+    GE_WORD_POOL = 1,
+    GE_WORD_DISPATCH = 2,
+    GE_WORD_ALLOCATE = 3,
+    GE_WORD_RELEASE = 4,
+    GE_WORD_WEIGHTS = 5,
+    GE_WORD_FAILURE = 7,
+    GE_WORD_SLOTS = 12,
+    GE_POOL_WORKERS = 32,
+    GE_WORKER_POOL = 0,
+    GE_WORKER_NUMBER = 1,
+    GE_WORKER_MUTEX = 8,
+    GE_WORKER_CONDITION = 16,
+    GE_WORKER_WORDS = 32,
+    GE_MOST_THREADS = 1024,
+    GE_ALIGNMENT = 64
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* Weak, so that a program has one pool however many files include this. Workers never end. */
+__attribute__((weak, aligned(GE_ALIGNMENT))) int64_t
+    ge_pool_1[GE_POOL_WORKERS + GE_MOST_THREADS * GE_WORKER_WORDS];
+__attribute__((weak)) pthread_mutex_t ge_pool_lock_1 = PTHREAD_MUTEX_INITIALIZER;
+__attribute__((weak)) int ge_pool_workers_1;
+__attribute__((weak)) ge_weights_ *ge_open_weights_1;
+__attribute__((weak)) pthread_mutex_t ge_weights_lock_1 = PTHREAD_MUTEX_INITIALIZER;
+#ifdef __cplusplus
+}
+#endif
+
+__attribute__((format(printf, 2, 3))) static inline int ge_fail_(ge_model *model,
+                                                                 const char *format, ...) {
+    size_t used = strlen(model->error);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(model->error + used, sizeof model->error - used, format, values);
+    va_end(values);
+    return 1;
+}
+
+static inline int64_t ge_word_(const void *address) { return (int64_t)(intptr_t)address; }
+
+static inline void ge_grow_pool_(const ge_program *program, int threads) {
+    pthread_mutex_lock(&ge_pool_lock_1);
+    while (ge_pool_workers_1 + 1 < threads) {
+        int64_t *worker = ge_pool_1 + GE_POOL_WORKERS + ++ge_pool_workers_1 * GE_WORKER_WORDS;
+        pthread_t thread;
+        worker[GE_WORKER_POOL] = ge_word_(ge_pool_1);
+        worker[GE_WORKER_NUMBER] = ge_pool_workers_1;
+        pthread_mutex_init((pthread_mutex_t *)(void *)(worker + GE_WORKER_MUTEX), NULL);
+        pthread_cond_init((pthread_cond_t *)(void *)(worker + GE_WORKER_CONDITION), NULL);
+        /* If the system refuses a thread, the others take its share of each job. */
+        if (pthread_create(&thread, NULL, program->work, worker) == 0) pthread_detach(thread);
+    }
+    pthread_mutex_unlock(&ge_pool_lock_1);
+}
+
+/* The sum of `count` words, each scrambled with its place, as in ge._build.deploy.checksum. */
+static inline uint64_t ge_checksum_(const uint64_t *words, uint64_t first, uint64_t count) {
+    const uint64_t multiplier = UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t total = 0;
+    for (uint64_t n = 0; n < count; n++) {
+        uint64_t mixed = words[n] + (first + n) * multiplier;
+        mixed = (mixed ^ mixed >> 32) * multiplier;
+        total += mixed ^ mixed >> 29;
+    }
+    return total;
+}
+
+/* Reads and checks the whole file. Unless it is to `keep` it, `memory` holds one step of it. */
+static inline int ge_read_weights_(ge_model *model, const char *path, FILE *file, char *memory,
+                                   int keep) {
+    const ge_program *program = model->program;
+    uint64_t total = 0;
+    for (int64_t done = 0; done < program->weight_bytes; done += GE_STEP_BYTES) {
+        int64_t left = program->weight_bytes - done;
+        size_t bytes = (size_t)(left < GE_STEP_BYTES ? left : (int64_t)GE_STEP_BYTES);
+        void *part = keep ? memory + done : memory;
+        size_t got = fread(part, 1, bytes, file);
+        if (ferror(file)) return ge_fail_(model, "cannot read %s: %s", path, strerror(errno));
+        if (!done && (got < GE_ALIGNMENT || memcmp(part, program->identity, GE_ALIGNMENT) != 0))
+            return ge_fail_(model, "%s is not the weights file that was written with this code",
+                            path);
+        if (got != bytes) return ge_fail_(model, "%s is truncated", path);
+        total += ge_checksum_((const uint64_t *)part, (uint64_t)done / 8, bytes / 8);
+    }
+    if (total == program->checksum && fgetc(file) == EOF) return 0;
+    return ge_fail_(model, "%s is damaged: it does not match its checksum", path);
+}
+
+static inline ge_weights_ **ge_find_weights_(ge_weights_ **link, const ge_program *program) {
+    while (*link && memcmp((*link)->data, program->identity, GE_ALIGNMENT) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+/* The file is copied, since whoever wrote into a mapped one would change or kill the model. */
+static inline int ge_take_weights_(ge_model *model, const char *path) {
+    FILE *file = fopen(path, "rb");
+    if (!file) return ge_fail_(model, "cannot read %s: %s", path, strerror(errno));
+    pthread_mutex_lock(&ge_weights_lock_1);
+    ge_weights_ **link = ge_find_weights_(&ge_open_weights_1, model->program);
+    size_t bytes = *link ? (size_t)GE_STEP_BYTES : (size_t)model->program->weight_bytes;
+    char *memory = (char *)aligned_alloc(GE_ALIGNMENT, bytes + GE_ALIGNMENT);
+#ifdef MADV_HUGEPAGE /* faults on small pages take longer than the reading */
+    size_t skipped = -(uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (memory && bytes > 1 << 22) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
+#endif
+    int failed = memory ? ge_read_weights_(model, path, file, memory, !*link)
+                        : ge_fail_(model, "there is not enough memory for %s", path);
+    if (!failed && !*link) {
+        const ge_weights_ fresh = {NULL, memory, 0, &ge_open_weights_1, &ge_weights_lock_1};
+        *link = (ge_weights_ *)(void *)(memory + bytes);
+        **link = fresh;
+    } else {
+        free(memory);
+    }
+    if (!failed) {
+        (*link)->users++;
+        model->weights = (*link)->data;
+    }
+    pthread_mutex_unlock(&ge_weights_lock_1);
+    fclose(file);
+    return failed;
+}
+
+static inline void ge_release_weights_(ge_model *model) {
+    void *end = (char *)model->weights + model->program->weight_bytes;
+    ge_weights_ *weights = (ge_weights_ *)end;
+    pthread_mutex_t *lock = weights->lock;
+    pthread_mutex_lock(lock);
+    if (--weights->users == 0) {
+        *ge_find_weights_(weights->list, model->program) = weights->next;
+        free(weights->data);
+    }
+    pthread_mutex_unlock(lock);
+}
+
+/* Counting the cores that the process may use, as ge._runtime.cores does. */
+
+static inline FILE *ge_file_in_(const char *folder, const char *name) {
+    char path[GE_LINE_BYTES];
+    int length = snprintf(path, sizeof path, "%s/%s", folder, name);
+    return length < (int)sizeof path ? fopen(path, "r") : NULL;
+}
+
+/* Reads up to two numbers from the start of a file, and gives their count. */
+static inline int ge_read_numbers_(const char *folder, const char *name, long long *numbers) {
+    FILE *file = ge_file_in_(folder, name);
+    int count = file ? fscanf(file, "%lld %lld", numbers, numbers + 1) : 0;
+    if (file) fclose(file);
+    return count;
+}
+
+static inline long long ge_within_quota_(const char *folder, long long cores) {
+    long long numbers[3] = {0, 0, 0};
+    if (ge_read_numbers_(folder, "cpu.max", numbers) != 2 &&
+        ge_read_numbers_(folder, "cpu.cfs_quota_us", numbers) == 1)
+        ge_read_numbers_(folder, "cpu.cfs_period_us", numbers + 1);
+    if (numbers[0] <= 0 || numbers[1] <= 0) return cores;
+    long long quota = (numbers[0] - 1) / numbers[1] + 1;
+    return quota < cores ? quota : cores;
+}
+
+static inline int ge_lists_cpu_(const char *names) {
+    for (const char *name = names; (name = strstr(name, "cpu")) != NULL; name++)
+        if ((name == names || name[-1] == ',') && (!name[3] || strchr(",\n", name[3]))) return 1;
+    return 0;
+}
+
+/* The process's cgroup below `shown`, where a mount of that version starts. It lies in `line`. */
+static inline const char *ge_own_group_(const char *root, int is_unified, const char *shown,
+                                        char *line) {
+    const char *below = NULL;
+    size_t length = strcmp(shown, "/") ? strlen(shown) : 0;
+    FILE *file = ge_file_in_(root, "proc/self/cgroup");
+    while (file && !below && fgets(line, GE_LINE_BYTES, file)) {
+        char *names = strchr(line, ':'), *group = names ? strchr(++names, ':') : NULL;
+        if (!group) continue;
+        *group++ = '\0';
+        group[strcspn(group, "\n")] = '\0';
+        if ((is_unified ? !*names : ge_lists_cpu_(names)) && !strncmp(group, shown, length) &&
+            group[length] == '/')
+            below = group + length;
+    }
+    if (file) fclose(file);
+    return below ? below : "";
+}
+
+/* By the quota of the process's cgroup and of each one above it. `root` starts every path. */
+static inline long long ge_within_quotas_(const char *root, long long cores) {
+    char line[GE_LINE_BYTES], own[GE_LINE_BYTES], folder[GE_LINE_BYTES], shown[1024], place[1024];
+    FILE *mounts = ge_file_in_(root, "proc/self/mountinfo");
+    while (mounts && fgets(line, sizeof line, mounts)) {
+        int is_unified = strstr(line, " - cgroup2 ") != NULL;
+        if (!is_unified && !(strstr(line, " - cgroup ") && ge_lists_cpu_(strrchr(line, ' ') + 1)))
+            continue;
+        if (sscanf(line, "%*s %*s %*s %1023s %1023s", shown, place) != 2) continue;
+        const char *below = ge_own_group_(root, is_unified, shown, own);
+        if (snprintf(folder, sizeof folder, "%s%s%s/", root, place, below) >= (int)sizeof folder)
+            continue;
+        for (char *end; (end = strrchr(folder + strlen(root) + strlen(place), '/')) != NULL;) {
+            *end = '\0';
+            cores = ge_within_quota_(folder, cores);
+        }
+    }
+    if (mounts) fclose(mounts);
+    return cores;
+}
+
+/* The cores in the process's affinity, or 0. `sched_getaffinity` is hidden from strict C. */
+static inline long long ge_allowed_cores_(void) {
+    static const char key[] = "Cpus_allowed:";
+    char line[GE_LINE_BYTES];
+    long long cores = 0;
+    FILE *file = fopen("/proc/self/status", "r");
+    while (file && fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, strlen(key)) != 0) continue;
+        for (const char *at = line + strlen(key); *at; at++) {
+            const char digit[] = {*at, '\0'};
+            cores += __builtin_popcountl(strtoul(digit, NULL, 16));
+        }
+    }
+    if (file) fclose(file);
+    return cores;
+}
+
+static inline int ge_usable_cores_(void) {
+    long long cores = sysconf(_SC_NPROCESSORS_ONLN), allowed = ge_allowed_cores_();
+    cores = ge_within_quotas_("", allowed && allowed < cores ? allowed : cores);
+    return cores < 1 ? 1 : cores > GE_MOST_THREADS ? (int)GE_MOST_THREADS : (int)cores;
+}
+
+static inline int64_t ge_bytes_(const ge_port *port, const int64_t *shape) {
+    uint64_t bytes = (uint64_t)port->element_bytes; /* `measure` has ruled out an overflow */
+    for (int axis = 0; axis < port->rank; axis++) bytes *= (uint64_t)shape[axis];
+    return (int64_t)bytes;
+}
+
+static inline int ge_reserve_(ge_model *model, int position, int64_t bytes) {
+    if (bytes < model->capacity[position]) return 0;
+    bytes = (bytes / GE_ALIGNMENT + 1) * GE_ALIGNMENT;
+    free(model->memory[position]);
+    model->memory[position] = aligned_alloc(GE_ALIGNMENT, (size_t)bytes);
+    model->capacity[position] = model->memory[position] ? bytes : 0;
+    if (model->memory[position]) return 0;
+    return ge_fail_(model, "there is not enough memory for \"%s\"",
+                    model->program->ports[position].name);
+}
+
+static inline int ge_port_count_(const ge_program *program) {
+    return program->input_count + program->variable_count + program->output_count +
+           program->assigned_count;
+}
+
+/* Frees all that the model holds, its outputs too. It may follow a ge_open that failed. */
+static inline void ge_close(ge_model *model) {
+    if (!model || !model->program) return;
+    for (int n = 0; model->memory && n < ge_port_count_(model->program); n++)
+        free(model->memory[n]);
+    for (int slot = 0; model->context && slot < model->program->slot_count; slot++)
+        free((void *)(intptr_t)model->context[GE_WORD_SLOTS + 2 * slot]);
+    if (model->weights) ge_release_weights_(model);
+    free(model->memory);
+    free(model->context);
+    model->program = NULL;
+}
+
+static inline int ge_start_(ge_model *model, const char *weights_path, int threads) {
+    const ge_program *program = model->program;
+    size_t ports = (size_t)ge_port_count_(program);
+    size_t words = (size_t)(GE_WORD_SLOTS + 2 * program->slot_count);
+    size_t sizes = (size_t)program->symbol_count + ports * GE_MOST_AXES + 1;
+    if (!program->runs_here())
+        return ge_fail_(model, "this CPU cannot run code for the %s target", program->target);
+    if (ge_take_weights_(model, weights_path)) return 1;
+    model->memory = (void **)calloc(ports + 1, sizeof(void *));
+    model->context = (int64_t *)calloc(words + 2 * ports + sizes, sizeof(int64_t));
+    if (!model->memory || !model->context) return ge_fail_(model, "there is not enough memory");
+    model->capacity = model->context + words;
+    model->tensors = model->capacity + ports;
+    model->sizes = model->tensors + ports;
+    for (int n = program->input_count; n < program->input_count + program->variable_count; n++) {
+        const ge_port *port = &program->ports[n];
+        int64_t bytes = ge_bytes_(port, port->shape);
+        if (ge_reserve_(model, n, bytes)) return 1;
+        memcpy(model->memory[n], (const char *)model->weights + port->detail, (size_t)bytes);
+    }
+    model->context[GE_WORD_THREADS] = threads;
+    model->context[GE_WORD_POOL] = ge_word_(ge_pool_1);
+    model->context[GE_WORD_DISPATCH] = (int64_t)(intptr_t)program->dispatch;
+    model->context[GE_WORD_ALLOCATE] = (int64_t)(intptr_t)&aligned_alloc;
+    model->context[GE_WORD_RELEASE] = (int64_t)(intptr_t)&free;
+    model->context[GE_WORD_WEIGHTS] = ge_word_(model->weights) + GE_ALIGNMENT;
+    ge_grow_pool_(program, threads);
+    return 0;
+}
+
+/* Gives 0, or 1 with the reason in `model->error`. 0 threads is one for each usable core. */
+static inline int ge_open(ge_model *model, const ge_program *program, const char *weights_path,
+                          int threads) {
+    if (!model) return 1;
+    memset(model, 0, sizeof *model);
+    if (!program || !weights_path) return ge_fail_(model, "the program or the path is null");
+    if (threads < 0 || threads > GE_MOST_THREADS)
+        return ge_fail_(model, "threads must be from 0 to %d, not %d", GE_MOST_THREADS, threads);
+    if (threads == 0) threads = ge_usable_cores_();
+    model->program = program;
+    if (ge_start_(model, weights_path, threads) == 0) return 0;
+    ge_close(model);
+    return 1;
+}
+
+/* Checks an input against its port, and gives its symbols their values. */
+static inline int ge_bind_(ge_model *model, const ge_port *port, const ge_tensor *input) {
+    int is_empty = 0;
+    if (input->rank != port->rank)
+        return ge_fail_(model, "input \"%s\" has rank %d where %d is expected", port->name,
+                        input->rank, port->rank);
+    for (int axis = 0; axis < port->rank; axis++) {
+        long long size = input->shape[axis], wanted = port->shape[axis];
+        const char *symbol = wanted < 0 ? model->program->symbols[-1 - wanted] : NULL;
+        if (size < 0 || size > 1LL << 48)
+            return ge_fail_(model, "input \"%s\" has size %lld on axis %d", port->name, size, axis);
+        if (symbol) {
+            int64_t *value = &model->sizes[-1 - wanted];
+            wanted = *value = *value < 0 ? size : *value;
+        }
+        if (size != wanted)
+            return ge_fail_(
+                model, "input \"%s\" has size %lld on axis %d where %s%s%lld is expected",
+                port->name, size, axis, symbol ? symbol : "", symbol ? " = " : "", wanted);
+        is_empty |= size == 0;
+    }
+    if (!is_empty && (!input->data || ge_word_(input->data) % port->element_bytes != 0))
+        return ge_fail_(model, "the data of input \"%s\" is null or misaligned", port->name);
+    return 0;
+}
+
+static inline int ge_has_failed_(ge_model *model) {
+    int64_t *record = model->context + GE_WORD_FAILURE;
+    if (record[0] == 0) return 0;
+    const char *const *texts = model->program->failures[record[0] - 1];
+    ge_fail_(model, "%s", texts[0]);
+    for (int n = 1; n < 5 && texts[n]; n++)
+        ge_fail_(model, "%lld%s", (long long)record[n], texts[n]);
+    record[0] = 0;
+    return 1;
+}
+
+/* Gives 0, or 1 with the reason in `model->error`. The outputs' data belongs to the model, lasts
+ * until its next run, and cannot be an input of that run. */
+static inline int ge_run(ge_model *model, const ge_tensor *inputs, ge_tensor *outputs) {
+    if (!model) return 1;
+    const ge_program *program = model->program;
+    model->error[0] = '\0';
+    if (!program) return ge_fail_(model, "the model is not open");
+    if ((program->input_count && !inputs) || (program->output_count && !outputs))
+        return ge_fail_(model, "the inputs or the outputs are null");
+    const int first = program->input_count + program->variable_count, end = ge_port_count_(program);
+    for (int n = 0; n < program->symbol_count; n++) model->sizes[n] = -1;
+    for (int n = 0; n < first; n++) {
+        int is_input = n < program->input_count;
+        if (is_input && ge_bind_(model, &program->ports[n], &inputs[n])) return 1;
+        model->tensors[n] = ge_word_(is_input ? inputs[n].data : model->memory[n]);
+        for (int output = first; is_input && output < end; output++) {
+            uint64_t offset = (uint64_t)(model->tensors[n] - ge_word_(model->memory[output]));
+            if (offset < (uint64_t)model->capacity[output])
+                return ge_fail_(model, "input \"%s\" is an earlier output: copy it first",
+                                program->ports[n].name);
+        }
+    }
+    program->measure(model->context, model->sizes);
+    if (ge_has_failed_(model)) return 1;
+    const int64_t *shape = model->sizes + program->symbol_count;
+    for (int n = first; n < end; shape += program->ports[n++].rank) {
+        const ge_port *port = &program->ports[n];
+        if (!port->detail && ge_reserve_(model, n, ge_bytes_(port, shape))) return 1;
+        model->tensors[n] = ge_word_(model->memory[n]);
+    }
+    program->run(model->context, model->sizes, model->tensors);
+    if (ge_has_failed_(model)) return 1;
+    shape = model->sizes + program->symbol_count;
+    for (int n = first; n < end; shape += program->ports[n++].rank) {
+        const ge_port *port = &program->ports[n];
+        int64_t bytes = ge_bytes_(port, shape);
+        int number = n - first, home = n;
+        if (number >= program->output_count)
+            home = program->input_count + program->assigned[number - program->output_count];
+        if (ge_reserve_(model, home, bytes)) return 1;
+        if (bytes && model->tensors[n] != ge_word_(model->memory[home]))
+            memcpy(model->memory[home], (const void *)(intptr_t)model->tensors[n], (size_t)bytes);
+        if (home == n) {
+            outputs[number].data = model->memory[n];
+            outputs[number].rank = port->rank;
+            memcpy(outputs[number].shape, shape, (size_t)port->rank * sizeof *shape);
+        }
+    }
+    return 0;
+}
+
+#endif

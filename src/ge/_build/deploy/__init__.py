@@ -1,0 +1,118 @@
+"""A model as an object file, a header and its weights, for programs that have no Python."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ge._api import apply_passes
+from ge._compiler.memory import ALIGNMENT
+from ge._build.road import extras_of
+from ge._compiler.options import Options
+from ge._build.pipeline import compile_graph
+from ge._build.deploy.checksum import weights_checksum
+from ge._build.deploy.header import Layout, model_header
+from ge.error import InputError, UnsupportedError
+from ge._runtime.executable import Compiled, Facts
+from ge._runtime.extended import Variables, described
+from ge._runtime.signature import TensorInfo
+from ge._base.files import make_folder, together, write_pieces
+from ge.graph import Graph
+from ge._compiler.loops.tensor import NotConstantError
+from ge._base.types import Array
+from ge._base.native import RUNTIME_HEADER
+from ge._base.paths import path_of
+
+_OUR_NAMES = ("ge", "ge_runtime")
+_BLANK_STAMP = "DIGEST0OF0ITS0CODE"
+
+
+def emit_c(
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    options: Options,
+    folder: Path,
+    name: str,
+    shared: Variables | None = None,
+) -> list[Path]:
+    """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths.
+
+    A caller that keeps `shared` variables itself gets their new values as further outputs.
+    """
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in _OUR_NAMES:
+        raise InputError(
+            f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
+            "\n  hint: --name gives it another"
+        )
+    graph = apply_passes(graph, inputs, options)
+    compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
+    output_count = len(compiled.outputs if shared else graph.outputs())
+    for info in compiled.outputs[output_count:]:
+        if info not in compiled.inputs[len(inputs) :]:
+            problem = "needs a first value, and must keep its shape and type, in a C program"
+            raise UnsupportedError(f'variable "{info.name}" {problem}')
+    pieces: list[bytes | memoryview] = [compiled.binary.weights.data]
+    offsets = []
+    for value in variables.values():
+        offsets.append(ALIGNMENT + sum(map(len, pieces)))
+        pieces.append(np.ascontiguousarray(value).tobytes())
+    pieces.append(bytes(-sum(map(len, pieces)) % ALIGNMENT))
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    # In hexadecimal it is as long as the alignment that the weights need.
+    identity = digest.hexdigest()
+    pieces.insert(0, identity.encode())
+    layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
+    code, prefix = _stamped(compiled.binary.code, name)
+    files: dict[str, list[bytes | memoryview]] = {
+        f"{name}.weights": pieces,
+        f"{name}.o": [code],
+        f"{name}.h": [model_header(name, prefix, compiled, output_count, layout).encode()],
+        RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
+    }
+    make_folder(folder := path_of(folder))
+    with together():
+        for file_name, content in files.items():
+            write_pieces(folder / file_name, content)
+    return [folder / file_name for file_name in files]
+
+
+def _prefix(name: str, stamp: str = _BLANK_STAMP) -> str:
+    return f"{name}_{stamp}_"
+
+
+def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
+    """The code with its own digest in the names that it exports, and how those now start.
+
+    The header uses these names, so it links with no other object, and it vouches for the weights.
+    """
+    prefix = _prefix(name, hashlib.sha256(code).hexdigest()[: len(_BLANK_STAMP)])
+    return code.replace(_prefix(name).encode(), prefix.encode()), prefix
+
+
+def _compile(
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options, name: str, shared: Variables
+) -> tuple[Compiled, dict[str, Array]]:
+    """With no compiler at hand, one piece of code must serve every run."""
+    for info in (info for info in inputs if info.shape is None):
+        raise UnsupportedError(f'a C program needs the rank of input "{info.name}": give its shape')
+    extras = extras_of(graph, inputs)
+    if extras and extras.references:
+        raise UnsupportedError("a C program cannot have RefData inputs: use variables")
+    variables = extras.held(shared) if extras else {}
+    try:
+        compiled = compile_graph(
+            graph, [*inputs, *described(variables)], Facts(), options, _prefix(name)
+        )
+    except NotConstantError as error:
+        raise UnsupportedError(
+            f"a C program cannot compile at its first run, but {error}"
+        ) from None
+    for call in compiled.binary.host_calls:
+        raise UnsupportedError(f"{call['title']}: it runs Python, which a C program cannot")
+    return compiled, variables

@@ -1,0 +1,107 @@
+"""A graph's inputs as a model will take them, given the shapes that the user states."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from ge.error import DataTypeError, ShapeError
+from ge._runtime.signature import TensorInfo, expect_inputs
+from ge.graph import Graph, Node
+from ge.graph.files import copy_graph
+from ge.graph.graph import LOOSE_SYMBOLS
+from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
+
+
+def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
+    """What a stated shape makes of a symbol holds for the inputs without a stated shape too."""
+    nodes = graph.input_nodes()
+    expect_inputs(shapes, [node.name for node in nodes])
+    stated = {
+        node: _dimensions(node, given)
+        for node in nodes
+        if (given := shapes.get(node.name)) is not None
+    }
+    replaced = _replaced_symbols(stated)
+    return [
+        _describe(node, _as_stated(node, stated[node]) if node in stated else _own(node, replaced))
+        for node in nodes
+    ]
+
+
+def bound_by(graph: Graph, shapes: Mapping[str, Iterable[object] | None]) -> Graph:
+    """The graph, or a copy in which the symbols that `shapes` rely on are more than labels.
+
+    Those are the ones that they name, and the ones that tie another input to a stated one.
+    """
+    loose = graph.attributes.get(LOOSE_SYMBOLS, ())
+    stated = {name: shape for name, shape in shapes.items() if shape is not None}
+    binding = {size for shape in stated.values() for size in shape if isinstance(size, str)}
+    for name, axes in axes_tied_to(graph, stated).items():
+        if name not in stated:
+            binding |= {str((_declared(graph.nodes[name]) or [])[axis]) for axis in axes}
+    if not binding.isdisjoint(loose):
+        graph = copy_graph(graph)
+        graph.attributes[LOOSE_SYMBOLS] = [name for name in loose if name not in binding]
+    return graph
+
+
+def axes_tied_to(graph: Graph, stated: Collection[str]) -> dict[str, set[int]]:
+    """By input, the axes whose symbol one of the `stated` inputs declares."""
+    shapes = {node.name: _declared(node) or () for node in graph.input_nodes()}
+    symbols = {size for name in stated for size in shapes[name] if isinstance(size, str)}
+    return {
+        name: {axis for axis, size in enumerate(shape) if size in symbols}
+        for name, shape in shapes.items()
+    }
+
+
+def _declared(node: Node) -> list[Dimension] | None:
+    return node.outputs[0].description.declared_shape
+
+
+def _dimensions(node: Node, given: Dimensions) -> list[Dimension]:
+    try:
+        return dimensions_of(given, f'the shape of "{node.name}"')
+    except (TypeError, ValueError) as problem:
+        raise ShapeError(str(problem)) from None
+
+
+def _symbols_by_axis(node: Node, shape: Sequence[Dimension]) -> dict[int, str]:
+    """The declared symbols that `shape` stands in for: none if it has another rank."""
+    declared = _declared(node) or []
+    if len(declared) != len(shape) or shape == [UNKNOWN_DIM_NUM]:
+        return {}
+    return {axis: size for axis, size in enumerate(declared) if isinstance(size, str)}
+
+
+def _replaced_symbols(stated: Mapping[Node, Sequence[Dimension]]) -> dict[Dimension, Dimension]:
+    """A symbol that is given two different sizes stands for neither, so it is left out."""
+    sizes: dict[Dimension, set[Dimension]] = defaultdict(set)
+    for node, shape in stated.items():
+        for axis, symbol in _symbols_by_axis(node, shape).items():
+            if shape[axis] != UNKNOWN_DIM:
+                sizes[symbol].add(shape[axis])
+    return {symbol: given.pop() for symbol, given in sizes.items() if len(given) == 1}
+
+
+def _as_stated(node: Node, shape: Sequence[Dimension]) -> list[Dimension] | None:
+    if shape == [UNKNOWN_DIM_NUM]:
+        return None
+    symbols = _symbols_by_axis(node, shape)
+    return [symbols.get(axis, n) if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
+
+
+def _own(node: Node, replaced: Mapping[Dimension, Dimension]) -> list[Dimension] | None:
+    declared = _declared(node)
+    return None if declared is None else [replaced.get(size, size) for size in declared]
+
+
+def _describe(node: Node, shape: Sequence[Dimension] | None) -> TensorInfo:
+    if shape is not None:
+        shape = [f"{node.name}.{axis}" if n == UNKNOWN_DIM else n for axis, n in enumerate(shape)]
+    try:
+        dtype = node.outputs[0].description.data_type.dtype
+    except DataTypeError as problem:
+        raise DataTypeError(f'input "{node.name}": {problem}') from None
+    return TensorInfo(node.name, dtype, None if shape is None else (*shape,))

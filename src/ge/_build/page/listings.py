@@ -1,0 +1,100 @@
+"""What a back end made of a plan: each kernel's code, and the arena's tenants."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ge._compiler.cpu.emit.kernels import emit_kernel
+from ge._compiler.cpu.generate import emit_module
+from ge._compiler.cpu.launches import Launch
+from ge._runtime.llvm import assembly
+from ge._compiler.cpu.storage import Block, Storage, Transfer
+from ge._compiler.gpu.generate import Module
+from ge._compiler.memory import times_of_use
+from ge._compiler.streams import Fork
+from ge._compiler.options import Options
+from ge._compiler.loops.kernels import Kernel, Plan
+from ge._compiler.loops.stages import Stage
+from ge._base.symbolic import Size
+
+
+class Tenant(NamedTuple):
+    stage: Stage
+    offset: Size
+    first: int
+    last: int
+
+
+@dataclass
+class Listings:
+    """`code` names the pieces of `texts` that each kernel runs. Equal kernels share them."""
+
+    language: str
+    texts: dict[str, str] = field(default_factory=dict)
+    code: dict[Kernel, list[str]] = field(default_factory=dict)
+    launches: dict[Kernel, Launch] = field(default_factory=dict)  # a CPU's
+    steps: list[list[Kernel]] = field(default_factory=list)  # those of one step run side by side
+    tenants: list[Tenant] = field(default_factory=list)
+
+    def add_steps(self, steps: Sequence[Any], offsets: Mapping[Stage, Size]) -> None:
+        times, start = times_of_use(step.sources for step in steps), len(self.steps)
+        for stage, offset in offsets.items():
+            self.tenants.append(
+                Tenant(stage, offset, start + times[stage][0], start + times[stage][-1])
+            )
+        for step in steps:
+            self.steps.append(
+                [x.kernel for x in (step.launches if isinstance(step, Fork) else [step])]
+            )
+
+
+def gpu_listings(module: Module) -> Listings:
+    listings, keys = Listings("Triton"), dict[str, str]()
+    for launch in module.launches:
+        text = launch.emitted(wide=False).text
+        listings.code[launch.kernel] = [key := keys.setdefault(text, str(len(keys)))]
+        listings.texts[key] = text
+    for segment in module.segments:
+        listings.add_steps(segment.steps, segment.arena_offsets)
+    return listings
+
+
+def cpu_listings(plan: Plan, options: Options) -> Listings:
+    storage = Storage(plan, options.target, options.streams, options.reuse_memory)
+    module, listings = emit_module(storage), Listings("Assembly")
+    calls = {x.name: re.findall(r"@(\w+)", str(x))[1:] for x in module.functions}
+    bodies = _functions(assembly(str(module), options.target.processor), calls)
+    for launch in _launches(storage.model):
+        reached = [module.once(emit_kernel, launch.schedule).function.name]
+        for name in reached:
+            reached += [x for x in dict.fromkeys(calls[name]) if x in bodies and x not in reached]
+        # The innermost loops are the last to be reached, and the first to be of interest.
+        listings.code[launch.kernel], listings.launches[launch.kernel] = reached[::-1], launch
+        listings.texts |= {name: bodies.get(name, "") for name in reached}
+    listings.add_steps(storage.model.steps, storage.model.arena_offsets)
+    return listings
+
+
+def _launches(block: Block) -> Iterator[Launch]:
+    for step in block.steps:
+        if isinstance(step, Transfer):
+            yield from (launch for inner in step.blocks for launch in _launches(inner))
+        else:
+            yield from step.launches if isinstance(step, Fork) else [step]
+
+
+def _functions(text: str, names: Mapping[str, object]) -> dict[str, str]:
+    """Each function's labels and instructions, without the assembler's directives."""
+    lines: dict[str, list[str]] = {}
+    current: list[str] = []
+    for line in text.splitlines():
+        if (label := re.match(r"_?(\w+):", line)) and label[1] in names:
+            current = lines[label[1]] = []
+        elif re.match(r"\.?Lfunc_end", line):
+            current = []
+        if line.strip() and not re.match(r"\s+\.", line):
+            current.append(line.expandtabs(4))
+    return {name: "\n".join(own) for name, own in lines.items()}

@@ -1,0 +1,1 @@
+"""GE's options and devices, in terms of ours."""

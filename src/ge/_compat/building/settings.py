@@ -1,0 +1,151 @@
+"""Options as values: read from their text, checked against each other, and laid over others."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ge._base.spelling import suggestion
+from ge._compat.building.keys import KEYS_BY_NAME, Key, Treatment, find_key
+from ge._compat.building.notices import note_unknown, note_unused
+from ge._compat.building.values import BadValueError, Gears, Size, bare
+from ge._compiler.options import Options, PassOptions
+from ge._runtime.target import find_target
+from ge.error import InputError, UnsupportedError
+from ge.graph import DataType, Format
+
+GEAR_FLAGS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
+
+# The flags of a group exclude each other.
+_RIVALS = {
+    (*GEAR_FLAGS, "input_shape_range"): "E10009",
+    ("precision_mode", "precision_mode_v2"): "E10047",
+}
+_LONGEST_QUOTE = 200
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options that take effect, under the names of atc's flags."""
+
+    input_shape: Mapping[str, tuple[Size, ...]] = field(default_factory=dict)
+    input_shape_range: Mapping[str, tuple[Size, ...]] = field(default_factory=dict)
+    input_format: Format | None = None
+    dynamic_batch_size: Gears = ()
+    dynamic_image_size: Gears = ()
+    dynamic_dims: Gears = ()
+    out_nodes: tuple[str, ...] = ()
+    output_type: Mapping[str, DataType] = field(default_factory=dict)
+    input_fp16_nodes: tuple[str, ...] = ()
+    precision_mode: str | None = None
+    precision_mode_v2: str | None = None
+    keep_dtype: tuple[str, ...] = ()
+    external_weight: int = 0
+    oo_level: str = "O3"
+    optimization_switch: Mapping[str, bool] = field(default_factory=dict)
+    fusion_switch_file: Mapping[str, bool] = field(default_factory=dict)
+    export_compile_stat: int = 0
+    disable_reuse_memory: bool = False
+    enable_single_stream: bool = False
+    jit_compile: int = 1
+    compile_dynamic_mode: bool = False
+    shape_generalized_build_mode: str = "shape_precise"
+    graph_compiler_cache_dir: str | None = None
+    log: str = "null"
+    target: str | None = None
+
+    given: Mapping[str, str] = field(default_factory=dict)
+    """The text of every known option that was given, applied or not, by its flag."""
+
+    @classmethod
+    def parse(
+        cls, options: Mapping[str, str], unknown: Literal["fail", "warn"] = "fail"
+    ) -> Settings:
+        """From GE's keys or atc's flag names. As in GE, an empty value is no value."""
+        fields: dict[str, Any] = {}
+        given: dict[str, str] = {}
+        unused: dict[str, str] = {}
+        for name, typed in options.items():
+            if (key := find_key(name)) is None:
+                problem = f'there is no option "{name}"{suggestion(name, KEYS_BY_NAME)}'
+                if unknown == "fail":
+                    raise InputError(f"E10001: {problem}")
+                note_unknown(problem)
+            elif text := bare(typed):
+                if given.setdefault(key.flag, text) != text:
+                    raise InputError(f"E10047: {' and '.join(key.names)} are one option")
+                value = _read(key, name, text)
+                if key.treatment is Treatment.APPLIED:
+                    fields[key.flag] = value
+                elif key.treatment is Treatment.NOTED and not _is_harmless(key, text):
+                    unused[key.flag] = f"{name}={text}"
+        for group, code in _RIVALS.items():
+            if len(present := [flag for flag in group if flag in given]) > 1:
+                raise InputError(f"{code}: {' and '.join(present)} exclude each other")
+        if fields.get("precision_mode_v2") == "cube_hif8":
+            raise UnsupportedError("E10001: precision_mode_v2=cube_hif8: HiFloat8 is not supported")
+        note_unused(unused)
+        return cls(**fields, given=given)
+
+    def over(self, base: Settings) -> Settings:
+        """These settings, and those of `base` that they neither repeat nor exclude."""
+        beaten = {flag for group in _RIVALS if self.given.keys() & group for flag in group}
+        given = {flag: text for flag, text in base.given.items() if flag not in beaten}
+        given |= self.given
+        fields = {
+            flag: getattr(self if flag in self.given else base, flag)
+            for flag in given
+            if KEYS_BY_NAME[flag].treatment is Treatment.APPLIED
+        }
+        return Settings(**fields, given=given)
+
+    @property
+    def options(self) -> Options:
+        texts = {name: x for flag, x in self.given.items() for name in KEYS_BY_NAME[flag].names}
+        switches = self.optimization_switch, self.fusion_switch_file
+        return Options(
+            find_target(self.target),
+            streams=not self.enable_single_stream,
+            fusion=self.oo_level != "O1",
+            reuse_memory=not self.disable_reuse_memory,
+            passes=PassOptions(switches, bool(self.export_compile_stat), texts),
+        )
+
+    @property
+    def cache_folder(self) -> Path | None:
+        return Path(self.graph_compiler_cache_dir) if self.graph_compiler_cache_dir else None
+
+    @property
+    def forces_float16(self) -> bool:
+        """Every other mode prefers float32, or permits it."""
+        return self.precision_mode == "force_fp16" or self.precision_mode_v2 == "fp16"
+
+    @property
+    def keeps_unknown_sizes(self) -> bool:
+        """Whether a session compiles a declared -1 for every size, and not for the one fed."""
+        generalised = self.shape_generalized_build_mode == "shape_generalized"
+        return self.jit_compile != 1 or self.compile_dynamic_mode or generalised
+
+    def report(self, level: Literal["debug", "info"], text: str) -> None:
+        if self.log in (level, "debug"):
+            print(f"[{level.upper()}] GE: {text}", file=sys.stderr)
+
+
+def _read(key: Key, name: str, text: str) -> object:
+    quoted = f'{name}="{text[:_LONGEST_QUOTE]}{"..." * (len(text) > _LONGEST_QUOTE)}"'
+    if key.treatment is Treatment.REFUSED and not _is_harmless(key, text):
+        raise UnsupportedError(
+            f"E10001: {quoted}: {key.feature} is not supported, and leaving it out changes results"
+        )
+    try:
+        return key.read(text)
+    except BadValueError as problem:
+        raise InputError(f"{problem.code}: {quoted}: {problem}") from None
+
+
+def _is_harmless(key: Key, text: str) -> bool:
+    """Some switches are lists, with an entry for each input or output."""
+    return all(each.strip() in key.harmless for each in text.lower().split(","))

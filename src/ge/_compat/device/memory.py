@@ -1,0 +1,136 @@
+"""Memory by address. Every block is on record, so a bad pointer is an error and not a crash.
+
+Nothing here takes a lock, since a destructor may free a block in the middle of any other call.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import mmap
+import sys
+from collections import deque
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from ge._compat.device.handles import whole_number
+from ge.error import GeError, InputError
+
+Kind = Literal["device", "host"]
+
+_MOST_RETIRED = 1024
+_MOST_TEMPORARIES = 1024
+_MOST_TEMPORARY_BYTES = 2**28
+_FEWEST_TEMPORARIES = 16  # however large they are: a call may take several
+_SWEEP_INTERVAL = 256
+
+
+class OutOfMemoryError(GeError):
+    """The system has no block of that size."""
+
+
+class Span:
+    """Bytes that stay in place for as long as this lives. `np.asarray` gives a view of them."""
+
+    def __init__(self, address: int, size: int, owner: object, writable: bool = True) -> None:
+        self.address, self.size, self.owner, self.writable = address, size, owner, writable
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        data = (self.address, not self.writable)
+        return {"data": data, "shape": (self.size,), "typestr": "|u1", "version": 3}
+
+
+class _Pages:
+    """When these die their memory goes back to the system, but their addresses stay taken for a
+    while, so that a stale pointer does not land in a newer block."""
+
+    retired: ClassVar[deque[mmap.mmap]] = deque(maxlen=_MOST_RETIRED)
+    _discard = mmap.MADV_DONTNEED  # a destructor cannot count on the module's names
+
+    def __init__(self, mapping: mmap.mmap) -> None:
+        self._mapping = mapping
+
+    def __del__(self) -> None:
+        self._mapping.madvise(self._discard)
+        self.retired.append(self._mapping)
+
+
+class _Allocation(NamedTuple):
+    span: Span
+    kind: Kind
+
+
+_allocated: dict[int, _Allocation] = {}
+_lent: dict[tuple[int, int], Span] = {}  # by address and size, the oldest first
+_loans = itertools.count()
+
+
+def allocate(size: int, kind: Kind) -> int:
+    """The address of `size` zero bytes."""
+    if not (size := whole_number(size, "the size")):
+        raise InputError("the size must not be 0")
+    try:
+        mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    except OSError as problem:
+        if not _Pages.retired:
+            raise OutOfMemoryError(f"cannot allocate {size} bytes: {problem.strerror}") from None
+        _Pages.retired.clear()  # they count against a limit on address space
+        return allocate(size, kind)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+    _allocated[address] = _Allocation(Span(address, size, _Pages(mapping)), kind)
+    return address
+
+
+def release(address: int, kind: Kind) -> None:
+    """Take a block off the record. Queued work that uses it keeps its memory until it is done."""
+    if (found := _allocated.get(whole_number(address, "the pointer"))) is None:
+        raise InputError(f"{address:#x} is not the start of a block, or is already freed")
+    if found.kind != kind:
+        raise InputError(f"{address:#x} is {found.kind} memory, not {kind} memory")
+    _allocated.pop(address, None)
+
+
+def lend(span: Span) -> int:
+    """Put a Python object's memory on record, and keep it alive in case it is a temporary."""
+    _lent.pop((span.address, span.size), None)
+    _lent[span.address, span.size] = span
+    if next(_loans) % _SWEEP_INTERVAL == 0 or span.size >= _MOST_TEMPORARY_BYTES // _SWEEP_INTERVAL:
+        _drop_old_temporaries()
+    return span.address
+
+
+def _drop_old_temporaries() -> None:
+    # The two references are the span's and the argument.
+    temporaries = [each for each in _lent.copy().values() if sys.getrefcount(each.owner) <= 2]
+    held = 0
+    for age, each in enumerate(reversed(temporaries)):
+        held += each.size
+        if age >= (_MOST_TEMPORARIES if held <= _MOST_TEMPORARY_BYTES else _FEWEST_TEMPORARIES):
+            _lent.pop((each.address, each.size), None)
+
+
+def find(address: int, size: int, name: str, writing: bool = False) -> Span:
+    """`size` bytes from anywhere in one block. `name` says whose they are, for errors."""
+    address, size = whole_number(address, name), whole_number(size, f"the size of {name}")
+    if not size:
+        return Span(address, 0, None)
+    if (block := _block_at(address, size)) is None:
+        raise InputError(
+            f"{name} is at {address:#x}, which is freed or did not come from acl.rt.malloc, "
+            "acl.rt.malloc_host, acl.util.bytes_to_ptr or acl.util.numpy_to_ptr"
+        )
+    if (room := block.address + block.size - address) < size:
+        raise InputError(f"{name} needs {size} bytes, but its block has {room} from {address:#x}")
+    if writing and not block.writable:
+        raise InputError(f"{name} is read-only")
+    return Span(address, size, block.owner, block.writable)
+
+
+def _block_at(address: int, size: int) -> Span | None:
+    if found := _allocated.get(address):
+        return found.span
+    if exact := _lent.get((address, size)):
+        return exact
+    blocks = [*(each.span for each in _allocated.copy().values()), *_lent.copy().values()]
+    around = [each for each in blocks if 0 <= address - each.address < each.size]
+    return max(around, key=lambda each: each.address + each.size, default=None)  # views overlap

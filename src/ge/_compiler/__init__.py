@@ -1,0 +1,1 @@
+"""From the loop IR to machine code. It knows nothing of graphs."""

@@ -1,0 +1,64 @@
+"""Code for integer expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, MutableMapping
+from functools import reduce
+
+from ge._base import symbolic
+from ge._base.symbolic import Shape, Size, Variable, nonnegative
+from ge._compiler.cpu.builder import Function
+from ge._compiler.cpu.registers import Register
+from ge._compiler.loops.arithmetic import where
+
+
+class Sizes:
+    """Emits each expression once. What it remembers must dominate wherever it is asked next."""
+
+    def __init__(
+        self,
+        function: Function,
+        variable: Callable[[Variable], Register],
+        known: MutableMapping[Size, Register] | None = None,
+    ) -> None:
+        self.function, self.variable = function, variable
+        self.known = {} if known is None else known
+
+    def __call__(self, size: Size) -> Register:
+        if isinstance(size, int):
+            return self.function.constant(size)
+        if size not in self.known:
+            self.known[size] = self._compute(size)
+        return self.known[size]
+
+    def multiply(self, left: Register, right: Register) -> Register:
+        return left * right
+
+    def _compute(self, size: symbolic.Expression) -> Register:
+        if isinstance(size, Variable):
+            return self.variable(size)
+        if isinstance(size, symbolic.Quotient):
+            return self._quotient(*size.operands)
+        if isinstance(size, symbolic.Function):
+            return reduce(_FUNCTIONS[type(size)], map(self, size.operands))
+        terms = []
+        for atoms, scale in size.terms:
+            factors: Shape = (*atoms, scale) if scale != 1 or not atoms else atoms
+            terms.append(reduce(self.multiply, map(self, factors)))
+        # Scalars first: fewer additions are then done in vectors.
+        return reduce(Register.__add__, sorted(terms, key=lambda term: term.lanes))
+
+    def _quotient(self, dividend: Size, divisor: Size) -> Register:
+        above, below = self(dividend), self(divisor)
+        below = below if isinstance(divisor, int) else below.maximum(1)
+        if nonnegative(dividend):
+            return above // below
+        sign = above >> 63
+        return ((above ^ sign) // below) ^ sign
+
+
+_FUNCTIONS: dict[type, Callable[[Register, Register], Register]] = {
+    symbolic.Min: Register.minimum,
+    symbolic.Max: Register.maximum,
+    symbolic.Broadcast: lambda first, second: where(first.equal(1), second, first),
+}

@@ -1,0 +1,253 @@
+"""The schedule of one kernel, put together from the decisions of the other modules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from ge._base.symbolic import (
+    Index,
+    Shape,
+    Size,
+    Variable,
+    ceil_divide,
+    estimate,
+    flatten_index,
+    maximum,
+    minimum,
+    product,
+    round_up,
+    stride_along,
+    substitute,
+)
+from ge._base.types import FLOAT32
+from ge._compiler.cpu.schedule.coalescing import coalesce
+from ge._compiler.cpu.schedule.drafts import Draft, draft_nests, shared_axes
+from ge._compiler.cpu.schedule.packing import in_chunks, next_unpacked, transposed_packing
+from ge._compiler.cpu.schedule.placement import Placement, spaced
+from ge._compiler.cpu.schedule.prefetching import after_product, during_nests
+from ge._compiler.cpu.schedule.products import (
+    Panels,
+    depth_blocks,
+    operand_indices,
+    register_tile,
+    runs_of,
+    tile_heights,
+)
+from ge._compiler.cpu.schedule.steps import (
+    CHUNK,
+    Assignment,
+    Buffer,
+    Loop,
+    Nest,
+    Product,
+    Rows,
+    Schedule,
+    Statements,
+    Step,
+    Task,
+    Transposition,
+)
+from ge._compiler.cpu.schedule.tiles import Tiling
+from ge._compiler.cpu.schedule.tying import Ties
+from ge._compiler.cpu.schedule.unrolling import unrolled
+from ge._compiler.cpu.schedule.vectors import (
+    choose_vector_axis,
+    is_interleaved,
+    plain_loads,
+    transposed_along,
+    widened,
+)
+from ge._compiler.loops.kernels import Contraction, Kernel
+from ge._compiler.loops.stages import Stage
+from ge._compiler.loops.values import Load, Source, Value, literal, loads_in, rewrite
+from ge._compiler.memory import Lifetime, plan_offsets
+from ge._runtime.target import Target
+
+
+def schedule_kernel(
+    kernel: Kernel, outputs: Collection[Stage], ties: Ties, target: Target
+) -> tuple[Schedule, dict[Buffer, Source]]:
+    """The schedule, and what each of the buffers that it must be given holds."""
+    scheduler = _Scheduler(kernel, outputs, ties, target)
+    schedule = scheduler.schedule()
+    return schedule, {buffer: source for source, buffer in scheduler.placement.given.items()}
+
+
+class _Scheduler:
+    def __init__(
+        self, kernel: Kernel, outputs: Collection[Stage], ties: Ties, target: Target
+    ) -> None:
+        self.kernel, self.target, self.work = kernel, target, draft_nests(kernel)
+        drafts = [each for each in self.work if isinstance(each, Draft)]
+        self.vectors = {draft: choose_vector_axis(draft, target) for draft in drafts}
+        self.tiling = Tiling(kernel, self.vectors, target)
+        self.placement = Placement(kernel, self.tiling, outputs, ties, target)
+        has_product = len(drafts) < len(self.work)
+        self.upcoming = {} if has_product else during_nests(kernel, drafts, self.tiling, target)
+
+    def schedule(self) -> Schedule:
+        tasks: list[Task] = []
+        sixteenths: Size = 0
+        for each in self.work:
+            if isinstance(each, Draft):
+                tasks.append(Task(self._steps(each)))
+                sixteenths += each.volume * math.ceil(16 * self.vectors[each].cycles)
+            else:
+                tasks += self._product_tasks(each)
+                sixteenths += each.volume * (16 // self.target.lanes(each.dtype))
+        offsets, size = plan_offsets(self._lifetimes(tasks))
+        tiles, locals_ = self.tiling.count, tuple(self.tiling.locals.items())
+        return Schedule(tiles, locals_, tuple(tasks), (*offsets.items(),), size, sixteenths // 16)
+
+    def _lifetimes(self, tasks: list[Task]) -> dict[Buffer, Lifetime]:
+        uses: dict[Source, list[int]] = {}
+        for time, task in enumerate(tasks):
+            for step in task.steps:
+                assert not isinstance(step, Statements)
+                for load in loads_in(*step.formulas):
+                    uses.setdefault(load.source, []).append(time)
+                # What is kept from one tile to the next lives throughout.
+                if task.key is not None and step is task.steps[-1]:
+                    assert not isinstance(step, Product)
+                    last = step.assignments[0] if isinstance(step, Nest) else step
+                    uses[last.target.source] += [0, len(tasks)]
+        return {
+            buffer: Lifetime(size, min(uses[buffer]), max(uses[buffer]))
+            for buffer, size in self.placement.scratch_bytes.items()
+            if buffer in uses
+        }
+
+    # Nests
+
+    def _steps(
+        self, draft: Draft, stores: bool = False, given: tuple[Loop, ...] = ()
+    ) -> tuple[Step, ...]:
+        """`stores` sends the results to the kernel's given memory even if they are in scratch.
+        `given` has loops that cover less than the tile does."""
+        axis = self.vectors.get(draft) or choose_vector_axis(draft, self.target)
+        loops = {index: self.tiling.loop(index, draft.shared) for index in draft.variables}
+        loops |= {loop.index: loop for loop in given}
+        place = self.placement.locate_given if stores else self.placement.locate
+        assignments = tuple(
+            Assignment(
+                place(old.target.source, old.target.sizes),
+                rewrite(old.value, load=self.placement.locate),
+                old.combiner,
+            )
+            for old in draft.assignments
+        )
+        kept, reduced = (tuple(loops[i] for i in part) for part in (draft.kept, draft.reduced))
+        vector = None if axis.index is None else loops[axis.index]
+        upcoming = self.upcoming.get(draft, ()) if axis.index in draft.variables[-1:] else ()
+        ahead = tuple(self.placement.locate_given(x.source, x.sizes) for x in upcoming)
+        nest = Nest(kept, reduced, assignments, vector, axis.lanes, upcoming=ahead)
+        before: list[Transposition] = []
+        if axis.across is not None:
+            nest, before = self._transposed(nest, loops[axis.across])
+        return (*before, widened(coalesce(unrolled(nest)), self.target))
+
+    def _transposed(self, nest: Nest, across: Loop) -> tuple[Nest, list[Transposition]]:
+        """The nest reading copies that lie along its vector axis, and the steps that make them."""
+        assert nest.vector
+        side, copies = self.target.lanes(FLOAT32), {}
+        for load in plain_loads([each.value for each in nest.assignments]):
+            position, vector = load.sizes[0], nest.vector.index
+            along = transposed_along(position, vector, [across.index], self.target)
+            if along is None or is_interleaved(stride_along(position, vector), load):
+                continue
+            others = (loop for loop in (*nest.kept, *nest.reduced) if loop.index in load.variables)
+            outer = tuple(loop for loop in others if loop not in (across, nest.vector))
+            loops = (*outer, across, nest.vector)
+            shape = [round_up(loop.count, 1 if loop in outer else side) for loop in loops]
+            shape[-1] = spaced(shape[-1], FLOAT32)
+            if 4 * estimate(self.tiling.at_most(product(shape))) <= self.target.level_2_bytes:
+                buffer = self.placement.allocate(load.dtype, product(shape))
+                copy = buffer.at(flatten_index([loop.index - loop.start for loop in loops], shape))
+                copies[load] = Transposition(outer, across, nest.vector, load, copy)
+
+        def read(source: Source, indices: Shape) -> Value:
+            load = Load(source, indices)
+            return copies[load].target if load in copies else load
+
+        moved = tuple(replace(x, value=rewrite(x.value, load=read)) for x in nest.assignments)
+        return replace(nest, assignments=moved), list(copies.values())
+
+    # Matrix products
+
+    def _product_tasks(self, stage: Contraction) -> Iterator[Task]:
+        placement, tile = self.placement, register_tile(stage, self.target)
+        batch, rows = placement.loops(stage, stage.batch), placement.loops(stage, stage.rows)
+        (column,) = placement.loops(stage, [stage.column])
+        depth = tuple(Loop(x, 0, x.extent) for x in stage.reduced if isinstance(x, Index))
+        panels = Panels.of(stage, tile.columns)
+        right: Source = panels
+        packing, chunks, unpacked = Task(()), 1, None
+        if not panels.is_constant:
+            depth, chunks = in_chunks(stage, (*batch, *rows), depth, column, placement)
+            unpacked = next_unpacked(stage, depth, chunks, column, placement)
+            right = Source(panels.shape, panels.dtype)
+            placement.keep_panels(right, panels, [*batch, *depth, column])
+            packing = self._packing(stage, right, (*batch, *depth), column)
+        starts: dict[Variable, Size] = {loop.index: loop.start for loop in (*rows, *depth, column)}
+
+        def first(indices: Shape) -> Shape:
+            return tuple(starts.get(i, i) if isinstance(i, Index) else i for i in indices)
+
+        def rows_of(load: Load) -> Rows:
+            start = substitute(load.sizes[0], lambda x: starts.get(x, x))
+            return Rows(Load(load.source, (start,)), runs_of(rows, load.sizes[0]))
+
+        left = placement.locate(stage.left.source, stage.left.sizes)
+        depth_runs = runs_of(depth, left.sizes[0])
+        upcoming = after_product(stage, self.kernel, list(self.vectors), self.target)
+        multiply = Product(
+            batch,
+            depth_runs,
+            ceil_divide(column.count, tile.columns),
+            rows_of(left),
+            placement.locate(right, first(operand_indices(stage))),
+            placement.locate(stage, first(stage.indices)),
+            placement.row_strides[stage],
+            tile,
+            tile_heights(tile, self.tiling.values(product(loop.count for loop in rows))),
+            depth_blocks(depth_runs),
+            tuple(rows_of(placement.locate_given(x.source, x.sizes)) for x in upcoming),
+            unpacked,
+            CHUNK if chunks > 1 else 0,
+        )
+        if chunks > 1:
+            yield Task((*packing.steps, multiply), chunks=chunks)
+        else:
+            yield from (task for task in (packing, Task((multiply,))) if task.steps)
+        if stage in self.kernel.stored:
+            element, copy = Load(stage, stage.indices), Draft.over(self.kernel, stage)
+            copy.reduced, copy.assignments = [], [Assignment(element, element)]
+            yield Task(self._steps(copy, stores=True))
+
+    def _packing(
+        self, stage: Contraction, packed: Source, outer: tuple[Loop, ...], column: Loop
+    ) -> Task:
+        """Pack the tile's part of a right operand that is only known at run time."""
+        variables = [loop.index for loop in (*outer, column)]
+        shared = {i: axis for i, axis in shared_axes(self.kernel, stage).items() if i in variables}
+        copy = Assignment(Load(packed, tuple(variables)), stage.right)
+        direct = transposed_packing(stage, packed, outer, column, self.placement)
+        draft = Draft(variables, [], shared, [copy])
+        steps = (direct,) if direct else self._steps(draft, given=outer)
+        tile = register_tile(stage, self.target)
+        if (rest := column.count % tile.columns) != 0:
+            # Stale numbers in the padding change no result, but subnormal ones would be slow.
+            lane = Loop(Index(column.index.position, tile.columns), 0, tile.columns)
+            once = Loop(Index(-2, 2), 0, minimum(rest, 1))
+            last = maximum(ceil_divide(column.count, tile.columns) - 1, 0) * tile.columns
+            at = (*variables[:-1], column.start + last + lane.index)
+            clear = Assignment(self.placement.locate(packed, at), literal(0, tile.dtype))
+            steps = (
+                Nest((once, *outer, lane), (), (clear,), lane, tile.lanes, tile.lanes),
+                *steps,
+            )
+        # An operand that this kernel computes may differ from tile to tile in any way.
+        is_fresh = any(load.source in self.kernel.axes for load in loads_in(stage.right))
+        return Task(steps, None if is_fresh else self.tiling.key(list(shared.values())))

@@ -1,0 +1,132 @@
+"""The shapes of a matrix product: its register tile, its blocks, and its packed right operand."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ge._base.symbolic import (
+    Index,
+    Interned,
+    Shape,
+    Size,
+    ceil_divide,
+    estimate,
+    round_up,
+    stride_along,
+)
+from ge._base.types import Array, working_type
+from ge._compiler.cpu.schedule.steps import Loop, RegisterTile, Run
+from ge._compiler.loops.evaluate import evaluate, viewed
+from ge._compiler.loops.kernels import Contraction
+from ge._compiler.loops.stages import Constant, Stage, binding, indices_over
+from ge._compiler.loops.values import Source, Value, loads_in, rewrite
+from ge._runtime.target import Target
+
+_MOST_ROWS = 8  # each takes an integer register for its address
+_MOST_VECTORS = 4
+_LONGEST_DEPTH_BLOCK = 512  # which also bounds the rounding error of one running sum
+
+
+def register_tile(stage: Contraction, target: Target) -> RegisterTile:
+    """The tile that wastes the least on padding and on loads."""
+    dtype = working_type(stage.dtype)
+    lanes, columns = target.lanes(dtype), estimate(stage.shape[stage.column])
+
+    def tile(vectors: int) -> RegisterTile:
+        # One register for each sum, one for each vector of the right, and one for the left.
+        rows = min(_MOST_ROWS, (target.registers - vectors - 1) // vectors)
+        return RegisterTile(dtype, rows, vectors, lanes)
+
+    def cost(tile: RegisterTile) -> float:
+        # A vector of the right comes from further away than one number of the left.
+        loads = (tile.rows + 3 * tile.vectors) / (tile.rows * tile.vectors)
+        return estimate(round_up(columns, tile.columns)) * (1 + loads / 3)
+
+    return min(map(tile, range(1, _MOST_VECTORS + 1)), key=cost)
+
+
+def tile_heights(tile: RegisterTile, row_counts: Iterable[Size]) -> tuple[int, ...]:
+    """The heights that register tiles need. Rows are shared out evenly: 49 are seven times 7."""
+    heights: set[int] = set()
+    for rows in row_counts:
+        if not isinstance(rows, int):
+            return tuple(range(1, tile.rows + 1))
+        blocks = max(math.ceil(rows / tile.rows), 1)
+        heights |= {rows // blocks, math.ceil(rows / blocks)}
+    return tuple(sorted(heights - {0}))
+
+
+def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:
+    """How `position` moves through nested loops. Those that walk on from each other are one."""
+    runs: list[Run] = []
+    for loop in reversed(loops):
+        stride = stride_along(position, loop.index)
+        assert stride is not None
+        if runs and stride == runs[0].count * runs[0].stride:
+            runs[0] = Run(loop.count * runs[0].count, runs[0].stride)
+        elif loop.count != 1:
+            runs.insert(0, Run(loop.count, stride))
+    return tuple(runs) or (Run(1, 0),)
+
+
+def depth_blocks(depth: tuple[Run, ...]) -> tuple[int, int]:
+    """How much is added up in registers: how many of the innermost runs, and how much of each."""
+    *outer, length = (run.count for run in depth)
+    if not isinstance(length, int) or length == 0:
+        return 1, _LONGEST_DEPTH_BLOCK
+    if not outer or 2 * length > _LONGEST_DEPTH_BLOCK:
+        return 1, estimate(round_up(_evenly(length, _LONGEST_DEPTH_BLOCK), 16))
+    return _evenly(max(estimate(outer[-1]), 1), _LONGEST_DEPTH_BLOCK // length), length
+
+
+def _evenly(count: int, most: int) -> int:
+    return math.ceil(count / math.ceil(count / most))
+
+
+def operand_indices(stage: Contraction) -> Shape:
+    """The indices of the right operand: batch axes, then summed axes, then column."""
+    return (*(stage.indices[a] for a in stage.batch), *stage.reduced, stage.indices[stage.column])
+
+
+class Panels(Source, metaclass=Interned):
+    """A right operand, stored as `[batch..., panel, depth..., column within the panel]`."""
+
+    def __init__(self, shape: Shape, element: Value, batch_rank: int, width: int) -> None:
+        super().__init__(shape, working_type(element.dtype))
+        self.element, self.batch_rank, self.width = element, batch_rank, width
+
+    @classmethod
+    def of(cls, stage: Contraction, width: int) -> Panels:
+        indices = operand_indices(stage)
+        shape = tuple(index.extent for index in indices if isinstance(index, Index))
+        element = rewrite(stage.right, binding(indices, indices_over(shape)))
+        return cls(shape, element, len(stage.batch), width)
+
+    @property
+    def is_constant(self) -> bool:
+        return (
+            all(isinstance(size, int) for size in self.shape)
+            and all(isinstance(variable, Index) for variable in self.element.variables)
+            and all(isinstance(load.source, Constant) for load in loads_in(self.element))
+        )
+
+    def packed(self, shape: Shape) -> Shape:
+        """The shape in memory of a part that has `shape`."""
+        batch, (*depth, columns) = shape[: self.batch_rank], shape[self.batch_rank :]
+        return (*batch, ceil_divide(columns, self.width), *depth, self.width)
+
+    def packed_indices(self, indices: Shape) -> tuple[Size, ...]:
+        batch, (*depth, column) = indices[: self.batch_rank], indices[self.batch_rank :]
+        return (*batch, column // self.width, *depth, column % self.width)
+
+    def pack_into(self, zeros: Array) -> Array:
+        """Gives the matrices: a view of the constant that they are, if they are one."""
+        stage = Stage(self.shape, self.element)
+        matrices = view if (view := viewed(stage)) is not None else evaluate(stage)
+        for number, panel in enumerate(np.moveaxis(zeros, self.batch_rank, 0)):
+            columns = matrices[..., number * self.width :][..., : self.width]
+            panel[..., : columns.shape[-1]] = columns
+        return matrices

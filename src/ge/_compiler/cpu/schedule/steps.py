@@ -1,0 +1,215 @@
+"""A kernel's schedule. It names buffers by number, so equal kernels are equal values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ge._base.symbolic import (
+    LARGEST_SIZE,
+    Index,
+    Interned,
+    Size,
+    Symbol,
+    replace,
+    stride_along,
+    variables_of,
+)
+from ge._base.types import DType
+from ge._compiler.loops.procedures import Statement
+from ge._compiler.loops.values import Load, Source, Value
+
+
+class Buffer(Source, metaclass=Interned):
+    """Flat memory that a kernel reads or writes."""
+
+    def __init__(self, number: int, dtype: DType, storage: DType) -> None:
+        super().__init__((LARGEST_SIZE,), dtype)
+        self.number, self._storage = number, storage
+
+    @property
+    def storage_type(self) -> DType:
+        return self._storage
+
+    def at(self, position: Size) -> Load:
+        return Load(self, (position,))
+
+
+class Local(Symbol):
+    """A number that is fixed for one tile, such as where it starts. No user's name can be one."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.order = (0, name, -1)
+
+
+TILE, CHUNK = Local("tile"), Local("chunk")
+
+
+@dataclass(frozen=True)
+class Loop:
+    """`index` runs through `count` numbers from `start`."""
+
+    index: Index
+    start: Size
+    count: Size
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`target = value`; with a `combiner`, the values of all the reduced loops are combined."""
+
+    target: Load
+    value: Value
+    combiner: str | None = None
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Loops around assignments. `vector` is one of the loops, and runs `lanes` at a time."""
+
+    kept: tuple[Loop, ...]
+    reduced: tuple[Loop, ...]
+    assignments: tuple[Assignment, ...]
+    vector: Loop | None = None
+    lanes: int = 1
+    wide_lanes: int = 1  # several vectors at once, for as long as that many elements remain
+    upcoming: tuple[Load, ...] = ()  # to prefetch; these may lie outside their buffers
+
+    @property
+    def formulas(self) -> list[Value]:
+        assigned = (each for one in self.assignments for each in (one.target, one.value))
+        return [*assigned, *self.upcoming]
+
+
+@dataclass(frozen=True)
+class Transposition:
+    """A copy of 32-bit elements that lie along `read` in `source` and along `written` in `target`.
+
+    The target has room for whole square blocks, unless it `is_exact`. Then it has room for whole
+    vectors along `written`, and its rows may lie anywhere.
+    """
+
+    outer: tuple[Loop, ...]
+    read: Loop
+    written: Loop
+    source: Load
+    target: Load
+    is_exact: bool = False
+
+    @property
+    def formulas(self) -> list[Value]:
+        return [self.source, self.target]
+
+
+@dataclass(frozen=True)
+class RegisterTile:
+    """The part of a matrix product that is held in registers."""
+
+    dtype: DType
+    rows: int
+    vectors: int
+    lanes: int
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+
+@dataclass(frozen=True)
+class Run:
+    """`count` elements that lie `stride` apart."""
+
+    count: Size
+    stride: Size
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A matrix in memory: its first element, and where its other rows lie."""
+
+    first: Load
+    rows: tuple[Run, ...]
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """The part of a right operand that is packed next, where it lies now. Each panel of it is
+    `rows` of `length` elements."""
+
+    first: Load
+    panel_stride: Size
+    rows: Run
+    length: Size
+
+
+@dataclass(frozen=True)
+class Product:
+    """`result = left @ right`. The right operand is packed in panels of `tile.columns` columns.
+
+    `right` and `result` are their first elements, and `depth` says how a row of `left` lies. The
+    result is `panels` wide, with rows `row_stride` apart.
+    """
+
+    batch: tuple[Loop, ...]
+    depth: tuple[Run, ...]
+    panels: Size
+    left: Rows
+    right: Load
+    result: Load
+    row_stride: Size
+    tile: RegisterTile
+    heights: tuple[int, ...]
+    depth_blocks: tuple[int, int]
+    upcoming: tuple[Rows, ...]  # memory that is touched next, in step with the result
+    unpacked: Unpacked | None
+    earlier: Size  # how many chunks of the sum are in the result already
+
+    @property
+    def formulas(self) -> list[Value]:
+        return [self.left.first, self.right, self.result]
+
+
+@dataclass(frozen=True)
+class Statements:
+    """One task of a procedure, with the value of each of its indices."""
+
+    indices: tuple[tuple[Index, Size], ...]
+    body: tuple[Statement, ...]
+
+
+Step: TypeAlias = Nest | Transposition | Product | Statements
+
+
+@dataclass(frozen=True)
+class Task:
+    """Steps that run for each tile, or if there is a `key`, whenever that changes.
+
+    They run once for each value of `CHUNK`, up to `chunks`.
+    """
+
+    steps: tuple[Step, ...]
+    key: Size | None = None
+    chunks: int = 1
+
+
+@dataclass(frozen=True)
+class Schedule:
+    tiles: Size
+    locals: tuple[tuple[Local, Size], ...]  # each in terms of `TILE` and of the earlier ones
+    tasks: tuple[Task, ...]
+    scratch: tuple[tuple[Buffer, Size], ...]  # offsets in a thread's own memory
+    scratch_bytes: Size
+    cycles: Size  # a rough figure for the whole kernel
+
+
+def lane_stride(size: Size, index: Index, start: Size, lanes: int) -> Size | None:
+    """How much `size` grows from lane to lane, when vectors along `index` begin at `start`.
+
+    `index % 32` has no stride, yet within an aligned vector of 16 it has one.
+    """
+    if (stride := stride_along(size, index)) is not None:
+        return stride
+    lane = Index(-1, lanes)
+    split = replace(size, {index: start + lanes * Local("vector") + lane})
+    return None if index in variables_of(split) else stride_along(split, lane)

@@ -1,0 +1,47 @@
+"""A table that is also a product's weight, such as a tied embedding, is read from the panels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ge._base.symbolic import Shape, product, variables_of
+from ge._compiler.cpu.schedule.products import Panels, register_tile
+from ge._compiler.loops.kernels import Contraction, Plan
+from ge._compiler.loops.stages import Constant, indices_over
+from ge._compiler.loops.values import Load, Lookup, Source
+from ge._runtime.target import Target
+
+_LEAST_BYTES = 2**20  # a row of a table is slower to read from panels
+
+
+class Ties:
+    def __init__(self, plan: Plan, target: Target) -> None:
+        self._panels: dict[Hashable, tuple[Panels, list[int]]] = {}
+        stages = (stage for kernel in plan.every_kernel() for stage in kernel.axes)
+        for stage in stages:
+            if isinstance(stage, Contraction) and isinstance(stage.right, Load):
+                self._add(Panels.of(stage, register_tile(stage, target).columns))
+
+    def _add(self, panels: Panels) -> None:
+        load, own = panels.element, indices_over(panels.shape)
+        if not (isinstance(load, Load) and isinstance(source := load.source, Constant)):
+            return
+        is_whole = len(load.sizes) == len(own) and set(load.sizes) == set(own)
+        if is_whole and source.dtype == panels.dtype and source.array.nbytes >= _LEAST_BYTES:
+            strides = [source.array.strides[load.sizes.index(index)] for index in own]
+            if len(set(strides)) == len(strides) and source.array.size == product(panels.shape):
+                self._panels[_memory(source)] = panels, strides
+
+    def resolve(self, source: Source, indices: Shape) -> tuple[Source, Shape]:
+        """Where an element is kept."""
+        is_gathered = any(isinstance(each, Lookup) for each in variables_of(*indices))
+        if not (is_gathered and isinstance(source, Constant) and _memory(source) in self._panels):
+            return source, indices
+        panels, strides = self._panels[_memory(source)]
+        return panels, tuple(indices[source.array.strides.index(n)] for n in strides)
+
+
+def _memory(constant: Constant) -> Hashable:
+    """The same for a constant and its transpose, which folding leaves as a view."""
+    array = constant.array
+    return array.ctypes.data, constant.dtype, *sorted(zip(array.strides, array.shape, strict=True))

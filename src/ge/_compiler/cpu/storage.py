@@ -1,0 +1,156 @@
+"""Where the tensors that pass between kernels live: in the weights, an arena or a slot."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ge._base.symbolic import Size, estimate, round_up, variables_of
+from ge._base.types import Array
+from ge._compiler.cpu.launches import LEAST_SHARED_CYCLES, Launch
+from ge._compiler.cpu.schedule.kernel import schedule_kernel
+from ge._compiler.cpu.schedule.procedures import schedule_script
+from ge._compiler.cpu.schedule.products import Panels
+from ge._compiler.cpu.schedule.tying import Ties
+from ge._compiler.loops.calls import Call, Result
+from ge._compiler.loops.kernels import Kernel, Plan
+from ge._compiler.loops.procedures import Script
+from ge._compiler.loops.stages import Constant, Stage
+from ge._compiler.loops.values import Source
+from ge._compiler.memory import (
+    ALIGNMENT,
+    Lifetime,
+    aligned_zeros,
+    plan_offsets,
+    stored_bytes,
+    times_of_use,
+)
+from ge._compiler.streams import Fork, with_forks
+from ge._runtime.binary import Packing
+from ge._runtime.context import Slot
+from ge._runtime.target import Target
+
+
+class Transfer(NamedTuple):
+    """Control flow, which runs blocks and takes over their outputs' slots, or a call to Python."""
+
+    kernel: Kernel
+    call: Call
+    results: list[Stage]
+    blocks: list[Block]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [*self.call.arguments, *self.results]
+
+
+@dataclass
+class Block:
+    """A plan, scheduled and with its memory. A model is one, and so is each branch or body."""
+
+    plan: Plan
+    steps: list[Launch | Transfer | Fork[Launch]]
+    arena_slot: int
+    arena_offsets: dict[Stage, Size]
+    arena_bytes: Size
+    slots: dict[Stage, int]
+
+
+class Storage:
+    """A model's blocks, and what they share: the weights and the numbering of slots."""
+
+    def __init__(self, plan: Plan, target: Target, streams: bool, reuse_memory: bool) -> None:
+        self.reuse_memory = reuse_memory
+        self.target, self.streams, self.slot_count = target, streams, int(Slot.FIRST_FREE)
+        self.kernel_numbers = {kernel: n for n, kernel in enumerate(plan.every_kernel())}
+        self._constants: dict[Constant | Panels, None] = {}
+        self._ties = Ties(plan, target)
+        self.model = self._block(plan, is_nested=False)
+        # In the order of first use, so that reading ahead finds what comes next.
+        sizes = [math.prod(_stored_shape(x)) * x.storage_type.itemsize for x in self._constants]
+        ends = itertools.accumulate((estimate(round_up(n, ALIGNMENT)) for n in sizes), initial=0)
+        *starts, self._weight_bytes = ends
+        self.weight_offsets: dict[Source, int] = dict(zip(self._constants, starts, strict=True))
+
+    def gather_weights(self) -> tuple[Array, dict[tuple[int, int], Packing]]:
+        """The block, and how to get back the arrays that it holds whole."""
+        block, packings = aligned_zeros(self._weight_bytes), {}
+        for constant in self._constants:
+            offset, held = self.weight_offsets[constant], constant.storage_type
+            view = np.ndarray(_stored_shape(constant), held, block, offset)
+            if isinstance(constant, Panels):
+                array, form = constant.pack_into(view), (constant.batch_rank, constant.width)
+            else:
+                view[...], array, form = constant.array, constant.array, (0, 0)
+            if _is_dense_in_some_order(array):
+                packings[array.ctypes.data, array.nbytes] = Packing(
+                    offset, array.dtype.name, held.name, array.shape, array.strides, *form
+                )
+        return block, packings
+
+    def _block(self, plan: Plan, is_nested: bool) -> Block:
+        outputs = set(plan.outputs)
+        measuring = set(plan.measured.values())
+
+        def is_late(stage: Stage) -> bool:
+            return (
+                any(variable in plan.measured for variable in variables_of(*stage.shape))
+                or (isinstance(stage, Result) and not isinstance(stage.call.callee, Script))
+                or (is_nested and stage in outputs)
+            )
+
+        def movable(step: Launch | Transfer) -> Launch | None:
+            """Not if the entry point has work of its own to do around it."""
+            is_fixed = any(is_late(x) or x in measuring for x in step.kernel.axes)
+            return step if self.streams and isinstance(step, Launch) and not is_fixed else None
+
+        in_order = [self._step(kernel, set() if is_nested else outputs) for kernel in plan.kernels]
+        steps = [*with_forks(in_order, movable, LEAST_SHARED_CYCLES)]
+        times = times_of_use(step.sources for step in steps)
+        self._constants |= {x: None for x in times if isinstance(x, Constant | Panels)}
+        lifetimes = {
+            stage: Lifetime(
+                stored_bytes(stage), own[0], len(steps) if stage in outputs else own[-1]
+            )
+            for stage, own in times.items()
+            if isinstance(stage, Stage)
+        }
+        late = {stage: life for stage, life in lifetimes.items() if is_late(stage)}
+        planned = {x: life for x, life in lifetimes.items() if x not in late and x not in outputs}
+        if not self.reuse_memory:
+            planned = {x: Lifetime(life.size, 0, 0) for x, life in planned.items()}
+        arena_slot, self.slot_count = self.slot_count, self.slot_count + 1
+        return Block(plan, steps, arena_slot, *plan_offsets(planned), self._assign_slots(late))
+
+    def _step(self, kernel: Kernel, rounded: set[Stage]) -> Launch | Transfer:
+        if (call := kernel.call) is None:
+            return Launch(kernel, *schedule_kernel(kernel, rounded, self._ties, self.target))
+        results = list(kernel.axes)[1:]
+        if isinstance(call.callee, Script):
+            return Launch(kernel, *schedule_script(call.callee, call.arguments, results))
+        blocks = [self._block(plan, is_nested=True) for plan in kernel.blocks]
+        return Transfer(kernel, call, results, blocks)
+
+    def _assign_slots(self, lifetimes: dict[Stage, Lifetime]) -> dict[Stage, int]:
+        slots: dict[Stage, int] = {}
+        busy_until: list[int] = []
+        for stage, (_, first, last) in lifetimes.items():
+            free = next((n for n, end in enumerate(busy_until) if end < first), len(busy_until))
+            busy_until[free : free + 1] = [last]
+            slots[stage] = self.slot_count + free
+        self.slot_count += len(busy_until)
+        return slots
+
+
+def _stored_shape(constant: Constant | Panels) -> list[int]:
+    shape = constant.packed(constant.shape) if isinstance(constant, Panels) else constant.shape
+    return [estimate(size) for size in shape]
+
+
+def _is_dense_in_some_order(array: Array) -> bool:
+    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    return array.transpose(order).flags.c_contiguous

@@ -1,0 +1,55 @@
+"""The text of `Model.explain`."""
+
+from __future__ import annotations
+
+from textwrap import indent
+
+from ge._compiler.loops.calls import HostCall
+from ge._compiler.loops.kernels import Contraction, Kernel, Plan
+from ge._compiler.loops.stages import Stage
+from ge._runtime.signature import KernelInfo
+
+_REDUCTIONS = {"add": "sum", "multiply": "product", "maximum": "max", "minimum": "min"}
+
+
+def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
+    return tuple(
+        KernelInfo(
+            _name(number, kernel),
+            kernel.nodes,
+            "host" if kernel.call and isinstance(kernel.call.callee, HostCall) else engine,
+            tuple(x for block in kernel.blocks for x in describe_kernels(block, engine)),
+        )
+        for number, kernel in enumerate(plan.kernels)
+    )
+
+
+def explain(plan: Plan) -> str:
+    lines = []
+    for number, kernel in enumerate(plan.kernels):
+        if call := kernel.call:
+            lines.append(f"{_name(number, kernel)}: {', '.join(call.nodes)}")
+            for position, block in enumerate(kernel.blocks):
+                lines += [f"  block {position}", *filter(None, [indent(explain(block), "    ")])]
+            continue
+        lines.append(f"{_name(number, kernel)}, in tiles of {list(kernel.shared)}")
+        for stage in kernel.axes:
+            place = "stored" if stage in kernel.stored else "per tile"
+            nodes = ", ".join(stage.nodes) or "a copy"
+            lines.append(f"  {_kind(stage)} {stage.dtype}{list(stage.shape)}, {place}: {nodes}")
+        reasons = dict.fromkeys(kernel.refusals.values())
+        lines += (f"  not fused with its reader: {reason}" for reason in reasons)
+    return "\n".join(lines)
+
+
+def _name(number: int, kernel: Kernel) -> str:
+    if kernel.call:
+        return f"{kernel.call.callee.name}_{number}"
+    kinds = [kind for kind in map(_kind, kernel.axes) if kind != "map"] or ["map"]
+    return "_".join([*dict.fromkeys(kinds), str(number)])
+
+
+def _kind(stage: Stage) -> str:
+    if isinstance(stage, Contraction):
+        return "matmul"
+    return _REDUCTIONS[stage.reduction.combiner] if stage.reduction else "map"

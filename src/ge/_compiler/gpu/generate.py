@@ -1,0 +1,127 @@
+"""The GPU back end from start to finish."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ge._base.symbolic import Size, Variable, estimate, variables_of
+from ge._base.types import INT32, INT64, DType
+from ge._compiler.gpu.emit.kernels import Emitted, emit_kernel
+from ge._compiler.gpu.schedule.blocks import PROCESSORS
+from ge._compiler.gpu.schedule.kernel import schedule_kernel
+from ge._compiler.gpu.schedule.steps import Schedule
+from ge._compiler.gpu.schedule.timing import nanoseconds
+from ge._compiler.gpu.widths import integers_of
+from ge._compiler.loops.calls import Call
+from ge._compiler.loops.kernels import Kernel, Plan
+from ge._compiler.loops.program import Requirement
+from ge._compiler.loops.stages import Stage
+from ge._compiler.loops.values import Source
+from ge._compiler.memory import Lifetime, plan_offsets, stored_bytes, times_of_use
+from ge._compiler.streams import Fork, with_forks
+from ge.error import UnsupportedError
+
+
+@dataclass(eq=False)
+class Launch:
+    """It computes its indices in 32 bits, or is `wide` if one of `integers` needs more."""
+
+    name: str
+    kernel: Kernel
+    schedule: Schedule
+    loose: Mapping[Source, DType]
+    tf32: bool
+    _emitted: dict[bool, Emitted] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.integers = integers_of(self.schedule)
+        self.cycles = int(nanoseconds(self.kernel, self.schedule))
+        self.is_narrow = estimate(self.schedule.tiling.programs) < 4 * PROCESSORS
+        self.arguments = self.emitted(False).arguments
+        self.sources = [x for x in self.arguments if isinstance(x, Source)]
+
+    def emitted(self, wide: bool) -> Emitted:
+        if wide not in self._emitted:
+            index_type = INT64 if wide else INT32
+            self._emitted[wide] = emit_kernel(
+                self.name, self.schedule, self.loose, index_type, self.tf32
+            )
+        return self._emitted[wide]
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Launches that run without the host. It ends where a size that depends on data is known."""
+
+    requirements: Sequence[Requirement]
+    results: Sequence[Stage]  # the loose tensors that it writes
+    steps: Sequence[Launch | Fork[Launch]]
+    arena_offsets: Mapping[Stage, Size]
+    arena_bytes: Size
+    measured: Mapping[Stage, Sequence[Variable]]
+
+
+@dataclass(frozen=True)
+class Module:
+    """A model for a GPU. `loose` has the type of each tensor that a call allocates or is given."""
+
+    plan: Plan
+    launches: Sequence[Launch]
+    segments: Sequence[Segment]
+    loose: Mapping[Source, DType]
+
+
+def refuse_calls(plan: Plan) -> None:
+    """One error for all that has no formula."""
+    if calls := [stage for stage in plan.stages if isinstance(stage, Call)]:
+        lines = dict.fromkeys(f'\n  "{x.nodes[-1]}" needs a {x.callee.name}' for x in calls)
+        raise UnsupportedError(
+            f'device "cuda" cannot run this graph, but "cpu" can:{"".join(lines)}'
+        )
+
+
+def generate(
+    plan: Plan, names: Sequence[str], streams: bool, reuse_memory: bool, tf32: bool
+) -> Module:
+    """`names` has one for each kernel."""
+    measured: dict[Stage, list[Variable]] = {}
+    for symbol, stage in plan.measured.items():
+        measured.setdefault(stage, []).append(symbol)
+    groups: list[list[Kernel]] = [[]]
+    for kernel in plan.kernels:
+        groups[-1].append(kernel)
+        groups += [[]] if kernel.stored & measured.keys() else []
+    loose = _loose_tensors(plan, groups)
+    launches = {
+        kernel: Launch(name, kernel, schedule_kernel(kernel), loose, tf32)
+        for name, kernel in zip(names, plan.kernels, strict=True)
+        if any(0 not in stage.shape for stage in kernel.stored)
+    }
+    segments, unknown, unchecked = [], set(plan.measured), list(plan.requirements)
+    for group in groups:
+        ready = {
+            x: None for x in unchecked if unknown.isdisjoint(variables_of(x.margin, *x.values))
+        }
+        unchecked = [requirement for requirement in unchecked if requirement not in ready]
+        results = [x for kernel in group for x in kernel.axes if x in loose]
+        own = filter(None, map(launches.get, group))
+        steps = list(with_forks(own, lambda launch: launch if streams else None, 1))
+        lifetimes = {
+            stage: Lifetime(stored_bytes(stage), times[0] * reuse_memory, times[-1] * reuse_memory)
+            for stage, times in times_of_use(step.sources for step in steps).items()
+            if isinstance(stage, Stage) and stage not in loose
+        }
+        defined = {stage: measured[stage] for stage in results if stage in measured}
+        segments.append(Segment([*ready], results, steps, *plan_offsets(lifetimes), defined))
+        unknown.difference_update(*defined.values())
+    return Module(plan, [*launches.values()], segments, loose)
+
+
+def _loose_tensors(plan: Plan, groups: Sequence[Sequence[Kernel]]) -> dict[Source, DType]:
+    """The inputs, the outputs, and what outlives its segment's arena."""
+    loose: dict[Source, DType] = {stage: stage.storage_type for stage in plan.measured.values()}
+    for group in groups:
+        own = {stage: None for kernel in group for stage in kernel.axes}
+        loose |= {x: x.storage_type for stage in own for x in stage.producers if x not in own}
+    return loose | {source: source.dtype for source in (*plan.inputs, *plan.outputs)}

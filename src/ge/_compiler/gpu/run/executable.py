@@ -1,0 +1,112 @@
+"""One compiled form of a model, on a device."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ge._base.symbolic import LARGEST_SIZE, Symbol, Variable
+from ge._compiler.gpu.generate import Segment
+from ge._compiler.gpu.run.code import DeviceCode
+from ge._compiler.gpu.run.devices import Device
+from ge._compiler.gpu.run.launching import Launcher, Sized, Sizes, value_of
+from ge._compiler.gpu.run.tensors import downloaded, uploaded
+from ge._runtime.context import unstated_size
+from ge._runtime.limits import Limits
+from ge._runtime.signature import bind_symbols, expect_sizes
+from ge.error import InputError, RankError, UnsupportedError
+
+if TYPE_CHECKING:
+    from ge._runtime.profile import Profile
+
+_MOST_REMEMBERED_SHAPES = 256
+
+
+class DeviceExecutable:
+    """Its runs take turns, since they share one arena."""
+
+    def __init__(self, compiled: DeviceCode, device: Device, limits: Limits) -> None:
+        self.compiled, self.device, self.limits = compiled, device, limits
+        self.module = module = compiled.module
+        self._launcher = Launcher(module, device)
+        self._outputs = [self._launcher.places[stage] for stage in module.plan.outputs]
+        self._remembered: dict[Hashable, Sized] = {}
+        self.symbols = [symbol.name for symbol in module.plan.symbols]
+        self.has_guessed = any(each.kind is RankError for each in module.plan.requirements)
+        self._lock = threading.Lock()
+        known = module.segments[0].arena_bytes
+        self.arena_bytes = known if isinstance(known, int) else None
+        self.weight_bytes = self._launcher.weight_bytes
+
+    def run(self, arrays: Sequence[Any], sizes: Mapping[str, int]) -> list[Any]:
+        """Gives tensors on the device if any input is one, and otherwise arrays."""
+        plan = self.module.plan
+        if self.limits.values:
+            pairs = zip(arrays, plan.inputs, strict=True)
+            fed = [downloaded(x, own.dtype) if type(x) is torch.Tensor else x for x, own in pairs]
+            self.limits.check_values(self.compiled.inputs, fed)
+        try:
+            with self._lock, self.device.in_use():
+                results = self._run(arrays, sizes)
+        except torch.OutOfMemoryError as problem:
+            raise MemoryError(str(problem)) from None
+        if torch.Tensor in map(type, arrays):
+            return results
+        return [downloaded(x, stage.dtype) for x, stage in zip(results, plan.outputs, strict=True)]
+
+    def profile(self, arrays: Sequence[Any], sizes: Mapping[str, int], seconds: float) -> Profile:
+        raise UnsupportedError(
+            'a model on device "cuda" has no profile of its own'
+            "\n  hint: torch.profiler and Nsight show its kernels by name"
+        )
+
+    def _run(self, arrays: Sequence[Any], given: Mapping[str, int]) -> list[Any]:
+        launcher, place, (first, *later) = self._launcher, self.device.place, self.module.segments
+        key: Hashable = (*[x.shape for x in arrays], *given.items())
+        sized = self._remembered.get(key) or self._remember(key, first, self._sizes(arrays, given))
+        self.arena_bytes = sized.arena_bytes
+        tensors: list[Any] = [x if type(x) is torch.Tensor else uploaded(x, place) for x in arrays]
+        addresses, room = [x.data_ptr() for x in tensors], len(launcher.places) - len(tensors)
+        tensors, addresses = tensors + [None] * room, addresses + [0] * room
+        for following in (*later, None):
+            for position, shape, dtype in sized.results:
+                tensors[position] = result = torch.empty(shape, dtype=dtype, device=place)
+                addresses[position] = result.data_ptr()
+            launcher.launch(sized, addresses)
+            if launcher.checks:
+                launcher.raise_stray(sized.sizes)
+            if following:
+                found = self._measured(sized.segment, tensors)
+                key, sizes = (key, *found.values()), {**sized.sizes, **found}
+                sized = self._remembered.get(key) or self._remember(key, following, sizes)
+        return [tensors[position] for position in self._outputs]
+
+    def _remember(self, key: Hashable, segment: Segment, sizes: Sizes) -> Sized:
+        if len(self._remembered) >= _MOST_REMEMBERED_SHAPES:
+            self._remembered.clear()
+        self._remembered[key] = self._launcher.sized(segment, sizes)
+        return self._remembered[key]
+
+    def _sizes(self, arrays: Sequence[Any], given: Mapping[str, int]) -> Sizes:
+        plan, inputs, shapes = self.module.plan, self.compiled.inputs, [(*x.shape,) for x in arrays]
+        expect_sizes(given, self.symbols)
+        named = bind_symbols(inputs, shapes, given)
+        self.limits.check_shapes(inputs, shapes)
+        sizes: dict[Variable, int] = {Symbol(name): int(size) for name, size in named.items()}
+        for symbol, default in plan.open_sizes.items():
+            if symbol not in sizes:
+                if default is None:
+                    raise InputError(unstated_size(symbol.name).format())
+                sizes[symbol] = value_of(sizes, default)
+        return sizes
+
+    def _measured(self, segment: Segment, tensors: Sequence[torch.Tensor]) -> Sizes:
+        found: dict[Variable, int] = {}
+        for stage, symbols in segment.measured.items():
+            numbers = tensors[self._launcher.places[stage]].reshape(-1).tolist()
+            bounded = (max(-LARGEST_SIZE, min(number, LARGEST_SIZE)) for number in numbers)
+            found.update(zip(symbols, bounded, strict=True))
+        return found

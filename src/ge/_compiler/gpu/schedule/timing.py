@@ -1,0 +1,89 @@
+"""Roughly how long a schedule takes, which is all that fusion asks of a GPU."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ge._base.symbolic import estimate, product
+from ge._compiler.gpu.schedule.blocks import PROCESSORS
+from ge._compiler.gpu.schedule.kernel import schedule_kernel
+from ge._compiler.gpu.schedule.steps import Schedule, Step, Sweep, Total, UnfitError
+from ge._compiler.gpu.schedule.sweeps import formulas_of
+from ge._compiler.loops.kernels import Contraction, Kernel
+from ge._compiler.loops.primitives import PRIMITIVES
+from ge._compiler.loops.stages import Stage
+from ge._compiler.loops.values import Apply, Load, Value, walk
+
+# An H100's, in nanoseconds. Rates are for one processor, except that of memory.
+_LAUNCH, _LOAD_LATENCY, _PIPELINED_LATENCY = 2000, 400, 100
+_BYTES_PER_NANOSECOND = 2500
+_OPERATIONS_PER_NANOSECOND = 150
+_LOAD_COST = 8
+_RESIDENT_PROGRAMS = 4
+_WORTH_OF_MEMORY = 1.4
+
+
+class TimeCapacity:
+    """A stage joins a kernel if the two fit in tiles, and together take no longer than apart."""
+
+    parts = PROCESSORS
+
+    def objection(self, joined: Kernel, kernel: Kernel, added: Stage) -> str:
+        for source in added.producers if added.reduction is None else ():
+            is_epilogue = product(source.shape) == product(added.shape)
+            if (
+                is_epilogue
+                and isinstance(source, Contraction)
+                and len(joined.shared) < len(source.batch + source.rows)
+            ):
+                return "it is the epilogue of a matrix product that could not follow it there"
+        return _objection(joined, kernel, Kernel.of(added))
+
+    def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
+        joined = Kernel(later.axes | earlier.axes, later.stored | earlier.stored)
+        return not _objection(joined, later, earlier)
+
+
+def _objection(joined: Kernel, *parts: Kernel) -> str:
+    try:
+        together = nanoseconds(joined, schedule_kernel(joined))
+    except UnfitError as error:
+        return str(error)
+    apart = sum(nanoseconds(part, schedule_kernel(part)) for part in parts)
+    # What dwarfs the other tensors, as attention's scores do, may not fit memory at all.
+    spares_memory = 2 * estimate(joined.traffic) <= sum(estimate(part.traffic) for part in parts)
+    is_worthwhile = together <= apart * (_WORTH_OF_MEMORY if spares_memory else 1)
+    return "" if is_worthwhile else "a joint kernel would repeat work, or leave processors idle"
+
+
+def nanoseconds(kernel: Kernel, schedule: Schedule) -> float:
+    waves = math.ceil(estimate(schedule.tiling.programs) / PROCESSORS)
+    work, latency = _program(schedule, schedule.steps, (), set())
+    waiting = math.ceil(waves / _RESIDENT_PROGRAMS) * (work + latency)
+    return _LAUNCH + max(estimate(kernel.traffic) / _BYTES_PER_NANOSECOND, waves * work, waiting)
+
+
+def _program(
+    schedule: Schedule, steps: Sequence[Step], totals: Sequence[Total], known: set[Value]
+) -> tuple[float, float]:
+    """The time of one program's arithmetic, and the time that it waits for memory."""
+    tiling, work, latency = schedule.tiling, 0.0, 0.0
+    roots = formulas_of(step for step in steps if not isinstance(step, Sweep))
+    for sweep in (step for step in steps if isinstance(step, Sweep)):
+        is_looped = tiling.is_looped(sweep.over)
+        inner = _program(schedule, sweep.steps, sweep.totals, set(known) if is_looped else known)
+        trips = estimate(tiling.count(sweep.over))
+        wait = _PIPELINED_LATENCY if tiling.stages > 1 else _LOAD_LATENCY * is_looped
+        work, latency = work + trips * inner[0], latency + trips * (inner[1] + wait)
+    for total in totals:
+        roots += schedule.products.get(total, [total.term])
+        blocks = [tiling.blocks[x] for x in tiling.axes([*total.variables, total.over])]
+        work += math.prod(blocks) / _OPERATIONS_PER_NANOSECOND * (2 if len(blocks) > 2 else 1)
+    for value in (value for value in walk(*roots) if value not in known):
+        known.add(value)
+        cost = PRIMITIVES[value.primitive].cost if isinstance(value, Apply) else 0
+        cost += _LOAD_COST * isinstance(value, Load)
+        elements = math.prod(tiling.blocks[x] for x in tiling.axes(value.variables))
+        work += cost * elements / _OPERATIONS_PER_NANOSECOND
+    return work, latency

@@ -1,0 +1,175 @@
+"""What the compiler hands to a back end: the stages that need memory, grouped into kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from ge._base.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
+from ge._compiler.loops.calls import Call
+from ge._compiler.loops.program import Requirement
+from ge._compiler.loops.stages import Measured, Reduction, Stage
+from ge._compiler.loops.values import Load, Source, Value, cost_of, loads_in, rewrite
+
+
+class Contraction(Stage):
+    """A sum of `left * right` that back ends schedule as a matrix product.
+
+    `left` is strided and the same for every column. Of the other axes, those that `right` does
+    not depend on are rows, and the rest are batch axes.
+    """
+
+    def __init__(self, shape: Shape, depths: Shape, left: Load, right: Value) -> None:
+        super().__init__(shape, Value.apply("multiply", left, right), Reduction("add", depths))
+        self.depths, self.depth, self.left, self.right = depths, product(depths), left, right
+        *others, self.column = (a for a, i in enumerate(self.indices) if isinstance(i, Index))
+        self.batch = [axis for axis in others if self.indices[axis] in right.variables]
+        self.rows = [axis for axis in others if axis not in self.batch]
+
+    @property
+    def right_bytes(self) -> Size:
+        """The size of one matrix of the right operand."""
+        return self.depth * self.shape[self.column] * self.storage_type.itemsize
+
+    def spans_rows_of(self, source: Source) -> bool:
+        """Whether `left` is a reshaped `source`, and so is strided only while that is dense."""
+        strides = (
+            stride_along(size, index) for size in self.left.sizes for index in self.variables
+        )
+        return self.left.source is source and None in strides
+
+    def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
+        left, right = rewrite(self.left, load=load), rewrite(self.right, load=load)
+        assert isinstance(left, Load)
+        return Contraction(self.shape, self.depths, left, right).named(self.nodes)
+
+
+@dataclass(eq=False)
+class Kernel:
+    """Stages that are computed together, one tile of their shared axes at a time.
+
+    `axes` holds the stages in running order, each with its own positions of the shared axes. Its
+    other axes are private: a tile spans them. A stage that is not `stored` lives for one tile.
+    """
+
+    axes: dict[Stage, tuple[int, ...]]
+    stored: set[Stage] = field(default_factory=set)
+    # Why a stage is not part of the first kernel that reads it.
+    refusals: dict[Stage, str] = field(default_factory=dict)
+    blocks: Sequence[Plan] = ()  # the plans of its branches or its body, if it is control flow
+
+    @classmethod
+    def of(cls, stage: Stage) -> Kernel:
+        """The kernel of one stage."""
+        axes = tuple(axis for axis, index in enumerate(stage.indices) if isinstance(index, Index))
+        return cls({stage: axes}, {stage})
+
+    @property
+    def call(self) -> Call | None:
+        """A call has a kernel to itself, in which all of its results follow it in order."""
+        first = next(iter(self.axes))
+        return first if isinstance(first, Call) else None
+
+    @property
+    def shared(self) -> Shape:
+        stage, axes = next(iter(self.axes.items()))
+        return tuple(stage.shape[axis] for axis in axes)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for stage in self.axes for name in stage.nodes))
+
+    @property
+    def operations(self) -> Size:
+        """Of arithmetic. A function such as `exp` counts for those that it is made of."""
+        return sum(x.volume * (cost_of(x.body) + bool(x.reduction)) for x in self.axes)
+
+    @property
+    def traffic(self) -> Size:
+        """The bytes that it reads and writes, each counted once. A gather reads only a part."""
+        elements: dict[Source, Size] = {stage: product(stage.shape) for stage in self.stored}
+        for stage in self.axes:
+            for load in (
+                load for load in loads_in(stage.body, rare=False) if load.source not in self.axes
+            ):
+                elements[load.source] = stage.volume if load.lookups else product(load.source.shape)
+        return sum(count * source.storage_type.itemsize for source, count in elements.items())
+
+    def must_be_dense(self, stage: Stage) -> bool:
+        return any(isinstance(x, Contraction) and x.spans_rows_of(stage) for x in self.axes)
+
+    def private_size(self, stage: Stage) -> Size:
+        """How many elements a stage has for each point of the shared axes."""
+        return product(n for axis, n in enumerate(stage.shape) if axis not in self.axes[stage])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A program on its way through the compiler. `stages` lists producers before consumers."""
+
+    inputs: Sequence[Source]
+    stages: Sequence[Stage]
+    outputs: Sequence[Stage]
+    measured: Mapping[Measured, Stage]
+    requirements: Sequence[Requirement]
+    kernels: Sequence[Kernel] = ()
+    open_sizes: Mapping[Symbol, Size | None] = field(default_factory=dict)  # as in `Program`
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        """The sizes that a call gives: by the shapes of its inputs, or by name."""
+        variables = variables_of(*(size for source in self.inputs for size in source.shape))
+        return sorted({*(x for x in variables if isinstance(x, Symbol)), *self.open_sizes}, key=str)
+
+    @property
+    def roots(self) -> set[Stage]:
+        """The stages that are read from outside the kernels."""
+        return {*self.outputs, *self.measured.values()}
+
+    def is_stale(self, stage: Stage, successors: Mapping[Stage, Stage]) -> bool:
+        """Whether a pass that has replaced some earlier stages must make this one anew too.
+
+        Age is all that keeps a stage after the sizes that it needs, and calls to Python in order.
+        """
+        if self.measured:
+            return bool(successors)
+        return any(producer in successors for producer in stage.producers)
+
+    def every_kernel(self) -> Iterator[Kernel]:
+        """Each kernel, followed by those of its blocks."""
+        for kernel in self.kernels:
+            yield kernel
+            for block in kernel.blocks:
+                yield from block.every_kernel()
+
+    def reading(self, substitutes: Mapping[Source, Source]) -> Plan:
+        """The plan with other sources in place of some that it reads."""
+        successors = dict(substitutes)
+        for stage in self.stages:
+            successors[stage] = stage.rewritten(lambda old, at: successors.get(old, old)[at])
+        return self.replacing(cast("dict[Stage, Stage]", successors))
+
+    def mapped(self, change: Callable[[Stage], Stage]) -> Plan:
+        """The plan with `change(stage)` in place of each stage, which reads the new ones."""
+        successors: dict[Source, Stage] = {}
+        for stage in self.stages:
+            successors[stage] = change(stage.rewritten(lambda x, at: successors.get(x, x)[at]))
+        return self.replacing(cast("dict[Stage, Stage]", successors))
+
+    def replacing(self, successors: Mapping[Stage, Stage]) -> Plan:
+        """The plan with other roots, and just the stages that those need."""
+        outputs = [successors.get(stage, stage) for stage in self.outputs]
+        measured = {symbol: successors.get(old, old) for symbol, old in self.measured.items()}
+        stages = needed_stages([*outputs, *measured.values()])
+        return replace(self, stages=stages, outputs=outputs, measured=measured)
+
+
+def needed_stages(roots: Sequence[Stage], first_serial: int = 0) -> list[Stage]:
+    """The roots and every stage from `first_serial` on that they read, oldest first."""
+    seen, pending = set(roots), list(roots)
+    while pending:
+        fresh = {each for each in pending.pop().producers if each.serial >= first_serial} - seen
+        seen |= fresh
+        pending += fresh
+    return sorted(seen, key=lambda stage: stage.serial)

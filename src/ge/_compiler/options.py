@@ -1,0 +1,57 @@
+"""What a user can choose about the code that is made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from ge._runtime.target import Target, find_target
+from ge.error import UnsupportedError
+from ge.graph.checks import expect
+
+PASS_PATH, PASS_ENTRY_POINTS = "ASCEND_GE_PY_PASS_PATH", "ge.passes"
+PASS_KEYS = ("optimization_switch", "fusion_switch_file", "export_compile_stat")
+
+
+class OptionWarning(UserWarning):
+    """An option is accepted but has no effect."""
+
+
+@dataclass(frozen=True)
+class PassOptions:
+    """What `ge.passes` reads. The passes' effect is in the graph, so no file or key holds these."""
+
+    switches: tuple[Mapping[str, bool], ...] = ()  # by the names of passes, in falling priority
+    exports_results: bool = False
+    texts: Mapping[str, str] = field(default_factory=dict)  # of the options that were given
+
+
+@dataclass(frozen=True)
+class Options:
+    target: Target = field(default_factory=find_target)
+    winograd: bool = True
+    streams: bool = True
+    fusion: bool = True
+    reuse_memory: bool = True
+    tf32: bool = False  # a GPU's products may round their operands to 10 bits
+    passes: PassOptions = field(default_factory=PassOptions, compare=False)
+
+    def as_table(self) -> dict[str, Any]:
+        """What `of` takes, and a file keeps. A file holds no code for a GPU."""
+        kept = {key: value for key, value in vars(self).items() if key not in ("tf32", "passes")}
+        return kept | {"target": self.target.name}
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Options:
+        """The values of `PASS_KEYS` are left for `ge.passes.switches` to read."""
+        names = [*(each.name for each in fields(cls) if each.name != "passes"), *PASS_KEYS]
+        for key in given:
+            if key not in names:
+                raise UnsupportedError(
+                    f'there is no option "{key}": choose from {", ".join(names)}'
+                )
+        others = ("target", *PASS_KEYS)
+        switches = {key: expect(given[key], bool, key) for key in given if key not in others}
+        passes = PassOptions(texts={key: str(x) for key, x in given.items() if x is not None})
+        return cls(find_target(given.get("target")), **switches, passes=passes)

@@ -1,0 +1,1 @@
+"""Running compiled code, and the .om format. It needs no compiler."""

@@ -1,0 +1,78 @@
+"""A compiled model as plain data: all that running it takes."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ge._runtime.context import INTERFACE, Failure
+from ge._runtime.target import TARGETS
+
+if TYPE_CHECKING:
+    from ge._base.types import Array, DType
+
+
+class Packing(NamedTuple):
+    """How to get a tensor back out of the weights, which hold it with its axes in another order.
+
+    A view of the tensor with `shape` and `strides` is stored at `offset` as `held`: densely, or
+    with a `width`, in panels of that many columns that follow the first `batch_rank` axes.
+    """
+
+    offset: int
+    dtype: str
+    held: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    batch_rank: int = 0
+    width: int = 0
+
+    def unpack(self, weights: Array) -> Array:
+        """The tensor's bytes."""
+        dtype, held, shape = named_type(self.dtype), named_type(self.held), list(self.shape)
+        tensor = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+        view = np.ndarray(shape, dtype, tensor, 0, self.strides)
+        if not self.width:
+            view[...] = np.ndarray(shape, held, weights, self.offset)
+            return tensor
+        shape.insert(self.batch_rank, math.ceil(shape.pop() / self.width))
+        panels = np.ndarray([*shape, self.width], held, weights, self.offset)
+        for number, panel in enumerate(np.moveaxis(panels, self.batch_rank, 0)):
+            columns = view[..., number * self.width :][..., : self.width]
+            columns[...] = panel[..., : columns.shape[-1]]
+        return tensor
+
+
+def named_type(name: str) -> DType:
+    if not hasattr(np, name):
+        import ml_dtypes  # noqa: F401  # teaches NumPy the name, but is slow to import
+    return np.dtype(name)
+
+
+@dataclass(frozen=True)
+class Binary:
+    """`ge._compiler.cpu.emit.entry` describes the functions that `code` exports."""
+
+    code: bytes
+    pool_code: bytes
+    target: str
+    weights: Array
+    weight_offsets: tuple[int, ...]  # where each weight starts
+    symbols: tuple[str, ...]
+    failures: tuple[Failure, ...]
+    slot_count: int
+    late_outputs: frozenset[int]  # those whose sizes depend on data
+    interface: int = INTERFACE
+    # By the address and the bytes of each array that the compiler was given. Files do not keep it.
+    packings: Mapping[tuple[int, int], Packing] = field(default_factory=dict)
+    host_calls: tuple[Mapping[str, Any], ...] = ()  # as `emit/host.py` describes them
+
+    def runs_here(self) -> bool:
+        is_for_this_system = self.code.startswith(b"\x7fELF") == (sys.platform != "darwin")
+        is_known = self.interface == INTERFACE and self.target in TARGETS
+        return is_for_this_system and is_known and TARGETS[self.target].runs_here()

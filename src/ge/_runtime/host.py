@@ -1,0 +1,170 @@
+"""The host engine: what generated code calls to have Python compute a node."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import weakref
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ge._base.arrays import array_of
+from ge._base.discovery import load_operators
+from ge._runtime.binary import named_type
+from ge._runtime.context import RAISED_BY_HOST, Word
+from ge._runtime.threads import address_of, libc
+from ge.error import DataTypeError, GeError, ShapeError, UnsupportedError
+
+if TYPE_CHECKING:
+    from ge._base.types import Array, DType
+
+
+class Wanted(NamedTuple):
+    """A result. A size of -1 is for the handler to choose."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+
+
+Handler: TypeAlias = Callable[[list["Array"], list[Wanted]], Sequence[Any]]
+
+
+def _move(details: Mapping[str, Any]) -> Handler:
+    from ge.distributed.moves import Move
+
+    return Move(details)
+
+
+HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {"ge.distributed": _move}
+"""Each makes the handler of one node from its details."""
+
+
+class _Request(ctypes.Structure):
+    """The callback's two arguments as one. x86-64 and ARM pass both forms in the same registers."""
+
+    _fields_ = (("number", ctypes.c_int64), ("words", ctypes.POINTER(ctypes.c_int64)))
+
+
+_Callback = ctypes.CFUNCTYPE(None, _Request)
+
+
+class _Block:
+    """Bytes that NumPy may read. An array over them keeps their owner alive."""
+
+    def __init__(self, address: int, size: int, owner: object) -> None:
+        self.owner, data = owner, (address, True)
+        self.__array_interface__ = {"version": 3, "shape": (size,), "typestr": "|u1", "data": data}
+
+
+def make_handlers(calls: Sequence[Mapping[str, Any]]) -> list[Handler]:
+    for call in calls:
+        if call["handler"] not in HANDLERS:
+            load_operators()
+        if call["handler"] not in HANDLERS:
+            raise UnsupportedError(
+                f"{call['title']}: nothing implements operator {call['handler']}\n  hint: import "
+                "the module with its register_op_impl, or list it in ASCEND_CUSTOM_OPP_PATH"
+            )
+    return [HANDLERS[call["handler"]](call["details"]) for call in calls]
+
+
+class HostRun:
+    """One run's calls. `memory` is all that the views which handlers get may point into."""
+
+    def __init__(
+        self,
+        calls: Sequence[Mapping[str, Any]],
+        handlers: Sequence[Handler],
+        words: Any,
+        memory: object,
+    ) -> None:
+        self._calls, self._handlers, self._words, self._memory = calls, handlers, words, memory
+        self._results: list[Array] = []  # until the code has copied them
+        self._viewed: list[weakref.ref[_Block]] = []
+        self._problem: BaseException | None = None
+        self.is_still_viewed = False  # then no other run may have the same context
+
+    def run(self, start: Callable[[int], object]) -> None:
+        """`start` runs the model, given the callback's address."""
+        next(server := self._serve())
+        callback = _Callback(server.send)
+        try:
+            start(address_of(callback))
+        finally:
+            server.close()  # ctypes' callbacks have cycles, so it would keep the run's memory
+        problem, self._problem = self._problem, None
+        if problem:
+            raise problem
+
+    def _serve(self) -> Generator[None, _Request, None]:
+        """No exception may reach ctypes, which would print it and go on. A signal that came during
+        a kernel is raised as Python resumes: in a function, that is before any `try`."""
+        try:
+            while True:
+                request = yield
+                self._call(request.number, request.words)
+                self._keep_what_is_viewed()
+        except GeneratorExit:
+            raise
+        except BaseException as problem:
+            self._words[Word.FAILURE], self._problem = RAISED_BY_HOST, problem
+            self._keep_what_is_viewed()
+        yield
+
+    def _call(self, number: int, words: Any) -> None:
+        call = self._calls[number]
+        try:
+            self._results = self._computed(call, self._handlers[number], words)
+        except (Exception, GeneratorExit) as problem:
+            kind = type(problem) if type(problem).__module__ == GeError.__module__ else GeError
+            cause = "" if isinstance(problem, GeError) else f"{type(problem).__name__}: "
+            raise kind(f"{call['title']}: {cause}{problem}") from problem
+
+    def _keep_what_is_viewed(self) -> None:
+        if any(each() is not None for each in self._viewed):
+            self.is_still_viewed = True
+            self._words[Word.RELEASE] = address_of(libc.labs)  # frees nothing
+        self._viewed.clear()
+
+    def _computed(self, call: Mapping[str, Any], handler: Handler, words: Any) -> list[Array]:
+        tensors, count = list(_tensors(call, words)), len(call["arguments"])
+        arguments = []
+        for start, (shape, dtype), held in tensors[:count]:
+            size = math.prod(shape) * held.itemsize
+            self._viewed.append(weakref.ref(block := _Block(words[start], size, self._memory)))
+            flat = np.asarray(block) if size else np.empty(0, np.uint8)
+            arguments.append(flat.view(held).reshape(shape).astype(dtype, copy=False))
+        given = handler(arguments, [wanted for _, wanted, _ in tensors[count:]])
+        if len(given) != len(tensors) - count:
+            raise GeError(f"it gives {len(given)} outputs where {len(tensors) - count} are wanted")
+        results = []
+        for position, (start, wanted, held) in enumerate(tensors[count:]):
+            array = _checked(array_of(given[position]), wanted, position)
+            is_view = any(np.may_share_memory(array, argument) for argument in arguments)
+            results.append(array := np.array(array, held, order="C", copy=is_view or None))
+            for word, number in enumerate((array.ctypes.data, *array.shape), start):
+                words[word] = number
+        return results
+
+
+def _tensors(call: Mapping[str, Any], words: Any) -> Iterator[tuple[int, Wanted, DType]]:
+    """Where the words of each start, what it is, and the type that memory holds it in."""
+    start = 0
+    for dtype, held, rank in (*call["arguments"], *call["results"]):
+        shape = tuple(words[start + 1 : start + 1 + rank])
+        yield start, Wanted(shape, named_type(dtype)), named_type(held)
+        start += 1 + rank
+
+
+def _checked(array: Array, wanted: Wanted, position: int) -> Array:
+    if array.dtype != wanted.dtype:
+        raise DataTypeError(
+            f"output {position} is {array.dtype}, but was inferred as {wanted.dtype}"
+        )
+    pairs = zip(wanted.shape, array.shape, strict=False)
+    if array.ndim != len(wanted.shape) or any(size not in (-1, own) for size, own in pairs):
+        shapes = f"{list(array.shape)}, but was inferred as {list(wanted.shape)}"
+        raise ShapeError(f"output {position} has shape {shapes}")
+    return array

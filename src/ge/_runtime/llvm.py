@@ -1,0 +1,143 @@
+"""The one module that talks to LLVM: text to object code, and object code to callable addresses."""
+
+from __future__ import annotations
+
+import atexit
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from llvmlite import binding
+
+from ge._base.concurrency import in_background, lock_awaited_by_fork
+
+LLVM_VERSION: tuple[int, ...] = binding.llvm_version_info
+
+Result = TypeVar("Result")
+
+_lock = lock_awaited_by_fork()
+_loaded: dict[weakref.ref[Library], tuple[Any, Any]] = {}  # the tracker and the linker of each
+_dropped: list[weakref.ref[Library]] = []
+
+
+class Processor(NamedTuple):
+    """A CPU as LLVM names it. `features` is a list such as "+avx2,+fma"."""
+
+    triple: str
+    name: str
+    features: str = ""
+
+
+def _in_turn(work: Callable[[], Result]) -> Result:
+    """On another thread, where Ctrl-C neither waits for LLVM nor leaves llvmlite's lock taken."""
+
+    def locked() -> Result:
+        with _lock:
+            return work()
+
+    return in_background(locked)()
+
+
+class _LastTurn:
+    """LLVM crashes if the process destroys its globals while a thread is in it.
+
+    `atexit` drops this object after its last function, any of which may still need LLVM.
+    """
+
+    def __del__(self) -> None:
+        # A script that Ctrl-C ends dies of the signal, which destroys nothing.
+        is_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+        if not threading.main_thread().is_alive() and (hasattr(sys, "ps1") or not is_interrupted):
+            _lock.acquire()
+
+
+atexit.register(id, _LastTurn())
+
+
+@cache
+def host_processor() -> Processor:
+    def ask() -> Processor:
+        features = binding.get_host_cpu_features().flatten()
+        return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+
+    return _in_turn(ask)
+
+
+@cache
+def _machine(processor: Processor) -> Any:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    return binding.Target.from_triple(processor.triple).create_target_machine(
+        processor.name, processor.features, opt=2, reloc="pic", codemodel="small"
+    )
+
+
+@contextmanager
+def _optimised(text: str, processor: Processor) -> Iterator[Any]:
+    machine = _machine(processor)
+    with binding.create_context() as context, binding.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = processor.triple, str(machine.target_data)
+        module.verify()
+        # The text is already vectorised and unrolled.
+        tuning = binding.create_pipeline_tuning_options(speed_level=1)
+        tuning.loop_vectorization = tuning.slp_vectorization = False
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        builder = binding.create_pass_builder(machine, tuning)
+        passes = builder.getModulePassManager()
+        passes.run(module, builder)
+        # llvmlite's `close` finds another base's empty `_dispose`, and leaks 100 KB.
+        binding.NewPassManager._dispose(passes)
+        passes.detach()
+        yield module
+
+
+def object_code(text: str, processor: Processor) -> bytes:
+    def emit() -> bytes:
+        with _optimised(text, processor) as module:
+            return bytes(_machine(processor).emit_object(module))
+
+    return _in_turn(emit)
+
+
+def assembly(text: str, processor: Processor) -> str:
+    def emit() -> str:
+        with _optimised(text, processor) as module:
+            return str(_machine(processor).emit_assembly(module))
+
+    return _in_turn(emit)
+
+
+class Library:
+    """Object code in this process.
+
+    The next library unmaps it once this object is dead, so that dropping a model never waits for
+    another thread's turn with LLVM.
+    """
+
+    def __init__(self, code: bytes, exports: Iterable[str]) -> None:
+        processor = host_processor()
+        self._addresses = _in_turn(lambda: self._link(code, list(exports), processor))
+
+    def _link(self, code: bytes, exports: list[str], processor: Processor) -> dict[str, int]:
+        while _dropped:
+            for part in _loaded.pop(_dropped.pop()):
+                part.close()
+        # A shared linker would keep 10 KB of every library that it ever had.
+        linker = binding.create_lljit_compiler(_machine(processor))
+        builder = binding.JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name in exports:
+            builder.export_symbol(name)
+        try:
+            tracker = builder.link(linker, "ge")
+        except RuntimeError:
+            linker.close()
+            raise
+        _loaded[weakref.ref(self, _dropped.append)] = tracker, linker
+        return {name: int(tracker[name]) for name in exports}
+
+    def address(self, name: str) -> int:
+        return self._addresses[name]

@@ -1,0 +1,1 @@
+"""The .om format, which docs/reference/files.md describes."""

@@ -1,0 +1,124 @@
+"""The parts of a stored model that are neither graph, code nor weights, as JSON's types."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from ge import error
+from ge._base.json_text import Maybe, expect_form
+from ge._runtime.binary import Binary, Packing, named_type
+from ge._runtime.context import Failure
+from ge._runtime.executable import Compiled
+from ge._runtime.signature import KernelInfo, TensorInfo
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ge._base.types import Array
+
+
+_TENSORS, _RANGES = [(str, Maybe(str), Maybe(list))], {str: [(float, Maybe(float))]}
+_COMPILED = {
+    "interface": int,
+    "target": str,
+    "inputs": _TENSORS,
+    "outputs": _TENSORS,
+    "explanation": str,
+    "weight_offsets": [int],
+    "slot_count": int,
+    "late_outputs": [int],
+    "kernels": list,
+    "symbols": [str],
+    "failures": [(str, str)],
+    "host_calls": Maybe([dict]),
+}
+_PACKING = {"offset": int, "dtype": str, "held": str, "shape": [int], "strides": [int]}
+FORM = {
+    "name": str,
+    "inputs": _TENSORS,
+    "outputs": _TENSORS,
+    "further": Maybe(_TENSORS),
+    "options": dict,
+    "limits": {"shapes": _RANGES, "gears": [{str: [int]}], "values": _RANGES},
+    "metadata": dict,
+    "compiled": Maybe(_COMPILED),
+    "tensors": list,
+    "packed_bytes": int,
+    "weight_files": Maybe([(str, int, int)]),
+}
+
+
+def write_tensors(tensors: Sequence[TensorInfo]) -> list[Any]:
+    return [[x.name, None if x.dtype is None else x.dtype.name, x.shape] for x in tensors]
+
+
+def read_tensors(listed: list[Any]) -> tuple[TensorInfo, ...]:
+    return tuple(
+        TensorInfo(name, dtype and named_type(dtype), None if shape is None else tuple(shape))
+        for name, dtype, shape in listed
+    )
+
+
+def write_compiled(compiled: Compiled) -> dict[str, Any]:
+    binary = compiled.binary
+    return {
+        "interface": binary.interface,
+        "target": binary.target,
+        "inputs": write_tensors(compiled.inputs),
+        "outputs": write_tensors(compiled.outputs),
+        "kernels": _write_kernels(compiled.kernels),
+        "explanation": compiled.explanation,
+        "weight_offsets": binary.weight_offsets,
+        "symbols": binary.symbols,
+        "failures": [[kind.__name__, message] for kind, message in binary.failures],
+        "slot_count": binary.slot_count,
+        "late_outputs": sorted(binary.late_outputs),
+    } | ({"host_calls": binary.host_calls} if binary.host_calls else {})
+
+
+def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
+    for offset in entry["weight_offsets"]:
+        span(weights, offset, 0)
+    binary = Binary(
+        code,
+        pool_code,
+        entry["target"],
+        weights,
+        tuple(entry["weight_offsets"]),
+        tuple(entry["symbols"]),
+        tuple(Failure(vars(error)[kind], message) for kind, message in entry["failures"]),
+        entry["slot_count"],
+        frozenset(entry["late_outputs"]),
+        entry["interface"],
+        host_calls=tuple(entry.get("host_calls", ())),
+    )
+    inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
+    return Compiled(binary, inputs, outputs, _read_kernels(entry["kernels"]), entry["explanation"])
+
+
+def span(block: Array, start: int, size: int) -> Array:
+    if not 0 <= start <= start + size <= block.size:
+        raise ValueError(f"{size} bytes from byte {start} lie outside {block.size} of weights")
+    return block[start : start + size]
+
+
+def read_stored(entry: object, block: Array, compiled: Compiled | None) -> Packing | Array:
+    """A tensor of the graph: packed in the weights of the code, or else a span of the block."""
+    if compiled is None or not isinstance(entry, dict):
+        return span(block, *expect_form(entry, (int, int), "tensors[]"))
+    packing = Packing(**expect_form(entry, _PACKING, "tensors[]"))
+    # Unpacking checks the rest, but only after it has allocated what the shape asks for.
+    span(compiled.binary.weights, packing.offset, math.prod(packing.shape))
+    return packing
+
+
+def _write_kernels(kernels: Sequence[KernelInfo]) -> list[Any]:
+    return [[x.name, x.nodes, x.engine, _write_kernels(x.inner)] for x in kernels]
+
+
+def _read_kernels(listed: list[Any]) -> tuple[KernelInfo, ...]:
+    return tuple(
+        KernelInfo(name, tuple(nodes), engine, _read_kernels(inner))
+        for name, nodes, engine, inner in expect_form(listed, [(str, [str], str, list)], "kernels")
+    )

@@ -1,0 +1,127 @@
+"""Where a run's time goes: the launches that generated code recorded, by kernel."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from textwrap import shorten
+
+import numpy as np
+
+from ge._base.types import Array
+from ge._compiler.cpu.peaks import Peaks
+from ge._runtime.context import TRACE_HEADER, Event
+from ge._runtime.signature import KernelInfo
+from ge.error import UnsupportedError
+
+MOST_LAUNCHES = 2**20
+_MOST_RUNS = 1000
+
+
+@dataclass(frozen=True)
+class KernelProfile:
+    """One kernel's part in one run. In a loop it is launched many times."""
+
+    name: str
+    nodes: tuple[str, ...]
+    launches: int
+    milliseconds: float
+    gigaflops: float
+    gigabytes_per_second: float
+    share_of_peak: float  # of arithmetic or of reading, whichever it comes closer to
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`str` gives a table. Times are medians over the runs."""
+
+    kernels: tuple[KernelProfile, ...]
+    peaks: Peaks
+    runs: int
+    timeline: tuple[tuple[KernelInfo, int, int, int], ...]  # stream, start and end in nanoseconds
+
+    @property
+    def milliseconds(self) -> float:
+        return sum(kernel.milliseconds for kernel in self.kernels)
+
+    def __str__(self) -> str:
+        width = max((len(kernel.name) for kernel in self.kernels), default=6)
+        lines = [f"{'kernel':{width}} {'ms':>9} {'GFLOP/s':>8} {'GB/s':>7} {'peak':>5}  nodes"]
+        lines += (
+            f"{x.name:{width}} {x.milliseconds:9.4f} {x.gigaflops:8.1f} "
+            f"{x.gigabytes_per_second:7.1f} {x.share_of_peak:5.0%}  {_summary(x.nodes)}"
+            for x in self.kernels
+        )
+        lines.append(
+            f"{self.milliseconds:.4g} ms in kernels, over {self.runs} runs; the peaks are "
+            f"{self.peaks.gigaflops:.0f} GFLOP/s and {self.peaks.gigabytes_per_second:.0f} GB/s"
+        )
+        return "\n".join(lines)
+
+    def trace(self) -> str:
+        """The last run in Chrome's trace event format, which Perfetto opens."""
+        events = [
+            {"name": kernel.name, "ph": "X", "pid": 0, "tid": stream}
+            | {"ts": start / 1e3, "dur": (end - start) / 1e3, "args": {"nodes": kernel.nodes}}
+            for kernel, stream, start, end in self.timeline
+        ]
+        for stream in sorted({stream for _, stream, _, _ in self.timeline}):
+            name = {"name": f"stream on thread {stream - 1}" if stream else "all threads"}
+            events.append({"name": "thread_name", "ph": "M", "pid": 0, "tid": stream, "args": name})
+        return json.dumps({"traceEvents": events, "displayTimeUnit": "ns"})
+
+
+def _summary(nodes: Sequence[str]) -> str:
+    return shorten(", ".join(nodes), 80, placeholder=f" ... ({len(nodes)})")
+
+
+def record(run: Callable[[int], object], seconds: float) -> list[Array]:
+    """The events of each of several runs. `run` takes the address of the trace."""
+    trace = np.zeros(TRACE_HEADER + MOST_LAUNCHES * len(Event), np.int64)
+    runs: list[Array] = []
+    until, held = time.perf_counter() + seconds, 0
+    while len(runs) < 2 or (
+        time.perf_counter() < until and len(runs) <= _MOST_RUNS and held < MOST_LAUNCHES
+    ):
+        trace[:TRACE_HEADER] = 0, MOST_LAUNCHES
+        run(trace.ctypes.data)
+        if (count := int(trace[0])) > MOST_LAUNCHES:
+            raise UnsupportedError(f"a run of {count} launches is too long to profile: 2**20 fit")
+        runs.append(trace[TRACE_HEADER:].reshape(-1, len(Event))[:count].copy())
+        held += count
+    return runs[1:]  # the first one warms the caches
+
+
+def summarise(kernels: Sequence[KernelInfo], runs: Sequence[Array], peaks: Peaks) -> Profile:
+    every, last = list(_with_inner(kernels)), runs[-1]
+
+    def totals(events: Array, amounts: Array | None) -> Array:
+        return np.bincount(events[:, Event.KERNEL], amounts, len(every))
+
+    times = [totals(events, events[:, Event.END] - events[:, Event.START]) for events in runs]
+    columns = None, last[:, Event.OPERATIONS], last[:, Event.BYTES]
+    launches, operations, moved = (totals(last, column).tolist() for column in columns)
+    profiles = []
+    for number in np.flatnonzero(launches):
+        nanoseconds = max(float(statistics.median(each[number] for each in times)), 1)
+        rates = operations[number] / nanoseconds, moved[number] / nanoseconds
+        share = max(rate / peak for rate, peak in zip(rates, peaks, strict=True))
+        name, nodes = every[number].name, every[number].nodes
+        profiles.append(
+            KernelProfile(name, nodes, launches[number], nanoseconds / 1e6, *rates, share)
+        )
+    origin = min(last[:, Event.START].tolist(), default=0)
+    timeline = tuple(
+        (every[x[Event.KERNEL]], x[Event.STREAM], x[Event.START] - origin, x[Event.END] - origin)
+        for x in last.tolist()
+    )
+    return Profile(tuple(profiles), peaks, len(runs), timeline)
+
+
+def _with_inner(kernels: Sequence[KernelInfo]) -> Iterator[KernelInfo]:
+    for kernel in kernels:
+        yield kernel
+        yield from _with_inner(kernel.inner)

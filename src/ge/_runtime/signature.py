@@ -1,0 +1,148 @@
+"""What a model takes and gives, and checking a call against that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ge._base.arrays import array_of, category_of, converted
+from ge._base.spelling import suggestion
+from ge._base.symbolic import LARGEST_SIZE
+from ge.error import DataTypeError, InputError, ShapeError
+
+if TYPE_CHECKING:
+    from ge._base.types import Array, DType
+
+Feeds: TypeAlias = Mapping[str, Any] | Sequence[Any]
+
+_TABLES = (dict, Mapping)  # asking an abstract class is slow
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or an output. A size is a number, or a symbol's name, or a formula of those.
+
+    `shape` and `dtype` are None while they depend on a call that has not been made yet.
+    """
+
+    name: str
+    dtype: DType | None
+    shape: tuple[int | str, ...] | None
+
+    def __str__(self) -> str:
+        sizes = "..." if self.shape is None else ", ".join(map(str, self.shape))
+        return f"{self.name}: {'?' if self.dtype is None else self.dtype}[{sizes}]"
+
+
+@dataclass(frozen=True)
+class KernelInfo:
+    """One launch. `nodes` names the graph nodes that it computes."""
+
+    name: str
+    nodes: tuple[str, ...]
+    engine: str
+    inner: tuple[KernelInfo, ...] = ()  # those of its branches or its body, if it is control flow
+
+
+def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:
+    """The value for each input, from a mapping by name or from a list."""
+    if isinstance(feeds, _TABLES):
+        values = [feeds[each.name] for each in inputs if each.name in feeds]
+        if len(values) == len(feeds) == len(inputs):
+            return values
+        raise InputError(_naming_problem(list(feeds), inputs))
+    if not isinstance(feeds, (list, tuple)):
+        raise InputError(f"inputs must be a dict or a list, not {type(feeds).__name__}")
+    if len(feeds) != len(inputs):
+        raise InputError(f"expected {len(inputs)} inputs but got {len(feeds)}{_listing(inputs)}")
+    return feeds
+
+
+def expect_inputs(given: Iterable[str], names: Sequence[str]) -> None:
+    for name in (name for name in given if name not in names):
+        hint = suggestion(name, names)
+        raise InputError(f'there is no input "{name}"{hint}: the model has {", ".join(names)}')
+
+
+def expect_sizes(given: Iterable[str], symbols: Sequence[str]) -> None:
+    for name in (name for name in given if name not in symbols):
+        raise InputError(f'there is no size "{name}": the model has {", ".join(symbols) or "none"}')
+
+
+def _naming_problem(given: list[str], inputs: Sequence[TensorInfo]) -> str:
+    names = [each.name for each in inputs]
+    missing = [name for name in names if name not in given]
+    problems = [f'input "{name}" is missing' for name in missing]
+    for name in (name for name in given if name not in names):
+        problems.append(f'there is no input "{name}"{suggestion(name, missing)}')
+    return "; ".join(problems) + _listing(inputs)
+
+
+def _listing(inputs: Sequence[TensorInfo]) -> str:
+    return "".join(f"\n  takes {each}" for each in inputs)
+
+
+def as_array(value: Any, info: TensorInfo) -> Array:
+    """The value as generated code reads it: dense, and in this machine's byte order.
+
+    Python numbers are converted if they fit. An array of another type is refused, not rounded.
+    """
+    if type(value) is np.ndarray and value.dtype is info.dtype and value.flags.c_contiguous:
+        return value
+    assert info.dtype is not None
+    try:
+        array = array_of(value)
+        if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
+            fits = array.dtype.kind in "biuf" and category_of(array.dtype) <= category_of(
+                info.dtype
+            )
+            array = converted(value, info.dtype) if fits or not array.size else array
+    except (TypeError, ValueError, BufferError, RuntimeError) as problem:
+        raise InputError(f'input "{info.name}" cannot be read as {info.dtype}: {problem}') from None
+    if array.dtype != info.dtype:
+        raise DataTypeError(
+            f'input "{info.name}" must be {info.dtype}, not {array.dtype}'
+            + f'\n  hint: convert it with .astype("{info.dtype}")' * (array.dtype.kind in "biuf")
+        )
+    return np.require(array, info.dtype, "C")
+
+
+def bind_symbols(
+    inputs: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]], sizes: Mapping[str, int]
+) -> dict[str, int]:
+    """The value of each symbol, from the shapes that were fed and the sizes that were stated."""
+    values, witnesses = dict(sizes), dict.fromkeys(sizes, "sizes")
+    for name, size in sizes.items():
+        if not isinstance(size, int | np.integer) or not 0 <= size <= LARGEST_SIZE:
+            raise InputError(f'size "{name}" must be a whole number up to 2**48, not {size!r}')
+    for info, shape in zip(inputs, shapes, strict=True):
+        assert info.shape is not None
+        wanted = ", ".join(map(str, info.shape))
+        problem = f'input "{info.name}" has shape {list(shape)} where [{wanted}] is expected'
+        if len(shape) != len(info.shape) or max(shape, default=0) > LARGEST_SIZE:
+            raise ShapeError(problem)
+        for declared, size in zip(info.shape, shape, strict=True):
+            if isinstance(declared, int):
+                if declared != size:
+                    raise ShapeError(problem)
+            elif values.setdefault(declared, size) != size:
+                raise ShapeError(
+                    f"{problem}: {declared} is {values[declared]} in {witnesses[declared]}"
+                )
+            else:
+                witnesses.setdefault(declared, f'input "{info.name}"')
+    return values
+
+
+def unequal_symbols(inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]]) -> set[str]:
+    """Those to which the shapes give more than one size."""
+    first: dict[str, int] = {}
+    return {
+        symbol
+        for info, shape in zip(inputs, shapes, strict=True)
+        for symbol, size in zip(info.shape or (), shape, strict=False)
+        if isinstance(symbol, str) and first.setdefault(symbol, size) != size
+    }

@@ -1,0 +1,75 @@
+"""What the scheduler and the emitter know of a CPU. They hold no such numbers themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ge._runtime.llvm import Processor, host_processor
+from ge.error import UnsupportedError
+
+if TYPE_CHECKING:
+    from ge._base.types import DType
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    processor: Processor
+    needs: frozenset[str]  # features that the host must have to run its code
+    vector_bytes: int
+    registers: int
+    level_2_bytes: int
+    converts_float16: bool = True
+    rounds_floats: bool = True  # to whole numbers, in one instruction
+    scales_by_exponent: bool = False  # x * 2**n is one instruction
+
+    @property
+    def architecture(self) -> str:
+        return _architecture(self.processor)
+
+    def lanes(self, dtype: DType) -> int:
+        """Narrow types get as many lanes as float32, since they mostly meet it."""
+        return self.vector_bytes // max(dtype.itemsize, 4)
+
+    def runs_here(self) -> bool:
+        host = host_processor()
+        present = {each[1:] for each in host.features.split(",") if each.startswith("+")}
+        return self.architecture == _architecture(host) and self.needs <= present
+
+
+def _architecture(processor: Processor) -> str:
+    return processor.triple.split("-")[0].replace("arm64", "aarch64")
+
+
+_X86, _ARM, _KB = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", 1024
+_SSE4 = frozenset({"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16", "sahf"})
+_AVX2 = _SSE4 | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
+
+# fmt: off
+TARGETS = {target.name: target for target in (  # the fastest of each architecture first
+    Target("avx512", Processor(_X86, "x86-64-v4"), _AVX512, 64, 32, 1024 * _KB,
+           scales_by_exponent=True),
+    Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 512 * _KB),
+    Target("sse4", Processor(_X86, "x86-64-v2"), _SSE4, 16, 16, 256 * _KB, converts_float16=False),
+    Target("x86-64", Processor(_X86, "x86-64"), frozenset(), 16, 16, 256 * _KB,
+           converts_float16=False, rounds_floats=False),
+    Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 1024 * _KB),
+)}
+# fmt: on
+
+
+@cache
+def find_target(name: str | None = None) -> Target:
+    """The named target, or the fastest that this machine runs."""
+    host = host_processor()
+    if name is None:
+        name = next((each.name for each in TARGETS.values() if each.runs_here()), host.triple)
+    if name not in TARGETS:
+        raise UnsupportedError(f'there is no target "{name}": choose from {", ".join(TARGETS)}')
+    target = TARGETS[name]
+    if target.architecture == _architecture(host):
+        return replace(target, processor=target.processor._replace(triple=host.triple))
+    return target

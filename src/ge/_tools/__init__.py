@@ -1,0 +1,1 @@
+"""The commands: `ge`, `atc` and `gen_esb`."""

@@ -1,0 +1,1 @@
+"""`atc`, GE's command for building offline models."""

@@ -1,0 +1,286 @@
+"""The `ge` command."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from ge._base.files import write_pieces
+from ge._base.paths import expect_name_for, path_of
+from ge._tools.cli.outputs import expect_arrays_file, refuse_replacing
+from ge._tools.cli.text import Report, file_text, plain_warnings, run_text
+from ge.error import GeError, InputError, UnsupportedError
+
+# The commands import the engine themselves, so that --help is quick.
+app = typer.Typer(
+    help="Compile models to machine code, run them and time them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ModelName: TypeAlias = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="An ONNX, .pt2, .pb, .air or .om file, or hf://owner/repo/file."
+    ),
+]
+Inputs: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--input",
+        "-i",
+        help="An .npz of named arrays, or name=file.npy. Without any, the inputs are random.",
+    ),
+]
+Shapes: TypeAlias = Annotated[
+    list[str] | None, typer.Option("--shape", help="The shape of a random input: name=1,128.")
+]
+Threads: TypeAlias = Annotated[int | None, typer.Option(help="Default: one for each usable core.")]
+Device: TypeAlias = Annotated[Literal["cpu", "cuda"], typer.Option(help="cuda needs anyge[cuda].")]
+Seed: TypeAlias = Annotated[int, typer.Option(min=0, help="For the random inputs.")]
+Output: TypeAlias = Annotated[
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        parser=path_of,
+        metavar="FILE",
+        help="An .npz file, or an .npy for one output.",
+    ),
+]
+Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+
+
+@app.command()
+def compile(
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help="An ONNX, .pt2, .pb or .air file, or hf://owner/repo/file."
+        ),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            parser=path_of,
+            metavar="PATH",
+            help="The .om file, or the folder for C.",
+        ),
+    ] = None,
+    emit: Annotated[
+        Literal["om", "c"], typer.Option(help="c: an object file, a header and the weights.")
+    ] = "om",
+    name: Annotated[str | None, typer.Option(help="In C. Default: the model's file name.")] = None,
+    shapes: Annotated[
+        list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(help="avx512, avx2, sse4, x86-64 or neon. Default: this machine's."),
+    ] = None,
+    external_weight: Annotated[
+        int, typer.Option(min=0, max=2, help="1: a file for each weight. 2: one for them all.")
+    ] = 0,
+    winograd: Annotated[
+        bool, typer.Option(help="Faster 3x3 convolutions, which round more.")
+    ] = True,
+) -> None:
+    """Compile a model to an .om file, or for a C program."""
+    from ge._compiler.options import Options
+    from ge._tools.cli import compiling
+    from ge.frontends import model_path
+
+    if emit == "c" and external_weight:
+        raise InputError("--external-weight is for .om files")
+    path, options = model_path(model), Options.of({"target": target, "winograd": winograd})
+    with _progress() as progress:
+        progress(f"Compiling {path.name}")
+        if emit == "c":
+            told = compiling.to_c(path, shapes or [], options, output, name)
+        else:
+            told = compiling.to_offline_model(path, shapes or [], options, output, external_weight)
+    print(told)
+
+
+@app.command()
+def run(
+    model: ModelName,
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    output: Output = None,
+    as_json: Json = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Also list the kernels.")] = False,
+    device: Device = "cpu",
+) -> None:
+    """Run a model once, and summarise its outputs."""
+    from ge._tools.cli import job, reports
+
+    refuse_replacing(model, output)
+    expect_arrays_file(output)
+    with _progress() as progress:
+        started = job.start_job(
+            model, inputs or [], shapes or [], threads, seed, progress, device, output
+        )
+    if output:
+        started.save_outputs(output)
+    explanation = {"explanation": started.model.explain()} if explain else {}
+    _print(reports.run_report(started) | explanation, as_json)
+
+
+@app.command()
+def bench(
+    model: ModelName,
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    output: Output = None,
+    as_json: Json = False,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to time each engine.")] = 2,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Also time the installed peers, and check answers.")
+    ] = False,
+    profile: Annotated[bool, typer.Option("--profile", help="Also time each kernel.")] = False,
+    trace: Annotated[
+        Path | None,
+        typer.Option(
+            parser=path_of,
+            metavar="FILE",
+            help="Write one run's timeline to this file, for Perfetto.",
+        ),
+    ] = None,
+    device: Device = "cpu",
+) -> None:
+    """Time a model. With --compare, the exit status is 1 if a peer's answer differs."""
+    from ge._tools.cli import job, peers, reports
+
+    refuse_replacing(model, output, trace)
+    expect_arrays_file(output)
+    if trace:
+        expect_name_for("a timeline in JSON", trace, ".json", ".txt")
+    rivals = peers.installed_peers() if compare else []
+    if compare and not rivals:
+        raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
+    if compare and Path(model).suffix.lower() in (".om", ".air"):
+        raise UnsupportedError("--compare needs an ONNX file: the peers read nothing else")
+    with _progress() as progress:
+        started = job.start_job(
+            model, inputs or [], shapes or [], threads, seed, progress, device, output
+        )
+        engines = reports.race_report(started, rivals, seconds, progress)
+        progress("Profiling")
+        measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None
+    if output:
+        started.save_outputs(output)
+    if measured and trace:
+        write_pieces(trace, [measured.trace().encode()])
+    report = reports.run_report(started) | {"engines": engines}
+    if measured and profile and as_json:
+        report["profile"] = reports.profile_report(measured)
+    elif measured and profile:
+        print(measured)
+    _print(report, as_json)
+    if not all(engine.get("agrees", True) for engine in engines.values()):
+        raise typer.Exit(1)
+
+
+@app.command()
+def explain(
+    model: ModelName,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            parser=path_of,
+            metavar="FILE",
+            help="The .html file. Default: print text.",
+        ),
+    ] = None,
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to time the kernels.")] = 1,
+    device: Device = "cpu",
+) -> None:
+    """Show what the compiler did: the graph by kernel, loops, assembly, memory and times."""
+    from ge._tools.cli import job
+
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the page is HTML, so it cannot be written to {output}")
+    with _progress() as progress:
+        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
+        if output:
+            progress("Making the page")
+            started.model.explain(started.feeds, None, seconds).save(output)
+    print(output or started.model.explain())
+
+
+@app.command()
+def inspect(
+    file: Annotated[
+        str, typer.Argument(help="An ONNX, .air or .om file, a text dump, or hf://owner/repo/file.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Show a model's inputs, outputs and operators, without compiling or running it."""
+    from ge._tools.cli.inspection import describe_file
+    from ge.frontends import model_path
+
+    _print(describe_file(model_path(file, with_external_data=False)), as_json, file_text)
+
+
+@app.command(no_args_is_help=True)
+def config(
+    cmake_dir: Annotated[bool, typer.Option("--cmake-dir", help="For CMAKE_MODULE_PATH.")] = False,
+    include_dirs: Annotated[bool, typer.Option("--include-dirs", help="Of the headers.")] = False,
+    sources: Annotated[bool, typer.Option("--sources", help="Of the ES base library.")] = False,
+) -> None:
+    """Print the paths that a C or C++ build needs, one to a line."""
+    from ge._base import native
+
+    paths = [native.CMAKE_FOLDER] * cmake_dir + [*native.INCLUDE_FOLDERS] * include_dirs
+    print(*paths, *native.sources() * sources, sep="\n")
+
+
+@app.command(hidden=True)
+def answer(folder: Path) -> None:
+    """Compile for the C library."""
+    from ge._tools.cli import requests
+
+    requests.answer(folder)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """Shows what is going on, if standard error is a terminal."""
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda text: status.update(Text(text))
+
+
+def _print(report: Report, as_json: bool, as_text: Callable[[Report], str] = run_text) -> None:
+    print(json.dumps(report, indent=2) if as_json else as_text(report))
+
+
+def main() -> None:
+    try:
+        with plain_warnings():
+            app(prog_name="ge")
+    except GeError as error:
+        sys.exit(f"{type(error).__name__}: {error}")
+    except MemoryError:
+        sys.exit("MemoryError: there is not enough memory for this model")

@@ -1,0 +1,43 @@
+"""Other engines, loaded only to be raced and to check answers."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from ge._base.types import Array
+
+
+Runner: TypeAlias = Callable[[Mapping[str, "Array"]], Sequence[Any]]
+
+
+def _onnxruntime(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return lambda feeds: session.run(None, feeds)
+
+
+def _openvino(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # or it reports usage
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(str(path))
+    model.reshape({name: list(array.shape) for name, array in feeds.items()})
+    config = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    request = core.compile_model(model, "CPU", config).create_infer_request()
+    return lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()
+
+
+PEERS = {"onnxruntime": _onnxruntime, "openvino": _openvino}
+
+
+def installed_peers() -> list[str]:
+    return [name for name in PEERS if importlib.util.find_spec(name)]

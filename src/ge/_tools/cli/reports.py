@@ -1,0 +1,74 @@
+"""The results of `ge run` and `ge bench`, as data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ge._tools.cli.job import Job
+from ge._tools.cli.peers import PEERS
+from ge._tools.cli.text import Report
+from ge._tools.cli.timing import difference, time_in_turns, tolerance
+
+if TYPE_CHECKING:
+    from ge._base.types import Array
+    from ge._runtime.profile import Profile
+
+
+def run_report(job: Job) -> Report:
+    pairs = zip(job.model.outputs, job.outputs, strict=True)
+    return {
+        "model": str(job.path),
+        "device": job.device,
+        "threads": job.model.threads,
+        "kernels": len(job.model.kernels),
+        "arena_bytes": job.model.arena_bytes,
+        "first_answer_seconds": job.first_answer_seconds,
+        "inputs": [
+            _summary(name, array) | {"random": name in job.random_inputs}
+            for name, array in job.feeds.items()
+        ],
+        "outputs": [_summary(info.name, array) for info, array in pairs],
+    }
+
+
+def _summary(name: str, array: Array) -> Report:
+    summary: Report = {"name": name, "dtype": array.dtype.name, "shape": list(array.shape)}
+    finite = array[np.isfinite(array)].astype(np.float64)
+    summary |= dict.fromkeys(("min", "mean", "max"))
+    if finite.size:
+        with np.errstate(over="ignore"):  # it may round past the largest float
+            mean = np.clip((finite / finite.size).sum(), finite.min(), finite.max())
+        summary |= {"min": float(finite.min()), "mean": float(mean), "max": float(finite.max())}
+    return summary | {"not_finite": array.size - finite.size}
+
+
+def race_report(
+    job: Job, peers: list[str], seconds: float, progress: Callable[[str], None]
+) -> dict[str, Report]:
+    """By engine: its time and, for a peer, how its answer compares or why it has none."""
+    runs: dict[str, Callable[[], object]] = {"ge": partial(job.model.run, job.feeds)}
+    engines: dict[str, Report] = {"ge": {}}
+    for name in peers:
+        progress(f"Loading {name}")
+        try:
+            run = partial(PEERS[name](job.path, job.feeds, job.model.threads), job.feeds)
+            gap = difference(job.outputs, run())
+        except Exception as problem:  # a peer may raise anything
+            engines[name] = {"error": " ".join(str(problem).split())}
+            continue
+        agrees, runs[name] = gap <= tolerance(job.outputs), run
+        engines[name] = {"difference": gap if math.isfinite(gap) else None, "agrees": agrees}
+    times = time_in_turns(runs, seconds, progress)
+    for name, time in times.items():
+        engines[name] |= {"milliseconds": time * 1e3, "ratio": time / times["ge"]}
+    return engines
+
+
+def profile_report(profile: Profile) -> Report:
+    return {"peaks": profile.peaks._asdict(), "kernels": [asdict(x) for x in profile.kernels]}

@@ -1,0 +1,100 @@
+"""`ge answer FOLDER`: the compiling that the C library asks for, in `native/source/requests.c`.
+
+The folder holds `request.json` and the graphs. The answer is further files, and last of all one
+named `error`, which is empty if all went well.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ge import offline_compile
+from ge._base.types import Array
+from ge._build.deploy import emit_c
+from ge._compat.building import Settings
+from ge._runtime.context import INTERFACE
+from ge._runtime.extended import Variables
+from ge._tools.cli.text import plain_warnings
+from ge.error import GeError, UnsupportedError
+from ge.graph import DataType, Format
+from ge.graph.files.air import load_graph
+from ge.graph.files.dumps import Detail, write_dumps
+from ge.graph.graph import DumpFormat
+from ge.session.added_graph import AddedGraph
+
+_EXPORT = '#include "model.h"\nconst ge_program *ge_program_address = &model_program;\n'
+_LINKING = "-shared -fPIC -Wl,-Bsymbolic -o model.so export.c model.o -lm -pthread"
+
+
+def answer(folder: Path) -> None:
+    request, problem = json.loads((folder / "request.json").read_bytes()), ""
+    try:
+        with plain_warnings("[WARNING] ES: "):
+            {"load": _load, "build": _build, "dump": _dump}[request["action"]](folder, request)
+    except GeError as error:
+        problem = f"{type(error).__name__}: {error}"
+    (folder / "error").write_text(problem, encoding="utf-8", errors="replace")
+
+
+def _layered(layers: Sequence[dict[str, str]]) -> Settings:
+    settings = Settings()
+    for layer in layers:
+        settings = Settings.parse(layer, "warn").over(settings)
+    return settings
+
+
+def _stand_in(description: Sequence[int]) -> Array:
+    data_type, _, *shape = description
+    return np.broadcast_to(np.zeros((), DataType(data_type).dtype), shape)
+
+
+def _load(folder: Path, request: dict[str, Any]) -> None:
+    """A shared library for a session."""
+    if request["interface"] != INTERFACE:
+        raise UnsupportedError("the ES base library is from another release: build it again")
+    settings, fed = _layered(request["options"][0]), request["inputs"]
+    variables = Variables({name: _stand_in(each) for name, each in request["variables"].items()})
+    added = AddedGraph(load_graph(folder / "0.air"), settings, variables)
+    inputs = added.inputs_for(None if fed is None else list(map(_stand_in, fed)))
+    graph = added.labelled([Format(each[1]) for each in fed or ()])
+    emit_c(graph, inputs, settings.options, folder, "model", variables)
+    (folder / "export.c").write_text(_EXPORT, encoding="utf-8")
+    linker = shlex.split(os.environ.get("CC") or "cc")
+    try:
+        subprocess.run([*linker, *_LINKING.split()], cwd=folder, check=True)
+    except (OSError, subprocess.CalledProcessError) as problem:
+        raise UnsupportedError(
+            f"a session links with the compiler that CC names: {problem}"
+        ) from None
+
+
+def _build(folder: Path, request: dict[str, Any]) -> None:
+    members = []
+    for position, layers in enumerate(request["options"]):
+        settings = Settings.parse(layers[-1]).over(_layered(layers[:-1]))
+        if settings.external_weight:
+            raise UnsupportedError(
+                "a model that C builds holds its weights: use atc for external ones"
+            )
+        graph = load_graph(folder / f"{position}.air")
+        members.append(offline_compile.GraphWithOptions(graph, dict(settings.given)))
+    if len(members) > 1:
+        offline_compile.bundle_save_model(
+            folder / "model", offline_compile.bundle_build_model(members)
+        )
+    else:
+        model = offline_compile.build_model(members[0].graph, members[0].build_options)
+        offline_compile.save_model(folder / "model", model)
+
+
+def _dump(folder: Path, request: dict[str, Any]) -> None:
+    graph, writer = load_graph(folder / "0.air"), (os.getppid(), request["count"])
+    write_dumps(graph, [DumpFormat(request["format"])], request["suffix"], Detail.ALL, 0, writer)

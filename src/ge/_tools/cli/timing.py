@@ -1,0 +1,57 @@
+"""Timing engines against each other, and comparing their answers."""
+
+from __future__ import annotations
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ge._base.arrays import is_float
+
+if TYPE_CHECKING:
+    from ge._base.types import Array
+
+
+_ROUNDS = 7
+_SETTLING_SECONDS = 0.05  # for the last engine's threads to stop spinning
+
+
+def time_in_turns(
+    runs: Mapping[str, Callable[[], object]], seconds: float, report: Callable[[str], None]
+) -> dict[str, float]:
+    """Each engine's median seconds a run. Taking turns shares the machine's drift among them."""
+    medians: dict[str, list[float]] = {name: [] for name in runs}
+    for number in range(_ROUNDS):
+        for name, run in runs.items():
+            report(f"Timing {name}, round {number + 1} of {_ROUNDS}")
+            time.sleep(_SETTLING_SECONDS if len(runs) > 1 else 0)
+            times: list[float] = []
+            until = time.perf_counter() + seconds / _ROUNDS
+            while (before := time.perf_counter()) < until or len(times) < 2:
+                run()
+                times.append(time.perf_counter() - before)
+            medians[name].append(statistics.median(times))
+    return {name: statistics.median(times) for name, times in medians.items()}
+
+
+def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
+    """The largest difference in any output, over that output's largest value."""
+    worst = 0.0 if len(ours) == len(theirs) else math.inf
+    for mine, other in zip(ours, map(np.asarray, theirs), strict=False):
+        if mine.shape != other.shape or (not is_float(mine.dtype) and (mine != other).any()):
+            return math.inf
+        mine, other = mine.astype(np.float64), other.astype(np.float64)
+        finite = np.isfinite(mine) & np.isfinite(other)
+        if not np.array_equal(mine[~finite], other[~finite], equal_nan=True):
+            return math.inf
+        if gap := np.abs(mine[finite] - other[finite]).max(initial=0):
+            worst = max(worst, float(gap / np.abs([mine[finite], other[finite]]).max()))
+    return worst
+
+
+def tolerance(outputs: Sequence[Array]) -> float:
+    return 2e-2 if any(is_float(x.dtype) and x.itemsize == 2 for x in outputs) else 1e-4

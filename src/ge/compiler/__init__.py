@@ -1,1 +1,0 @@
-"""From a graph to kernels: one file per step, run in order by `pipeline`."""

@@ -1,7 +1,0 @@
-"""`python -m ge.esgen` writes anyge's own generated sources."""
-
-from ge.esgen.built_in import PACKAGE, built_in_files
-
-if __name__ == "__main__":
-    for name, text in built_in_files().items():
-        (PACKAGE / name).write_text(text, encoding="utf-8")

@@ -1,1 +1,0 @@
-"""Running compiled models. Nothing here needs a front end or the compiler."""

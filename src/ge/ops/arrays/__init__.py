@@ -1,0 +1,1 @@
+"""Operators that make, rearrange, index and sort tensors."""

@@ -1,0 +1,169 @@
+"""Sorting, and what is built on it. Every sort is stable, and takes NaN for the largest value."""
+
+from collections.abc import Callable
+
+from ge._base.symbolic import Size, product
+from ge._base.types import BOOL, FLOATS, INT64
+from ge._compiler.loops.arithmetic import where
+from ge._compiler.loops.procedures import Procedure
+from ge._compiler.loops.program import require
+from ge._compiler.loops.tensor import Tensor, checked_index, compute, full, reduce_over
+from ge._compiler.loops.values import Value, guard, literal, size_value
+from ge.error import ShapeError
+from ge.graph import DataType
+from ge.ops.arrays.gathering import GatherElements, take
+from ge.ops.arrays.scattering import scatter_slices
+from ge.ops.core.definition import Same, operator
+from ge.ops.maths.scans import index_type, running, true_positions
+
+_STEPS_PER_ELEMENT = 64
+
+
+def _below(left: Value, right: Value) -> Value:
+    if left.dtype not in FLOATS:
+        return left < right
+    return (left < right) | (right.not_equal(right) & left.equal(left))
+
+
+def _merge_sort(
+    code: Procedure, length: Size, kept: Size, precedes: Callable[[Size, Size], Value]
+) -> Tensor:
+    """For each task, the first `kept` indices in order. Runs are cut to `kept` as they merge."""
+    runs, total = code.scratch([2, length], INT64), size_value(length)
+    with code.loop(length, independent=True) as i:
+        runs[0, i] = size_value(i)
+    side, width, most = code.cell(0), code.cell(1), size_value(kept)
+    with code.as_long_as(width.value < total):
+        with code.counting(0, total, width.value * 2) as start:
+            left, right = code.cell(start), code.cell(start + width.value)
+            left_end, right_end = (
+                code.keep((each.value + width.value.minimum(most)).minimum(total))
+                for each in (left, right)
+            )
+            end = code.keep((start + (width.value * 2).minimum(most)).minimum(total))
+            with code.counting(start, end) as position:
+                # A run that is used up repeats an element, which then loses.
+                first = code.keep(runs[side.value, left.value.minimum(left_end - 1)])
+                second = code.keep(
+                    runs[side.value, where(right.value < right_end, right.value, start)]
+                )
+                wins = precedes(checked_index(second, length), checked_index(first, length))
+                from_right = code.keep(
+                    (right.value < right_end) & ((left.value >= left_end) | wins)
+                )
+                runs[1 - side.value, position] = where(from_right, second, first)
+                right.value += from_right.astype(INT64)
+                left.value += (~from_right).astype(INT64)
+        side.value = 1 - side.value
+        width.value *= 2
+    order = code.output([*code.tasks, kept], INT64)
+    with code.loop(kept, independent=True) as i:
+        order[(*code.task, i)] = runs[side.value, i]
+    return code.finish(steps=length * _STEPS_PER_ELEMENT)[0]
+
+
+def sorted_order(
+    x: Tensor, axis: int = -1, descending: bool = False, kept: Size | None = None
+) -> Tensor:
+    """NumPy's stable `argsort`, or the first `kept` of it."""
+    keys = x.move_axis(axis, -1)
+    *outer, length = keys.shape
+    code = Procedure("sort", outer)
+
+    def precedes(*indices: Size) -> Value:
+        first, second = (keys[(*code.task, index)] for index in indices)
+        return _below(second, first) if descending else _below(first, second)
+
+    return _merge_sort(code, length, length if kept is None else kept, precedes).move_axis(-1, axis)
+
+
+@operator(outputs="y1 y2", jumps=True)
+def Sort(
+    x: Same,
+    *,
+    axis: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    y2_dtype: DataType = DataType.DT_INT32,
+) -> tuple[Tensor, Tensor]:
+    """The sorted values along `axis`, and the indices that they came from."""
+    order = sorted_order(x, axis, descending)
+    return GatherElements(x, order, dim=axis), order.astype(index_type(y2_dtype))
+
+
+@operator(outputs="values indices", jumps=True)
+def TopKV2(
+    x: Same,
+    k: Tensor,
+    *,
+    sorted: bool = True,
+    dim: int = -1,
+    largest: bool = True,
+    indices_dtype: int = 3,
+) -> tuple[Tensor, Tensor]:
+    """The `k` largest or smallest values along `dim`, in order, and their indices."""
+    (count,), size = k.scalar().extents(), x.shape[x.axis(dim)]
+    require(size - count, "k is {} but the axis has size {}", count, size)
+    order = sorted_order(x, dim, largest, count)
+    return GatherElements(x, order, dim=dim), order.astype(index_type(indices_dtype))
+
+
+@operator(outputs="values indices", jumps=True)
+def TopK(
+    x: Same, k: Tensor, *, sorted: bool = True, largest: bool = True, dim: int = -1
+) -> tuple[Tensor, Tensor]:
+    """TopKV2 with int32 indices."""
+    return TopKV2(x, k, dim=dim, largest=largest)
+
+
+def _row_order(rows: Tensor) -> Tensor:
+    """The order of a matrix's rows, as in a dictionary."""
+    (count, width), code = rows.shape, Procedure("sort")
+
+    def precedes(first: Size, second: Size) -> Value:
+        verdict = code.cell(0)
+        with code.loop(width) as k, code.when(verdict.value.equal(0)):
+            left, right = rows[first, k], rows[second, k]
+            verdict.value = _below(left, right).astype(INT64) - _below(right, left).astype(INT64)
+        return verdict.value > 0
+
+    return _merge_sort(code, count, count, precedes)
+
+
+@operator(outputs="y first inverse counts", ours=True, jumps=True)
+def UniqueSlices(
+    x: Same, *, axis: int = 0, sorted: bool = True
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """NumPy's `unique` along `axis`, with all of its extras. Unsorted, the order is that in `x`."""
+    moved = x.move_axis(axis, 0)
+    count, width = moved.shape[0], product(moved.shape[1:])
+    order = _row_order(rows := moved.reshape([count, width]))
+    rows = take(rows, order)
+
+    def differs(n: Size, k: Size) -> Value:
+        return guard(n - 1, _below(rows[n - 1, k], rows[n, k]), literal(False, BOOL))
+
+    changes = reduce_over("maximum", [count], [width], differs)
+    begins = compute([count], lambda n: changes[n] | size_value(n).equal(0))
+    starts = true_positions(begins)
+    groups = running(begins.astype(INT64), 0, Value.__add__, 0) - 1
+    inverse = scatter_slices(full([count], size_value(0)), order.unsqueeze([1]), groups)
+    first = take(order, starts)
+    counts = compute(
+        starts.shape,
+        lambda n: guard(starts.size - 2 - n, starts[n + 1], size_value(count)) - starts[n],
+    )
+    if not sorted:
+        arrival = sorted_order(first)
+        first, counts = take(first, arrival), take(counts, arrival)
+        inverse = take(sorted_order(arrival), inverse)
+    return take(x, first, axis), first, inverse, counts
+
+
+@operator(outputs="y idx", jumps=True)
+def Unique(x: Same, *, out_idx: DataType = DataType.DT_INT32) -> tuple[Tensor, Tensor]:
+    """The distinct values of a vector as they first occur, and where each element is among them."""
+    if x.rank != 1:
+        raise ShapeError(f"x must have rank 1, not {x.rank}")
+    y, _, inverse, _ = UniqueSlices(x, sorted=False)
+    return y, inverse.astype(index_type(out_idx))

@@ -1,0 +1,178 @@
+"""Running one node's definition: its operands are gathered and promoted, and its results cast."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ge import graph
+from ge._base.limits import LARGEST_RANK, LARGEST_SIZE, MOST_TERMS
+from ge._base.symbolic import Size
+from ge._base.types import FLOAT16, FLOAT32, NARROW_FLOATS, SUPPORTED, DType
+from ge._compiler.loops.tensor import Tensor
+from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
+from ge.graph.graph import EXACT_LITERAL
+from ge.graph.node import InputPort, Node
+from ge.graph.prototype import Arity
+from ge.graph.types import numpy_type
+from ge.ops.core.definition import DEFINITIONS, Definition, NeedsNode
+from ge.ops.core.dialects import check_ranks, variant_of
+from ge.ops.core.promotion import common_type
+from ge.ops.core.versions import check_version
+from ge.ops.maths.casts import saturated
+
+ROUNDS_TO_FLOAT16 = "_rounds_to_float16"
+"""A node with this attribute that computes in float32 rounds its operands and results."""
+
+
+def apply_definition(
+    node: Node, operands: Sequence[Tensor | None], subgraphs: Sequence[object]
+) -> list[Tensor]:
+    """The node's results, for an operand at each of its input ports that is connected."""
+    definition = DEFINITIONS[node.type]
+    check_version(node, definition.prototype)
+    check_ranks(node, operands)
+    results = _run(node, definition, operands, subgraphs, None)
+    expect_outputs(node, len(results))
+    declared = [port.description.declared_type for port in node.outputs]
+    for index, data_type in enumerate(declared):
+        if data_type is None or results[index].dtype == (dtype := numpy_type(data_type)):
+            continue
+        check_type(dtype, f"output {index}")
+        if definition.keeps_type and definition.rule and dtype in definition.rule.allowed:
+            results[index] = _run(node, definition, operands, subgraphs, dtype)[index]
+        results[index] = results[index].astype(dtype)
+    if EXACT_LITERAL in node.attributes:
+        results = [_as_literal(results[0], node)]
+    return results
+
+
+def expect_outputs(node: Node, count: int) -> None:
+    if count != len(node.outputs):
+        raise GraphError(f"it has {len(node.outputs)} outputs but computes {count}")
+
+
+def _run(
+    node: Node,
+    definition: Definition,
+    operands: Sequence[Tensor | None],
+    subgraphs: Sequence[object],
+    dtype: DType | None,
+) -> list[Tensor]:
+    """Call the definition, with its promoted inputs cast to `dtype` or to their common type."""
+    groups: dict[str, list[Tensor]] = {slot.name: [] for slot in definition.prototype.inputs}
+    for port, x in zip(node.inputs, operands, strict=True):
+        if x is not None:
+            if port.group not in groups:
+                raise GraphError(f"it has no input {port.group}: its inputs are {list(groups)}")
+            groups[port.group].append(Tensor(x.source, x.exact, _format_at(port, x), x.variable))
+    for slot in definition.prototype.inputs:
+        ports = sum(port.group == slot.name for port in node.inputs)
+        # A subgraph may do without inputs, and so may a user's operator.
+        may_be_empty = (subgraphs or definition.is_custom) and slot.arity is Arity.DYNAMIC
+        fewest = max(ports, not may_be_empty)
+        if slot.arity is not Arity.OPTIONAL and len(groups[slot.name]) < fewest:
+            raise GraphError(f"input {slot.name} is not connected")
+    if definition.rule and (mixed := [x for name in definition.promoted for x in groups[name]]):
+        dtype = common_type(mixed, definition.rule) if dtype is None else dtype
+        for name in definition.promoted:
+            groups[name] = [_promoted(x, dtype) for x in groups[name]]
+    if rounds := ROUNDS_TO_FLOAT16 in node.attributes and dtype == FLOAT32:
+        groups |= {name: list(map(_rounded, groups[name])) for name in definition.promoted}
+    if definition.jumps:
+        groups = {name: list(map(_as_stored, group)) for name, group in groups.items()}
+    inputs = [
+        group if slot.arity is Arity.DYNAMIC else group[0] if group else None
+        for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
+    ]
+    assert definition.lower
+    attributes = _attributes(node, definition)
+    own: list[Node] = [node] if isinstance(definition.lower, NeedsNode) else []
+    results = (variant_of(node) or definition.lower)(*own, *inputs, *subgraphs, **attributes)
+    results = [] if results is None else results
+    results = list(results) if isinstance(results, Iterable) else [results]
+    results = [x for group in results for x in (group if isinstance(group, list) else [group])]
+    for result in results:
+        if not isinstance(result, Tensor):
+            raise GraphError(f"its definition gives a {type(result).__name__}, not a tensor")
+        check_type(result.dtype, "its result")
+        check_shape(result.shape, "its result")
+    if rounds:
+        results = list(map(_rounded, results))
+    return [Tensor(result.source, format=result.format) for result in results]
+
+
+def check_type(dtype: DType, what: str) -> None:
+    if dtype not in SUPPORTED:
+        raise DataTypeError(f"{what} has type {dtype}, which is not supported")
+
+
+def check_shape(shape: Sequence[Size], what: str) -> None:
+    if len(shape) > LARGEST_RANK:
+        raise ShapeError(f"{what} has rank {len(shape)}, above the limit of {LARGEST_RANK}")
+    sizes = [size for size in shape if isinstance(size, int) and size]
+    if min(sizes, default=0) < 0:
+        raise ShapeError(f"{what} has a negative size: {list(shape)}")
+    if math.prod(sizes) > LARGEST_SIZE:
+        raise ShapeError(f"{what} is too large: {list(shape)} is above the limit of 2**48 elements")
+    # Squaring a sum again and again would take exponential time.
+    formulas = (size.terms for size in shape if not isinstance(size, int))
+    if math.prod(sum(len(atoms) or 1 for atoms, _ in terms) for terms in formulas) > MOST_TERMS:
+        raise ShapeError(f"the sizes of {what} multiply out to more than {MOST_TERMS:,} terms")
+
+
+def _format_at(port: InputPort, x: Tensor) -> str:
+    """The label of an operand: the port's, that of the output which feeds it, or one it kept."""
+    label = port.description.format
+    if label is graph.Format.FORMAT_ND and port.source:
+        label = port.source.node.output(port.source.port).description.format
+    return x.format if label is graph.Format.FORMAT_ND else label.name.removeprefix("FORMAT_")
+
+
+def _promoted(x: Tensor, dtype: DType) -> Tensor:
+    return x if x.dtype == dtype else Tensor(x.astype(dtype).source, format=x.format)
+
+
+def _as_stored(x: Tensor) -> Tensor:
+    return Tensor(x.astype(x.dtype).source, format=x.format) if x.dtype in NARROW_FLOATS else x
+
+
+def _rounded(x: Tensor) -> Tensor:
+    """It saturates, as on Ascend: a mask of the lowest float32 must not become an infinity."""
+    if x.dtype != FLOAT32:
+        return x
+    return Tensor(saturated(x, FLOAT16).astype(FLOAT32).source, format=x.format)
+
+
+def _as_literal(result: Tensor, node: Node) -> Tensor:
+    """The Const with its literal's digits, unless a pass has since given it another value."""
+    exact: graph.Tensor = node.attributes[EXACT_LITERAL]
+    value = node.attributes["value"].numpy()
+    unchanged = result.dtype == value.dtype and (
+        exact.numpy().astype(value.dtype).tobytes() == value.tobytes()
+    )
+    return Tensor(result.source, exact.numpy()) if unchanged else result
+
+
+def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
+    values = {}
+    for attribute in definition.prototype.attributes:
+        if attribute.name in node.attributes:
+            try:
+                values[attribute.name] = attribute.checked(node.attributes[attribute.name])
+            except TypeError as problem:
+                raise GraphError(f"attribute {problem}") from None
+        elif attribute.required:
+            raise GraphError(f"attribute {attribute.name} is missing")
+        # The definition would make that many results before their number could be checked.
+        if attribute.counts == "y" and values.get(attribute.name, 0) > len(node.outputs):
+            expect_outputs(node, values[attribute.name])
+    # GE's parsers leave these on a node, to be turned into `pads` later. Ignoring one is wrong.
+    for name in ("padding", "auto_pad") if "pads" in values else ():
+        mode = None if name in values else node.attributes.get(name)
+        if str(mode).startswith("SAME") or (mode == "VALID" and np.any(values["pads"])):
+            raise UnsupportedError(f'attribute {name}="{mode}" is not supported: give only pads')
+    return values

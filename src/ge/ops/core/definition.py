@@ -1,0 +1,234 @@
+"""`@operator`: one typed function is an operator's prototype, shape rule and lowering.
+
+Positional parameters are inputs: `X | None` is optional and `list[X]` dynamic. Keyword-only
+parameters are attributes. Inputs annotated `Same`, `Number`, `Float`, `Bits` or `Bool` are promoted
+to one type before the body runs, and a result so annotated has that type too. A plain `Tensor`
+is passed as it is. Parameters annotated `Subgraph` follow the inputs.
+"""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Annotated, Any, Protocol, TypeAlias, TypeVar
+
+from ge import graph
+from ge._base import types
+from ge._base.discovery import load_operators
+from ge._base.types import DType
+from ge._compiler.loops.tensor import Tensor
+from ge.error import UnsupportedError
+from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
+from ge.ops.core.building import also_building
+
+
+@dataclass(frozen=True)
+class TypeRule:
+    """The types that an operator computes in. Any other becomes `fallback`, or is refused."""
+
+    description: str
+    allowed: frozenset[DType]
+    fallback: DType | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Marks an attribute that repeats the length of the dynamic port `port`."""
+
+    port: str
+
+
+Same: TypeAlias = Annotated[Tensor, TypeRule("any type", types.SUPPORTED)]
+Number: TypeAlias = Annotated[Tensor, TypeRule("numbers", types.NUMBERS)]
+Float: TypeAlias = Annotated[Tensor, TypeRule("floats", types.FLOATS, types.FLOAT32)]
+Bits: TypeAlias = Annotated[Tensor, TypeRule("integers", types.INTEGERS | {types.BOOL})]
+Bool: TypeAlias = Annotated[Tensor, TypeRule("booleans", frozenset({types.BOOL}), types.BOOL)]
+Ints: TypeAlias = Sequence[int]
+InputCount: TypeAlias = Annotated[int, Counts("x")]
+OutputCount: TypeAlias = Annotated[int, Counts("y")]
+
+
+class Subgraph(Protocol):
+    """Calling it lowers the graph, with these tensors as its inputs."""
+
+    input_count: int
+
+    def __call__(self, *inputs: Tensor) -> list[Tensor]: ...
+
+
+class Effect(Enum):
+    ASSIGNS = "its result becomes the value of the variable that its first input refers to"
+    DRAWS = "it advances the state of the random numbers"
+    COMMUNICATES = "something outside the model sees it run"
+    CHECKS = "it may end the run with an error"
+
+
+class NeedsNode:
+    """A lowering that takes its node before its inputs."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    prototype: Prototype
+    lower: Callable[..., Any] | None = None  # without one it can be built but not compiled
+    rule: TypeRule | None = None
+    promoted: frozenset[str] = frozenset()  # the inputs that `rule` governs
+    keeps_type: bool = False
+    effect: Effect | None = None
+    is_custom: bool = False  # a user's, which may be replaced
+    jumps: bool = False
+
+
+DEFINITIONS: dict[str, Definition] = {}
+BUILDER_TYPES = (*INPUT_TYPES, OUTPUT_TYPE, "Variable")
+"""Those of the nodes that need no definition."""
+
+Lowering = TypeVar("Lowering", bound=Callable[..., Any])
+
+
+def operator(
+    outputs: str = "y",
+    ours: bool = False,
+    effect: Effect | None = None,
+    compiles: bool = True,
+    jumps: bool = False,
+) -> Callable[[Lowering], Lowering]:
+    """Define the operator named like the function. `outputs` lists names, `*name` if dynamic.
+
+    Without `compiles` the function is only a prototype. A user's function also becomes the
+    operator's ES function: called on a builder's tensors, it adds a node.
+
+    An operator `jumps` if the least change of an operand can change its result outright, as with a
+    comparison. It gets its 16-bit floats rounded, so that it agrees with what a stored value shows.
+    """
+    if not isinstance(outputs, str):
+        raise TypeError("write @operator(), with its parentheses")
+
+    def define(function: Lowering) -> Lowering:
+        hints = typing.get_type_hints(function, include_extras=True)
+        inputs, attributes, subgraphs, rules = [], [], [], {}
+        for parameter in inspect.signature(function).parameters.values():
+            # A trailing underscore lets a port be called `else`.
+            name, hint = parameter.name.removesuffix("_"), annotation(function, parameter, hints)
+            if parameter.kind is parameter.KEYWORD_ONLY:
+                attributes.append(attribute_of(parameter.name, hint, parameter.default))
+                continue
+            if hint in (Subgraph, list[Subgraph]):
+                subgraphs.append(Slot(name, Arity.REQUIRED if hint is Subgraph else Arity.DYNAMIC))
+                continue
+            arity, rule = _port(hint)
+            if innermost(hint) is not Tensor:
+                raise TypeError(f"input {name} must be a tensor: attributes follow a bare *")
+            inputs.append(Slot(name, arity))
+            if rule:
+                rules[name] = rule
+        if len(set(rules.values())) > 1:
+            raise TypeError(f"{', '.join(rules)} get one type, so they need one annotation")
+        documentation = inspect.getdoc(function) or ""
+        prototype = Prototype(
+            function.__name__,
+            documentation,
+            tuple(inputs),
+            slots(outputs),
+            tuple(attributes),
+            tuple(subgraphs),
+            ours,
+        )
+        keeps_type, rule = (
+            _port(hints.get("return"))[1] is not None,
+            next(iter(rules.values()), None),
+        )
+        lower, custom = function if compiles else None, not function.__module__.startswith("ge.")
+        register(
+            Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect, custom, jumps)
+        )
+        return typing.cast(Lowering, also_building(function, prototype)) if custom else function
+
+    return define
+
+
+def annotation(
+    function: Callable[..., Any], parameter: inspect.Parameter, hints: Mapping[str, Any]
+) -> Any:
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        raise TypeError(f"{function.__name__} cannot take {parameter}: use a list")
+    if parameter.name not in hints:
+        raise TypeError(f"{parameter.name} of {function.__name__} needs an annotation")
+    return hints[parameter.name]
+
+
+def innermost(hint: Any) -> Any:
+    """What is optional, listed or annotated."""
+    arguments = [each for each in typing.get_args(hint) if each is not NoneType]
+    return innermost(arguments[0]) if arguments else hint
+
+
+def expect_one_of(name: str, value: object, known: Collection[object]) -> None:
+    """Refuse a value of the attribute `name` that is not implemented."""
+    if value not in known:
+        raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(map(repr, known))}")
+
+
+def register(definition: Definition) -> None:
+    """A notebook's cell may run twice, so a user's operator replaces an earlier one."""
+    name = definition.prototype.name
+    is_reserved = definition.is_custom and name in BUILDER_TYPES
+    if is_reserved or (name in DEFINITIONS and not DEFINITIONS[name].is_custom):
+        raise ValueError(f"operator {name} is already defined")
+    DEFINITIONS[name] = definition
+
+
+def find_definition(op_type: str) -> Definition | None:
+    """One that is not known may be in a plug-in."""
+    if op_type not in DEFINITIONS and op_type not in BUILDER_TYPES:
+        load_operators()
+    return DEFINITIONS.get(op_type)
+
+
+def slots(names: str) -> tuple[Slot, ...]:
+    return tuple(
+        Slot(name.lstrip("*"), Arity.DYNAMIC if name.startswith("*") else Arity.REQUIRED)
+        for name in names.split()
+    )
+
+
+def _port(hint: Any) -> tuple[Arity, TypeRule | None]:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return Arity.REQUIRED, arguments[1]
+    if origin is None:
+        return Arity.REQUIRED, None
+    return Arity.OPTIONAL if NoneType in arguments else Arity.DYNAMIC, _port(arguments[0])[1]
+
+
+_KINDS = {
+    int: "Int",
+    float: "Float",
+    bool: "Bool",
+    str: "String",
+    graph.DataType: "Type",
+    graph.Tensor: "Tensor",
+}
+
+
+def _kind(hint: Any) -> str:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (Annotated, UnionType, typing.Union):
+        return _kind(arguments[0])
+    return "List" + _kind(arguments[0]) if origin in (Sequence, list) else _KINDS.get(hint, "?")
+
+
+def attribute_of(name: str, hint: Any, default: Any) -> Attribute:
+    if _kind(hint) not in ATTRIBUTE_KINDS:
+        raise TypeError(
+            f"attribute {name} must be an int, a float, a bool, a str, a DataType, a list of one "
+            f"of those, a list of lists of int, or a ge.graph.Tensor, not {hint}"
+        )
+    required = default is inspect.Parameter.empty
+    counts = hint.__metadata__[0].port if typing.get_origin(hint) is Annotated else None
+    return Attribute(name, _kind(hint), required, None if required else default, counts)

@@ -1,0 +1,195 @@
+"""Running operator definitions over a graph: it infers, inserts casts and lowers at once."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterable, MutableMapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from ge._base.limits import DEEPEST_NESTING
+from ge._base.symbolic import Symbol
+from ge._base.types import BOOL, INT32, Array, DType
+from ge._compiler.loops.control import Body, branch
+from ge._compiler.loops.program import Origin, Program, current_program
+from ge._compiler.loops.stages import Input
+from ge._compiler.loops.tensor import NotConstantError, Tensor, constant
+from ge.error import GeError, GraphError, UnsupportedError
+from ge.graph import Graph
+from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
+from ge.graph.node import Endpoint, Node
+from ge.graph.prototype import Arity
+from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
+from ge.ops.core import state
+from ge.ops.core.application import apply_definition, check_shape, check_type, expect_outputs
+from ge.ops.core.definition import BUILDER_TYPES, DEFINITIONS, Effect, find_definition
+from ge.ops.core.gates import Gate, gates_of, merged_condition
+
+
+class Lowering:
+    """The tensors at the outputs of the nodes that have been lowered so far."""
+
+    def __init__(
+        self, program: Program | None = None, depth: int = 0, trace: list[Lowering] | None = None
+    ) -> None:
+        """`trace` collects this lowering and those of the branches and bodies within it."""
+        if depth > DEEPEST_NESTING:
+            raise UnsupportedError(f"control flow is nested more than {DEEPEST_NESTING} deep")
+        self.program, self.depth = program or Program(), depth
+        self.results: MutableMapping[Node, list[Tensor]] = {}
+        self.open_gates: frozenset[Gate] = frozenset()
+        self._targets: dict[Node, str] = {}
+        self.trace = trace
+        if trace is not None:
+            trace.append(self)
+
+    def add_input(self, node: Node, shape: Sequence[Dimension], dtype: DType) -> Input:
+        """Give an input node its shape. An unknown size becomes a symbol of its own."""
+        source = self.add_source(node.name, shape, dtype)
+        self.results[node] = [Tensor(source)]
+        if node.type == "RefData":
+            self.results[node][0].variable = state.reference_name(node.name)
+            self.program.variables[state.reference_name(node.name)] = source
+        return source
+
+    def add_source(self, name: str, shape: Sequence[Dimension], dtype: DType) -> Input:
+        check_type(dtype, f'input "{name}"')
+        named = [f"{name}.{i}" if n == UNKNOWN_DIM else n for i, n in enumerate(shape)]
+        sizes = tuple(Symbol(size) if isinstance(size, str) else size for size in named)
+        check_shape(sizes, f'input "{name}"')
+        self.program.inputs.append(source := Input(name, sizes, dtype))
+        return source
+
+    def fix_input(self, node: Node, array: Array) -> None:
+        """Compile for one value of an input that `add_input` has declared."""
+        with self.program.lowering(Origin(node.name)):
+            self.results[node] = [constant(array)]
+
+    def lower_graph(self, graph: Graph) -> list[Tensor]:
+        """The outputs. Assignments, collectives and checks happen even if no output needs them."""
+        if not state.has_effects(graph):
+            return self.lower(graph.outputs())
+        # Whatever the edges leave open happens in the order in which it was built.
+        acting = [node for node in graph.nodes.values() if state.must_run(node)]
+        needed = set(in_dependency_order([*acting, *(node for node, _ in graph.outputs())]))
+        ordered = [node for node in graph.nodes.values() if node in needed]
+        return self.lower(graph.outputs(), first=ordered)
+
+    def lower(self, wanted: Iterable[Endpoint], first: Sequence[Node] = ()) -> list[Tensor]:
+        """The tensors at some outputs. Nodes that they do not need are never looked at."""
+        wanted = list(wanted)
+        nodes = in_dependency_order([*first, *(node for node, _ in wanted)], self.results)
+        refuse_unsupported(nodes)
+        gates = gates_of(nodes, wanted, self.open_gates)
+        for node in nodes:
+            with self.program.lowering(Origin(node.name, str(node), node.place)):
+                if node in gates:
+                    if state.must_run(node):
+                        self._check_behind(node, gates[node])
+                    continue
+                try:
+                    self.results[node] = self._lower_node(node)
+                except GeError as error:
+                    raise self._located(error, node) from None
+        return [state.read(self.program, self.results[node][port]) for node, port in wanted]
+
+    def _lower_node(self, node: Node) -> list[Tensor]:
+        if node.type in INPUT_TYPES:
+            raise NotConstantError("its rank is not declared")
+        if node.type == "Variable":
+            return [state.reference(self.program, node)]
+        if node.type == OUTPUT_TYPE:
+            raise GraphError("it collects the outputs of the graph, so no node can depend on it")
+        if node.type == "Merge":
+            expect_outputs(node, 2)
+            return self._merge(node)
+        definition = DEFINITIONS[node.type]
+        sources = (port.source for port in node.inputs)
+        given = [self.results[each.node][each.port] if each else None for each in sources]
+        if node.inputs and node.inputs[0].source and definition.effect is Effect.ASSIGNS:
+            given[0] = state.assigned(self.program, node, self._assigned_by(node), given)
+        operands = [None if x is None else state.read(self.program, x) for x in given]
+        subgraphs = []
+        for slot in definition.prototype.subgraphs:
+            group = [_Subgraph(graph, self) for graph in node.subgraphs.get(slot.name, ())]
+            if slot.arity is Arity.REQUIRED and len(group) != 1:
+                raise GraphError(f"subgraph {slot.name} is missing")
+            subgraphs.append(group if slot.arity is Arity.DYNAMIC else group[0])
+        results = apply_definition(node, operands, subgraphs)
+        if definition.effect is Effect.ASSIGNS and (name := self._assigned_by(node)):
+            self.program.variables[name], self._targets[node] = results[0].source, name
+        return results
+
+    def _assigned_by(self, node: Node) -> str | None:
+        """An assignment's result is the value of that moment, yet it can be assigned through."""
+        source, port = node.get_in_data_nodes_and_port_indexes(0)
+        return self._targets.get(source) or self.results[source][port].variable
+
+    def _merge(self, node: Node) -> list[Tensor]:
+        """What lies between the Switches and this Merge becomes the branches of an If."""
+        predicate, sides = merged_condition(node)
+
+        def side(truth: bool) -> list[Tensor]:
+            (value,) = self._through(Gate(predicate, truth)).lower(
+                [Endpoint(*node.get_in_data_nodes_and_port_indexes(sides[truth]))]
+            )
+            return [Tensor(value.source), constant(np.array(sides[truth], INT32))]
+
+        (condition,) = self.lower([predicate])
+        return branch(condition.astype(BOOL), [partial(side, False), partial(side, True)])
+
+    def _check_behind(self, node: Node, gates: frozenset[Gate]) -> None:
+        """A check that no Merge waits for still runs, if its side of the Switch is taken."""
+        outermost = (gate for gate in gates if gate.predicate.node in self.results)
+        gate = min(outermost, key=lambda gate: gate.predicate.node.name)
+        sides: list[Body] = [list, lambda: self._through(gate).lower([], first=[node])]
+        (condition,) = self.lower([gate.predicate])
+        branch(condition.astype(BOOL), sides if gate.truth else sides[::-1])
+
+    def _through(self, gate: Gate) -> Lowering:
+        """The lowering of what lies behind a gate, within the current branch."""
+        inner = Lowering(current_program(), self.depth + 1, self.trace)
+        inner.results = ChainMap({}, self.results)
+        inner.open_gates = self.open_gates | {gate}
+        return inner
+
+    def _located(self, error: GeError, node: Node) -> GeError:
+        """The error again, with the node, its operands and where it was built."""
+        lines = [f"{node}: {error}"]
+        ports = [(port.group, port.source) for port in node.inputs if port.source]
+        ports = [(group, source) for group, source in ports if source.node in self.results][:8]
+        operands = [str(self.results[source.node][source.port]) for _, source in ports]
+        for (group, source), operand in zip(ports, operands, strict=True):
+            name = group.ljust(max(len(group) for group, _ in ports))
+            lines.append(f"{name}  {operand.ljust(max(map(len, operands)))}  from {source.node}")
+        lines += filter(None, [node.place, *getattr(error, "__notes__", ())])
+        located = type(error)("\n  ".join(lines))
+        vars(located).update({k: v for k, v in vars(error).items() if k != "__notes__"})
+        return located
+
+
+class _Subgraph:
+    def __init__(self, graph: Graph, outer: Lowering) -> None:
+        self.graph, self.outer, self.input_count = graph, outer, len(graph.input_nodes())
+
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
+        if len(inputs) < self.input_count:  # as in GE, it need not take the last ones
+            problem = f"takes {self.input_count} inputs but gets {len(inputs)}"
+            raise GraphError(f'subgraph "{self.graph.name}" {problem}')
+        inner = Lowering(current_program(), self.outer.depth + 1, self.outer.trace)
+        for node, tensor in zip(self.graph.input_nodes(), inputs, strict=False):
+            inner.results[node] = [Tensor(tensor.source, variable=tensor.variable)]
+        return inner.lower_graph(self.graph)
+
+
+def refuse_unsupported(nodes: Iterable[Node]) -> None:
+    """One error for all of the operators that cannot be compiled."""
+    examples: dict[str, Node] = {}
+    for node in state.with_nested(nodes):
+        definition = find_definition(node.type)
+        if not (definition and definition.lower) and node.type not in BUILDER_TYPES:
+            examples.setdefault(node.type, node)
+    if examples:
+        lines = [f"\n  {node}, {node.place}" for node in examples.values()]
+        raise UnsupportedError(f"unsupported operators: {', '.join(examples)}{''.join(lines)}")

@@ -1,0 +1,1 @@
+"""Control flow, variables, checks and collectives."""

@@ -1,0 +1,1 @@
+"""Arithmetic, comparisons, reductions, products and random numbers."""

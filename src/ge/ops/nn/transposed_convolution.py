@@ -1,0 +1,174 @@
+"""Operators that spread each element over a window, which undoes the shape of a convolution."""
+
+from collections.abc import Sequence
+
+from ge._base.symbolic import Size, flatten_index, maximum, product
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor, reduce_over
+from ge._compiler.loops.values import Value
+from ge.error import ShapeError
+from ge.ops.core.definition import Ints, Number, operator
+from ge.ops.maths.matmul import refuse_offsets
+from ge.ops.nn.convolution import finished, named_operands, per_group
+from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, expect_rank
+from ge.ops.nn.windows import (
+    Slide,
+    Sliding,
+    expect_kernel,
+    first_half,
+    overlap_add,
+    per_axis,
+    sliding_in,
+    spatial_entries,
+)
+
+
+def _spread(x: Tensor, filter: Tensor, slides: Sequence[Slide], groups: int) -> Tensor:
+    """One matrix product gives every tap of every window, so no inserted zero is multiplied.
+
+    `x` and the result are [N, *spatial, C], and `filter` is [C, out / groups, *kernel].
+    """
+    (*outer, channels), (_, width, *kernel) = x.shape, filter.shape
+    require_equal(channels, filter.shape[0], "x has {} channels but the filter takes {}")
+    depth, length = per_group(channels, groups, "channels"), product(kernel) * width
+    matrices = channels_last(filter).reshape([groups, depth, length])
+
+    def term(*at: Size) -> Value:
+        *pixel, group, column, c = at
+        return x[(*pixel, group * depth + c)] * matrices[group, c, column]
+
+    columns = reduce_over("add", [*outer, groups, length], [depth], term)
+
+    def element(n: Size, window: list[Size], tap: list[Size], channel: Sequence[Size]) -> Value:
+        group, feature = channel
+        return columns[(n, *window, group, flatten_index(tap, kernel) * width + feature)]
+
+    y = overlap_add(slides, outer[0], [groups, width], element)
+    return y.reshape([*y.shape[:-2], groups * width])
+
+
+def _covered(slide: Slide, windows: Size) -> Size:
+    """The size that so many windows cover, less the padding."""
+    return (windows - 1) * slide.stride + slide.span - slide.before - slide.after
+
+
+@operator(ours=True)
+def TransposedConvolution(
+    x: Number,
+    filter: Number,
+    bias: Number | None,
+    *,
+    strides: Ints = (),
+    pads: Ints = (),
+    dilations: Ints = (),
+    groups: int = 1,
+    auto_pad: str = "NOTSET",
+    kernel_shape: Ints = (),
+    output_padding: Ints = (),
+    output_shape: Ints = (),
+) -> Number:
+    """ONNX's ConvTranspose: `x` is [N, C, *spatial] and `filter` [C, out / groups, *kernel]."""
+    expect_channels(x, spatial_axes=1)
+    expect_rank(filter, x.rank, "filter")
+    expect_kernel(kernel_shape, filter.shape[2:])
+    sliding, rank = Sliding(strides, () if output_shape else pads, dilations, auto_pad), x.rank - 2
+    extras = per_axis("output_padding", output_padding, rank, least=0)
+    spatial_shape = output_shape[2:] if len(output_shape) == x.rank else output_shape
+    wanted = per_axis("output_shape", spatial_shape, rank, least=0)
+    slides = []
+    for axis, slide in enumerate(sliding.unplaced(x.shape[2:], filter.shape[2:])):
+        size = whole = _covered(slide, slide.size) + extras[axis]
+        if output_shape or auto_pad.startswith("SAME"):
+            size = wanted[axis] if output_shape else slide.size * slide.stride
+            slide = slide._replace(before=first_half(maximum(whole - size, 0), auto_pad))
+        require(size, "the pads leave a size of {}", size)
+        slides.append(slide._replace(size=maximum(size, 0), windows=slide.size))
+    return finished(_spread(channels_last(x), filter, slides, groups), bias, "ND")
+
+
+@operator()
+def Conv2DTranspose(
+    input_size: Tensor,
+    x: Number,
+    filter: Number,
+    bias: Number | None,
+    offset_w: Tensor | None,
+    *,
+    strides: Ints,
+    pads: Ints,
+    dilations: Ints = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = "NHWC",
+    output_padding: Ints = (0, 0, 0, 0),
+    offset_x: int = 0,
+) -> Number:
+    """The transpose of the Conv2D that takes shape `input_size` to the shape of `x`.
+
+    The filter and the attributes are that Conv2D's.
+    """
+    refuse_offsets(offset_w, offset_x)
+    x, filter, layout = named_operands(x, filter, data_format)
+    if len(shape := input_size.extents()) != 4:
+        raise ShapeError(f"input_size has {len(shape)} entries instead of 4")
+    batch, *sizes, features = (shape[layout.index(letter)] for letter in "NHWC")
+    require_equal(batch, x.shape[0], "input_size has batch size {} but x has {}")
+    require_equal(features, filter.shape[1] * groups, "input_size has {} channels, the filter {}")
+    unplaced = sliding_in(layout, strides, pads, dilations).unplaced(sizes, filter.shape[2:])
+    extras = spatial_entries("output_padding", output_padding, layout, least=0)
+    slides = [s._replace(windows=n) for s, n in zip(unplaced, x.shape[1:3], strict=True)]
+    for slide, extra in zip(slides, extras, strict=True):
+        spare = slide.size - _covered(slide, slide.windows)
+        for margin in (spare, max(slide.stride - 1, extra) - spare):
+            require(margin, "size {} does not convolve to size {}", slide.size, slide.windows)
+    return finished(_spread(x, filter, slides, groups), bias, layout)
+
+
+@operator()
+def Conv2DBackpropInput(
+    input_size: Tensor,
+    filter: Number,
+    out_backprop: Number,
+    *,
+    strides: Ints,
+    pads: Ints,
+    dilations: Ints = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = "NHWC",
+) -> Number:
+    """The gradient of Conv2D with respect to its input: Conv2DTranspose of `out_backprop`."""
+    return Conv2DTranspose(
+        input_size,
+        out_backprop,
+        filter,
+        None,
+        None,
+        strides=strides,
+        pads=pads,
+        dilations=dilations,
+        groups=groups,
+        data_format=data_format,
+    )
+
+
+@operator(ours=True)
+def ColumnsToImage(
+    x: Number,
+    image_shape: Tensor,
+    block_shape: Tensor,
+    *,
+    strides: Ints = (),
+    pads: Ints = (),
+    dilations: Ints = (),
+) -> Number:
+    """ONNX's Col2Im: adds up the windows in `x`, which is [N, C * taps, windows]."""
+    expect_rank(x, 3)
+    kernel = block_shape.extents()
+    slides = Sliding(strides, pads, dilations).over(image_shape.extents(), kernel)
+    counts, taps = [slide.windows for slide in slides], product(kernel)
+    require(-(x.shape[1] % taps), "{} rows do not divide into blocks of {}", x.shape[1], taps)
+    require_equal(x.shape[2], product(counts), "x has {} columns but the image has {} windows")
+
+    def element(n: Size, window: list[Size], tap: list[Size], channel: Sequence[Size]) -> Value:
+        return x[n, channel[0] * taps + flatten_index(tap, kernel), flatten_index(window, counts)]
+
+    return channels_back(overlap_add(slides, x.shape[0], [x.shape[1] // taps], element))

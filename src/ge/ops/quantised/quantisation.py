@@ -1,0 +1,174 @@
+"""Linear quantisation: a number is held as `round(number / scale) + zero_point`."""
+
+from collections.abc import Callable
+
+from ge._base.symbolic import Shape, Size, ceil_divide, equality, maximum
+from ge._base.types import (
+    FLOAT8_E8M0,
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    INT32,
+    INTEGERS,
+    SMALL_FLOATS,
+    SMALL_TYPES,
+    UINT8,
+    DType,
+    extremes,
+)
+from ge._compiler.loops.arithmetic import round_to_even, where
+from ge._compiler.loops.broadcasting import broadcast_index
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.values import Value
+from ge.error import DataTypeError, GraphError, ShapeError
+from ge.ops.core.definition import Float, operator
+from ge.ops.maths.casts import Elements, element_type, saturated
+
+_QUANTISED = {each for each in INTEGERS if each.itemsize <= 4} | (SMALL_TYPES - {FLOAT8_E8M0})
+
+
+def expect_quantised(dtype: DType, name: str) -> None:
+    if dtype not in _QUANTISED:
+        raise DataTypeError(f"{name} must be an integer of up to 32 bits or a small float: {dtype}")
+
+
+def float_type(data_type: int) -> DType:
+    if (dtype := element_type(data_type)) not in FLOATS:
+        raise DataTypeError(f"{dtype} was asked for where a float of 16 bits or more is needed")
+    return dtype
+
+
+def quantised(
+    steps: Elements, dtype: DType, zero_point: Elements | None = None, saturate: bool = True
+) -> Elements:
+    """The nearest number of type `dtype` to `steps`, counted from `zero_point`."""
+    expect_quantised(dtype, "the quantised type")
+    wide = FLOAT64 if dtype.itemsize == 4 or steps.dtype == FLOAT64 else FLOAT32
+    steps = steps.astype(wide)
+    # Rounding comes first: an odd zero point would change which neighbour is even.
+    steps = steps if dtype in SMALL_FLOATS else round_to_even(steps)
+    steps = steps if zero_point is None else steps + zero_point.astype(wide)
+    if dtype in SMALL_FLOATS:
+        return saturated(steps, dtype) if saturate else steps.astype(dtype)
+    lowest, highest = extremes(dtype)
+    return (steps if dtype in INTEGERS else steps.maximum(lowest).minimum(highest)).astype(dtype)
+
+
+def centred(x: Elements, zero_point: Elements | None, name: str = "x") -> Elements:
+    """`x - zero_point` as float32."""
+    expect_quantised(x.dtype, name)
+    if zero_point is None:
+        return x.astype(FLOAT32)
+    if zero_point.dtype != x.dtype:
+        raise DataTypeError(f"{name} is {x.dtype} but its zero point is {zero_point.dtype}")
+    if x.dtype.itemsize == 4:
+        return (x.astype(FLOAT64) - zero_point.astype(FLOAT64)).astype(FLOAT32)
+    return x.astype(FLOAT32) - zero_point.astype(FLOAT32)
+
+
+def spread(parameter: Tensor, x: Tensor, axis: int) -> Tensor:
+    """One scale or zero point, or one for each position on `axis`, shaped to broadcast to `x`."""
+    if parameter.size == 1:
+        return parameter.scalar()
+    axis = x.axis(axis)
+    if parameter.rank != 1:
+        raise ShapeError(f"a scale or zero point has rank {parameter.rank} instead of 0 or 1")
+    size = x.shape[axis]
+    expect_one_or(size, parameter.size)
+    shape = (size, *(1,) * (x.rank - axis - 1))
+    return compute(shape, lambda i, *_: parameter[broadcast_index((i,), (size,), parameter.shape)])
+
+
+def expect_one_or(size: Size, count: Size) -> None:
+    fits = maximum(equality(count, size), equality(count, 1))
+    require(fits, "there are {} scales or zero points for an axis of size {}", count, size)
+
+
+def _reader(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Callable[[Shape], Value]:
+    """The scale or zero point of each element. With no stage in between, constants fold whole."""
+    if block_size < 0:
+        raise GraphError(f"block_size {block_size} is negative")
+    if not block_size or parameter.size == 1:
+        shaped = spread(parameter, x, axis)
+        return lambda at: shaped[at[x.rank - shaped.rank :]]
+    if parameter.rank != x.rank:
+        raise ShapeError(f"x has rank {x.rank} but its blocks' scales have rank {parameter.rank}")
+    axis = x.axis(axis)
+    for other, (count, size) in enumerate(zip(parameter.shape, x.shape, strict=True)):
+        wanted = ceil_divide(size, block_size) if other == axis else size
+        require_equal(count, wanted, f"axis {other} has {{}} scales or zero points instead of {{}}")
+    return lambda at: parameter[(*at[:axis], at[axis] // block_size, *at[axis + 1 :])]
+
+
+@operator(ours=True)
+def QuantizeLinear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    dst_type: int = -1,
+    precision_type: int = -1,
+    saturate: bool = True,
+) -> Tensor:
+    """`round(x / scale) + zero_point`, with ties to even and saturating, as in ONNX.
+
+    There is one scale, or one for each position on `axis`, or one for each `block_size` of them.
+    The result has `dst_type`, else the zero point's type, else uint8. The division is done in
+    `precision_type`, else in the scale's type. Without `saturate`, an 8-bit float overflows.
+    """
+    dtype = UINT8 if zero_point is None else zero_point.dtype
+    if dst_type != -1:
+        dtype = element_type(dst_type)
+    if zero_point is not None and zero_point.dtype != dtype:
+        raise DataTypeError(f"the result is {dtype} but the zero point is {zero_point.dtype}")
+    precision = scale.dtype if scale.dtype in FLOATS else FLOAT64 if x.dtype == INT32 else FLOAT32
+    if precision_type != -1:
+        precision = float_type(precision_type)
+    scales = _reader(scale, x, axis, block_size)
+    zeros = None if zero_point is None else _reader(zero_point, x, axis, block_size)
+
+    def element(*at: Size) -> Value:
+        steps = x[at].astype(precision) / scales(at).astype(precision)
+        return quantised(steps, dtype, zeros(at) if zeros else None, saturate)
+
+    return compute(x.shape, element)
+
+
+@operator(ours=True)
+def DequantizeLinear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    dst_type: int = -1,
+) -> Tensor:
+    """`(x - zero_point) * scale`, with the scales laid out as for QuantizeLinear.
+
+    The result has `dst_type`, else the scale's type; float32 if that is float8_e8m0.
+    """
+    dtype = scale.dtype if scale.dtype in FLOATS else FLOAT32
+    if dst_type != -1:
+        dtype = float_type(dst_type)
+    scales = _reader(scale, x, axis, block_size)
+    zeros = None if zero_point is None else _reader(zero_point, x, axis, block_size)
+
+    def element(*at: Size) -> Value:
+        steps = centred(x[at], zeros(at) if zeros else None)
+        return (steps * scales(at).astype(FLOAT32)).astype(dtype)
+
+    return compute(x.shape, element)
+
+
+@operator(outputs="y scale zero_point", ours=True)
+def DynamicQuantizeLinear(x: Float) -> tuple[Tensor, Tensor, Tensor]:
+    """Quantises to uint8 with the scale and zero point that just cover `x` and 0, as in ONNX."""
+    x, axes = x.astype(FLOAT32), range(x.rank)
+    low, high = x.reduce("minimum", axes).minimum(0), x.max(axes).maximum(0)
+    scale = where(high.equal(low), 1, (high - low) / 255)
+    zero_point = quantised(-low / scale, UINT8)
+    return quantised(x / scale, UINT8, zero_point), scale, zero_point

@@ -1,0 +1,115 @@
+"""What the attention operators share: layouts of heads, and attention itself."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ge._base.symbolic import LARGEST_SIZE
+from ge._base.types import BOOL, INT64, INTEGERS
+from ge._compiler.loops.arithmetic import exp, where
+from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.tensor import Tensor
+from ge.error import DataTypeError, GraphError, ShapeError
+from ge.ops.arrays.positions import positions
+from ge.ops.arrays.views import broadcast_to
+from ge.ops.maths.matmul import BatchMatMul
+
+# B is the batch, N the heads, S the sequence and D the size of a head. H is N and D as one axis.
+_ORDER = "BNSD"
+
+
+def split_heads(x: Tensor, layout: str, heads: int | None) -> Tensor:
+    """`x` in the layout BNSD. The number of heads is needed only for a layout with H."""
+    if x.rank != len(layout):
+        raise ShapeError(f"layout {layout} has rank {len(layout)} but an operand has rank {x.rank}")
+    if "H" in layout:
+        if heads is None or not 1 <= heads <= 2**20:
+            raise GraphError(f"layout {layout} needs from 1 to 2**20 heads, not {heads or 0}")
+        require(-(x.shape[2] % heads), "size {} is not a multiple of {} heads", x.shape[2], heads)
+        x = x.reshape([*x.shape[:2], heads, x.shape[2] // heads])
+    x = x.transpose([layout.replace("H", "ND").index(axis) for axis in _ORDER])
+    if heads is not None:
+        require_equal(x.shape[1], heads, "an operand has {} heads but the attribute says {}")
+    return x
+
+
+def join_heads(x: Tensor, layout: str) -> Tensor:
+    """The inverse of `split_heads`."""
+    x = x.transpose([_ORDER.index(axis) for axis in layout.replace("H", "ND")])
+    return x.reshape([*x.shape[:2], x.shape[2] * x.shape[3]]) if "H" in layout else x
+
+
+class Attended(NamedTuple):
+    output: Tensor
+    weights: Tensor
+    largest: Tensor  # the highest score of each query
+    total: Tensor  # the sum of exp(score - largest)
+
+
+class Heads:
+    """Attention of operands in the layout BNSD, where a group of query heads shares each key head.
+
+    Scores have the axes (batch, key head, head of the group, query, key). A group is then just more
+    rows of one matrix product, and every stage down to the result has the same outer axes.
+    """
+
+    def __init__(self, query: Tensor, key: Tensor, value: Tensor) -> None:
+        (batch, heads, self.queries, size), (_, key_heads, self.keys, _) = query.shape, key.shape
+        require_equal(batch, key.shape[0], "query has batch size {} but key has {}")
+        require_equal(size, key.shape[3], "query has head size {} but key has {}")
+        for axis, name in enumerate(("batch size", "head count", "length")):
+            problem = f"key has {name} {{}} but value has {{}}"
+            require_equal(key.shape[axis], value.shape[axis], problem)
+        require(key_heads - 1, "key has no heads")
+        problem = "{} query heads cannot share {} key heads equally"
+        require(-(heads % key_heads), problem, heads, key_heads)
+        self._outer, self._heads = (batch, key_heads, heads // key_heads), heads
+        self._value = value.reshape([batch, key_heads, 1, self.keys, value.shape[3]])
+        self.products = BatchMatMul(
+            query.reshape([*self._outer, self.queries, size]),
+            key.reshape([batch, key_heads, 1, self.keys, size]),
+            adj_x2=True,
+        )
+        self.query_positions = positions(self.queries, trailing=1)
+        self.key_positions = positions(self.keys)
+
+    def grouped(self, x: Tensor) -> Tensor:
+        """A mask or a bias that broadcasts to (batch, head, query, key), with the scores' axes."""
+        x = broadcast_to(x, [self._outer[0], self._heads, self.queries, self.keys])
+        return x.reshape([*self._outer, self.queries, self.keys])
+
+    def ungrouped(self, x: Tensor) -> Tensor:
+        return x.reshape([self._outer[0], self._heads, *x.shape[3:]])
+
+    def per_entry(self, lengths: Tensor) -> Tensor:
+        """One length for each entry of the batch, or one for all, to compare positions with."""
+        if lengths.dtype not in INTEGERS:
+            raise DataTypeError(f"lengths must be integers, not {lengths.dtype}")
+        vector = broadcast_to(lengths.reshape([lengths.size]), self._outer[:1])
+        return vector.astype(INT64).unsqueeze(range(1, 5))
+
+    def outside_band(self, diagonal: Tensor, before: int | None, after: int | None) -> list[Tensor]:
+        """Masks for the keys that lie too far before or after each query's place among them."""
+        masks = []
+        if before is not None:
+            masks.append(self.key_positions < diagonal - min(before, LARGEST_SIZE))
+        if after is not None:
+            masks.append(self.key_positions > diagonal + min(after, LARGEST_SIZE))
+        return masks
+
+    def attend(self, scores: Tensor) -> Attended:
+        """A query whose scores are all -inf sees no key, and gives zeros."""
+        largest = scores.max([-1], keepdims=True)
+        weights = exp(scores - where(largest.equal(-math.inf), 0, largest))
+        total = weights.sum([-1], keepdims=True)
+        weights = weights * where(total.equal(0), 0, 1 / total)
+        output = BatchMatMul(weights, self._value)
+        return Attended(*map(self.ungrouped, (output, weights, largest, total)))
+
+
+def hide(scores: Tensor, masks: list[Tensor]) -> Tensor:
+    """-inf where any of the masks is true."""
+    for mask in masks:
+        scores = where(mask.astype(BOOL), -math.inf, scores)
+    return scores
