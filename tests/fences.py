@@ -73,12 +73,12 @@ def buffers_apart(at_end):
     class FencedStorage(storage.Storage):
         def __init__(self, *arguments):
             super().__init__(*arguments)
-            for number, weight in enumerate(self.weight_offsets):
+            for number, weight in enumerate(self.weight_offsets, 1):  # the table has cell 0
                 size = int(np.prod(storage._stored_shape(weight))) * weight.storage_type.itemsize
                 self.weight_offsets[weight] = place(number, size)
 
         def gather_weights(self):
-            block = _cells(max(len(self.weight_offsets), 1))
+            block = _cells(len(self.weight_offsets) + 1)
             with mock.patch.object(storage, "aligned_zeros", lambda _: block):
                 for weight, offset in self.weight_offsets.items():
                     shape = storage._stored_shape(weight)

@@ -8,9 +8,8 @@ from functools import partial
 
 import es_cases
 import numpy as np
-from support import common_form, graph_of, random
+from support import common_form, graph_of, random, request_for
 
-from ge._runtime.executable import Facts
 from ge.es import all as es
 
 CASES = {}
@@ -211,13 +210,11 @@ def compile_to_cubins():
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
-    from ge._api import describe_inputs
     from ge._base.symbolic import Symbol
-    from ge._build.pipeline import compile_for_gpu
+    from ge._build.pipeline import run_pipeline
     from ge._compiler.conversions import memory_type
     from ge._compiler.gpu.run.kernels import kernel_function, options_for
     from ge._compiler.loops.values import Source
-    from ge._compiler.options import Options
 
     def type_of(argument, loose):
         if not isinstance(argument, Source) or argument in loose:
@@ -227,7 +224,7 @@ def compile_to_cubins():
 
     for name in sys.argv[1:] or CASES:
         graph, *_ = CASES[name]()
-        module = compile_for_gpu(graph, describe_inputs(graph, {}), Facts(), Options()).module
+        module = run_pipeline(request_for(graph, device="cuda")).module
         for launch in module.launches:
             emitted = launch.emitted(wide=name == "attention_of_any_length")
             function = kernel_function(emitted.name, emitted.text)

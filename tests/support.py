@@ -79,3 +79,20 @@ def check_onnx(text, *calls, opset=21, tolerance=1e-5):
     for feeds in calls:
         assert_same(model.run(feeds), session.run(None, feeds), tolerance)
     return model
+
+
+def request_for(graph, inputs=None, **options):
+    """What the pipeline takes. `options` are the fields of `Options`."""
+    from ge._build.inputs import describe_inputs
+    from ge._build.request import Request, StoredGraph
+    from ge._compiler.options import Options
+
+    inputs = describe_inputs(graph, {}) if inputs is None else inputs
+    return Request(StoredGraph(graph, b"", ()), tuple(inputs), Options(**options))
+
+
+def graph_in(offline):
+    """The graph that an offline model holds."""
+    from ge._build.request import StoredGraph
+
+    return StoredGraph.of_model(offline).graph

@@ -1,45 +1,20 @@
 """The manual's code runs, and its links lead somewhere. manual.py says how to write a block."""
 
-import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 
 import manual
-import onnx
 import pytest
-from google.protobuf import text_format
 from manual import ROOT, blocks_of, commands_of, tokens_of
-from support import onnx_model, random
-
-from ge.frontends.tensorflow.schema import GraphDef
+from reader import run_as_a_reader
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
-NET = """net (float[batch, 3, 224, 224] pixels) => (float[batch, 1000] logits) {
-    pooled = GlobalAveragePool(pixels)
-    features = Flatten(pooled)
-    logits = MatMul(features, weights)
-}"""
-SPEECH = """
-node { name: "sound" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
-node { name: "decoded" op: "DecodeWav" input: "sound" }
-node { name: "Mfcc" op: "Mfcc" input: "decoded:0" input: "decoded:1" }
-node { name: "labels_softmax" op: "Softmax" input: "Mfcc"
-       attr { key: "T" value { type: DT_FLOAT } } }
-"""
 
 
 def name_of(page):
     return str(page.relative_to(ROOT))
-
-
-def write_the_readers_models(folder):
-    net = onnx_model(NET)
-    net.graph.initializer.append(onnx.numpy_helper.from_array(random(3, 1000), "weights"))
-    onnx.save(net, folder / "net.onnx")
-    (folder / "speech.pb").write_bytes(text_format.Parse(SPEECH, GraphDef()).SerializeToString())
 
 
 def copy_the_checkout(folder):
@@ -58,17 +33,9 @@ def copy_the_checkout(folder):
 
 @pytest.mark.parametrize("page", [x for x in PAGES if any(blocks_of(x))], ids=name_of)
 def test_the_code_of_a_page(page, tmp_path):
-    write_the_readers_models(tmp_path)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     if page.name == "CONTRIBUTING.md":
         copy_the_checkout(tmp_path)
-    # If `make` ever wanted to install the copy, that must not replace the real package.
-    variables = os.environ | {"PIP_DRY_RUN": "1", "PIP_NO_INDEX": "1"}
-    command = [sys.executable, manual.__file__, page]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8", timeout=600
-    )
-    assert done.returncode == 0, done.stderr
+    run_as_a_reader(page, tmp_path)
 
 
 @pytest.mark.parametrize(

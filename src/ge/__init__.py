@@ -21,6 +21,7 @@ _HOMES = {
 _PACKAGES = {
     "allocator",
     "ascir",
+    "building",
     "custom_op",
     "distributed",
     "error",

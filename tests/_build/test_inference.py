@@ -4,13 +4,14 @@ from graph_samples import SAMPLES, control_flow
 from support import assert_same, graph_of, random
 
 import ge
-from ge._api import describe_inputs
 from ge._build.inference import infer_descriptions
+from ge._build.inputs import describe_inputs
+from ge._runtime.signature import TensorInfo
 from ge.error import ShapeError
 from ge.es import all as ops
-from ge._runtime.signature import TensorInfo
 from ge.graph import DataType
-from ge.graph.files import decode_graph, encode_graph
+from ge.graph.files import encode_graph
+from ge.graph.loading import decode_graph
 
 
 def infer(graph, **shapes):

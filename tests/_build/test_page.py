@@ -16,6 +16,8 @@ from ge._tools.cli.main import app
 from ge.es import GraphBuilder
 from ge.es import all as es
 
+pytestmark = pytest.mark.usefixtures("forget_extensions")
+
 HOSTILE = '</script><img src=x onerror="document.title=1"><!-- $data & 名'
 
 

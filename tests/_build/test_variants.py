@@ -5,22 +5,8 @@ import pytest
 from support import assert_same, check_onnx, graph_of, onnx_model, random
 
 import ge
-from ge._build import variants
 from ge.error import GeError, ShapeError
 from ge.es import all as es
-
-
-@pytest.fixture
-def compilations(monkeypatch):
-    """Grows by one with each compilation that succeeds."""
-    done, compile_graph = [], variants.compile_graph
-
-    def counted(*arguments):
-        done.append(compile_graph(*arguments))
-        return done[-1]
-
-    monkeypatch.setattr(variants, "compile_graph", counted)
-    return done
 
 
 def test_an_undeclared_rank_compiles_once_for_each_rank(compilations):

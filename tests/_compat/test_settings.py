@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ge._compat.building import KEYS, OptionWarning, Settings, Treatment, notices
+from ge._compat.building import KEYS, Settings, Treatment, notices
+from ge.building import OptionWarning
 from ge.error import InputError, UnsupportedError
 from ge.graph import DataType
 

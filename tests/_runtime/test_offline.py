@@ -15,7 +15,6 @@ from support import assert_same, graph_of, onnx_model, random
 
 import ge
 from ge import _api as api
-from ge._build import variants
 from ge._compiler.options import Options
 from ge._runtime.limits import Limits
 from ge._runtime.om.container import is_offline, read_container
@@ -48,13 +47,6 @@ def offline(source, target=None, limits=None):
 @pytest.fixture(scope="module")
 def model():
     return ge.compile(graph())
-
-
-@pytest.fixture
-def compilations(monkeypatch):
-    done, compile_graph = [], variants.compile_graph
-    monkeypatch.setattr(variants, "compile_graph", lambda *x: done.append(x) or compile_graph(*x))
-    return done
 
 
 @pytest.mark.parametrize("external_weight", [0, 1, 2])

@@ -318,9 +318,13 @@ def test_an_npy_file_gets_one_array(ge):
     ],
 )
 def test_a_name_that_promises_another_format_is_refused_first(ge, line, text, monkeypatch):
-    monkeypatch.delattr("ge._build.pipeline.generate")
+    monkeypatch.delattr("ge._build.road.run_pipeline")
     assert_refused(ge(line), "InputError", text)
     assert not list(Path().glob("out*"))
+
+
+def test_timings_name_each_step(ge):
+    assert all(word in ge("compile m.onnx --timings").out for word in ("fuse_stages", "total"))
 
 
 def test_a_tilde_in_an_option(ge, monkeypatch):

@@ -12,8 +12,8 @@ from support import assert_same, check, graph_of, onnx_model, random
 
 import ge
 from ge import custom_op, runtime
-from ge._api import describe_inputs
 from ge._build.deploy import emit_c
+from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
 from ge.custom_op import get_execute_ctx, register_op, register_op_impl
 from ge.error import DataTypeError, GeError, GraphError, ShapeError, UnsupportedError
@@ -21,6 +21,8 @@ from ge.graph import DataType
 from ge.onnx_plugin import onnx_plugin
 from ge.ops import Float, operator
 from ge.runtime import TensorDesc
+
+pytestmark = pytest.mark.usefixtures("forget_extensions")
 
 
 def host(compute, infer=lambda x: x, name="Host"):

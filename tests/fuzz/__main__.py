@@ -73,7 +73,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--no-shrinking", action="store_true")
     arguments = parser.parse_args()
-    os.environ["GE_CACHE_BYTES"] = "0"
+    os.environ.update(GE_CACHE_BYTES="0", GE_VERIFY="1")
     warnings.simplefilter("ignore")
 
     def work(seed):

@@ -4,20 +4,19 @@ import itertools
 import math
 
 import numpy as np
+from support import request_for
 
 from ge._base import symbolic
 from ge._base.types import FLOATS, working_type
-from ge._build.pipeline import lower_graph
+from ge._build.lowering import lower_graph
+from ge._build.pipeline import run_pipeline
 from ge._compiler.loops.calls import Call, Result
 from ge._compiler.loops.control import Branch, Repeat
 from ge._compiler.loops.evaluate import _EVERYWHERE, _Evaluator, evaluate
 from ge._compiler.loops.primitives import evaluate_primitive
 from ge._compiler.loops.procedures import Cell, For, Store, When
-from ge._compiler.loops.roots import plan_from_roots
 from ge._compiler.loops.stages import Constant, indices_over
 from ge._compiler.loops.values import Apply, Guard, Literal, Load, Lookup
-from ge._compiler.options import Options
-from ge._runtime.executable import Facts
 from ge._runtime.signature import TensorInfo
 from ge.error import InputError, ShapeError
 
@@ -32,7 +31,7 @@ class TooLarge(Exception):
 def interpret(graph, arrays):
     """The outputs for these inputs, by position."""
     infos = [TensorInfo(f"input{n}", x.dtype, x.shape) for n, x in enumerate(arrays)]
-    plan = plan_from_roots(lower_graph(graph, infos, Facts(), Options(winograd=False))[0])
+    plan = run_pipeline(request_for(graph, infos, winograd=False), lower_graph)
     with np.errstate(all="ignore"):
         results = _Run(dict(zip(plan.inputs, arrays, strict=True)), {}).plan(plan)
         pairs = zip(results, plan.outputs, strict=True)

@@ -7,8 +7,9 @@ import pytest
 from support import assert_same, graph_of, random
 
 import ge
-from ge._compat.building import OptionWarning, notices
+from ge._compat.building import notices
 from ge._runtime.om.offline import read_offline
+from ge.building import OptionWarning
 from ge.error import FileError, GeError, GraphError, InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es.all import Assign

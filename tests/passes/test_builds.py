@@ -9,16 +9,16 @@ from pathlib import Path
 
 import pytest
 from pass_samples import floats, graph_pass, node_of, register, rule, types, verified
-from support import assert_same, onnx_model, random
+from support import assert_same, graph_in, onnx_model, random
 from typer.testing import CliRunner
 
 import ge
 from ge import _api as api
 from ge import offline_compile, passes, pyatc
 from ge._base import discovery
-from ge._build.road import graph_of
-from ge._compat.building import OptionWarning, Settings
+from ge._compat.building import Settings
 from ge._tools.cli.main import app
+from ge.building import OptionWarning
 from ge.error import GeError, InputError
 from ge.es.all import AssignAdd, Conv2D, Exp, Neg
 from ge.ge_global import GeApi
@@ -64,7 +64,8 @@ def test_compile_runs_them_before_the_cache_is_asked(cache, tmp_path):
 
 
 def test_a_gpu_gets_the_rewritten_graph(doubling, monkeypatch):
-    monkeypatch.setattr(api, "model_on_gpu", lambda offline, *_: graph_of(offline))
+    for module in ("ge._api", "ge._build.loading"):
+        monkeypatch.setattr(f"{module}.open_model", lambda offline, *_: graph_in(offline))
     assert types(ge.compile(floats(Neg), device="cuda")) == ["Neg", "Mul"]
     ge.compile(floats(Neg)).save("neg.om")
     assert types(ge.load("neg.om", device="cuda")) == ["Neg", "Mul"]

@@ -22,7 +22,7 @@ from ge.es.all import (
     Tanh,
 )
 from ge.es.graph_builder import attr_scope, control_dependency_scope
-from ge.graph.graph import DEFAULT_OF
+from ge.graph.names import DEFAULT_OF
 
 DOUBLE_NEGATION = rule(lambda x: Neg(Neg(x[0])), lambda x: x[0])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import assert_same, graph_of, random
 
-from ge._compat.building import OptionWarning
+from ge.building import OptionWarning
 from ge.error import InputError, ShapeError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.es.all import Conv2D, If, ReduceSum, Reshape, TopKV2

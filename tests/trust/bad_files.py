@@ -26,14 +26,13 @@ from unittest import mock
 import numpy as np
 import onnx
 from google.protobuf import text_format
-from support import graph_of
+from support import graph_in, graph_of
 from trust import originals
 from trust.mutations import integer, of_bytes, of_json, of_message, of_text
 
 import ge
 from ge._base import symbolic
-from ge._build import pipeline
-from ge._build import road as offline
+from ge._build import lowering, pipeline
 from ge._compat.building import Settings, build_offline
 from ge._runtime.om import container
 from ge._runtime.om.container import ModelType, Part
@@ -123,7 +122,7 @@ class Trial:
                 raise Lowered
             return plan
 
-        with mock.patch.object(pipeline, "plan_from_roots", planned), suppress(Lowered):
+        with mock.patch.object(lowering, "plan_from_roots", planned), suppress(Lowered):
             yield
 
 
@@ -155,7 +154,7 @@ def resealed_om(trial):
     content = read_offline(path)
     for model in content.models if isinstance(content, Bundle) else [content]:
         with errors_of(path):
-            graph = offline.graph_of(model)
+            graph = graph_in(model)
         trial.compile(graph)
 
 

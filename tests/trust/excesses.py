@@ -17,7 +17,6 @@ from trust.bad_files import Hang, Lowered, cap_memory, capped_time
 from trust.originals import LOCAL, air_of, sparse_tensor
 
 import ge
-from ge._build import pipeline
 from ge._compat.building import Settings
 from ge._tools.esgen.history import read_operators
 from ge._tools.esgen.sources import collect
@@ -270,7 +269,7 @@ EXCESSES = {
 def outcome(action):
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(pipeline, "generate", side_effect=Lowered),
+        mock.patch("ge._compiler.cpu.generate.Storage", side_effect=Lowered),
     ):
         try:
             with capped_time(MOST_SECONDS):

@@ -9,13 +9,12 @@ import ml_dtypes
 import numpy as np
 import pytest
 import torch
-from support import assert_same, graph_of, random
+from support import assert_same, graph_in, graph_of, random
 from typer.testing import CliRunner
 
 import acl
 import ge
 from ge import custom_op
-from ge._build import road as offline
 from ge._runtime.om.offline import read_offline
 from ge._tools.cli.main import app
 from ge.error import DataTypeError, GeError, InputError
@@ -195,7 +194,7 @@ def test_views_of_one_weight_stay_apart(tmp_path):
     want = [y for view in views for y in (x @ view, view * x[0, 0])]
     ge.compile(graph_of(network, x)).save(path := tmp_path / "model.om")
     assert_same(ge.load(path)(x), want, 1e-4)
-    assert_same(ge.compile(offline.graph_of(read_offline(path)))(x), want, 1e-4)
+    assert_same(ge.compile(graph_in(read_offline(path)))(x), want, 1e-4)
 
 
 def test_a_graph_copies_the_arrays_that_it_is_given():

@@ -10,17 +10,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support import assert_same, graph_of, onnx_model, random
+from support import assert_same, graph_of, onnx_model, random, request_for
 from toolchain import COMMANDS, build, run
 from typer.testing import CliRunner
 
 import acl
 import ge
 from ge import ascir, custom_op, offline_compile, pyatc
-from ge._api import describe_inputs
-from ge._build.pipeline import compile_for_gpu
-from ge._compiler.options import Options
-from ge._runtime.executable import Facts
+from ge._build.inputs import describe_inputs
+from ge._build.pipeline import run_pipeline
 from ge._runtime.signature import TensorInfo
 from ge._tools.cli.main import app
 from ge._tools.esgen import command as gen_esb
@@ -138,7 +136,7 @@ def test_in_triton_source():
     def sources(name):
         inputs = describe_inputs(graph := named_graph(name), {})
         bias = TensorInfo(f"bias{name}", X.dtype, (4,))
-        code = compile_for_gpu(graph, [*inputs, bias], Facts(), Options())
+        code = run_pipeline(request_for(graph, [*inputs, bias], device="cuda"))
         return [launch.emitted(False).text for launch in code.module.launches]
 
     assert sources(NAME) == sources("a") != []

@@ -12,6 +12,8 @@ from ge.error import InputError
 if TYPE_CHECKING:
     from ge._base.types import Array, DType
 
+ALIGNMENT = 64  # a cache line
+
 
 def is_array(value: object) -> bool:
     """Whether it brings its own type and shape, which a list or a Python number does not."""
@@ -79,3 +81,9 @@ def converted(value: Any, dtype: DType) -> Array:
         if (is_lost := array != whole).any():
             raise ValueError(f"{given[is_lost][0]} is out of bounds for {dtype}")
     return array
+
+
+def aligned_zeros(size: int) -> Array:
+    """`size` bytes that start on a cache line."""
+    block = np.zeros(size + ALIGNMENT, np.uint8)
+    return block[-block.ctypes.data % ALIGNMENT :][:size]

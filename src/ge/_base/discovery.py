@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import importlib
 import importlib.util
 import os
 import sys
@@ -51,6 +52,11 @@ def load_entry_points(group: str) -> None:
                 _groups.discard(group)  # so that the next build does not go on without it
                 place = f'entry point "{entry.name} = {entry.value}" of {group}'
                 raise GeError(f"cannot load {place}: {_told(problem)}") from problem
+
+
+def load_built_in_operators() -> None:
+    """Like a plug-in's, they register themselves when they are imported."""
+    importlib.import_module("ge.ops")
 
 
 def load_operators() -> None:

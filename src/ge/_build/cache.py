@@ -1,4 +1,4 @@
-"""Compiled models on disk, by all that they depend on. An entry is an .om file.
+"""Compiled code on disk, by all that it depends on. An entry is an .om file without its graph.
 
 Entries appear whole or not at all, and carry checksums, so processes need no lock. If the cache
 cannot be read or written, the model is simply compiled.
@@ -9,20 +9,28 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import platformdirs
 
-from ge._runtime.llvm import LLVM_VERSION
 from ge._base.concurrency import in_background
-from ge.error import GeError, InputError
-from ge._runtime.om.offline import OfflineModel, read_offline
 from ge._base.files import write_pieces
 from ge._base.paths import path_of
+from ge._base.types import Array
+from ge._runtime.binary import Packing
+from ge._runtime.executable import Compiled
+from ge._runtime.limits import NO_LIMITS
+from ge._runtime.llvm import LLVM_VERSION
+from ge._runtime.om.offline import OfflineModel, read_offline
+from ge.error import GeError, InputError
+
+PACKAGE = Path(__file__).parents[1]
 
 _DEFAULT_BYTES = 2**32
 _MOST_ENTRIES = 512
@@ -30,15 +38,22 @@ _ABANDONED_SECONDS = 3600  # since a part of an entry was last written to
 _SUFFIX = ".cached.om"
 
 
-class Key:
-    """A digest of all but the weights, and one of those, which another thread works out."""
+class Digests:
+    """One of a graph, and one of its weights, which another thread works out."""
 
-    def __init__(self, graph: Sequence[bytes], weights: Sequence[memoryview]) -> None:
-        self.graph = _digest([_compiler_version(), *graph])
-        self._weights = in_background(_digest, weights)
+    def __init__(self, graph: bytes, weights: Sequence[memoryview]) -> None:
+        self._graph, self._weights = _digest([graph]), in_background(_digest, weights)
+
+    def key(self, request: bytes) -> Key:
+        return Key(_digest([compiler_version(), self._graph.encode(), request]), self._weights)
+
+
+class Key(NamedTuple):
+    stem: str  # of all but the weights
+    weights: Callable[[], str]
 
     def file_name(self) -> str:
-        return f"{self.graph}-{self._weights()}{_SUFFIX}"
+        return f"{self.stem}-{self.weights()}{_SUFFIX}"
 
 
 def _digest(contents: Iterable[bytes | memoryview]) -> str:
@@ -57,20 +72,28 @@ class Cache:
             raise InputError(f'GE_CACHE_BYTES must be a whole number of bytes, not "{text}"')
         self.most_bytes = int(text or _DEFAULT_BYTES)
 
-    def read(self, key: Key) -> OfflineModel | None:
+    def read(self, key: Key, arrays: Sequence[Array]) -> Compiled | None:
+        """`arrays` are the graph's, as for `write`."""
         try:
             # If no entry has this graph, compiling need not wait for the weights' digest.
-            if not any(self.folder.glob(f"{key.graph}-*")):
+            if not any(self.folder.glob(f"{key.stem}-*")):
                 return None
             found = read_offline(entry := self.folder / key.file_name())
         except (GeError, OSError):
             return None
         with suppress(OSError):
             os.utime(entry)
-        return found if isinstance(found, OfflineModel) else None
+        if not (isinstance(found, OfflineModel) and (code := found.compiled)):
+            return None
+        pairs = zip(arrays, found.tensors, strict=False)
+        packings = {(x.ctypes.data, x.size): how for x, how in pairs if isinstance(how, Packing)}
+        return replace(code, binary=replace(code.binary, packings=packings))
 
-    def write(self, key: Key, model: OfflineModel) -> None:
-        entry = self.folder / key.file_name()
+    def write(self, key: Key, code: Compiled, arrays: Sequence[Array]) -> None:
+        """The entry records which of the graph's `arrays` the code's weights hold, and how."""
+        entry, options = self.folder / key.file_name(), {"target": code.binary.target}
+        tensors = [code.binary.packing_of(array) or array[:0] for array in arrays]
+        model = OfflineModel("", b"", tensors, (), (), None, options, NO_LIMITS, {}, code)
         pieces = model.pieces(entry, 0)
         if (size := sum(map(len, pieces))) <= self.most_bytes:
             with suppress(OSError, GeError):
@@ -97,9 +120,9 @@ class Cache:
 
 
 @cache
-def _compiler_version() -> bytes:
+def compiler_version() -> bytes:
     """Of the source itself, which a version number may lag behind."""
     digest = hashlib.sha256(f"{LLVM_VERSION} {np.__version__}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for path in sorted(PACKAGE.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.digest()

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ge._build.inference import infer_descriptions
-from ge.error import GeError, InputError
 from ge._runtime.executable import Compiled
 from ge._runtime.signature import KernelInfo, TensorInfo
+from ge.error import GeError, InputError
 from ge.graph import DumpFormat, Graph
 from ge.graph.files import copy_graph
 from ge.graph.files.conventions import KERNEL_NAME

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ge.error import GeError, InputError, UnsupportedError
+from ge._base.symbolic import keeping_recent
+from ge._base.types import DType
+from ge._compiler.loops.tensor import NotConstantError, Tensor
 from ge._runtime.signature import TensorInfo
+from ge.error import GeError, InputError, UnsupportedError
 from ge.graph import Graph, Node, TensorDesc
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.node import in_dependency_order
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimensions
 from ge.graph.types import data_type_of
-from ge._compiler.loops.tensor import NotConstantError, Tensor
-from ge._base.types import DType
 from ge.ops import DEFINITIONS
 from ge.ops.core.lowering import Lowering, refuse_unsupported
-from ge._base.symbolic import keeping_recent
 
 
 def infer_descriptions(graph: Graph, inputs: Sequence[TensorInfo], lenient: bool = False) -> None:

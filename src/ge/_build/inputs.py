@@ -1,16 +1,19 @@
-"""A graph's inputs as a model will take them, given the shapes that the user states."""
+"""What a model will take and give, from its graph and the shapes that the user states."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ge.error import DataTypeError, ShapeError
+from ge._runtime.extras import Extras, described
 from ge._runtime.signature import TensorInfo, expect_inputs
+from ge.error import DataTypeError, ShapeError
 from ge.graph import Graph, Node
 from ge.graph.files import copy_graph
 from ge.graph.graph import LOOSE_SYMBOLS
+from ge.graph.names import DEFAULT_OF
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
+from ge.ops.core import state
 
 
 def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
@@ -105,3 +108,24 @@ def _describe(node: Node, shape: Sequence[Dimension] | None) -> TensorInfo:
     except DataTypeError as problem:
         raise DataTypeError(f'input "{node.name}": {problem}') from None
     return TensorInfo(node.name, dtype, None if shape is None else (*shape,))
+
+
+def optional_inputs(graph: Graph) -> dict[str, Node]:
+    return {x.attributes[DEFAULT_OF]: x for x in graph.nodes.values() if DEFAULT_OF in x.attributes}
+
+
+def extras_of(graph: Graph) -> Extras | None:
+    defaults = {name: x.attributes["value"].numpy() for name, x in optional_inputs(graph).items()}
+    optional = {info.name: info for info in described(defaults)}
+    nodes = enumerate(graph.input_nodes())
+    references = {state.reference_name(x.name): n for n, x in nodes if x.type == "RefData"}
+    initial = state.initial_values(graph)
+    return Extras(optional, initial, references) if initial or optional or references else None
+
+
+def output_names(graph: Graph) -> list[str]:
+    """Those that an importer recorded, or else the names of the nodes."""
+    node = graph.output_node()
+    if node and "output_names" in node.attributes:
+        return list(node.attributes["output_names"])
+    return [f"{x.name}:{port}" if port else x.name for x, port in graph.outputs()]

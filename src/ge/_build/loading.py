@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
+import warnings
+from dataclasses import replace
 
-from ge.error import InputError
-from ge._runtime.om.container import Location, label_of
-from ge._runtime.extended import Variables
+from ge._build.opening import open_model
+from ge._runtime.context import INTERFACE
+from ge._runtime.extras import Variables
 from ge._runtime.model import Model, expect_device
+from ge._runtime.om.container import Location, label_of
 from ge._runtime.om.offline import Bundle, OfflineModel, read_offline
 from ge._runtime.threads import thread_count
-from ge._runtime.variants import Question
+from ge.error import InputError
 
 
 def load(source: Location, threads: int | None = None, device: str = "cpu") -> Model:
@@ -22,12 +24,7 @@ def load(source: Location, threads: int | None = None, device: str = "cpu") -> M
     count, offline = thread_count(threads), read_offline(source)
     if isinstance(offline, Bundle):
         raise InputError(f"{label_of(source)} is a bundle of models: use ge.load_bundle")
-    if device == "cuda":
-        from ge._api import model_on_gpu
-        from ge._compiler.options import Options
-
-        return model_on_gpu(offline, Options.of({**offline.options, "target": None}), Variables())
-    return _opened(offline, count, Variables())
+    return _opened(offline, count, Variables(), device)
 
 
 def load_bundle(source: Location, threads: int | None = None) -> list[Model]:
@@ -38,17 +35,27 @@ def load_bundle(source: Location, threads: int | None = None) -> list[Model]:
     return [_opened(offline, count, variables) for offline in bundle.models]
 
 
-def _opened(offline: OfflineModel, threads: int, variables: Variables) -> Model:
-    if offline.compiled and offline.compiled.binary.runs_here() and offline.further is None:
-        return Model(offline.compiled, threads, offline, partial(_first_question, offline))
-    from ge._api import restore_model
-
-    return restore_model(offline, threads, variables)
-
-
-def _first_question(offline: OfflineModel) -> Question:
-    from ge._build.road import graph_of
+def _opened(
+    offline: OfflineModel, threads: int, variables: Variables, device: str = "cpu"
+) -> Model:
+    """Passes ran before the model was stored, so they do not run again."""
+    stored = offline.compiled
+    if device == "cpu" and stored and stored.binary.runs_here():
+        return open_model(offline, threads, variables)
+    from ge._build.request import StoredGraph
+    from ge._build.road import offline_model
     from ge._compiler.options import Options
-    from ge._build.variants import first_question
 
-    return first_question(graph_of(offline), offline.inputs, Options.of(offline.options))
+    options = replace(Options.of({**offline.options, "target": None}), device=device)
+    if device == "cpu" and stored:
+        is_current = stored.binary.interface == INTERFACE
+        cause = "cannot run here" if is_current else "is from another release"
+        warnings.warn(
+            f'the {stored.binary.target} code of model "{offline.name}" {cause}, so it is '
+            f"compiled again for {options.target.name}; save it to keep that",
+            stacklevel=3,
+        )
+        metadata = {key: value for key, value in offline.metadata.items() if key != "soc_version"}
+        graph = StoredGraph.of_model(offline).graph
+        offline = offline_model(graph, offline.inputs, options, variables, offline.limits, metadata)
+    return open_model(offline, threads, variables, options)

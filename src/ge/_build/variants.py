@@ -1,57 +1,30 @@
-"""Compiling now if the graph says enough, and otherwise asking a call for as little as will do."""
+"""The questions that choose a variant. They ask a call for as little as will let it compile."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
-from ge._compiler.options import Options
-from ge._build.pipeline import PROBE_OUTPUT, compile_graph
-from ge._runtime.executable import Compiled, Facts
+from ge._base.types import Array
+from ge._build.lowering import PROBE_OUTPUT
+from ge._build.request import Request
+from ge._build.road import code_for
+from ge._compiler.loops.tensor import NotConstantError
+from ge._runtime.executable import Facts
 from ge._runtime.signature import TensorInfo, bind_symbols, unequal_symbols
 from ge._runtime.variants import Code, Question
-from ge.graph import Graph
-from ge.graph.graph import LOOSE_SYMBOLS, in_dependency_order
-from ge._compiler.loops.tensor import NotConstantError
-from ge._base.types import Array
-from ge.ops.core.lowering import refuse_unsupported
+from ge.graph.names import LOOSE_SYMBOLS
 
-Made = TypeVar("Made")
-Compiler: TypeAlias = Callable[[Graph, Sequence[TensorInfo], Facts, Options], Made]
 Shapes: TypeAlias = tuple[tuple[int | str, ...], ...]
 
 
-def compile_if_known(
-    graph: Graph, inputs: Sequence[TensorInfo], options: Options
-) -> Compiled | None:
-    return attempt(graph, inputs, options, compile_graph)
-
-
-def attempt(
-    graph: Graph, inputs: Sequence[TensorInfo], options: Options, compile: Compiler[Made]
-) -> Made | None:
-    if all(info.shape is not None for info in inputs):
-        try:
-            return compile(graph, inputs, Facts(), options)
-        except NotConstantError:
-            if not inputs:
-                raise
-    refuse_unsupported(in_dependency_order(node for node, _ in graph.outputs()))
-    return None
-
-
-def first_question(
-    graph: Graph,
-    inputs: Sequence[TensorInfo],
-    options: Options,
-    compile: Compiler[Code] | None = None,
-) -> Question:
+def first_question(request: Request) -> Question:
     """It asks for the ranks of a call, and for the loose symbols that have several sizes in it."""
-    loose = frozenset(graph.attributes.get(LOOSE_SYMBOLS, ()))
-    variant = _Variant(graph, inputs, Facts({}, ()), options, compile or compile_graph)
+    loose = frozenset(request.source.graph.attributes.get(LOOSE_SYMBOLS, ()))
+    inputs, variant = request.inputs, _Variant(**vars(replace(request, facts=Facts({}, ()))))
 
     def ask(arrays: Sequence[Array]) -> tuple[Sequence[int], frozenset[str]]:
         shapes = [tuple(array.shape) for array in arrays]
@@ -75,22 +48,16 @@ def _shape(info: TensorInfo, rank: int, apart: Collection[str]) -> tuple[int | s
 
 
 @dataclass(frozen=True)
-class _Variant:
-    """What the answers so far have told of a call."""
-
-    graph: Graph
-    inputs: Sequence[TensorInfo]
-    facts: Facts
-    options: Options
-    compile: Compiler[Code]
+class _Variant(Request):
+    """The request, with what the answers so far have told of a call."""
 
     def with_shapes(self, shapes: Shapes) -> _Variant:
         pairs = zip(self.inputs, shapes, strict=True)
-        return replace(self, inputs=[replace(info, shape=shape) for info, shape in pairs])
+        return replace(self, inputs=tuple(replace(info, shape=shape) for info, shape in pairs))
 
     def compiled(self) -> Code | Question:
         try:
-            code = self.compile(self.graph, self.inputs, self.facts, self.options)
+            code = code_for(self)
         except NotConstantError as error:
             symbols = {n for info in self.inputs for n in info.shape or () if isinstance(n, str)}
             if error.symbols and error.symbols <= symbols:

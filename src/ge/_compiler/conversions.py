@@ -78,7 +78,7 @@ def to_memory(value: Register, dtype: DType) -> Register:
 
 
 def cast(value: Register, dtype: DType) -> Register:
-    """Convert as `ge._compiler.loops.primitives.convert` does. Registers hold only working types."""
+    """Convert as `loops.primitives.convert` does. Registers hold only working types."""
     old = value.dtype
     if dtype != working_type(dtype):
         if old == FLOAT64 and dtype in _ENCODED:

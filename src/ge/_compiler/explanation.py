@@ -1,4 +1,4 @@
-"""The text of `Model.explain`."""
+"""How a model describes its plan: its signature, its kernels, and the text of `explain`."""
 
 from __future__ import annotations
 
@@ -6,10 +6,22 @@ from textwrap import indent
 
 from ge._compiler.loops.calls import HostCall
 from ge._compiler.loops.kernels import Contraction, Kernel, Plan
-from ge._compiler.loops.stages import Stage
-from ge._runtime.signature import KernelInfo
+from ge._compiler.loops.stages import Input, Stage
+from ge._compiler.loops.values import Source
+from ge._runtime.signature import KernelInfo, TensorInfo
 
 _REDUCTIONS = {"add": "sum", "multiply": "product", "maximum": "max", "minimum": "min"}
+
+
+def signature(plan: Plan) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
+    """A model's inputs and its outputs."""
+    inputs = (_describe(x.name, x) for x in plan.inputs if isinstance(x, Input))
+    return tuple(inputs), tuple(map(_describe, plan.output_names, plan.outputs))
+
+
+def _describe(name: str, source: Source) -> TensorInfo:
+    shape = tuple(size if isinstance(size, int) else str(size) for size in source.shape)
+    return TensorInfo(name, source.dtype, shape)
 
 
 def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
@@ -37,6 +49,8 @@ def explain(plan: Plan) -> str:
             place = "stored" if stage in kernel.stored else "per tile"
             nodes = ", ".join(stage.nodes) or "a copy"
             lines.append(f"  {_kind(stage)} {stage.dtype}{list(stage.shape)}, {place}: {nodes}")
+            if stage.why_not_inlined and not stage.reduction and stage not in plan.outputs:
+                lines.append(f"    not inlined: {stage.why_not_inlined}")
         reasons = dict.fromkeys(kernel.refusals.values())
         lines += (f"  not fused with its reader: {reason}" for reason in reasons)
     return "\n".join(lines)

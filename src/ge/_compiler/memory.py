@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-import numpy as np
-
+from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import Size, estimate, maximum, nonnegative, product, round_up
 
 if TYPE_CHECKING:
-    from ge._base.types import Array
     from ge._compiler.loops.values import Source
-
-ALIGNMENT = 64
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -61,9 +57,3 @@ def plan_offsets(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, Size], Si
             live.setdefault(step, []).append(len(spans))
         spans.append((offset, offset + size))
     return offsets, maximum(0, *{end for _, end in spans})
-
-
-def aligned_zeros(size: int) -> Array:
-    """`size` bytes that start on a cache line."""
-    block = np.zeros(size + ALIGNMENT, np.uint8)
-    return block[-block.ctypes.data % ALIGNMENT :][:size]

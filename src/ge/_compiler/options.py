@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ge._runtime.target import Target, find_target
 from ge.error import UnsupportedError
-from ge.graph.checks import expect
 
 PASS_PATH, PASS_ENTRY_POINTS = "ASCEND_GE_PY_PASS_PATH", "ge.passes"
+_SWITCHES = ("winograd", "streams", "fusion", "reuse_memory")
 PASS_KEYS = ("optimization_switch", "fusion_switch_file", "export_compile_stat")
-
-
-class OptionWarning(UserWarning):
-    """An option is accepted but has no effect."""
 
 
 @dataclass(frozen=True)
@@ -36,22 +33,26 @@ class Options:
     reuse_memory: bool = True
     tf32: bool = False  # a GPU's products may round their operands to 10 bits
     passes: PassOptions = field(default_factory=PassOptions, compare=False)
+    device: str = "cpu"
+    c_prefix: str = ""  # if the code is for a C program: how the names that it exports start
+    cache_folder: Path | None = None  # by default, that of GE_CACHE_DIR
 
     def as_table(self) -> dict[str, Any]:
         """What `of` takes, and a file keeps. A file holds no code for a GPU."""
-        kept = {key: value for key, value in vars(self).items() if key not in ("tf32", "passes")}
-        return kept | {"target": self.target.name}
+        return {"target": self.target.name} | {name: getattr(self, name) for name in _SWITCHES}
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
         """The values of `PASS_KEYS` are left for `ge.passes.switches` to read."""
-        names = [*(each.name for each in fields(cls) if each.name != "passes"), *PASS_KEYS]
+        names = ["target", *_SWITCHES, "tf32", *PASS_KEYS]
         for key in given:
             if key not in names:
                 raise UnsupportedError(
                     f'there is no option "{key}": choose from {", ".join(names)}'
                 )
         others = ("target", *PASS_KEYS)
-        switches = {key: expect(given[key], bool, key) for key in given if key not in others}
+        switches = {key: given[key] for key in given if key not in others}
+        for key in (key for key, value in switches.items() if not isinstance(value, bool)):
+            raise TypeError(f"{key} must be a bool, not {type(given[key]).__name__}")
         passes = PassOptions(texts={key: str(x) for key, x in given.items() if x is not None})
         return cls(find_target(given.get("target")), **switches, passes=passes)

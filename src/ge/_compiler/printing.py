@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
+from ge._compiler.cpu.generate import Emitted
 from ge._compiler.cpu.launches import Launch
 from ge._compiler.cpu.schedule.steps import Loop, Nest, Product, Step, Transposition
-from ge._compiler.loops.kernels import Kernel
+from ge._compiler.cpu.storage import Storage
+from ge._compiler.loops.calls import Call, Opaque
+from ge._compiler.loops.kernels import Kernel, Plan
 from ge._compiler.loops.procedures import For, Statement, Store
 from ge._compiler.loops.stages import Constant, Input, Stage
 from ge._compiler.loops.values import Apply, Fallback, Guard, Load, Source, Value, walk
@@ -82,11 +85,35 @@ def _indented(lines: Iterable[str], depth: int = 1) -> list[str]:
     return ["  " * depth + line for line in lines]
 
 
+def program_text(program: object) -> str:
+    """What any step of the compiler gives, as text."""
+    names = Names()
+    if isinstance(program, Plan):
+        kernels = program.kernels or [Kernel.of(stage) for stage in program.stages]
+        parts = ["\n".join(stage_lines(kernel, names)) for kernel in kernels]
+        return "\n\n".join([*parts, "\n".join(legend_lines(names, set(program.stages)))])
+    if isinstance(program, Storage):
+        return "\n\n".join(map(_launch_text, program.model.launches()))
+    return (
+        program.text if isinstance(program, Emitted) else str(getattr(program, "explanation", ""))
+    )
+
+
+def _launch_text(launch: Launch) -> str:
+    names = Names()
+    lines = [*stage_lines(launch.kernel, names), *legend_lines(names, launch.kernel.axes)]
+    return "\n".join([*lines, *loop_lines(launch, names)])
+
+
 def stage_lines(kernel: Kernel, name: Names) -> Iterator[str]:
     """What the kernel computes, whichever way it is scheduled."""
     for stage in kernel.axes:
         place = "stored" if stage in kernel.stored else "for one tile"
         yield f"# {', '.join(stage.nodes) or 'a copy'}: {stage.dtype}{list(stage.shape)}, {place}"
+        if isinstance(stage, Opaque):
+            callee = stage.callee.name if isinstance(stage, Call) else "result_of"
+            yield f"{name(stage)} = {callee}({', '.join(name(x.source) for x in stage.loads)})"
+            continue
         writer = _Writer(name, stage.body)
         body = writer[stage.body]
         if stage.reduction:
@@ -98,9 +125,10 @@ def stage_lines(kernel: Kernel, name: Names) -> Iterator[str]:
         yield f"{name(stage)}[{', '.join(map(str, stage.indices))}] = {body}"
 
 
-def legend_lines(name: Names, kernel: Kernel) -> Iterator[str]:
+def legend_lines(name: Names, computed: Container[Source]) -> Iterator[str]:
+    """What the names stand for that were read but not computed."""
     for source, short in name.known.items():
-        if source not in kernel.axes:
+        if source not in computed:
             origin = "a weight" if isinstance(source, Constant) else "from outside the block"
             origin = source.name if isinstance(source, Input) else origin
             origin = source.nodes[-1] if isinstance(source, Stage) and source.nodes else origin

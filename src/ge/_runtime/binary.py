@@ -72,6 +72,10 @@ class Binary:
     packings: Mapping[tuple[int, int], Packing] = field(default_factory=dict)
     host_calls: tuple[Mapping[str, Any], ...] = ()  # as `emit/host.py` describes them
 
+    def packing_of(self, array: Array) -> Packing | None:
+        """For the bytes of an array that the compiler was given, if the weights hold them whole."""
+        return self.packings.get((array.ctypes.data, array.size))
+
     def runs_here(self) -> bool:
         is_for_this_system = self.code.startswith(b"\x7fELF") == (sys.platform != "darwin")
         is_known = self.interface == INTERFACE and self.target in TARGETS

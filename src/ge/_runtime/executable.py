@@ -6,7 +6,7 @@ import ctypes
 import itertools
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,7 +25,7 @@ from ge.error import RankError, UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
-    from ge._runtime.profile import Profile
+    from ge._runtime.profile import Peaks, Profile
 
 _MOST_REMEMBERED_SHAPES = 256
 _Entry = ctypes.CFUNCTYPE(None)  # ctypes passes arrays fastest when it has no types to check
@@ -84,7 +84,11 @@ class _Context:
 
 
 class Executable:
-    def __init__(self, compiled: Compiled, threads: int, limits: Limits) -> None:
+    def __init__(
+        self, compiled: Compiled, weights: Sequence[Array], threads: int, limits: Limits
+    ) -> None:
+        """`weights` are those that the table at the start of the binary's block leads to."""
+        self._weights, self.weight_bytes = weights, sum(weight.size for weight in weights)
         self.compiled, self.threads, self.limits = compiled, threads, limits
         binary = compiled.binary
         if not binary.runs_here():
@@ -104,10 +108,6 @@ class Executable:
         self._demand = Demand()
         self._measurements: dict[Any, _Measurement] = {}
         self._latest: _Measurement | None = None
-
-    @property
-    def weight_bytes(self) -> int:
-        return self.compiled.binary.weights.nbytes
 
     @property
     def arena_bytes(self) -> int | None:
@@ -138,8 +138,13 @@ class Executable:
                     self._idle = []  # calls that are under way return their memory to the old list
                     free_outputs()
 
-    def profile(self, arrays: Sequence[Array], sizes: Mapping[str, int], seconds: float) -> Profile:
-        from ge._compiler.cpu.peaks import measure_peaks  # it needs the code generator
+    def profile(
+        self,
+        arrays: Sequence[Array],
+        sizes: Mapping[str, int],
+        seconds: float,
+        measure_peaks: Callable[[int, int], Peaks],
+    ) -> Profile:
         from ge._runtime.profile import record, summarise
 
         footprint = sum(array.nbytes for array in (*arrays, *self.run(arrays, sizes)))
@@ -195,7 +200,7 @@ class Executable:
             self._run(context.words, context.sizes, context.tensors)
 
         binary = self.compiled.binary
-        host = HostRun(binary.host_calls, self._handlers, context.words, (binary, context, tensors))
+        host = HostRun(binary.host_calls, self._handlers, context.words, (self, context, tensors))
         try:
             host.run(start)
         finally:

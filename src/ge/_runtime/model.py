@@ -1,30 +1,26 @@
-"""`Model`: what `ge.compile` gives."""
+"""`Model`: what `ge.compile` and `ge.load` give."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
-from ge._runtime.executable import Compiled, Executable
+from ge._runtime.engine import Engine
+from ge._runtime.executable import Executable
 from ge._runtime.explanation import Explanation
-from ge._runtime.signature import (
-    Feeds,
-    KernelInfo,
-    TensorInfo,
-    as_array,
-    bind_symbols,
-    in_order,
-    unequal_symbols,
-)
-from ge._runtime.variants import Code, Loaded, Question, Variants
-from ge.error import GeError, InputError, ShapeError, UnsupportedError
+from ge._runtime.extras import Extras, Variables, described
+from ge._runtime.signature import Feeds, KernelInfo, TensorInfo, bind_symbols, in_order
+from ge._runtime.variants import Code, Further, Loaded, Question, Variants
+from ge.error import GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
     from ge._runtime.limits import Limits
     from ge._runtime.om.offline import OfflineModel
-    from ge._runtime.profile import Profile
+    from ge._runtime.profile import Peaks, Profile
 
 
 def expect_device(device: str) -> None:
@@ -32,22 +28,37 @@ def expect_device(device: str) -> None:
         raise UnsupportedError(f'there is no device "{device}": choose "cpu" or "cuda"')
 
 
+class Compiler(Protocol):
+    """What a model needs of the compiler now and then. This package does not import it."""
+
+    def first_question(self, further: Further) -> Question: ...
+    def page(self, code: Code, sizes: Mapping[str, int], profile: Profile | None) -> str: ...
+    def peaks(self, threads: int, footprint: int) -> Peaks: ...
+
+
 class Model:
     """A compiled graph. Any number of threads may run it at once."""
 
     def __init__(
         self,
-        code: Code | None,
-        threads: int,
         offline: OfflineModel,
-        first_question: Callable[[], Question],
-        inputs: Sequence[TensorInfo] | None = None,
+        code: Code | None,
+        engine: Engine,
+        compiler: Compiler,
+        extras: Extras | None,
+        variables: Variables,
     ) -> None:
         """Calls that `code` cannot serve, or all if there is none, get a variant."""
-        self.threads, self._offline, self._first_question = threads, offline, first_question
-        self._inputs = offline.inputs if inputs is None else inputs
-        self._latest = self._usual = None if code is None else self._load(code)
-        self._variants: list[Variants] = []
+        self.threads, self._engine, self._accept = engine.threads, engine, engine.accept
+        self._offline, self._inputs, self._compiler = offline, offline.inputs, compiler
+        self._extras, self._variables = extras, variables
+        self._variants = Variants(
+            None if code is None else engine.load(code, is_variant=False),
+            offline.further or (),
+            extras.optional.values() if extras else (),
+            compiler.first_question,
+            partial(engine.load, is_variant=True),
+        )
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -55,7 +66,8 @@ class Model:
 
     @property
     def outputs(self) -> list[TensorInfo]:
-        return list((self._latest.compiled if self._latest else self._offline).outputs)
+        latest, declared = self._variants.latest, self._offline.outputs
+        return list(latest.compiled.outputs[: len(declared)] if latest else declared)
 
     @property
     def limits(self) -> Limits:
@@ -64,60 +76,31 @@ class Model:
     @property
     def kernels(self) -> list[KernelInfo]:
         """What one run launches, in order."""
-        return list(self._compiled().kernels)
+        return list(self._latest_code().kernels)
 
     @property
     def arena_bytes(self) -> int | None:
         """The memory planned for intermediate tensors. If sizes are symbolic it is that of the
         latest run, and None before the first."""
-        return self._latest.arena_bytes if self._latest else None
+        return latest.arena_bytes if (latest := self._variants.latest) else None
 
     @property
     def weight_bytes(self) -> int:
         """The memory that the weights take, in the form in which kernels read them."""
-        return self._latest.weight_bytes if self._latest else 0
-
-    def explain(
-        self,
-        inputs: Feeds | None = None,
-        sizes: Mapping[str, int] | None = None,
-        seconds: float = 1,
-    ) -> Explanation:
-        """What each kernel computes, and why it was not fused with the next.
-
-        It is a string, and a page in a notebook. With `inputs`, the page has their sizes and times.
-        """
-        code, known, profile = None, dict(sizes or {}), None
-        if inputs is not None:
-            executable, arrays = self._prepared(inputs, sizes)
-            code = executable.compiled
-            known = bind_symbols(code.inputs, [tuple(array.shape) for array in arrays], known)
-            if isinstance(executable, Executable):
-                profile = executable.profile(arrays, sizes or {}, seconds)
-        chosen = code or self._compiled()
-
-        def render() -> str:
-            from ge._build.page import render_page
-
-            return render_page(self._offline, chosen, known, profile)
-
-        return Explanation.of(chosen.explanation, render)
+        return latest.weight_bytes if (latest := self._variants.latest) else 0
 
     def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
         """The outputs, as new arrays, for inputs given by name or in order."""
-        arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
-        return self._run(arrays, sizes or {})[1]
-
-    def profile(
-        self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
-    ) -> Profile:
-        """Run for about that long, and time each kernel against the machine's measured peaks."""
-        executable, arrays = self._prepared(inputs, sizes)
-        return executable.profile(arrays, sizes or {}, seconds)
-
-    def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
-        """Write an .om file, which `ge.load` reads. Variables are saved as they started."""
-        self._offline.save(path, external_weight)
+        if (extras := self._extras) is None:
+            arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
+            return self._variants.run((), arrays, sizes or {})[1]
+        with self._variables.lock if extras.initial else nullcontext():
+            given, further, arrays = self._call(inputs)
+            executable, results = self._variants.run(further, arrays, sizes or {})
+            count = len(self._offline.outputs)
+            assigned = list(zip(executable.compiled.outputs, results, strict=True))[count:]
+            extras.commit(self._variables, given, assigned, self._engine.on_host)
+        return results[:count]
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
@@ -132,6 +115,46 @@ class Model:
         outputs = self.run(feeds)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
+    def explain(
+        self,
+        inputs: Feeds | None = None,
+        sizes: Mapping[str, int] | None = None,
+        seconds: float = 1,
+    ) -> Explanation:
+        """What each kernel computes, and why it was not fused with the next.
+
+        It is a string, and a page in a notebook. With `inputs`, the page has their sizes and times.
+        """
+        known, profile = dict(sizes or {}), None
+        if inputs is None:
+            code = self._latest_code()
+        else:
+            executable, arrays = self._try(inputs, known)
+            if isinstance(executable, Executable):
+                profile = executable.profile(arrays, known, seconds, self._compiler.peaks)
+            code = executable.compiled
+            known = bind_symbols(code.inputs, [tuple(array.shape) for array in arrays], known)
+        return Explanation.of(code.explanation, partial(self._compiler.page, code, known, profile))
+
+    def profile(
+        self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
+    ) -> Profile:
+        """Run for about that long, and time each kernel against the machine's measured peaks.
+
+        The variables keep their values.
+        """
+        executable, arrays = self._try(inputs, sizes or {})
+        if not isinstance(executable, Executable):
+            raise UnsupportedError(
+                'a model on device "cuda" has no profile of its own'
+                "\n  hint: torch.profiler and Nsight show its kernels by name"
+            )
+        return executable.profile(arrays, sizes or {}, seconds, self._compiler.peaks)
+
+    def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
+        """Write an .om file, which `ge.load` reads. Variables are saved as they started."""
+        self._offline.save(path, external_weight)
+
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
         return f"<Model ({inputs}) -> ({outputs})>"
@@ -139,38 +162,22 @@ class Model:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Model cannot be pickled or copied: use its `save`, and `ge.load`")
 
-    _accept: Callable[[Any, TensorInfo], Any] = staticmethod(as_array)
+    def _call(self, inputs: Feeds) -> tuple[Sequence[Any], Further, list[Array]]:
+        """The graph's own inputs as given, what follows them, and all as the code reads them."""
+        more: dict[str, Array] = {}
+        if self._extras:
+            inputs, more = self._extras.separate(inputs)
+            more |= self._extras.held(self._variables)
+        given, further = in_order(inputs, self._inputs), described(more)
+        arrays = map(self._accept, [*given, *more.values()], [*self._inputs, *further])
+        return given, further, list(arrays)
 
-    def _on_host(self, result: Any, info: TensorInfo) -> Array:
-        return as_array(result, info)
+    def _try(self, inputs: Feeds, sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
+        """Only a run shows which code serves a call. This one changes no variable."""
+        _, further, arrays = self._call(inputs)
+        return self._variants.run(further, arrays, sizes)[0], arrays
 
-    def _load(self, code: Code) -> Loaded:
-        assert isinstance(code, Compiled)
-        return Executable(code, self.threads, self._offline.limits)
-
-    def _prepared(
-        self, inputs: Feeds, sizes: Mapping[str, int] | None
-    ) -> tuple[Loaded, list[Array]]:
-        """A run shows which code serves a call."""
-        arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
-        return self._run(arrays, sizes or {})[0], arrays
-
-    def _run(self, arrays: Sequence[Array], sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
-        if usual := self._usual:
-            try:
-                self._latest = usual
-                return usual, usual.run(arrays, sizes)
-            except ShapeError:
-                shapes = [array.shape for array in arrays]
-                if not (usual.has_guessed or unequal_symbols(self._inputs, shapes)):
-                    raise
-        if not self._variants:
-            # If two threads get here, both go on with the first one's.
-            self._variants.append(Variants(self._first_question(), self._load))
-        self._latest = variant = self._variants[0].choose(arrays, sizes)
-        return variant, variant.run(arrays, sizes)
-
-    def _compiled(self) -> Code:
-        if self._latest is None:
+    def _latest_code(self) -> Code:
+        if (latest := self._variants.latest) is None:
             raise GeError("this model compiles at its first run, which shows what it must know")
-        return self._latest.compiled
+        return latest.compiled

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ge._compiler.memory import aligned_zeros
+from ge._base.arrays import aligned_zeros
 from ge.error import GeError
 
 if TYPE_CHECKING:

@@ -8,17 +8,22 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
+from typing import NamedTuple
 
 import numpy as np
 
 from ge._base.types import Array
-from ge._compiler.cpu.peaks import Peaks
 from ge._runtime.context import TRACE_HEADER, Event
 from ge._runtime.signature import KernelInfo
 from ge.error import UnsupportedError
 
 MOST_LAUNCHES = 2**20
 _MOST_RUNS = 1000
+
+
+class Peaks(NamedTuple):
+    gigaflops: float
+    gigabytes_per_second: float
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import re
 import threading
 from typing import Any, SupportsIndex
 
-from ge._compiler.memory import aligned_zeros
+from ge._base.arrays import aligned_zeros
 from ge._runtime.context import MOST_THREADS, Pool, Worker
 from ge._runtime.cores import usable_cores
 from ge._runtime.llvm import Library

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ge.ascir.graphs import NodeList
+from ge.ascir.nodes import NodeList
 from ge.ascir.terse import Kernel
 from ge.graph import Graph
 from ge.graph.checks import expect

@@ -7,68 +7,14 @@ from typing import Any
 
 from ge._base.symbolic import Expression, Size, Symbol, variables_of
 from ge.ascir.axes import Axis, expect_name, expect_size
-from ge.ascir.nodes import Node, Result
+from ge.ascir.nodes import Node, NodeList, Result
 from ge.ascir.outer import OuterGraph
 from ge.error import DataTypeError, GeError, GraphError, UnsupportedError
 from ge.es import TensorHolder
 from ge.graph import DataType, Graph
-from ge.graph.checks import expect
 from ge.graph.types import data_type_of
-from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode, index_order
+from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode
 from ge.ops.ascir.lowering import input_type, result_types
-
-
-class NodeList:
-    """What the two kinds of graph share."""
-
-    def __init__(self, name: str) -> None:
-        self.name = expect(name, str, "name")
-        self.nodes: dict[str, Node] = {}
-
-    def __repr__(self) -> str:
-        return f'{type(self).__name__} "{self.name}"'
-
-    def add(self, node: Node) -> None:
-        """Add a node, with the nodes before it that have no graph yet."""
-        pending = [node]
-        while pending:
-            if (node := pending.pop()).graph is self:
-                continue
-            if node.graph is not None:
-                raise GraphError(f"{node} belongs to {node.graph}, not to {self}")
-            self._admit(node)
-            if self.nodes.setdefault(node.name, node) is not node:
-                raise GraphError(f'{self} already has a node "{node.name}"')
-            vars(node)["graph"] = self
-            pending += (x.node for results in node.operands.values() for x in results)
-
-    def _admit(self, node: Node) -> None:
-        raise NotImplementedError
-
-    def as_graph(self) -> Graph:
-        """An ordinary graph, which can be compiled, saved as .air or added to a session."""
-        raise NotImplementedError
-
-    def _in_order(self) -> list[Node]:
-        if not any(node.type == "Output" for node in self.nodes.values()):
-            raise GraphError(f"{self} has no Output")
-        is_done: dict[Node, bool] = {}
-        ordered, pending = [], [(node, False) for node in reversed(self.nodes.values())]
-        while pending:
-            node, expanded = pending.pop()
-            if expanded:
-                is_done[node] = True
-                ordered.append(node)
-            elif node not in is_done:
-                is_done[node] = False
-                pending += [(node, True), *((x.node, False) for x in reversed(node.inputs()))]
-            elif not is_done[node]:
-                raise GraphError(f"{self} has a cycle through {node}")
-        return ordered
-
-    def _numbered(self, op: str) -> list[Node]:
-        nodes = [node for node in self.nodes.values() if node.type == op]
-        return [nodes[n] for n in index_order([(str(x), x.attributes.get("index")) for x in nodes])]
 
 
 class HintGraph(NodeList):

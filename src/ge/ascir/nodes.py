@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ge._base.symbolic import Size
 from ge.ascir.axes import Axis, expect_size
 from ge.error import GraphError
 from ge.es.node_factory import call_site
-from ge.graph import DataType
+from ge.graph import DataType, Graph
 from ge.graph.checks import expect, expect_integer, expect_list
 from ge.graph.types import expect_data_type
 from ge.ops.ascir.definition import KernelOperator
-
-if TYPE_CHECKING:
-    from ge.ascir.graphs import NodeList
+from ge.ops.ascir.kernels import index_order
 
 
 class Result:
@@ -127,8 +125,6 @@ class Node:
     y: Any
 
     def __init__(self, name: str, graph: NodeList | None = None) -> None:
-        from ge.ascir.graphs import NodeList
-
         vars(self).update(
             name=expect(name, str, "name"),
             graph=None,
@@ -185,3 +181,56 @@ class Node:
 
     def __repr__(self) -> str:
         return f'{self.type} "{self.name}"'
+
+
+class NodeList:
+    """What the two kinds of graph share."""
+
+    def __init__(self, name: str) -> None:
+        self.name = expect(name, str, "name")
+        self.nodes: dict[str, Node] = {}
+
+    def __repr__(self) -> str:
+        return f'{type(self).__name__} "{self.name}"'
+
+    def add(self, node: Node) -> None:
+        """Add a node, with the nodes before it that have no graph yet."""
+        pending = [node]
+        while pending:
+            if (node := pending.pop()).graph is self:
+                continue
+            if node.graph is not None:
+                raise GraphError(f"{node} belongs to {node.graph}, not to {self}")
+            self._admit(node)
+            if self.nodes.setdefault(node.name, node) is not node:
+                raise GraphError(f'{self} already has a node "{node.name}"')
+            vars(node)["graph"] = self
+            pending += (x.node for results in node.operands.values() for x in results)
+
+    def _admit(self, node: Node) -> None:
+        raise NotImplementedError
+
+    def as_graph(self) -> Graph:
+        """An ordinary graph, which can be compiled, saved as .air or added to a session."""
+        raise NotImplementedError
+
+    def _in_order(self) -> list[Node]:
+        if not any(node.type == "Output" for node in self.nodes.values()):
+            raise GraphError(f"{self} has no Output")
+        is_done: dict[Node, bool] = {}
+        ordered, pending = [], [(node, False) for node in reversed(self.nodes.values())]
+        while pending:
+            node, expanded = pending.pop()
+            if expanded:
+                is_done[node] = True
+                ordered.append(node)
+            elif node not in is_done:
+                is_done[node] = False
+                pending += [(node, True), *((x.node, False) for x in reversed(node.inputs()))]
+            elif not is_done[node]:
+                raise GraphError(f"{self} has a cycle through {node}")
+        return ordered
+
+    def _numbered(self, op: str) -> list[Node]:
+        nodes = [node for node in self.nodes.values() if node.type == op]
+        return [nodes[n] for n in index_order([(str(x), x.attributes.get("index")) for x in nodes])]

@@ -17,9 +17,10 @@ from ge.custom_op import attributes
 from ge.error import GeError, GraphError, ShapeError, UnsupportedError
 from ge.graph.checks import expect, expect_list
 from ge.graph.prototype import Arity, Prototype, Slot
+from ge.graph.registry import Definition, Effect, register
 from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.ops.core.building import also_building
-from ge.ops.core.definition import Definition, Effect, NeedsNode, annotation, attribute_of, register
+from ge.ops.core.definition import NeedsNode, annotation, attribute_of
 from ge.runtime import TensorDesc
 
 

@@ -17,7 +17,7 @@ from ge.es.scopes import attr_scope, control_dependency_scope
 from ge.es.tensor_holder import TensorHolder
 from ge.graph import DataType, Format, Graph, Shape, Tensor, TensorDesc
 from ge.graph.checks import expect, expect_integer, expect_list
-from ge.graph.graph import OUTPUT_TYPE
+from ge.graph.names import OUTPUT_TYPE
 from ge.graph.tensor_desc import Dimensions
 from ge.graph.types import DataTypeLike, expect_data_type
 

@@ -16,11 +16,11 @@ from ge._compiler.loops.tensor import NotConstantError
 from ge.error import GraphError, UnsupportedError
 from ge.es import scopes
 from ge.es.tensor_holder import TensorHolder
-from ge.es.tensor_like import convert_to_tensor_holder
+from ge.es.tensor_like import Builder, convert_to_tensor_holder
 from ge.graph import Graph, Node, Tensor
-from ge.graph.checks import Uncopyable, expect, expect_integer, expect_list
-from ge.graph.graph import INPUT_TYPES, in_dependency_order
-from ge.graph.node import Endpoint
+from ge.graph.checks import expect, expect_integer, expect_list
+from ge.graph.names import INPUT_TYPES
+from ge.graph.node import Endpoint, in_dependency_order
 from ge.graph.prototype import Arity, Prototype, Slot
 from ge.ops import DEFINITIONS
 from ge.ops.core.lowering import Lowering
@@ -33,7 +33,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _attached_tensors: WeakSet[Tensor] = WeakSet()
 
 
-class NodeFactory(Uncopyable):
+class NodeFactory(Builder):
     def __init__(self, name: str) -> None:
         self._graph = Graph(name)
         self._finished = False

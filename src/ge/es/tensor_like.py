@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ge._base.arrays import is_array
 from ge.es.tensor_holder import TensorHolder
 from ge.graph import Tensor
 from ge.graph.attributes import write_attribute
-from ge.graph.graph import EXACT_LITERAL
+from ge.graph.checks import Uncopyable
+from ge.graph.names import EXACT_LITERAL
 
 if TYPE_CHECKING:
     from ge.es.graph_builder import GraphBuilder
@@ -20,6 +21,10 @@ TensorLike: TypeAlias = int | float | np.generic | np.ndarray[Any, Any] | Tensor
 """A number, nested lists or tuples of numbers, an array of any library or a `Tensor`."""
 
 Operand: TypeAlias = TensorHolder | TensorLike
+
+
+class Builder(Uncopyable):
+    """The base of `GraphBuilder`, by which the modules that it is built on recognise one."""
 
 
 @overload
@@ -67,12 +72,10 @@ def _literal_array(value: object) -> np.ndarray[Any, Any]:
 
 def resolve_builder(*values: object) -> GraphBuilder:
     """The first builder among `values`, or the builder of the first holder."""
-    from ge.es.graph_builder import GraphBuilder  # it is built on this module
-
     for value in values:
         for item in value if isinstance(value, list | tuple) else (value,):
-            if isinstance(item, GraphBuilder):
-                return item
+            if isinstance(item, Builder):
+                return cast("GraphBuilder", item)
             if isinstance(item, TensorHolder):
                 return item.get_owner_builder()
     raise ValueError("at least one operand must be a TensorHolder, to tell which graph is meant")

@@ -11,7 +11,8 @@ from ge.error import UnsupportedError
 from ge.frontends.formats import is_ge_file, is_tensorflow_file
 from ge.frontends.hub import model_path
 from ge.graph import Graph
-from ge.graph.files import air, foreign
+from ge.graph.files import foreign
+from ge.graph.loading import load_graph
 
 __all__ = ["is_ge_file", "model_path", "read_graph"]
 
@@ -38,7 +39,7 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
 
         return tensorflow.import_object(source, inputs)
     if isinstance(source, Path) and is_ge_file(source):
-        graph = air.load_graph(source)
+        graph = load_graph(source)
         if foreign.is_hiai(graph.attributes):
             problem = "whose operators are not GE's, so it can only be inspected"
             raise UnsupportedError(f"{source} is from the HiAI toolchain for phones, {problem}")

@@ -13,7 +13,7 @@ from ge.error import DataTypeError, InputError, ShapeError, UnsupportedError
 from ge.generator.operator_ports import operator_node
 from ge.generator.operators import OperatorTensor, SingleOperator
 from ge.graph import Format, Graph, Node, Tensor
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Endpoint
 from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.ops import DEFINITIONS

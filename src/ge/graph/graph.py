@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Iterable
-from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +10,9 @@ from ge._base.paths import path_of
 from ge.error import GraphError
 from ge.graph.attributes import read_attribute, write_attribute
 from ge.graph.checks import Uncopyable, expect
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Endpoint, Node
-
-INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
-OUTPUT_TYPE = "NetOutput"
-DEFAULT_OF = "_default_of"
-"""A Const with this attribute is the default of the optional input that the attribute names."""
-LOOSE_SYMBOLS = "_loose_symbols"
-"""On a graph: the symbols that only label its inputs' axes, so that a call may give them several
-sizes. ONNX's are such."""
-EXACT_LITERAL = "_exact_literal"
-"""A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
-SOURCE_TENSORS, SOURCE_PORTS = "_source_tensors", "_source_ports"
-"""On an output: the tensor names and the `node:port` names that it had before it was imported."""
-
-
-class DumpFormat(Enum):
-    """GE's three text forms of a graph."""
-
-    kOnnx = 0
-    kTxt = 1
-    kReadable = 2
+from ge.graph.types import DumpFormat
 
 
 class Graph(Uncopyable):
@@ -208,7 +188,7 @@ class Graph(Uncopyable):
         for each in (name, *removed.subgraphs):
             self.subgraphs.pop(each, None)
 
-    # Files. Their modules are built on this one, and need protobuf, so they are imported late.
+    # Files. Their modules need protobuf, which is slow to import, so they are imported late.
 
     def save_to_air(self, file_path: str | os.PathLike[str]) -> None:
         """Write GE's graph file. Weights beyond 2 GB go into a folder `air_weight` beside it."""
@@ -218,9 +198,9 @@ class Graph(Uncopyable):
 
     def load_from_air(self, file_path: str | os.PathLike[str]) -> None:
         """Become the graph of an .air file, or of a text dump whose name ends in .txt."""
-        from ge.graph.files.air import load_graph
+        from ge.graph.files.air import read_air
 
-        loaded = load_graph(_path(file_path))
+        loaded = read_air(_path(file_path), Graph)
         vars(self).update(vars(loaded))
         self.nodes = loaded.nodes  # which tells them their new graph
 
@@ -244,22 +224,3 @@ def _path(file_path: str | os.PathLike[str]) -> Path:
     if not isinstance(file_path, str | os.PathLike):
         raise TypeError(f"file_path must be a str, not {type(file_path).__name__}")
     return path_of(file_path)
-
-
-def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:
-    """The nodes that `last` needs, and `last`, each after its predecessors, but none `done`."""
-    ordered: dict[Node, None] = {}
-    open_nodes: set[Node] = set()
-    pending = [(node, False) for node in last][::-1]
-    while pending:
-        node, expanded = pending.pop()
-        if expanded:
-            open_nodes.remove(node)
-            ordered[node] = None
-        elif node in open_nodes:
-            raise GraphError(f"the graph has a cycle through {node}")
-        elif node not in ordered and node not in done:
-            open_nodes.add(node)
-            pending.append((node, True))
-            pending += [(earlier, False) for earlier in reversed(node.predecessors())]
-    return list(ordered)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -149,3 +149,22 @@ class Node(Uncopyable):
 
     def update_output_desc(self, index: int, tensor_desc: TensorDesc) -> None:
         self.output(index).description = expect(tensor_desc, TensorDesc, "tensor_desc").clone()
+
+
+def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:
+    """The nodes that `last` needs, and `last`, each after its predecessors, but none `done`."""
+    ordered: dict[Node, None] = {}
+    open_nodes: set[Node] = set()
+    pending = [(node, False) for node in last][::-1]
+    while pending:
+        node, expanded = pending.pop()
+        if expanded:
+            open_nodes.remove(node)
+            ordered[node] = None
+        elif node in open_nodes:
+            raise GraphError(f"the graph has a cycle through {node}")
+        elif node not in ordered and node not in done:
+            open_nodes.add(node)
+            pending.append((node, True))
+            pending += [(earlier, False) for earlier in reversed(node.predecessors())]
+    return list(ordered)

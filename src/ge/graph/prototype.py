@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ge._base.arrays import array_of, is_array
-from ge.graph import Tensor
 from ge.graph.attributes import stored_attribute
 from ge.graph.checks import expect, expect_integer, expect_list
+from ge.graph.tensor import Tensor
 from ge.graph.types import expect_data_type
 
 

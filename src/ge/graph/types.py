@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -209,3 +209,11 @@ def expect_data_type(value: object, name: str = "data_type") -> DataType:
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return data_type_of(np.dtype(value))
     raise TypeError(f"{name} must be a DataType or a NumPy type, not {type(value).__name__}")
+
+
+class DumpFormat(Enum):
+    """GE's three text forms of a graph."""
+
+    kOnnx = 0
+    kTxt = 1
+    kReadable = 2

@@ -9,17 +9,8 @@ import pkgutil
 from ge._compiler.loops import arithmetic as math
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.tensor import Tensor, checked_index
-from ge.ops.core.definition import (
-    DEFINITIONS,
-    Bits,
-    Bool,
-    Float,
-    Ints,
-    Number,
-    Same,
-    find_definition,
-    operator,
-)
+from ge.graph.registry import DEFINITIONS, find_definition
+from ge.ops.core.definition import Bits, Bool, Float, Ints, Number, Same, operator
 from ge.ops.core.formulas import compute, reduce_over
 
 __all__ = [

@@ -8,7 +8,7 @@ from typing import TypeVar
 from ge.error import GraphError
 from ge.graph import Node
 from ge.graph.checks import expect, expect_integer
-from ge.graph.graph import INPUT_TYPES
+from ge.graph.names import INPUT_TYPES
 from ge.graph.node import Endpoint
 from ge.passes.context import running
 from ge.passes.region import Region, is_constant

@@ -8,7 +8,7 @@ from ge._build.inference import infer_descriptions
 from ge._runtime.signature import TensorInfo
 from ge.graph import Format, Graph, Node, TensorDesc
 from ge.graph.files import copy_graph
-from ge.graph.graph import INPUT_TYPES
+from ge.graph.names import INPUT_TYPES
 from ge.graph.node import Endpoint
 from ge.passes.region import Region, is_constant
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from ge.graph import Node
 from ge.graph.checks import expect_integer
-from ge.graph.graph import INPUT_TYPES
+from ge.graph.names import INPUT_TYPES
 from ge.graph.node import Endpoint
 from ge.passes.context import PassError
 from ge.passes.pattern import ANY_NUMBER, NodeIo, Pattern

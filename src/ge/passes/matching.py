@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ge.graph import Node
-from ge.graph.graph import INPUT_TYPES, in_dependency_order
-from ge.graph.node import Endpoint
+from ge.graph.names import INPUT_TYPES
+from ge.graph.node import Endpoint, in_dependency_order
 from ge.ops import DEFINITIONS
 from ge.passes.context import PassError
 from ge.passes.likeness import difference

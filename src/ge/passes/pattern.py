@@ -9,7 +9,8 @@ from typing import Any, Self, TypeVar
 from ge.es import TensorHolder
 from ge.graph import Graph, Node
 from ge.graph.checks import expect
-from ge.graph.graph import INPUT_TYPES, in_dependency_order
+from ge.graph.names import INPUT_TYPES
+from ge.graph.node import in_dependency_order
 from ge.passes.context import PassError
 from ge.passes.region import is_constant
 

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from ge._build.inference import declare_inputs
-from ge._build.pipeline import output_names
-from ge._build.road import self_contained
+from ge._build.inputs import output_names
 from ge._compiler.options import PassOptions
 from ge._runtime.signature import TensorInfo
 from ge.error import DataTypeError, GeError, GraphError
 from ge.graph import Graph, Node, Tensor
 from ge.graph.files import copy_graph
-from ge.graph.graph import in_dependency_order
+from ge.graph.files.encoding import with_files_read
+from ge.graph.node import in_dependency_order
 from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
 from ge.passes.base import FusionBasePass, PassStage, RewritingPass
@@ -73,7 +73,7 @@ def run_steps(
 
 def _working_copy(original: Graph) -> Graph:
     """Weights stay shared, so a pass can replace them but not write to them."""
-    graph = copy_graph(self_contained(original))
+    graph = copy_graph(with_files_read(original))
     in_dependency_order(graph.get_all_nodes())  # a cycle that is there already is no pass's fault
     if last := graph.output_node():  # outputs are otherwise named after nodes that may go
         last.set_attr("output_names", output_names(graph))

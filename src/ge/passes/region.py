@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ge.graph import Graph, Node
 from ge.graph.files.conventions import CONSTANT_TYPES
-from ge.graph.graph import DEFAULT_OF, INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.names import DEFAULT_OF, INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Endpoint
 from ge.ops.core import state
 

@@ -7,8 +7,8 @@ from collections.abc import Container, Iterable, Sequence
 from ge.error import GraphError
 from ge.graph import Format, Graph, Node
 from ge.graph.files import copy_graph
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
-from ge.graph.node import Endpoint
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.node import Endpoint, in_dependency_order
 from ge.ops.core import state
 from ge.ops.core.application import ROUNDS_TO_FLOAT16
 from ge.passes.context import PassContext

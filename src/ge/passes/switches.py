@@ -11,7 +11,8 @@ from typing import Any
 
 from ge._base.paths import path_of
 from ge._base.spelling import suggestion
-from ge._compiler.options import Options, OptionWarning
+from ge._compiler.options import Options
+from ge.building import OptionWarning
 from ge.error import InputError
 
 ALL = "ALL"

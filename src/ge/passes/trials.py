@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from ge._base.types import FLOATS, Array
-from ge._build.inputs import describe_inputs
-from ge._build.pipeline import output_names
-from ge._build.road import extras_of, uncompiled
-from ge._build.variants import first_question
+from ge._build.inputs import describe_inputs, output_names
+from ge._build.opening import open_model
+from ge._build.road import offline_model
 from ge._compiler.options import Options
-from ge._runtime.extended import Variables, described
-from ge._runtime.limits import NO_LIMITS
-from ge._runtime.model import Model
+from ge._runtime.extras import Variables
 from ge._runtime.signature import Feeds, TensorInfo, as_array, in_order
 from ge._runtime.threads import default_threads
 from ge.error import GeError, InputError
@@ -137,23 +134,20 @@ def _random(info: TensorInfo, random: np.random.Generator) -> Array:
 def _results(
     graph: Graph, inputs: Sequence[TensorInfo], arrays: Sequence[Array], variables: Variables
 ) -> dict[str, Array]:
-    """`variables` keeps the first values, so that both runs draw the same random numbers."""
-    extras, options = extras_of(graph, inputs), Options()
-    held: Mapping[str, Array] = extras.held(variables) if extras else {}
-    variables.values |= held
-    every = [*inputs, *described(held)]
-    offline = uncompiled(graph, inputs, options, NO_LIMITS, None, variables)
-    model = Model(
-        None, default_threads(), offline, lambda: first_question(graph, every, options), every
-    )
-    values, count = model.run([*arrays, *held.values()]), len(output_names(graph))
-    names = [
-        f'output {position} ("{info.name}")'
-        if position < count
-        else f'variable "{info.name.strip(chr(0))}"'
-        for position, info in enumerate(model.outputs)
-    ]
-    return dict(zip(names, values, strict=True))
+    """The outputs of one run, and the variables that it changes, by how a message names them.
+
+    `variables` keeps the first values, so that both runs draw the same random numbers.
+    """
+    offline = offline_model(graph, inputs, Options(), variables)
+    variables.values |= offline.extras.held(variables) if offline.extras else {}
+    own, feeds = Variables(dict(variables.values)), [array.copy() for array in arrays]
+    model = open_model(offline, default_threads(), own)
+    outputs = enumerate(zip(model.run(feeds), output_names(graph), strict=True))
+    results = {f'output {position} ("{name}")': array for position, (array, name) in outputs}
+    references = offline.extras.references if offline.extras else {}
+    assigned = {name: x for name, x in own.values.items() if x is not variables.values.get(name)}
+    assigned |= {name: feeds[position] for name, position in references.items()}
+    return results | {f'variable "{name.strip(chr(0))}"': x for name, x in assigned.items()}
 
 
 def _difference(found: Array | None, wanted: Array | None, tolerance: float | None) -> str | None:

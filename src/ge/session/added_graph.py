@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from ge._api import build_model
+from ge._api import build
 from ge._base.arrays import is_array
 from ge._base.types import Array
 from ge._build.inputs import axes_tied_to
+from ge._build.opening import open_model
 from ge._compat.building import Settings, prepare
 from ge._compat.building.edits import label_input
 from ge._compat.building.steps import report_build
-from ge._runtime.extended import Variables
+from ge._runtime.extras import Variables
 from ge._runtime.model import Model
 from ge._runtime.signature import TensorInfo, as_array
 from ge._runtime.threads import default_threads
@@ -87,14 +88,7 @@ class AddedGraph:
 
     def _compile(self, inputs: Sequence[TensorInfo], formats: Sequence[Format]) -> Model:
         started, graph, settings = time.perf_counter(), self.labelled(formats), self._settings
-        model = build_model(
-            graph,
-            inputs,
-            settings.options,
-            default_threads(),
-            self._variables,
-            self._limits,
-            settings.cache_folder,
-        )
+        offline = build(graph, inputs, settings.options, self._variables, self._limits)
+        model = open_model(offline, default_threads(), self._variables, settings.options)
         report_build(settings, graph, inputs, started)
         return model

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from ge._base.arrays import is_array
 from ge._compat.building import Settings, failing_as
+from ge._compat.building.settings import Process
 from ge._compat.device.streams import STREAMS
-from ge._runtime.extended import Variables
+from ge._runtime.extras import Variables
 from ge.allocator import Allocator
 from ge.distributed import launch
 from ge.error import GeError
-from ge.ge_global import GeApi
 from ge.graph import Graph, Tensor
 from ge.graph.checks import Uncopyable, expect, expect_integer, expect_options
 from ge.session.added_graph import AddedGraph
@@ -84,9 +84,9 @@ class Session(Uncopyable):
 
 
 def _global_settings() -> Settings:
-    if GeApi.settings is None:
+    if Process.settings is None:
         raise GeError("E10062: call GeApi.ge_initialize first")
-    return GeApi.settings
+    return Process.settings
 
 
 def _expect_inputs(inputs: Sequence[Tensor | ArrayLike]) -> Sequence[Tensor | ArrayLike]:

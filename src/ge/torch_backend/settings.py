@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ge import _api as api
+from ge import _api
 from ge._runtime.model import Model
 from ge.es import GraphBuilder
 from ge.graph import Graph
@@ -44,4 +44,4 @@ class Settings:
 
     def compile(self, graph: Graph, place: torch.device) -> Model:
         threads = torch.get_num_threads() if self.threads is None else self.threads
-        return api.compile(graph, None, threads, self.device_for(place), self.options)
+        return _api.compile(graph, None, threads, self.device_for(place), self.options)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ge._api import describe_inputs
 from ge._build.inference import infer_descriptions
+from ge._build.inputs import describe_inputs
 from ge.error import InputError, UnsupportedError
 from ge.graph import Graph, Node
 from ge.graph.checks import expect, expect_list

@@ -12,14 +12,14 @@ from support import assert_same, graph_of, onnx_model, random
 from toolchain import LANGUAGES, STRICT, build, run
 
 import ge
-from ge._api import describe_inputs
-from ge._runtime import context
-from ge._compiler.options import Options
+from ge._base.native import RUNTIME_HEADER
 from ge._build.deploy import emit_c
+from ge._build.inputs import describe_inputs
+from ge._compiler.options import Options
+from ge._runtime import context
 from ge.error import InputError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as es
-from ge._base.native import RUNTIME_HEADER
 
 WEIGHT = random(200, 300)
 

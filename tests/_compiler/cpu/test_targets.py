@@ -8,16 +8,11 @@ import numpy as np
 import pytest
 from fences import HOST_TARGETS, run_fenced
 from scipy import special
-from support import assert_same, graph_of, random
+from support import assert_same, graph_of, random, request_for
 
 import ge
-from ge._api import describe_inputs
-from ge._build.pipeline import compile_graph, lower_graph, plan_kernels
-from ge._compiler.cpu.generate import emit_module
-from ge._compiler.cpu.storage import Storage
-from ge._compiler.loops.roots import plan_from_roots
-from ge._compiler.options import Options
-from ge._runtime.executable import Facts
+from ge._build.pipeline import run_pipeline
+from ge._compiler.cpu.generate import emit_llvm
 from ge._runtime.llvm import assembly
 from ge._runtime.target import TARGETS, find_target
 from ge.error import UnsupportedError
@@ -70,8 +65,7 @@ def undefined_symbols(code):
 
 
 def assert_needs_no_library(source, target):
-    options = Options(find_target(target))
-    code = compile_graph(source, describe_inputs(source, {}), Facts(), options).binary.code
+    code = run_pipeline(request_for(source, target=find_target(target))).binary.code
     if not code.startswith(b"\x7fELF"):
         pytest.skip("this platform's objects are not ELF")
     assert undefined_symbols(code) <= {"memset", "memcpy", "memmove", "clock_gettime"}
@@ -122,10 +116,7 @@ def test_rounding_to_whole_numbers(target, dtype):
 @pytest.mark.parametrize("target", ["x86-64", "sse4", "avx2", "avx512"])
 def test_a_target_uses_only_the_instructions_that_it_requires(target):
     chosen = find_target(target)
-    plan = plan_from_roots(
-        lower_graph(graph(), describe_inputs(graph(), {}), Facts(), Options())[0]
-    )
-    text = str(emit_module(Storage(plan_kernels(plan, Options(chosen)), chosen, True, True)))
+    text = run_pipeline(request_for(graph(), target=chosen), emit_llvm).text
     listing = assembly(text, chosen.processor)
     later = {
         "sse4.1": r"\b(roundp|roundss|pblendv|blendv|pmov[sz]x|pmulld|pminsd|insertps|ptest)",

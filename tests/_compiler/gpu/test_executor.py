@@ -34,7 +34,7 @@ def placed(array):
 
 
 def module_of(model):
-    return model._latest.module
+    return model._variants.latest.module
 
 
 def test_tensors_cross_without_a_copy_and_results_stay_apart(monkeypatch):

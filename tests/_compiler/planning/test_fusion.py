@@ -10,8 +10,9 @@ from scipy.special import softmax
 from support import assert_same, graph_of, random
 
 import ge
+from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import Symbol, replace
-from ge._compiler.memory import ALIGNMENT, Lifetime, plan_offsets
+from ge._compiler.memory import Lifetime, plan_offsets
 from ge.es import all as es
 
 WEIGHT, BIAS = random(256, 256) / 16, random(256)

@@ -275,7 +275,8 @@ def test_a_saved_model_names_the_extra(tmp_path, monkeypatch):
 
 
 def test_it_is_imported_only_on_use():
-    code = "import sys, ge._api, ge._tools.atc.modes; assert 'ge.frontends.tensorflow' not in sys.modules"
+    code = "import sys, ge._api, ge.pyatc, ge._tools.atc.modes;"
+    code += "assert 'ge.frontends.tensorflow' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

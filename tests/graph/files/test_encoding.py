@@ -12,9 +12,10 @@ from ge.error import GeError, GraphError
 from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.graph import DataType
-from ge.graph.files import copy_graph, decode_graph, encode_graph
+from ge.graph.files import copy_graph, encode_graph
 from ge.graph.files.ports import port_attributes, slots_of, take_groups
 from ge.graph.files.schema import ModelDef
+from ge.graph.loading import decode_graph
 from ge.ops import DEFINITIONS
 
 

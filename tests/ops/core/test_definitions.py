@@ -11,6 +11,8 @@ from ge.error import GraphError, InputError, ShapeError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.ops import Float, Ints, Tensor, checked_index, compute, math, operator, require_equal
 
+pytestmark = pytest.mark.usefixtures("forget_extensions")
+
 
 def define_scale(factor):
     @operator()

@@ -8,6 +8,8 @@ import ge
 from ge.error import GraphError, InputError, ShapeError, UnsupportedError
 from ge.ops import Float, checked_index, compute, operator, reduce_over
 
+pytestmark = pytest.mark.usefixtures("forget_extensions")
+
 X = random(4, 4)
 
 

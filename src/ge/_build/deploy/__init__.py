@@ -4,36 +4,31 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ge._api import apply_passes
-from ge._compiler.memory import ALIGNMENT
-from ge._build.road import extras_of
-from ge._compiler.options import Options
-from ge._build.pipeline import compile_graph
-from ge._build.deploy.checksum import weights_checksum
-from ge._build.deploy.header import Layout, model_header
-from ge.error import InputError, UnsupportedError
-from ge._runtime.executable import Compiled, Facts
-from ge._runtime.extended import Variables, described
-from ge._runtime.signature import TensorInfo
+from ge._base.arrays import ALIGNMENT
 from ge._base.files import make_folder, together, write_pieces
-from ge.graph import Graph
-from ge._compiler.loops.tensor import NotConstantError
-from ge._base.types import Array
 from ge._base.native import RUNTIME_HEADER
 from ge._base.paths import path_of
+from ge._build.deploy.checksum import weights_checksum
+from ge._build.deploy.header import Layout, model_header
+from ge._compiler.loops.tensor import NotConstantError
+from ge._compiler.options import Options
+from ge._runtime.executable import Compiled
+from ge._runtime.extras import Variables
+from ge._runtime.om.offline import OfflineModel
+from ge.error import InputError, UnsupportedError
 
 _OUR_NAMES = ("ge", "ge_runtime")
 _BLANK_STAMP = "DIGEST0OF0ITS0CODE"
 
 
 def emit_c(
-    graph: Graph,
-    inputs: Sequence[TensorInfo],
+    build: Callable[[Options], OfflineModel],
     options: Options,
     folder: Path,
     name: str,
@@ -41,16 +36,22 @@ def emit_c(
 ) -> list[Path]:
     """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths.
 
-    A caller that keeps `shared` variables itself gets their new values as further outputs.
+    `build` compiles the model. A caller that keeps `shared` variables itself gets their new
+    values as further outputs.
     """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in _OUR_NAMES:
         raise InputError(
             f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
             "\n  hint: --name gives it another"
         )
-    graph = apply_passes(graph, inputs, options)
-    compiled, variables = _compile(graph, inputs, options, name, shared or Variables())
-    output_count = len(compiled.outputs if shared else graph.outputs())
+    try:
+        offline = build(replace(options, c_prefix=_prefix(name)))
+    except NotConstantError as error:
+        problem = f"a C program cannot compile at its first run, but {error}"
+        raise UnsupportedError(problem) from None
+    compiled, inputs = _for_c(offline), offline.inputs
+    variables = offline.extras.held(shared or Variables()) if offline.extras else {}
+    output_count = len(compiled.outputs if shared else offline.outputs)
     for info in compiled.outputs[output_count:]:
         if info not in compiled.inputs[len(inputs) :]:
             problem = "needs a first value, and must keep its shape and type, in a C program"
@@ -95,24 +96,13 @@ def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
     return code.replace(_prefix(name).encode(), prefix.encode()), prefix
 
 
-def _compile(
-    graph: Graph, inputs: Sequence[TensorInfo], options: Options, name: str, shared: Variables
-) -> tuple[Compiled, dict[str, Array]]:
-    """With no compiler at hand, one piece of code must serve every run."""
-    for info in (info for info in inputs if info.shape is None):
+def _for_c(offline: OfflineModel) -> Compiled:
+    """A C program has no compiler and no Python, so one piece of code must do all of every run."""
+    for info in (info for info in offline.inputs if info.shape is None):
         raise UnsupportedError(f'a C program needs the rank of input "{info.name}": give its shape')
-    extras = extras_of(graph, inputs)
-    if extras and extras.references:
+    if offline.extras and offline.extras.references:
         raise UnsupportedError("a C program cannot have RefData inputs: use variables")
-    variables = extras.held(shared) if extras else {}
-    try:
-        compiled = compile_graph(
-            graph, [*inputs, *described(variables)], Facts(), options, _prefix(name)
-        )
-    except NotConstantError as error:
-        raise UnsupportedError(
-            f"a C program cannot compile at its first run, but {error}"
-        ) from None
-    for call in compiled.binary.host_calls:
+    assert offline.compiled
+    for call in offline.compiled.binary.host_calls:
         raise UnsupportedError(f"{call['title']}: it runs Python, which a C program cannot")
-    return compiled, variables
+    return offline.compiled

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ge._runtime.context import FAILURE_VALUES, INTERFACE
-from ge._runtime.target import TARGETS
 from ge._runtime.executable import Compiled
 from ge._runtime.signature import TensorInfo
+from ge._runtime.target import TARGETS
 
 _PLAIN = frozenset((string.ascii_letters + string.digits + " _.,:;-+/=()[]<>").encode())
 _UNKNOWN_TO_COMPILERS = {"cx16", "f16c", "lzcnt", "movbe", "sahf"}  # they come with the others

@@ -9,19 +9,19 @@ from collections.abc import Mapping
 from importlib.resources import files
 from string import Template
 
-from ge._runtime.om.offline import OfflineModel
+from ge._build.page.report import make_report
+from ge._build.request import Request
 from ge._runtime.profile import Profile
 from ge._runtime.variants import Code
-from ge._build.page.report import make_report
 
 
 def render_page(
-    offline: OfflineModel, code: Code, sizes: Mapping[str, int], profile: Profile | None
+    request: Request, code: Code, sizes: Mapping[str, int], profile: Profile | None
 ) -> str:
     page, style, script = (
         (files(__name__) / f"page.{suffix}").read_text("utf-8") for suffix in ("html", "css", "js")
     )
     # Without a "<", no name from the model can end the element that holds the data.
-    data = json.dumps(make_report(offline, code, sizes, profile)).replace("<", "\\u003c")
+    data = json.dumps(make_report(request, code, sizes, profile)).replace("<", "\\u003c")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Template(page).substitute(style=style, script=script, digest=digest, data=data)

@@ -7,7 +7,8 @@ import statistics
 from collections.abc import Container, Mapping, Sequence
 
 from ge.graph import Graph, Node
-from ge.graph.graph import OUTPUT_TYPE, in_dependency_order
+from ge.graph.names import OUTPUT_TYPE
+from ge.graph.node import in_dependency_order
 
 _WIDEST_ROW = 3
 _ROWS_PER_COLUMN = 28

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ge._base.symbolic import Size
 from ge._compiler.cpu.emit.kernels import emit_kernel
-from ge._compiler.cpu.generate import emit_module
+from ge._compiler.cpu.generate import Emitted
 from ge._compiler.cpu.launches import Launch
-from ge._runtime.llvm import assembly
-from ge._compiler.cpu.storage import Block, Storage, Transfer
 from ge._compiler.gpu.generate import Module
+from ge._compiler.loops.kernels import Kernel
+from ge._compiler.loops.stages import Stage
 from ge._compiler.memory import times_of_use
 from ge._compiler.streams import Fork
-from ge._compiler.options import Options
-from ge._compiler.loops.kernels import Kernel, Plan
-from ge._compiler.loops.stages import Stage
-from ge._base.symbolic import Size
+from ge._runtime.llvm import assembly
 
 
 class Tenant(NamedTuple):
@@ -62,12 +60,11 @@ def gpu_listings(module: Module) -> Listings:
     return listings
 
 
-def cpu_listings(plan: Plan, options: Options) -> Listings:
-    storage = Storage(plan, options.target, options.streams, options.reuse_memory)
-    module, listings = emit_module(storage), Listings("Assembly")
+def cpu_listings(emitted: Emitted) -> Listings:
+    (storage, module, text), listings = emitted, Listings("Assembly")
     calls = {x.name: re.findall(r"@(\w+)", str(x))[1:] for x in module.functions}
-    bodies = _functions(assembly(str(module), options.target.processor), calls)
-    for launch in _launches(storage.model):
+    bodies = _functions(assembly(text, storage.target.processor), calls)
+    for launch in storage.model.launches():
         reached = [module.once(emit_kernel, launch.schedule).function.name]
         for name in reached:
             reached += [x for x in dict.fromkeys(calls[name]) if x in bodies and x not in reached]
@@ -76,14 +73,6 @@ def cpu_listings(plan: Plan, options: Options) -> Listings:
         listings.texts |= {name: bodies.get(name, "") for name in reached}
     listings.add_steps(storage.model.steps, storage.model.arena_offsets)
     return listings
-
-
-def _launches(block: Block) -> Iterator[Launch]:
-    for step in block.steps:
-        if isinstance(step, Transfer):
-            yield from (launch for inner in step.blocks for launch in _launches(inner))
-        else:
-            yield from step.launches if isinstance(step, Fork) else [step]
 
 
 def _functions(text: str, names: Mapping[str, object]) -> dict[str, str]:

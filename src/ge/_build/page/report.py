@@ -3,42 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from ge._compiler.memory import stored_bytes
+from ge._base.symbolic import Size, estimate, keeping_recent, substitute
+from ge._build.page import drawing
+from ge._build.page.listings import Listings, cpu_listings, gpu_listings
+from ge._build.pipeline import run_pipeline
+from ge._build.request import Request
+from ge._compiler import printing
+from ge._compiler.cpu.generate import emit_llvm
 from ge._compiler.explanation import describe_kernels
-from ge._build.road import graph_of
-from ge._compiler.options import Options
-from ge._build.pipeline import lower_graph, plan_kernels
+from ge._compiler.gpu.generate import DeviceCode
+from ge._compiler.loops.kernels import Kernel
+from ge._compiler.memory import stored_bytes
 from ge._runtime.executable import Compiled
-from ge._runtime.om.offline import OfflineModel
 from ge._runtime.profile import Profile
 from ge._runtime.signature import KernelInfo
 from ge._runtime.variants import Code
 from ge.graph import Graph
-from ge._compiler.loops.kernels import Kernel
-from ge._compiler.loops.roots import plan_from_roots
-from ge._compiler import printing as formulas
-from ge._build.page import drawing
-from ge._build.page.listings import Listings, cpu_listings, gpu_listings
-from ge._base.symbolic import Size, estimate, keeping_recent, substitute
 
 
 @keeping_recent()
 def make_report(
-    offline: OfflineModel, code: Code, sizes: Mapping[str, int], profile: Profile | None
+    request: Request, code: Code, sizes: Mapping[str, int], profile: Profile | None
 ) -> dict[str, Any]:
-    graph, notes, target = graph_of(offline), [], "cuda"
+    graph, notes, target = request.source.graph, [], "cuda"
     if isinstance(code, Compiled):
-        options = Options.of(offline.options)
-        program, _ = lower_graph(graph, code.inputs, code.facts, options)
-        plan, target = plan_kernels(plan_from_roots(program), options), options.target.name
-        listings, infos = cpu_listings(plan, options), describe_kernels(plan, "cpu")
+        emitted = run_pipeline(replace(request, inputs=code.inputs, facts=code.facts), emit_llvm)
+        plan, target = emitted.storage.model.plan, request.options.target.name
+        listings, infos = cpu_listings(emitted), describe_kernels(plan, "cpu")
         if infos != code.kernels:
             profile = None
             notes.append("The file's code is another release's: this is what this one makes.")
     else:
+        assert isinstance(code, DeviceCode)
         plan, listings, infos = code.module.plan, gpu_listings(code.module), code.kernels
 
     def value(size: Size) -> int:
@@ -58,7 +57,7 @@ def make_report(
     for number, reader, reason in _neighbours(numbers):
         kernels[number]["readers"].append([reader, reason])
     return {
-        "name": offline.name,
+        "name": graph.name,
         "target": target,
         "notes": notes,
         "signature": [list(map(str, each)) for each in (code.inputs, code.outputs)],
@@ -81,11 +80,11 @@ def _flattened(infos: Sequence[KernelInfo], depth: int = 0) -> Iterator[tuple[in
 
 
 def _described(kernel: Kernel, listings: Listings, value: Callable[[Size], int]) -> dict[str, Any]:
-    names, launch = formulas.Names(), listings.launches.get(kernel)
-    stages = [] if kernel.call else list(formulas.stage_lines(kernel, names))
+    names, launch = printing.Names(), listings.launches.get(kernel)
+    stages = [] if kernel.call else list(printing.stage_lines(kernel, names))
     return {
-        "formulas": "\n".join([*formulas.legend_lines(names, kernel), *stages]),
-        "loops": "\n".join(formulas.loop_lines(launch, names)) if launch else "",
+        "formulas": "\n".join([*printing.legend_lines(names, kernel.axes), *stages]),
+        "loops": "\n".join(printing.loop_lines(launch, names)) if launch else "",
         "code": listings.code.get(kernel, []),
         "operations": value(kernel.operations),
         "bytes": value(kernel.traffic),

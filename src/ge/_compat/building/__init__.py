@@ -3,14 +3,12 @@
 from ge._compat.building.bundles import build_bundle
 from ge._compat.building.errors import coded, failing_as
 from ge._compat.building.keys import KEYS, Key, Treatment, find_key
-from ge._compat.building.notices import OptionWarning
 from ge._compat.building.settings import Settings
 from ge._compat.building.steps import build_offline, offline_path, prepare
 
 __all__ = [
     "KEYS",
     "Key",
-    "OptionWarning",
     "Settings",
     "Treatment",
     "build_bundle",

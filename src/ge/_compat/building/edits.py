@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ge._base.types import FLOATS
-from ge._build.pipeline import output_names
+from ge._build.inputs import output_names
 from ge._compat.building.naming import find_inputs, find_tensor, is_imported, tensors_by_name
 from ge.error import InputError
 from ge.graph import DataType, Format, Graph, Node
-from ge.graph.graph import OUTPUT_TYPE, in_dependency_order
-from ge.graph.node import Endpoint, InputPort
+from ge.graph.names import OUTPUT_TYPE
+from ge.graph.node import Endpoint, InputPort, in_dependency_order
 from ge.ops.core import state
 
 

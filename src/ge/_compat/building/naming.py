@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ge._base.spelling import suggestion
 from ge.error import InputError
 from ge.graph import Graph, Node
-from ge.graph.graph import SOURCE_PORTS, SOURCE_TENSORS
+from ge.graph.names import SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.node import Endpoint
 
 

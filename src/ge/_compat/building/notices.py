@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 
-from ge._compiler.options import OptionWarning as OptionWarning
+from ge.building import OptionWarning
 
 _USERS_LINE = 4  # here, `Settings.parse`, the function of GE's API, its caller
 _noted: set[str] = set()

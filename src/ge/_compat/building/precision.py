@@ -8,7 +8,8 @@ from collections.abc import Collection
 from ge._base.spelling import suggestion
 from ge.error import InputError
 from ge.graph import Graph, Node
-from ge.graph.graph import INPUT_TYPES, in_dependency_order
+from ge.graph.names import INPUT_TYPES
+from ge.graph.node import in_dependency_order
 from ge.ops import DEFINITIONS
 from ge.ops.core.application import ROUNDS_TO_FLOAT16
 

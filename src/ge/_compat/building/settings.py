@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from ge._base.spelling import suggestion
 from ge._compat.building.keys import KEYS_BY_NAME, Key, Treatment, find_key
@@ -112,11 +112,8 @@ class Settings:
             fusion=self.oo_level != "O1",
             reuse_memory=not self.disable_reuse_memory,
             passes=PassOptions(switches, bool(self.export_compile_stat), texts),
+            cache_folder=Path(folder) if (folder := self.graph_compiler_cache_dir) else None,
         )
-
-    @property
-    def cache_folder(self) -> Path | None:
-        return Path(self.graph_compiler_cache_dir) if self.graph_compiler_cache_dir else None
 
     @property
     def forces_float16(self) -> bool:
@@ -132,6 +129,11 @@ class Settings:
     def report(self, level: Literal["debug", "info"], text: str) -> None:
         if self.log in (level, "debug"):
             print(f"[{level.upper()}] GE: {text}", file=sys.stderr)
+
+
+class Process:
+    settings: ClassVar[Settings | None] = None
+    """What `ge_initialize` was given, or None outside of it and `ge_finalize`."""
 
 
 def _read(key: Key, name: str, text: str) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ge._api import describe_inputs
+from ge._build.inputs import describe_inputs
 from ge._compat.building.naming import find_inputs
 from ge._compat.building.settings import GEAR_FLAGS, Settings
 from ge._compat.building.values import Gears, Range, Size

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ge._api import compile_offline
+from ge._api import build
 from ge._base.paths import path_of
 from ge._build.inputs import bound_by
 from ge._compat.building import edits, precision
@@ -59,9 +59,7 @@ def build_offline(
     graph, inputs, own_limits = prepare(graph, settings)
     chip = settings.given.get("soc_version")
     recorded = {**({"requested_soc_version": chip} if chip else {}), **(metadata or {})}
-    model = compile_offline(
-        graph, inputs, settings.options, limits or own_limits, recorded, None, settings.cache_folder
-    )
+    model = build(graph, inputs, settings.options, None, limits or own_limits, recorded)
     report_build(settings, graph, inputs, started)
     if model.compiled:
         settings.report("debug", model.compiled.explanation)

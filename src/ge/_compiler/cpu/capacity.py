@@ -1,79 +1,70 @@
-"""What one kernel can hold: all that fusion needs to know of a device."""
+"""What one kernel can hold on a CPU: a tile must fit the cache, and all threads need tiles."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
-from typing import Protocol
 
 from ge._base.symbolic import estimate, product
 from ge._compiler.loops.kernels import Contraction, Kernel
 from ge._compiler.loops.stages import Stage
-from ge._compiler.loops.values import Source
+from ge._compiler.planning.fusion_rules import Join, is_small, size_of
+from ge._compiler.planning.rules import Rule
 
-SMALL_WORK = 2**16  # below this a kernel runs on one thread, out of the cache, however it is cut
 _ENOUGH_TILES = 8
 _ROWS_PER_TILE = 8
-_TERMS_PER_ELEMENT = 8  # a product's terms are this much cheaper than other stages' elements
 
 
-class Capacity(Protocol):
-    @property
-    def parts(self) -> int:
-        """A long reduction with fewer results than this is cut into chunks."""
-
-    def objection(self, joined: Kernel, kernel: Kernel, added: Stage) -> str:
-        """Why `added` should not join `kernel` to make `joined`, if there is a reason."""
-
-    def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
-        """Whether two kernels whose products have one left operand should become one."""
+def a_joint_kernel_would_have_too_few_tiles_to_share_among_threads(join: Join) -> bool:
+    enough = _ENOUGH_TILES if join.coarsens_tiles else min(_ENOUGH_TILES, size_of(join.stage))
+    return _tiles(join) < enough and not is_small(join.joined)
 
 
-@dataclass(frozen=True)
+def one_tile_of_a_joint_kernel_would_not_fit_the_cache(join: Join) -> bool:
+    sizes = (join.joined.private_size(x) * x.storage_type.itemsize for x in _cut_anew(join))
+    return any(estimate(size) > join.options.target.level_2_bytes // 4 for size in sizes)
+
+
+def a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product(join: Join) -> bool:
+    return any(not {*x.batch, *x.rows} <= set(join.joined.axes[x]) for x in _products(join))
+
+
+def a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache(join: Join) -> bool:
+    """A tile that spans a product's columns reads all of its right operand."""
+    room = join.options.target.level_2_bytes // 2
+    return any(estimate(x.right_bytes) > room for x in _spanning_columns(join))
+
+
+def a_joint_kernel_would_have_too_few_rows_to_share_among_threads(join: Join) -> bool:
+    return _tiles(join) < _ENOUGH_TILES * _ROWS_PER_TILE and bool(_spanning_columns(join))
+
+
+def _tiles(join: Join) -> int:
+    """The most that the joint kernel could be cut into."""
+    return estimate(product(join.joined.shared))
+
+
+def _cut_anew(join: Join) -> list[Stage]:
+    """The stages whose tiles the join changes. For a small kernel that does not matter."""
+    if is_small(join.joined):
+        return []
+    return list(join.joined.axes) if join.coarsens_tiles else [join.stage]
+
+
+def _products(join: Join) -> list[Contraction]:
+    return [stage for stage in _cut_anew(join) if isinstance(stage, Contraction)]
+
+
+def _spanning_columns(join: Join) -> list[Contraction]:
+    return [x for x in _products(join) if x.column not in join.joined.axes[x]]
+
+
 class CacheCapacity:
-    """A CPU's: a tile must fit the cache, and there must be tiles for all threads."""
-
-    cache_bytes: int  # of the largest cache that a thread has to itself
-    parts: int = 16
+    parts = 16
+    rules: tuple[Rule[Join], ...] = (
+        a_joint_kernel_would_have_too_few_tiles_to_share_among_threads,
+        one_tile_of_a_joint_kernel_would_not_fit_the_cache,
+        a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product,
+        a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache,
+        a_joint_kernel_would_have_too_few_rows_to_share_among_threads,
+    )
 
     def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
         return True
-
-    def objection(self, joined: Kernel, kernel: Kernel, added: Stage) -> str:
-        if is_small(joined):
-            return ""
-        tiles, narrowed = estimate(product(joined.shared)), len(joined.shared) < len(kernel.shared)
-        if tiles < min(_ENOUGH_TILES, size_of(added)) or (narrowed and tiles < _ENOUGH_TILES):
-            return "a joint kernel would have too few tiles to share among threads"
-        for stage in joined.axes if narrowed else [added]:
-            tile_bytes = estimate(joined.private_size(stage)) * stage.storage_type.itemsize
-            if tile_bytes > self.cache_bytes // 4:
-                return "one tile of a joint kernel would not fit the cache"
-            if isinstance(stage, Contraction) and (reason := self._spoils(joined, stage, tiles)):
-                return reason
-        return ""
-
-    def _spoils(self, kernel: Kernel, stage: Contraction, tiles: int) -> str:
-        """A product that spans its columns reads all of its right operand for each tile."""
-        shared = kernel.axes[stage]
-        if not set(shared) >= {*stage.batch, *stage.rows}:
-            return "a joint kernel would not be cut along the rows of its matrix product"
-        if stage.column in shared:
-            return ""
-        if estimate(stage.right_bytes) > self.cache_bytes // 2:
-            return "a joint kernel would stream a matrix that does not fit the cache"
-        if tiles < _ENOUGH_TILES * _ROWS_PER_TILE:
-            return "a joint kernel would have too few rows to share among threads"
-        return ""
-
-
-def size_of(source: Source) -> int:
-    return estimate(product(source.shape))
-
-
-def work_of(stage: Stage) -> int:
-    return estimate(stage.volume) // (_TERMS_PER_ELEMENT if isinstance(stage, Contraction) else 1)
-
-
-def is_small(kernel: Kernel) -> bool:
-    products = sum(work_of(stage) for stage in kernel.axes if isinstance(stage, Contraction))
-    return max(products, *map(work_of, kernel.axes)) <= SMALL_WORK

@@ -1,6 +1,8 @@
-"""The CPU back end from start to finish."""
+"""The CPU back end's three steps: from a plan to schedules, to LLVM's text, and to a binary."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from ge._base.concurrency import in_background
 from ge._compiler.cpu.builder import Module
@@ -9,27 +11,38 @@ from ge._compiler.cpu.emit.host import host_calls
 from ge._compiler.cpu.emit.pool import emit_pool, pool_code
 from ge._compiler.cpu.emit.routines import failures
 from ge._compiler.cpu.storage import Storage
+from ge._compiler.explanation import describe_kernels, explain, signature
 from ge._compiler.loops.kernels import Plan
+from ge._compiler.options import Options
 from ge._runtime.binary import Binary
+from ge._runtime.executable import Compiled
 from ge._runtime.llvm import object_code
-from ge._runtime.target import Target
 
 
-def emit_module(storage: Storage, prefix: str = "") -> Module:
-    emit_entry(module := Module(storage.target, prefix), storage)
-    if prefix:
+class Emitted(NamedTuple):
+    storage: Storage
+    module: Module
+    text: str
+
+
+def schedule_kernels(plan: Plan, options: Options) -> Storage:
+    return Storage(plan, options.target, options.streams, options.reuse_memory)
+
+
+def emit_llvm(storage: Storage, options: Options) -> Emitted:
+    emit_entry(module := Module(storage.target, options.c_prefix), storage)
+    if options.c_prefix:  # a C program has no other source for the thread pool's code
         emit_pool(module)
-    return module
+    return Emitted(storage, module, str(module))
 
 
-def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, prefix: str) -> Binary:
-    """With a `prefix` for its names, the code is for a C program, and has the pool's in it."""
-    storage = Storage(plan, target, streams, reuse_memory)
-    module = emit_module(storage, prefix)
-    # Neither LLVM nor NumPy's copying holds Python's lock.
-    code = in_background(object_code, str(module), target.processor)
+def make_binary(emitted: Emitted, options: Options) -> Compiled:
+    (storage, module, text), target = emitted, options.target
+    # These two overlap, since neither LLVM nor NumPy's copying holds Python's lock.
+    code = in_background(object_code, text, target.processor)
     weights, packings = storage.gather_weights()
-    return Binary(
+    plan = storage.model.plan
+    binary = Binary(
         code(),
         pool_code(target),
         target.name,
@@ -42,3 +55,4 @@ def generate(plan: Plan, target: Target, streams: bool, reuse_memory: bool, pref
         packings=packings,
         host_calls=tuple(module.once(host_calls)),
     )
+    return Compiled(binary, *signature(plan), describe_kernels(plan, "cpu"), explain(plan))

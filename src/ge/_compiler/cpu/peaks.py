@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import NamedTuple
 
+from ge._base.arrays import aligned_zeros
 from ge._base.types import FLOAT32
 from ge._compiler.cpu.builder import Function, Module
-from ge._compiler.memory import aligned_zeros
 from ge._runtime.llvm import Library, object_code
+from ge._runtime.profile import Peaks
 from ge._runtime.target import find_target
 
 _SUMS = 12  # enough to keep every multiplier busy
@@ -21,11 +21,6 @@ _PASSES = 2**23
 _READ_BYTES = 2**29  # by each thread in a round
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 2**14, 2**29
 _Probe = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
-
-
-class Peaks(NamedTuple):
-    gigaflops: float
-    gigabytes_per_second: float
 
 
 def measure_peaks(threads: int, footprint: int) -> Peaks:

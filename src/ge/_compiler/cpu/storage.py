@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ge._base.symbolic import Size, estimate, round_up, variables_of
+from ge._base.arrays import ALIGNMENT, aligned_zeros
+from ge._base.symbolic import Size, estimate, variables_of
 from ge._base.types import Array
 from ge._compiler.cpu.launches import LEAST_SHARED_CYCLES, Launch
 from ge._compiler.cpu.schedule.kernel import schedule_kernel
@@ -21,18 +23,13 @@ from ge._compiler.loops.kernels import Kernel, Plan
 from ge._compiler.loops.procedures import Script
 from ge._compiler.loops.stages import Constant, Stage
 from ge._compiler.loops.values import Source
-from ge._compiler.memory import (
-    ALIGNMENT,
-    Lifetime,
-    aligned_zeros,
-    plan_offsets,
-    stored_bytes,
-    times_of_use,
-)
+from ge._compiler.memory import Lifetime, plan_offsets, stored_bytes, times_of_use
 from ge._compiler.streams import Fork, with_forks
 from ge._runtime.binary import Packing
 from ge._runtime.context import Slot
 from ge._runtime.target import Target
+
+_OFFSET_BYTES = 8
 
 
 class Transfer(NamedTuple):
@@ -59,6 +56,14 @@ class Block:
     arena_bytes: Size
     slots: dict[Stage, int]
 
+    def launches(self) -> Iterator[Launch]:
+        """In running order, with those of its branches and loops."""
+        for step in self.steps:
+            if isinstance(step, Transfer):
+                yield from (launch for inner in step.blocks for launch in inner.launches())
+            else:
+                yield from step.launches if isinstance(step, Fork) else [step]
+
 
 class Storage:
     """A model's blocks, and what they share: the weights and the numbering of slots."""
@@ -72,13 +77,17 @@ class Storage:
         self.model = self._block(plan, is_nested=False)
         # In the order of first use, so that reading ahead finds what comes next.
         sizes = [math.prod(_stored_shape(x)) * x.storage_type.itemsize for x in self._constants]
-        ends = itertools.accumulate((estimate(round_up(n, ALIGNMENT)) for n in sizes), initial=0)
-        *starts, self._weight_bytes = ends
+        sizes.insert(0, _OFFSET_BYTES * len(sizes))  # the table, which `weights.py` describes
+        *starts, self._weight_bytes = itertools.accumulate(
+            -(-n // ALIGNMENT) * ALIGNMENT for n in sizes
+        )
+        self.weight_numbers: dict[Source, int] = {x: n for n, x in enumerate(self._constants)}
         self.weight_offsets: dict[Source, int] = dict(zip(self._constants, starts, strict=True))
 
     def gather_weights(self) -> tuple[Array, dict[tuple[int, int], Packing]]:
         """The block, and how to get back the arrays that it holds whole."""
         block, packings = aligned_zeros(self._weight_bytes), {}
+        np.ndarray(len(self._constants), np.int64, block)[:] = [*self.weight_offsets.values()]
         for constant in self._constants:
             offset, held = self.weight_offsets[constant], constant.storage_type
             view = np.ndarray(_stored_shape(constant), held, block, offset)

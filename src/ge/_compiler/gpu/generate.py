@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ge._base.symbolic import Size, Variable, estimate, variables_of
 from ge._base.types import INT32, INT64, DType
+from ge._compiler.explanation import describe_kernels, explain, signature
 from ge._compiler.gpu.emit.kernels import Emitted, emit_kernel
 from ge._compiler.gpu.schedule.blocks import PROCESSORS
 from ge._compiler.gpu.schedule.kernel import schedule_kernel
@@ -15,11 +16,13 @@ from ge._compiler.gpu.schedule.timing import nanoseconds
 from ge._compiler.gpu.widths import integers_of
 from ge._compiler.loops.calls import Call
 from ge._compiler.loops.kernels import Kernel, Plan
-from ge._compiler.loops.program import Requirement
+from ge._compiler.loops.requirements import Requirement
 from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Source
 from ge._compiler.memory import Lifetime, plan_offsets, stored_bytes, times_of_use
+from ge._compiler.options import Options
 from ge._compiler.streams import Fork, with_forks
+from ge._runtime.signature import KernelInfo, TensorInfo
 from ge.error import UnsupportedError
 
 
@@ -72,19 +75,36 @@ class Module:
     loose: Mapping[Source, DType]
 
 
-def refuse_calls(plan: Plan) -> None:
+@dataclass(frozen=True)
+class DeviceCode:
+    """What the compiler gives for a GPU. PyTorch is not imported until it is loaded."""
+
+    module: Module
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    kernels: tuple[KernelInfo, ...]
+    explanation: str
+
+
+def refuse_calls(plan: Plan, options: Options) -> Plan:
     """One error for all that has no formula."""
     if calls := [stage for stage in plan.stages if isinstance(stage, Call)]:
         lines = dict.fromkeys(f'\n  "{x.nodes[-1]}" needs a {x.callee.name}' for x in calls)
         raise UnsupportedError(
             f'device "cuda" cannot run this graph, but "cpu" can:{"".join(lines)}'
         )
+    return plan
 
 
-def generate(
-    plan: Plan, names: Sequence[str], streams: bool, reuse_memory: bool, tf32: bool
-) -> Module:
+def make_launches(plan: Plan, options: Options) -> DeviceCode:
+    kernels = describe_kernels(plan, "cuda")
+    names = [kernel.name.rpartition("_")[0] for kernel in kernels]
+    return DeviceCode(_module(plan, names, options), *signature(plan), kernels, explain(plan))
+
+
+def _module(plan: Plan, names: Sequence[str], options: Options) -> Module:
     """`names` has one for each kernel."""
+    streams, reuse_memory, tf32 = options.streams, options.reuse_memory, options.tf32
     measured: dict[Stage, list[Variable]] = {}
     for symbol, stage in plan.measured.items():
         measured.setdefault(stage, []).append(symbol)

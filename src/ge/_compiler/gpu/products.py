@@ -10,6 +10,7 @@ from ge._compiler.loops.evaluate import viewed
 from ge._compiler.loops.kernels import Contraction, Plan
 from ge._compiler.loops.stages import Constant, Stage, binding, indices_over
 from ge._compiler.loops.values import Load, Source, Value, rewrite
+from ge._compiler.options import Options
 
 _RESULTS_PER_PROCESSOR = 32 * 64
 _SHORTEST_CHUNK = 128
@@ -17,7 +18,7 @@ _MOST_CHUNKS = 8
 _COPIED_FROM_ROWS = 64
 
 
-def prepare_products(plan: Plan) -> Plan:
+def prepare_products(plan: Plan, options: Options) -> Plan:
     def prepare(stage: Stage) -> Stage:
         if isinstance(stage, Contraction) and stage.rows:
             return _split(_with_columns_adjacent(stage))

@@ -8,16 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ge._base.concurrency import cached_property
 from ge._base.symbolic import Shape
 from ge._base.types import BOOL, DType
 from ge._compiler.loops.stages import Stage, indices_over
 from ge._compiler.loops.values import Load, Source, Value, literal
-
-if TYPE_CHECKING:
-    from ge._compiler.loops.kernels import Plan
 
 
 class Form(NamedTuple):
@@ -46,7 +43,6 @@ class Callee:
     name: str
     parameters: Sequence[Parameter]
     results: Sequence[Form]
-    blocks: Sequence[Plan]  # the programs that it runs, if it is control flow
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ge._base.symbolic import Size, nonnegative
 from ge._base.types import BOOL, INT32
-from ge._compiler.loops.program import Requirement, current_program, escaped
+from ge._compiler.loops.program import current_program
+from ge._compiler.loops.requirements import Requirement, escaped
 from ge._compiler.loops.tensor import Tensor
 from ge._compiler.loops.values import size_test
 from ge.error import InputError

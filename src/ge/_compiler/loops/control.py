@@ -25,7 +25,8 @@ from ge._base.types import INT64, working_type
 from ge._compiler.loops.calls import Callee, Form, Parameter
 from ge._compiler.loops.decisions import DecidedInBranch, as_choice, decide
 from ge._compiler.loops.kernels import Plan
-from ge._compiler.loops.program import Origin, Program, Requirement, current_program, escaped
+from ge._compiler.loops.program import Origin, Program, current_program
+from ge._compiler.loops.requirements import Requirement, escaped
 from ge._compiler.loops.roots import plan_from_roots
 from ge._compiler.loops.stages import Constant, Measured, Stage
 from ge._compiler.loops.tensor import NotConstantError, Tensor, inputs_behind
@@ -36,12 +37,17 @@ Body: TypeAlias = Callable[..., Sequence[Tensor]]
 
 
 @dataclass(frozen=True, eq=False)
-class Branch(Callee):
+class ControlFlow(Callee):
+    blocks: Sequence[Plan]  # the programs that it runs
+
+
+@dataclass(frozen=True, eq=False)
+class Branch(ControlFlow):
     """Runs the block that its first argument, an int64, names; any other number means the last."""
 
 
 @dataclass(frozen=True, eq=False)
-class Repeat(Callee):
+class Repeat(ControlFlow):
     """Runs its block `count` times or, if `conditional`, until the first carried value is false.
 
     The leading parameters, outputs and results are the `carried` values. The block's other outputs

@@ -8,7 +8,8 @@ that finds the outcome for a call. Lowering then starts again, with one more ans
 from __future__ import annotations
 
 from ge._base.symbolic import Size, equality, is_negative, variables_of
-from ge._compiler.loops.program import Program, Requirement, current_program
+from ge._compiler.loops.program import Program, current_program
+from ge._compiler.loops.requirements import Requirement
 from ge._compiler.loops.stages import Measured
 from ge._compiler.loops.tensor import NotConstantError, Tensor, full
 from ge._compiler.loops.values import size_test, size_value

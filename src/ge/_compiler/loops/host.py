@@ -33,6 +33,6 @@ def call_host(
     sources = [argument.source for argument in arguments]
     title = f"{origin.title}, {origin.place}" if origin.place else origin.title
     callee = HostCall(
-        "call_to_python", [*map(Parameter.like, sources)], forms, (), handler, title, details
+        "call_to_python", [*map(Parameter.like, sources)], forms, handler, title, details
     )
     return [Tensor(result) for result in program.call(callee, sources, defined)]

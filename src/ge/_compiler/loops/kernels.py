@@ -8,7 +8,7 @@ from typing import cast
 
 from ge._base.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
 from ge._compiler.loops.calls import Call
-from ge._compiler.loops.program import Requirement
+from ge._compiler.loops.requirements import Requirement
 from ge._compiler.loops.stages import Measured, Reduction, Stage
 from ge._compiler.loops.values import Load, Source, Value, cost_of, loads_in, rewrite
 
@@ -43,6 +43,10 @@ class Contraction(Stage):
         left, right = rewrite(self.left, load=load), rewrite(self.right, load=load)
         assert isinstance(left, Load)
         return Contraction(self.shape, self.depths, left, right).named(self.nodes)
+
+
+class Partial(Stage):
+    """One result for each chunk of a reduction."""
 
 
 @dataclass(eq=False)
@@ -115,6 +119,7 @@ class Plan:
     requirements: Sequence[Requirement]
     kernels: Sequence[Kernel] = ()
     open_sizes: Mapping[Symbol, Size | None] = field(default_factory=dict)  # as in `Program`
+    output_names: Sequence[str] = ()  # a block's outputs have none
 
     @property
     def symbols(self) -> list[Symbol]:

@@ -191,7 +191,7 @@ class Procedure:
         body = mapped(self._open[0], lambda value: rewrite(value, load=read))
         forms = [Form(each.shape, each.dtype) for each in self._outputs]
         script = Script(
-            self._name, [*parameters.values()], forms, (),
+            self._name, [*parameters.values()], forms,
             self.tasks, self._outputs, self._scratch, body, steps * product(self.tasks),
         )  # fmt: skip
         return [Tensor(result) for result in current_program().call(script, [*parameters])]

@@ -12,24 +12,10 @@ from ge._base.symbolic import Shape, Size, Symbol, equality, nonnegative
 from ge._base.types import Array, DType
 from ge._compiler.loops.calls import Call, Callee, Result
 from ge._compiler.loops.folding import SMALL, fold
+from ge._compiler.loops.requirements import Requirement, escaped
 from ge._compiler.loops.stages import Constant, Input, Measured, Reduction, Stage
 from ge._compiler.loops.values import Load, Source, Value, next_serial
-from ge.error import GeError, ShapeError
-
-
-@dataclass(frozen=True)
-class Requirement:
-    """`margin >= 0`, checked at run time. `message` has a `{}` for each of `values`."""
-
-    margin: Size
-    message: str
-    values: Shape
-    kind: type[GeError] = ShapeError
-
-
-def escaped(text: str) -> str:
-    """The template of a message that is just this text."""
-    return text.replace("{", "{{").replace("}", "}}")
+from ge.error import ShapeError
 
 
 @dataclass(frozen=True)

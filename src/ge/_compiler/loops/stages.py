@@ -85,6 +85,7 @@ class Stage(Source):
         self.indices = indices_over(shape)
         self.reduced = indices_over(reduction.extents, len(shape)) if reduction else ()
         self.nodes: tuple[str, ...] = ()  # the names of the graph nodes that it came from
+        self.why_not_inlined = ""
         self.elements: tuple[Value, ...] | None = None  # known for shapes and their like
 
     @classmethod
@@ -99,7 +100,9 @@ class Stage(Source):
 
     def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
         """A new stage, with each load replaced by what `load` returns."""
-        return Stage(self.shape, rewrite(self.body, load=load), self.reduction).named(self.nodes)
+        stage = Stage(self.shape, rewrite(self.body, load=load), self.reduction)
+        stage.why_not_inlined = self.why_not_inlined
+        return stage.named(self.nodes)
 
     @cached_property
     def loads(self) -> list[Load]:

@@ -12,12 +12,13 @@ from ge._compiler.loops.calls import Opaque
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.loops.stages import Stage, binding, indices_over
 from ge._compiler.loops.values import Load, Source, Value, loads_in, rewrite
+from ge._compiler.options import Options
 from ge._compiler.planning.contractions import is_sum_of_products
 
 _LONGEST_VIEW_CHAIN = 4
 
 
-def order_axes(plan: Plan) -> Plan:
+def order_axes(plan: Plan, options: Options) -> Plan:
     pinned = plan.roots
     for stage in plan.stages:
         if isinstance(stage, Opaque):

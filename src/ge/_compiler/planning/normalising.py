@@ -10,10 +10,11 @@ from ge._base.symbolic import Shape, estimate, product, within
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.loops.stages import Stage, binding
 from ge._compiler.loops.values import Apply, Load, Source, Value, guard, literal, rewrite
+from ge._compiler.options import Options
 from ge._compiler.planning.contractions import contraction_operands
 
 
-def delay_normalisation(plan: Plan) -> Plan:
+def delay_normalisation(plan: Plan, options: Options) -> Plan:
     factors = {stage: found for stage in plan.stages if (found := _softmax_factors(stage))}
     if not factors:
         return plan

@@ -6,20 +6,20 @@ The chunks depend on the shape alone. Neither timing nor the number of threads c
 from __future__ import annotations
 
 from ge._base.symbolic import ceil_divide, estimate, flatten_index, product, stride_along
-from ge._compiler.loops.kernels import Contraction, Plan
+from ge._compiler.loops.kernels import Contraction, Partial, Plan
 from ge._compiler.loops.stages import Reduction, Stage, binding, indices_over
 from ge._compiler.loops.values import guard, rewrite
+from ge._compiler.options import Options
+from ge._compiler.planning.fusion_rules import Capacity
 
 _LEAST_VOLUME = 2**17
 _CHUNK_VOLUME = 2**14
 _STRIP = 1024  # results that lie side by side in the operand are best left to one thread
 
 
-class Partial(Stage):
-    """One result for each chunk of a reduction."""
+def split_reductions(plan: Plan, options: Options, capacity: Capacity) -> Plan:
+    enough_parts = capacity.parts
 
-
-def split_reductions(plan: Plan, enough_parts: int) -> Plan:
     def split(stage: Stage) -> Stage:
         return _split(stage, length) if (length := _chunk_length(stage, enough_parts)) else stage
 

@@ -17,7 +17,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ge._compiler.memory import ALIGNMENT, aligned_zeros
+from ge._base.arrays import ALIGNMENT, aligned_zeros
 from ge.error import FileError
 
 FORMAT_VERSION = 1

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ge._base.arrays import aligned_zeros
 from ge._base.files import make_folder, remove_afterwards, write_pieces
 from ge._base.neighbours import unclaimed
-from ge._compiler.memory import aligned_zeros
 from ge._runtime.om.container import Pieces, checksum, reading, unless_self_contained
 from ge.error import FileError
 
@@ -33,7 +33,7 @@ def write_separately(model: Path, pieces: Pieces, starts: Sequence[int]) -> list
     `starts` are those of the weights in the first piece.
     """
     block, *others = (memoryview(piece) for piece in pieces)
-    weights = [block[a:b] for a, b in itertools.pairwise([*starts, len(block)])]
+    weights = [block[a:b] for a, b in itertools.pairwise([0, *starts, len(block)])]
     named = [(f"weight_{_digest([x])}", x) for x in (*weights, *others) if x]
     for name, weight in dict(named).items():
         _write_shared(model, name, [weight], [model])

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ge._base.arrays import ALIGNMENT
 from ge._base.files import together, write_pieces, writing
 from ge._base.json_text import expect_form, parse_json
 from ge._base.paths import expect_name_for, link_chain, path_of
-from ge._compiler.memory import ALIGNMENT
 from ge._runtime.binary import Packing
 from ge._runtime.executable import Compiled
+from ge._runtime.extras import Extras
 from ge._runtime.limits import Limits
 from ge._runtime.om import container, manifest
 from ge._runtime.om.container import Container, Location, ModelType, Part, Pieces
@@ -67,6 +68,7 @@ class OfflineModel(_Saved):
     limits: Limits
     metadata: Mapping[str, Any]
     compiled: Compiled | None  # None if only a call shows enough to compile it
+    extras: Extras | None = None  # no file keeps them: they follow from the graph
 
     def tensor(self, position: int) -> Array:
         if not isinstance(kept := self.tensors[position], Packing):

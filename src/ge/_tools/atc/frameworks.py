@@ -13,7 +13,7 @@ from ge._compat.building.settings import Settings
 from ge.error import InputError, UnsupportedError
 from ge.frontends import is_ge_file, read_graph
 from ge.graph import Graph
-from ge.graph.files.air import load_graph
+from ge.graph.loading import load_graph
 from ge.ops.core.lowering import refuse_unsupported
 
 Check: TypeAlias = tuple[str, str, Callable[[], None]]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from ge import _api as api
+from ge._api import build
 from ge._base.paths import expect_name_for
-from ge._build.inputs import bound_by
+from ge._build.inputs import bound_by, describe_inputs
+from ge._compiler.driver import timed
 from ge._compiler.options import Options
 from ge._runtime.om.offline import expect_offline_name
 from ge._runtime.signature import TensorInfo
@@ -23,8 +25,9 @@ def to_offline_model(
 ) -> str:
     refuse_replacing(path, output := output or Path(f"{path.stem}.om"))
     expect_offline_name(output)
-    offline = api.compile_offline(*_read(path, shapes), options)
-    offline.save(output, external_weight)
+    offline = build(*_read(path, shapes), options)
+    with timed("save_model"):
+        offline.save(output, external_weight)
     code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"
     inputs = "".join(f"\n  input  {each}" for each in offline.inputs)
     return f"{output}: {code} for {options.target.name}{inputs}"
@@ -38,10 +41,18 @@ def to_c(
     if folder and not folder.is_dir():
         expect_name_for("a folder", folder)
     name = name or re.sub(r"^(?![A-Za-z])", "model_", re.sub(r"\W", "_", path.stem, flags=re.ASCII))
-    return "\n".join(map(str, emit_c(*_read(path, shapes), options, folder or Path(), name)))
+    return "\n".join(
+        map(str, emit_c(partial(build, *_read(path, shapes)), options, folder or Path(), name))
+    )
 
 
 def _read(path: Path, shapes: Sequence[str]) -> tuple[Graph, list[TensorInfo]]:
-    graph = read_graph(path, stated := parse_shapes(shapes))
-    inputs = api.describe_inputs(graph, stated)
-    return bound_by(graph, stated), inputs
+    with timed("read_model"):
+        graph = read_graph(path, stated := parse_shapes(shapes))
+    return bound_by(graph, stated), describe_inputs(graph, stated)
+
+
+def timings_text(seconds: Mapping[str, float]) -> str:
+    total = sum(seconds.values())
+    rows = [*seconds.items(), ("total", total)]
+    return "\n".join(f"{name:<22}{each:8.3f} s {each / total:6.0%}" for name, each in rows)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -95,8 +95,12 @@ def compile(
     winograd: Annotated[
         bool, typer.Option(help="Faster 3x3 convolutions, which round more.")
     ] = True,
+    timings: Annotated[
+        bool, typer.Option("--timings", help="Show the time of each step. It skips the cache.")
+    ] = False,
 ) -> None:
     """Compile a model to an .om file, or for a C program."""
+    from ge._compiler import driver
     from ge._compiler.options import Options
     from ge._tools.cli import compiling
     from ge.frontends import model_path
@@ -104,13 +108,16 @@ def compile(
     if emit == "c" and external_weight:
         raise InputError("--external-weight is for .om files")
     path, options = model_path(model), Options.of({"target": target, "winograd": winograd})
-    with _progress() as progress:
+    with _progress() as progress, ExitStack() as stack:
+        seconds = stack.enter_context(driver.timings()) if timings else {}
         progress(f"Compiling {path.name}")
         if emit == "c":
             told = compiling.to_c(path, shapes or [], options, output, name)
         else:
             told = compiling.to_offline_model(path, shapes or [], options, output, external_weight)
     print(told)
+    if timings:
+        print(compiling.timings_text(seconds))
 
 
 @app.command()

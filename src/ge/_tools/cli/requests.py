@@ -11,23 +11,25 @@ import os
 import shlex
 import subprocess
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ge import offline_compile
+from ge._api import build
 from ge._base.types import Array
 from ge._build.deploy import emit_c
 from ge._compat.building import Settings
 from ge._runtime.context import INTERFACE
-from ge._runtime.extended import Variables
+from ge._runtime.extras import Variables
 from ge._tools.cli.text import plain_warnings
 from ge.error import GeError, UnsupportedError
 from ge.graph import DataType, Format
-from ge.graph.files.air import load_graph
 from ge.graph.files.dumps import Detail, write_dumps
-from ge.graph.graph import DumpFormat
+from ge.graph.loading import load_graph
+from ge.graph.types import DumpFormat
 from ge.session.added_graph import AddedGraph
 
 _EXPORT = '#include "model.h"\nconst ge_program *ge_program_address = &model_program;\n'
@@ -65,7 +67,13 @@ def _load(folder: Path, request: dict[str, Any]) -> None:
     added = AddedGraph(load_graph(folder / "0.air"), settings, variables)
     inputs = added.inputs_for(None if fed is None else list(map(_stand_in, fed)))
     graph = added.labelled([Format(each[1]) for each in fed or ()])
-    emit_c(graph, inputs, settings.options, folder, "model", variables)
+    emit_c(
+        partial(build, graph, inputs, variables=variables),
+        settings.options,
+        folder,
+        "model",
+        variables,
+    )
     (folder / "export.c").write_text(_EXPORT, encoding="utf-8")
     linker = shlex.split(os.environ.get("CC") or "cc")
     try:

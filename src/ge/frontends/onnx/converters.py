@@ -16,7 +16,7 @@ from onnx import AttributeProto
 from ge._base.types import Array
 from ge.error import GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
-from ge.graph.graph import DEFAULT_OF
+from ge.graph.names import DEFAULT_OF
 
 Holder: TypeAlias = TensorHolder
 Ints: TypeAlias = Sequence[int]

@@ -21,7 +21,7 @@ from ge.frontends.onnx.plugins import apply_plugin
 from ge.frontends.onnx.protos import array_of, attribute_value, declaration, dense_array_of
 from ge.frontends.onnx.structure import check_names, weight_names
 from ge.graph import Graph, Tensor
-from ge.graph.graph import DEFAULT_OF, LOOSE_SYMBOLS, SOURCE_PORTS, SOURCE_TENSORS
+from ge.graph.names import DEFAULT_OF, LOOSE_SYMBOLS, SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.tensor_desc import UNKNOWN_DIM
 
 _FIRST_VERSION_WITH_DEFAULTS = 4  # before it, every initialiser had to be listed as an input

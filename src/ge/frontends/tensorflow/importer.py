@@ -18,7 +18,7 @@ from ge.frontends.tensorflow.schema import Message
 from ge.frontends.tensorflow.scope import Scope
 from ge.frontends.tensorflow.values import Value, describe
 from ge.graph import Graph, Tensor
-from ge.graph.graph import SOURCE_PORTS, SOURCE_TENSORS
+from ge.graph.names import SOURCE_PORTS, SOURCE_TENSORS
 from ge.graph.types import DataTypeLike
 
 

@@ -1,7 +1,6 @@
 """Graphs in GE's protobuf schema: as bytes, as .air files and as text dumps."""
 
 from ge.graph.files.copying import copy_graph
-from ge.graph.files.decoding import decode_graph
 from ge.graph.files.encoding import encode_graph
 
-__all__ = ["copy_graph", "decode_graph", "encode_graph"]
+__all__ = ["copy_graph", "encode_graph"]

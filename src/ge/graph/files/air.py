@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from google.protobuf import text_format
 
@@ -19,8 +20,12 @@ from ge.graph.files.reading import Reader
 from ge.graph.files.schema import GraphDef, Message, ModelDef
 from ge.graph.files.weight_folder import WeightFolder
 from ge.graph.files.writing import Writer
-from ge.graph.graph import Graph, in_dependency_order
+from ge.graph.node import in_dependency_order
 from ge.graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
+
 
 MOST_INLINE_BYTES = 2**31 - 2**27  # of weights; the rest of protobuf's 2 GB is for the nodes
 OM_MAGIC = b"IMOD"
@@ -47,11 +52,10 @@ def _size(value: object) -> int:
     return 0
 
 
-def load_graph(path: Path) -> Graph:
-    """The graph of an .air file or of a text dump, with its weights."""
+def read_air(path: Path, new_graph: Callable[[str], Graph]) -> Graph:
     model = read_model(path)
     with errors_of(path):
-        graph = Decoder(Reader(), path).model(model)
+        graph = Decoder(new_graph, Reader(), path).model(model)
         in_dependency_order(graph.get_all_nodes())  # refuses cycles
     return graph
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from ge.graph.graph import Graph
+from typing import TYPE_CHECKING
+
 from ge.graph.node import Endpoint, InputPort, Node, OutputPort
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
 
 
 def copy_graph(root: Graph) -> Graph:
     """New graphs, nodes and descriptions. The values of attributes, tensors too, are shared."""
-    graphs = {graph: Graph(graph.name) for graph in all_graphs(root)}
+    graphs = {graph: type(graph)(graph.name) for graph in all_graphs(root)}
     nodes = {
         node: Node.create(node.name, node.type, [], [], node.place)
         for graph in graphs

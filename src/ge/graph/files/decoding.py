@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import DecodeError
 
@@ -22,24 +22,21 @@ from ge.graph.files.conventions import (
 )
 from ge.graph.files.encoding import parent_offset
 from ge.graph.files.ports import groups_by_position, take_groups
-from ge.graph.files.reading import Fetch, Reader, extras_of
+from ge.graph.files.reading import Reader, extras_of
 from ge.graph.files.schema import Message, ModelDef
-from ge.graph.graph import (
+from ge.graph.names import (
     DEFAULT_OF,
     EXACT_LITERAL,
     INPUT_TYPES,
     OUTPUT_TYPE,
     SOURCE_PORTS,
     SOURCE_TENSORS,
-    Graph,
 )
 from ge.graph.node import Endpoint, Node
 from ge.graph.tensor import Tensor
 
-
-def decode_graph(data: bytes | memoryview, fetch: Fetch | None = None) -> Graph:
-    """The graph of a `ModelDef`. `fetch` gives the bytes that were set aside under a number."""
-    return Decoder(Reader(fetch)).model(parse_model(data))
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
 
 
 def parse_model(data: bytes | memoryview) -> Message:
@@ -70,6 +67,7 @@ def reading_of(place: str) -> Iterator[None]:
 
 @dataclass
 class Decoder:
+    new_graph: Callable[[str], Graph]  # `Graph` itself, whose module imports this one
     reader: Reader
     path: Path | None = None  # of the file, beside which external weights may lie
 
@@ -99,7 +97,7 @@ class Decoder:
 
     def _graph(self, source: Message, by_position: bool) -> Graph:
         with reading_of(f'graph "{source.name}"'):
-            graph = Graph(extras_of(source).get("name", source.name))
+            graph = self.new_graph(extras_of(source).get("name", source.name))
             graph.attributes = self.reader.attributes(source, without=EXTRAS)
             graph.attributes |= conventions.other_fields(source, (12,))
         for op in source.op:

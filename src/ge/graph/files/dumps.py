@@ -7,6 +7,7 @@ import os
 import re
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from google.protobuf import text_format
 
@@ -17,7 +18,11 @@ from ge.graph.files.encoding import Encoder, with_files_read
 from ge.graph.files.readable import readable_text
 from ge.graph.files.schema import Message
 from ge.graph.files.writing import Writer
-from ge.graph.graph import DumpFormat, Graph
+from ge.graph.types import DumpFormat
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
+
 
 _FILE_NAMES = {
     DumpFormat.kOnnx: "ge_onnx_{}.pbtxt",

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import EncodeError
 
@@ -18,9 +18,13 @@ from ge.graph.files.ports import port_attributes, prototype_of
 from ge.graph.files.schema import Message, ModelDef, OpDef, TensorDescriptor
 from ge.graph.files.weights import file_constant
 from ge.graph.files.writing import SetAside, Writer
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, Graph
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Node
 from ge.graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
+
 
 _ABSENT = TensorDescriptor(layout="FORMAT_RESERVED")  # of an optional input that is left out
 _LIST_FIELDS = {"ListFloat": "f", "ListBool": "b", "ListString": "s", "ListType": "dt"}
@@ -36,6 +40,15 @@ def encode_graph(
     """
     encoder = Encoder(Writer(viewable=True, set_aside=set_aside))
     return serialised(encoder.model(with_files_read(graph), attributes or {}))
+
+
+def without_labels(encoded: bytes) -> bytes:
+    """An encoded graph without the model's attributes, or the places where its nodes were built."""
+    model = ModelDef.FromString(encoded)
+    model.ClearField("attr")
+    for op in (op for graph in model.graph for op in graph.op):
+        op.attr.pop(conventions.PLACE, None)
+    return serialised(model)
 
 
 def serialised(model: Message) -> bytes:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from typing import TYPE_CHECKING
 
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, Graph
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.node import Endpoint, InputPort, Node
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
 
 
 def is_hiai(root_attributes: Container[str]) -> bool:

@@ -9,7 +9,7 @@ from onnx import helper
 from ge.graph.files.conventions import EXTRAS
 from ge.graph.files.reading import shape_of, type_of
 from ge.graph.files.schema import LIST_FIELDS, Message
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.types import DataType
 
 _SCALARS = ("s", "i", "f", "b", "dt")

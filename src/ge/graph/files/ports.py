@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ge.graph.files.conventions import names_in
+from ge.graph.registry import find_definition
 
 if TYPE_CHECKING:
     from ge.graph.prototype import Prototype, Slot
@@ -16,9 +17,6 @@ Side: TypeAlias = Literal["input", "output", "subgraph"]
 
 
 def prototype_of(op_type: str) -> Prototype | None:
-    # Files leave to the operator registry what it knows, so this one import points upwards.
-    from ge.ops import find_definition
-
     return definition.prototype if (definition := find_definition(op_type)) else None
 
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ge.error import DataTypeError, GraphError
 from ge.graph.files.conventions import KERNEL_NAME
 from ge.graph.files.copying import all_graphs
 from ge.graph.files.ports import port_names, prototype_of
-from ge.graph.graph import OUTPUT_TYPE, Graph, in_dependency_order
-from ge.graph.node import Endpoint, Node
+from ge.graph.names import OUTPUT_TYPE
+from ge.graph.node import Endpoint, Node, in_dependency_order
 from ge.graph.tensor import Tensor
 from ge.graph.types import DataType
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
+
 
 _ELEMENTS_AT_EACH_END = 3
 

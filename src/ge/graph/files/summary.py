@@ -13,7 +13,7 @@ from ge.graph.files.conventions import CONSTANT_TYPES, text_of
 from ge.graph.files.decoding import reading_of
 from ge.graph.files.reading import extras_of, shape_of, type_of
 from ge.graph.files.schema import Message
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.tensor_desc import UNKNOWN_DIM_NUM
 
 

@@ -7,15 +7,18 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ge._base.files import make_folder, remove_afterwards, write_pieces
 from ge._base.neighbours import unclaimed
 from ge.error import DataTypeError
 from ge.graph.files.writing import raw_bytes
-from ge.graph.graph import Graph
 from ge.graph.node import Node
 from ge.graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from ge.graph.graph import Graph
+
 
 _NAME_TAG = b"\x0a"  # a ModelDef's first field
 

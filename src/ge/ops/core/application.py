@@ -14,11 +14,12 @@ from ge._base.symbolic import Size
 from ge._base.types import FLOAT16, FLOAT32, NARROW_FLOATS, SUPPORTED, DType
 from ge._compiler.loops.tensor import Tensor
 from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
-from ge.graph.graph import EXACT_LITERAL
+from ge.graph.names import EXACT_LITERAL
 from ge.graph.node import InputPort, Node
 from ge.graph.prototype import Arity
+from ge.graph.registry import DEFINITIONS, Definition
 from ge.graph.types import numpy_type
-from ge.ops.core.definition import DEFINITIONS, Definition, NeedsNode
+from ge.ops.core.definition import NeedsNode
 from ge.ops.core.dialects import check_ranks, variant_of
 from ge.ops.core.promotion import common_type
 from ge.ops.core.versions import check_version

@@ -12,28 +12,16 @@ import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Protocol, TypeAlias, TypeVar
 
 from ge import graph
 from ge._base import types
-from ge._base.discovery import load_operators
-from ge._base.types import DType
 from ge._compiler.loops.tensor import Tensor
 from ge.error import UnsupportedError
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE
 from ge.graph.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
+from ge.graph.registry import Definition, Effect, TypeRule, register
 from ge.ops.core.building import also_building
-
-
-@dataclass(frozen=True)
-class TypeRule:
-    """The types that an operator computes in. Any other becomes `fallback`, or is refused."""
-
-    description: str
-    allowed: frozenset[DType]
-    fallback: DType | None = None
 
 
 @dataclass(frozen=True)
@@ -61,32 +49,9 @@ class Subgraph(Protocol):
     def __call__(self, *inputs: Tensor) -> list[Tensor]: ...
 
 
-class Effect(Enum):
-    ASSIGNS = "its result becomes the value of the variable that its first input refers to"
-    DRAWS = "it advances the state of the random numbers"
-    COMMUNICATES = "something outside the model sees it run"
-    CHECKS = "it may end the run with an error"
-
-
 class NeedsNode:
     """A lowering that takes its node before its inputs."""
 
-
-@dataclass(frozen=True)
-class Definition:
-    prototype: Prototype
-    lower: Callable[..., Any] | None = None  # without one it can be built but not compiled
-    rule: TypeRule | None = None
-    promoted: frozenset[str] = frozenset()  # the inputs that `rule` governs
-    keeps_type: bool = False
-    effect: Effect | None = None
-    is_custom: bool = False  # a user's, which may be replaced
-    jumps: bool = False
-
-
-DEFINITIONS: dict[str, Definition] = {}
-BUILDER_TYPES = (*INPUT_TYPES, OUTPUT_TYPE, "Variable")
-"""Those of the nodes that need no definition."""
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
@@ -172,22 +137,6 @@ def expect_one_of(name: str, value: object, known: Collection[object]) -> None:
     """Refuse a value of the attribute `name` that is not implemented."""
     if value not in known:
         raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(map(repr, known))}")
-
-
-def register(definition: Definition) -> None:
-    """A notebook's cell may run twice, so a user's operator replaces an earlier one."""
-    name = definition.prototype.name
-    is_reserved = definition.is_custom and name in BUILDER_TYPES
-    if is_reserved or (name in DEFINITIONS and not DEFINITIONS[name].is_custom):
-        raise ValueError(f"operator {name} is already defined")
-    DEFINITIONS[name] = definition
-
-
-def find_definition(op_type: str) -> Definition | None:
-    """One that is not known may be in a plug-in."""
-    if op_type not in DEFINITIONS and op_type not in BUILDER_TYPES:
-        load_operators()
-    return DEFINITIONS.get(op_type)
 
 
 def slots(names: str) -> tuple[Slot, ...]:

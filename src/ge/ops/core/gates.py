@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 
 from ge._compiler.loops.tensor import Tensor
 from ge.error import GraphError, UnsupportedError
-from ge.graph.graph import in_dependency_order
-from ge.graph.node import Endpoint, Node
-from ge.ops.core.definition import Effect, operator
+from ge.graph.node import Endpoint, Node, in_dependency_order
+from ge.graph.registry import Effect
+from ge.ops.core.definition import operator
 from ge.ops.core.state import effects_of
 
 

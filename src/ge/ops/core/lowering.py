@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -17,13 +18,13 @@ from ge._compiler.loops.stages import Input
 from ge._compiler.loops.tensor import NotConstantError, Tensor, constant
 from ge.error import GeError, GraphError, UnsupportedError
 from ge.graph import Graph
-from ge.graph.graph import INPUT_TYPES, OUTPUT_TYPE, in_dependency_order
-from ge.graph.node import Endpoint, Node
+from ge.graph.names import INPUT_TYPES, OUTPUT_TYPE
+from ge.graph.node import Endpoint, Node, in_dependency_order
 from ge.graph.prototype import Arity
+from ge.graph.registry import BUILDER_TYPES, DEFINITIONS, Effect, find_definition
 from ge.graph.tensor_desc import UNKNOWN_DIM, Dimension
 from ge.ops.core import state
 from ge.ops.core.application import apply_definition, check_shape, check_type, expect_outputs
-from ge.ops.core.definition import BUILDER_TYPES, DEFINITIONS, Effect, find_definition
 from ge.ops.core.gates import Gate, gates_of, merged_condition
 
 
@@ -31,7 +32,11 @@ class Lowering:
     """The tensors at the outputs of the nodes that have been lowered so far."""
 
     def __init__(
-        self, program: Program | None = None, depth: int = 0, trace: list[Lowering] | None = None
+        self,
+        program: Program | None = None,
+        depth: int = 0,
+        trace: list[Lowering] | None = None,
+        place_of: Callable[[Node], str] = attrgetter("place"),
     ) -> None:
         """`trace` collects this lowering and those of the branches and bodies within it."""
         if depth > DEEPEST_NESTING:
@@ -40,9 +45,13 @@ class Lowering:
         self.results: MutableMapping[Node, list[Tensor]] = {}
         self.open_gates: frozenset[Gate] = frozenset()
         self._targets: dict[Node, str] = {}
-        self.trace = trace
+        self.trace, self.place_of = trace, place_of
         if trace is not None:
             trace.append(self)
+
+    def nested(self) -> Lowering:
+        """For a subgraph or a branch, into the current program."""
+        return Lowering(current_program(), self.depth + 1, self.trace, self.place_of)
 
     def add_input(self, node: Node, shape: Sequence[Dimension], dtype: DType) -> Input:
         """Give an input node its shape. An unknown size becomes a symbol of its own."""
@@ -83,7 +92,7 @@ class Lowering:
         refuse_unsupported(nodes)
         gates = gates_of(nodes, wanted, self.open_gates)
         for node in nodes:
-            with self.program.lowering(Origin(node.name, str(node), node.place)):
+            with self.program.lowering(Origin(node.name, str(node), self.place_of(node))):
                 if node in gates:
                     if state.must_run(node):
                         self._check_behind(node, gates[node])
@@ -149,7 +158,7 @@ class Lowering:
 
     def _through(self, gate: Gate) -> Lowering:
         """The lowering of what lies behind a gate, within the current branch."""
-        inner = Lowering(current_program(), self.depth + 1, self.trace)
+        inner = self.nested()
         inner.results = ChainMap({}, self.results)
         inner.open_gates = self.open_gates | {gate}
         return inner
@@ -163,7 +172,7 @@ class Lowering:
         for (group, source), operand in zip(ports, operands, strict=True):
             name = group.ljust(max(len(group) for group, _ in ports))
             lines.append(f"{name}  {operand.ljust(max(map(len, operands)))}  from {source.node}")
-        lines += filter(None, [node.place, *getattr(error, "__notes__", ())])
+        lines += filter(None, [self.place_of(node), *getattr(error, "__notes__", ())])
         located = type(error)("\n  ".join(lines))
         vars(located).update({k: v for k, v in vars(error).items() if k != "__notes__"})
         return located
@@ -177,7 +186,7 @@ class _Subgraph:
         if len(inputs) < self.input_count:  # as in GE, it need not take the last ones
             problem = f"takes {self.input_count} inputs but gets {len(inputs)}"
             raise GraphError(f'subgraph "{self.graph.name}" {problem}')
-        inner = Lowering(current_program(), self.outer.depth + 1, self.outer.trace)
+        inner = self.outer.nested()
         for node, tensor in zip(self.graph.input_nodes(), inputs, strict=False):
             inner.results[node] = [Tensor(tensor.source, variable=tensor.variable)]
         return inner.lower_graph(self.graph)

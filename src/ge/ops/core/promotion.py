@@ -19,7 +19,7 @@ from ge._base.types import (
 )
 from ge._compiler.loops.tensor import Tensor
 from ge.error import DataTypeError
-from ge.ops.core.definition import TypeRule
+from ge.graph.registry import TypeRule
 
 
 def common_type(operands: Sequence[Tensor], rule: TypeRule) -> DType:

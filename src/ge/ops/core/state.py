@@ -15,7 +15,7 @@ from ge._compiler.loops.tensor import Tensor, constant
 from ge._compiler.loops.values import Source
 from ge.error import DataTypeError, GeError, GraphError
 from ge.graph import Graph, Node
-from ge.ops.core.definition import DEFINITIONS, Effect
+from ge.graph.registry import DEFINITIONS, Effect
 from ge.ops.maths import random
 
 

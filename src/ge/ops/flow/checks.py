@@ -1,7 +1,8 @@
 """Operators that end a run when its data is not as it should be."""
 
 from ge._compiler.loops.checks import check
-from ge.ops.core.definition import Bool, Effect, operator
+from ge.graph.registry import Effect
+from ge.ops.core.definition import Bool, operator
 
 
 @operator(outputs="", ours=True, effect=Effect.CHECKS)

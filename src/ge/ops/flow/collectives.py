@@ -13,7 +13,8 @@ from ge._compiler.loops.program import require
 from ge._compiler.loops.tensor import Tensor
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.graph import DataType
-from ge.ops.core.definition import Effect, Ints, expect_one_of, operator
+from ge.graph.registry import Effect
+from ge.ops.core.definition import Ints, expect_one_of, operator
 
 _COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 

@@ -6,8 +6,9 @@ If the first input is no variable and no RefData, the new value is just the resu
 from ge._compiler.loops.program import require_equal
 from ge._compiler.loops.tensor import Tensor
 from ge.error import ShapeError
+from ge.graph.registry import Effect
 from ge.ops.arrays.scattering import scatter_slices
-from ge.ops.core.definition import Effect, operator
+from ge.ops.core.definition import operator
 
 
 def _like(ref: Tensor, value: Tensor) -> Tensor:

@@ -26,8 +26,9 @@ from ge._compiler.loops.tensor import Tensor, compute, constant, full, reduce_ov
 from ge._compiler.loops.values import Value, literal, size_value
 from ge.error import DataTypeError, ShapeError
 from ge.graph import DataType
+from ge.graph.registry import Effect
 from ge.graph.types import numpy_type
-from ge.ops.core.definition import Effect, Float, operator
+from ge.ops.core.definition import Float, operator
 from ge.ops.maths.scans import index_type, running
 
 STATE = "\0random"

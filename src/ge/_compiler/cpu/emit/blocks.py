@@ -101,8 +101,9 @@ class Scope:
 
     def address(self, source: Source) -> Register:
         block = self.block
-        if source in self.storage.weight_offsets:
-            return self.context[Word.WEIGHTS] + self.storage.weight_offsets[source]
+        if source in self.storage.weight_numbers:
+            table = self.context[Word.WEIGHTS]
+            return table + self.function.pointer(table, INT64)[self.storage.weight_numbers[source]]
         if isinstance(source, Stage) and source in block.slots:
             return self.context[slot_word(block.slots[source])]
         if isinstance(source, Stage) and source in block.arena_offsets:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ge._base.arrays import ALIGNMENT
 from ge._base.types import INT64, UINT8
 from ge._compiler.cpu.builder import Function, Module
 from ge._compiler.cpu.emit.kernels import COUNTER_BYTES, Job
@@ -13,7 +14,6 @@ from ge._compiler.cpu.emit.routines import fail
 from ge._compiler.cpu.launches import LEAST_SHARED_CYCLES
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
-from ge._compiler.memory import ALIGNMENT
 from ge._runtime.context import TRACE_HEADER, Event, Failure, Slot, Word, slot_word
 from ge.error import GeError
 

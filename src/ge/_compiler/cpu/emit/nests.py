@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import Size, estimate, high_of, product, variables_of
 from ge._base.types import FLOAT32, FLOAT64, DType, working_type
 from ge._compiler.conversions import cast
@@ -16,7 +17,6 @@ from ge._compiler.cpu.schedule.steps import Assignment, Loop, Nest
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.stages import Reduction
 from ge._compiler.loops.values import Guard, cost_of, walk
-from ge._compiler.memory import ALIGNMENT
 
 _LONGEST_RUN = 4096  # of float32 terms along vectors, before they move to a float64 total
 _SHORT_REDUCTION = 256

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
+from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import product
 from ge._base.types import UINT8
 from ge._compiler.cpu.builder import Argument, Function, Module
@@ -16,7 +17,6 @@ from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
 from ge._compiler.cpu.schedule.steps import Product, RegisterTile, Run
 from ge._compiler.loops.arithmetic import where
-from ge._compiler.memory import ALIGNMENT
 
 _UNROLLING = 4
 _FRACTION_BITS = 20  # of a position among rows

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
+from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import Index, Shape, Size, flatten_index, product, round_up
 from ge._base.types import DType, working_type
 from ge._compiler.cpu.schedule.drafts import shared_axes
@@ -14,7 +15,6 @@ from ge._compiler.cpu.schedule.tying import Ties
 from ge._compiler.loops.kernels import Contraction, Kernel
 from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Load, Source
-from ge._compiler.memory import ALIGNMENT
 from ge._runtime.target import Target
 
 _CACHE_SET_PERIOD = 1024  # rows that are a multiple of this many bytes apart evict each other

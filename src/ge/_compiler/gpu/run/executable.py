@@ -9,18 +9,17 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ge._base.symbolic import LARGEST_SIZE, Symbol, Variable
-from ge._compiler.gpu.generate import Segment
-from ge._compiler.gpu.run.code import DeviceCode
+from ge._compiler.gpu.generate import DeviceCode, Segment
 from ge._compiler.gpu.run.devices import Device
 from ge._compiler.gpu.run.launching import Launcher, Sized, Sizes, value_of
 from ge._compiler.gpu.run.tensors import downloaded, uploaded
 from ge._runtime.context import unstated_size
 from ge._runtime.limits import Limits
 from ge._runtime.signature import bind_symbols, expect_sizes
-from ge.error import InputError, RankError, UnsupportedError
+from ge.error import InputError, RankError
 
 if TYPE_CHECKING:
-    from ge._runtime.profile import Profile
+    pass
 
 _MOST_REMEMBERED_SHAPES = 256
 
@@ -56,12 +55,6 @@ class DeviceExecutable:
         if torch.Tensor in map(type, arrays):
             return results
         return [downloaded(x, stage.dtype) for x, stage in zip(results, plan.outputs, strict=True)]
-
-    def profile(self, arrays: Sequence[Any], sizes: Mapping[str, int], seconds: float) -> Profile:
-        raise UnsupportedError(
-            'a model on device "cuda" has no profile of its own'
-            "\n  hint: torch.profiler and Nsight show its kernels by name"
-        )
 
     def _run(self, arrays: Sequence[Any], given: Mapping[str, int]) -> list[Any]:
         launcher, place, (first, *later) = self._launcher, self.device.place, self.module.segments

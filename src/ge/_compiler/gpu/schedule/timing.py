@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ge._base.symbolic import estimate, product
+from ge._base.symbolic import estimate
 from ge._compiler.gpu.schedule.blocks import PROCESSORS
-from ge._compiler.gpu.schedule.kernel import schedule_kernel
-from ge._compiler.gpu.schedule.steps import Schedule, Step, Sweep, Total, UnfitError
+from ge._compiler.gpu.schedule.steps import Schedule, Step, Sweep, Total
 from ge._compiler.gpu.schedule.sweeps import formulas_of
-from ge._compiler.loops.kernels import Contraction, Kernel
+from ge._compiler.loops.kernels import Kernel
 from ge._compiler.loops.primitives import PRIMITIVES
-from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Apply, Load, Value, walk
 
 # An H100's, in nanoseconds. Rates are for one processor, except that of memory.
@@ -21,40 +19,6 @@ _BYTES_PER_NANOSECOND = 2500
 _OPERATIONS_PER_NANOSECOND = 150
 _LOAD_COST = 8
 _RESIDENT_PROGRAMS = 4
-_WORTH_OF_MEMORY = 1.4
-
-
-class TimeCapacity:
-    """A stage joins a kernel if the two fit in tiles, and together take no longer than apart."""
-
-    parts = PROCESSORS
-
-    def objection(self, joined: Kernel, kernel: Kernel, added: Stage) -> str:
-        for source in added.producers if added.reduction is None else ():
-            is_epilogue = product(source.shape) == product(added.shape)
-            if (
-                is_epilogue
-                and isinstance(source, Contraction)
-                and len(joined.shared) < len(source.batch + source.rows)
-            ):
-                return "it is the epilogue of a matrix product that could not follow it there"
-        return _objection(joined, kernel, Kernel.of(added))
-
-    def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
-        joined = Kernel(later.axes | earlier.axes, later.stored | earlier.stored)
-        return not _objection(joined, later, earlier)
-
-
-def _objection(joined: Kernel, *parts: Kernel) -> str:
-    try:
-        together = nanoseconds(joined, schedule_kernel(joined))
-    except UnfitError as error:
-        return str(error)
-    apart = sum(nanoseconds(part, schedule_kernel(part)) for part in parts)
-    # What dwarfs the other tensors, as attention's scores do, may not fit memory at all.
-    spares_memory = 2 * estimate(joined.traffic) <= sum(estimate(part.traffic) for part in parts)
-    is_worthwhile = together <= apart * (_WORTH_OF_MEMORY if spares_memory else 1)
-    return "" if is_worthwhile else "a joint kernel would repeat work, or leave processors idle"
 
 
 def nanoseconds(kernel: Kernel, schedule: Schedule) -> float:

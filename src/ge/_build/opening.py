@@ -1,0 +1,83 @@
+"""The only place that makes a `Model`.
+
+A stored model that runs as it is must start without importing the compiler. So the compiler's
+modules are imported here only where they are needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from ge._base.concurrency import cached_property
+from ge._runtime.engine import CpuEngine, Engine
+from ge._runtime.extras import Variables
+from ge._runtime.model import Model
+from ge._runtime.om.offline import OfflineModel
+from ge._runtime.signature import TensorInfo
+from ge._runtime.variants import Code, Question
+
+if TYPE_CHECKING:
+    from ge._build.request import Request, StoredGraph
+    from ge._compiler.options import Options
+    from ge._runtime.profile import Peaks, Profile
+
+
+def open_model(
+    offline: OfflineModel, threads: int, variables: Variables, options: Options | None = None
+) -> Model:
+    """`options` are for whatever is compiled from here on. By default they are the stored ones."""
+    compiler, extras = _Compiler(offline, options), offline.extras
+    code: Code | None = offline.compiled
+    engine: Engine = CpuEngine(threads, offline.limits)
+    if options and options.device == "cuda":
+        from ge._compiler.gpu.run.devices import find_device
+
+        device = find_device()  # it says what to install, so it comes before the import
+        from ge._build.road import code_if_known
+        from ge._compiler.gpu.run.engine import GpuEngine
+
+        engine = GpuEngine(device, threads, offline.limits)
+        code = code_if_known(compiler.request(offline.further or ()))
+    if extras is None and offline.further is not None:
+        from ge._build.inputs import extras_of
+
+        # A graph that is decoded just for this is not kept, as it holds the weights once more.
+        extras = extras_of(_Compiler(offline, options).source.graph)
+    return Model(offline, code, engine, compiler, extras, variables)
+
+
+class _Compiler:
+    """What a model may ask of the compiler later. It decodes the stored graph when first asked."""
+
+    def __init__(self, offline: OfflineModel, options: Options | None) -> None:
+        self._offline, self._options = offline, options
+
+    @cached_property
+    def source(self) -> StoredGraph:
+        from ge._build.request import StoredGraph
+
+        return StoredGraph.of_model(self._offline)
+
+    def request(self, further: tuple[TensorInfo, ...]) -> Request:
+        from ge._build.request import Request
+        from ge._compiler.options import Options
+
+        options = self._options or Options.of(self._offline.options)
+        return Request(self.source, (*self._offline.inputs, *further), options)
+
+    def first_question(self, further: tuple[TensorInfo, ...]) -> Question:
+        from ge._build.variants import first_question
+
+        return first_question(self.request(further))
+
+    def page(self, code: Code, sizes: Mapping[str, int], profile: Profile | None) -> str:
+        from ge._build.page import render_page
+
+        request = _Compiler(self._offline, self._options).request(())
+        return render_page(request, code, sizes, profile)
+
+    def peaks(self, threads: int, footprint: int) -> Peaks:
+        from ge._compiler.cpu.peaks import measure_peaks
+
+        return measure_peaks(threads, footprint)

@@ -1,0 +1,35 @@
+"""The engine of a model on device "cuda"."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from ge._base.types import Array
+from ge._compiler.gpu.generate import DeviceCode
+from ge._compiler.gpu.run.devices import Cuda, Device
+from ge._compiler.gpu.run.executable import DeviceExecutable
+from ge._compiler.gpu.run.tensors import accepted, downloaded
+from ge._runtime.limits import Limits
+from ge._runtime.signature import TensorInfo
+from ge._runtime.variants import Code
+
+
+class GpuEngine:
+    """It also takes tensors that are on its device, and then gives PyTorch tensors there."""
+
+    def __init__(self, place: torch.device, threads: int, limits: Limits) -> None:
+        self._place, self.threads, self._limits = place, threads, limits
+
+    def accept(self, value: Any, info: TensorInfo) -> Any:
+        return accepted(self._place, value, info)
+
+    def on_host(self, result: Any, info: TensorInfo) -> Array:
+        assert info.dtype is not None
+        return downloaded(result, info.dtype) if isinstance(result, torch.Tensor) else result
+
+    def load(self, code: Code, is_variant: bool) -> DeviceExecutable:
+        assert isinstance(code, DeviceCode)
+        device = (Cuda if self._place.type == "cuda" else Device)(self._place)
+        return DeviceExecutable(code, device, self._limits)

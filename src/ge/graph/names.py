@@ -1,0 +1,13 @@
+"""The types of node, and the attributes, that have a special meaning."""
+
+INPUT_TYPES = ("Data", "RefData", "AippData", "AnyData")
+OUTPUT_TYPE = "NetOutput"
+DEFAULT_OF = "_default_of"
+"""A Const with this attribute is the default of the optional input that the attribute names."""
+LOOSE_SYMBOLS = "_loose_symbols"
+"""On a graph: the symbols that only label its inputs' axes, so that a call may give them several
+sizes. ONNX's are such."""
+EXACT_LITERAL = "_exact_literal"
+"""A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
+SOURCE_TENSORS, SOURCE_PORTS = "_source_tensors", "_source_ports"
+"""On an output: the tensor names and the `node:port` names that it had before it was imported."""
