@@ -14,7 +14,8 @@ from fences import HOST_TARGETS
 from support import assert_same, graph_of, onnx_model, random
 
 import ge
-from ge import _api as api
+from ge._api import build
+from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
 from ge._runtime.limits import Limits
 from ge._runtime.om.container import is_offline, read_container
@@ -41,7 +42,7 @@ def graph(**weights):
 
 def offline(source, target=None, limits=None):
     options = Options(find_target(target))
-    return api.compile_offline(source, api.describe_inputs(source, {}), options, limits or Limits())
+    return build(source, describe_inputs(source, {}), options, None, limits or Limits())
 
 
 @pytest.fixture(scope="module")

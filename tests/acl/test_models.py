@@ -7,7 +7,7 @@ from support import graph_of
 import acl
 from acl import mdl, rt, util
 from acl.formulas import evaluate
-from ge._api import compile_offline
+from ge._api import build
 from ge._base.symbolic import Broadcast, Symbol, floor_divide, maximum, minimum
 from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
@@ -20,7 +20,7 @@ X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 def offline(function, *inputs, **limits):
     graph = graph_of(function, *inputs)
-    return compile_offline(graph, describe_inputs(graph, {}), Options(), Limits(**limits))
+    return build(graph, describe_inputs(graph, {}), Options(), limits=Limits(**limits))
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ import onnx
 from support import graph_of, onnx_model, random
 from trust.mutations import FLOATS, integer
 
-from ge import _api as api
+from ge._api import build
+from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
 from ge._runtime.limits import Limits
 from ge._runtime.om.offline import Bundle
@@ -40,7 +41,7 @@ def prepare(readers):
 def offline_models():
     graph = graph_of(lambda x: x @ random(9, 20) + random(4, 20), ((4, "n", 4, 9), np.float32))
     limits = Limits({"input_0": [(4, 4), (1, None)]}, (), {"input_0": [(0, 5)]})
-    model = api.compile_offline(graph, api.describe_inputs(graph, {}), Options.of({}), limits)
+    model = build(graph, describe_inputs(graph, {}), Options.of({}), None, limits)
     stored = (TESTS / "compat/version_1/sample.om").read_bytes()
     return [stored, model.to_bytes(), Bundle([model, model]).to_bytes()]
 

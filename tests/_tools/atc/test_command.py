@@ -14,10 +14,11 @@ from support import assert_same, graph_of, onnx_model, random
 
 import ge
 from ge._runtime.om.offline import read_offline
+from ge._tools.atc import modes
 from ge._tools.atc.usage import USAGE
 from ge.error import ShapeError
 from ge.graph import DumpFormat
-from ge.pyatc import main, modes
+from ge.pyatc import main
 
 NET = "net (float[N, 3] x) => (float[N, 3] y) { hidden = Relu(x) y = Add(hidden, x) }"
 STRANGE = "net (float[3] x) => (float[3] y) { a = Relu(x) y = Unheard(a) }"
