@@ -2,19 +2,17 @@
 
 import shutil
 import threading
-from functools import partial
 
 import numpy as np
 import pytest
 from support import assert_same, graph_of, onnx_model, random
 
 import ge
-from ge._api import build
 from ge._build import cache as caching
 from ge._build import road
-from ge._build.deploy import emit_c
 from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
+from ge._tools.deploy import emit_c
 from ge.error import InputError, ShapeError
 from ge.es import GraphBuilder
 from ge.es import all as es
@@ -48,7 +46,7 @@ def test_variants_and_c_programs_come_from_the_cache(cache, compilations, tmp_pa
     written = []
     for _ in range(2):
         assert_same(ge.compile(summing())(x, [1]), (x @ WEIGHT).sum(1), 1e-4)
-        files = emit_c(partial(build, plain, describe_inputs(plain, {})), Options(), tmp_path, "m")
+        files = emit_c(plain, describe_inputs(plain, {}), Options(), tmp_path, "m")
         written.append([path.read_bytes() for path in files])
     assert len(compilations) == 2 and written[0] == written[1]
 

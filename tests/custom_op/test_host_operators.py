@@ -12,9 +12,9 @@ from support import assert_same, check, graph_of, onnx_model, random
 
 import ge
 from ge import custom_op, runtime
-from ge._build.deploy import emit_c
 from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
+from ge._tools.deploy import emit_c
 from ge.custom_op import get_execute_ctx, register_op, register_op_impl
 from ge.error import DataTypeError, GeError, GraphError, ShapeError, UnsupportedError
 from ge.graph import DataType

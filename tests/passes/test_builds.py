@@ -64,11 +64,14 @@ def test_compile_runs_them_before_the_cache_is_asked(cache, tmp_path):
 
 
 def test_a_gpu_gets_the_rewritten_graph(doubling, monkeypatch):
+    def opened(offline, *_):
+        return SimpleNamespace(weight_bytes=0, graph=graph_in(offline))
+
     for module in ("ge._api", "ge._build.loading"):
-        monkeypatch.setattr(f"{module}.open_model", lambda offline, *_: graph_in(offline))
-    assert types(ge.compile(floats(Neg), device="cuda")) == ["Neg", "Mul"]
+        monkeypatch.setattr(f"{module}.open_model", opened)
+    assert types(ge.compile(floats(Neg), device="cuda").graph) == ["Neg", "Mul"]
     ge.compile(floats(Neg)).save("neg.om")
-    assert types(ge.load("neg.om", device="cuda")) == ["Neg", "Mul"]
+    assert types(ge.load("neg.om", device="cuda").graph) == ["Neg", "Mul"]
 
 
 def test_a_session_shows_them_the_fed_shapes_and_its_options(doubling):

@@ -10,9 +10,9 @@ from trust.loads import expect_scaling, in_children
 
 import ge
 from ge._base.files import write_pieces
-from ge._build.deploy import emit_c
 from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
+from ge._tools.deploy import emit_c
 from ge.error import FileError, GeError
 from ge.graph.files import air
 

@@ -9,7 +9,7 @@ from toolchain import base_library, compiler, load, run
 
 import ge
 from ge._base import native
-from ge._build.deploy.header import c_string
+from ge._tools.deploy.header import c_string
 from ge.graph import DataType, Format
 from ge.graph.files.decoding import parse_model
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 from ge._api import build
@@ -36,14 +35,12 @@ def to_offline_model(
 def to_c(
     path: Path, shapes: Sequence[str], options: Options, folder: Path | None, name: str | None
 ) -> str:
-    from ge._build.deploy import emit_c
+    from ge._tools.deploy import emit_c
 
     if folder and not folder.is_dir():
         expect_name_for("a folder", folder)
     name = name or re.sub(r"^(?![A-Za-z])", "model_", re.sub(r"\W", "_", path.stem, flags=re.ASCII))
-    return "\n".join(
-        map(str, emit_c(partial(build, *_read(path, shapes)), options, folder or Path(), name))
-    )
+    return "\n".join(map(str, emit_c(*_read(path, shapes), options, folder or Path(), name)))
 
 
 def _read(path: Path, shapes: Sequence[str]) -> tuple[Graph, list[TensorInfo]]:

@@ -11,20 +11,18 @@ import os
 import shlex
 import subprocess
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ge import offline_compile
-from ge._api import build
 from ge._base.types import Array
-from ge._build.deploy import emit_c
 from ge._compat.building import Settings
 from ge._runtime.context import INTERFACE
 from ge._runtime.extras import Variables
 from ge._tools.cli.text import plain_warnings
+from ge._tools.deploy import emit_c
 from ge.error import GeError, UnsupportedError
 from ge.graph import DataType, Format
 from ge.graph.files.dumps import Detail, write_dumps
@@ -68,7 +66,8 @@ def _load(folder: Path, request: dict[str, Any]) -> None:
     inputs = added.inputs_for(None if fed is None else list(map(_stand_in, fed)))
     graph = added.labelled([Format(each[1]) for each in fed or ()])
     emit_c(
-        partial(build, graph, inputs, variables=variables),
+        graph,
+        inputs,
         settings.options,
         folder,
         "model",

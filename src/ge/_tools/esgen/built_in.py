@@ -41,7 +41,7 @@ def built_in_files() -> dict[str, str]:
     return {
         **{f"es/{name}.py": _ALIAS.format(name) for name in BUILT_IN},
         "es/all.py": python_module(collect([])),
-        "native/include/graph/enumerations.h": _ENUMERATIONS.format(types, formats),
+        "_base/native/include/graph/enumerations.h": _ENUMERATIONS.format(types, formats),
     }
 
 

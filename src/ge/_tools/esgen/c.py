@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ge._build.deploy.header import c_string
+from ge._tools.deploy.header import c_string
 from ge._tools.esgen.signatures import Signature
 from ge.graph.prototype import Arity, Attribute
 

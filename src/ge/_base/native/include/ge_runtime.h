@@ -146,7 +146,7 @@ static inline void ge_grow_pool_(const ge_program *program, int threads) {
     pthread_mutex_unlock(&ge_pool_lock_1);
 }
 
-/* The sum of `count` words, each scrambled with its place, as in ge._build.deploy.checksum. */
+/* The sum of `count` words, each scrambled with its place, as in ge._tools.deploy.checksum. */
 static inline uint64_t ge_checksum_(const uint64_t *words, uint64_t first, uint64_t count) {
     const uint64_t multiplier = UINT64_C(0x9E3779B97F4A7C15);
     uint64_t total = 0;

@@ -13,10 +13,10 @@ from toolchain import LANGUAGES, STRICT, build, run
 
 import ge
 from ge._base.native import RUNTIME_HEADER
-from ge._build.deploy import emit_c
 from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
 from ge._runtime import context
+from ge._tools.deploy import emit_c
 from ge.error import InputError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as es

@@ -4,31 +4,34 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ge._api import build
 from ge._base.arrays import ALIGNMENT
 from ge._base.files import make_folder, together, write_pieces
 from ge._base.native import RUNTIME_HEADER
 from ge._base.paths import path_of
-from ge._build.deploy.checksum import weights_checksum
-from ge._build.deploy.header import Layout, model_header
 from ge._compiler.loops.tensor import NotConstantError
 from ge._compiler.options import Options
-from ge._runtime.executable import Compiled
 from ge._runtime.extras import Variables
 from ge._runtime.om.offline import OfflineModel
+from ge._runtime.signature import TensorInfo
+from ge._tools.deploy.checksum import weights_checksum
+from ge._tools.deploy.header import Layout, model_header
 from ge.error import InputError, UnsupportedError
+from ge.graph import Graph
 
 _OUR_NAMES = ("ge", "ge_runtime")
 _BLANK_STAMP = "DIGEST0OF0ITS0CODE"
 
 
 def emit_c(
-    build: Callable[[Options], OfflineModel],
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
     options: Options,
     folder: Path,
     name: str,
@@ -36,21 +39,18 @@ def emit_c(
 ) -> list[Path]:
     """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths.
 
-    `build` compiles the model. A caller that keeps `shared` variables itself gets their new
-    values as further outputs.
+    A caller that keeps `shared` variables itself gets their new values as further outputs.
     """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or name.lower() in _OUR_NAMES:
         raise InputError(
             f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
             "\n  hint: --name gives it another"
         )
-    try:
-        offline = build(replace(options, c_prefix=_prefix(name)))
-    except NotConstantError as error:
-        problem = f"a C program cannot compile at its first run, but {error}"
-        raise UnsupportedError(problem) from None
-    compiled, inputs = _for_c(offline), offline.inputs
-    variables = offline.extras.held(shared or Variables()) if offline.extras else {}
+    held = shared or Variables()
+    offline = _built(graph, inputs, replace(options, c_prefix=_prefix(name)), held)
+    compiled = offline.compiled
+    assert compiled
+    variables = offline.extras.held(held) if offline.extras else {}
     output_count = len(compiled.outputs if shared else offline.outputs)
     for info in compiled.outputs[output_count:]:
         if info not in compiled.inputs[len(inputs) :]:
@@ -96,13 +96,19 @@ def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
     return code.replace(_prefix(name).encode(), prefix.encode()), prefix
 
 
-def _for_c(offline: OfflineModel) -> Compiled:
+def _built(
+    graph: Graph, inputs: Sequence[TensorInfo], options: Options, variables: Variables
+) -> OfflineModel:
     """A C program has no compiler and no Python, so one piece of code must do all of every run."""
-    for info in (info for info in offline.inputs if info.shape is None):
+    for info in (info for info in inputs if info.shape is None):
         raise UnsupportedError(f'a C program needs the rank of input "{info.name}": give its shape')
+    try:
+        offline = build(graph, inputs, options, variables)
+    except NotConstantError as error:
+        problem = f"a C program cannot compile at its first run, but {error}"
+        raise UnsupportedError(problem) from None
     if offline.extras and offline.extras.references:
         raise UnsupportedError("a C program cannot have RefData inputs: use variables")
-    assert offline.compiled
-    for call in offline.compiled.binary.host_calls:
+    for call in offline.compiled.binary.host_calls if offline.compiled else ():
         raise UnsupportedError(f"{call['title']}: it runs Python, which a C program cannot")
-    return offline.compiled
+    return offline
