@@ -25,3 +25,9 @@ def test_the_names_that_its_text_shows_exist():
 
     assert issubclass(ge.building.OptionWarning, UserWarning) and "Conv2D" in CONVERTERS
     assert all(map(callable, (prepare, load_pass_plugins, ge.distributed.create_group)))
+
+
+def test_a_package_that_a_released_gen_esb_wrote_builds_its_nodes():
+    exec(Path(__file__).with_name("generated_0_1.txt").read_text("utf-8"), names := {})
+    x = ge.es.GraphBuilder().create_input(0)
+    assert names["Blend"](x, x, share=0.5).y.node.get_attr("share") == 0.5

@@ -45,7 +45,7 @@ def test_the_wheel_holds_every_source_and_data_file(built):
     with zipfile.ZipFile(built[".whl"]) as wheel:
         held = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert held == sources()
-    assert {"ge/py.typed", "ge/page/page.js", "ge/native/include/ge_runtime.h"} <= held
+    assert {"ge/py.typed", "ge/_build/page/page.js", "ge/_base/native/include/ge_runtime.h"} <= held
     assert built[".whl"].name.endswith("-py3-none-any.whl")
 
 

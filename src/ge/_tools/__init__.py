@@ -1,1 +1,1 @@
-"""The commands: `ge`, `atc` and `gen_esb`."""
+"""The commands: `ge`, `atc` and `gen_esb`, and the files that they write for C programs."""
