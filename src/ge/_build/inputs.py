@@ -10,8 +10,7 @@ from ge._runtime.signature import TensorInfo, expect_inputs
 from ge.error import DataTypeError, ShapeError
 from ge.graph import Graph, Node
 from ge.graph.files import copy_graph
-from ge.graph.graph import LOOSE_SYMBOLS
-from ge.graph.names import DEFAULT_OF
+from ge.graph.names import DEFAULT_OF, LOOSE_SYMBOLS
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
 from ge.ops.core import state
 

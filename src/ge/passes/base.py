@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,9 +21,6 @@ from ge.passes.pattern import IS_PATTERN, Pattern
 from ge.passes.region import Region
 from ge.passes.replacement import SubgraphRewriter
 from ge.passes.splicing import splice
-
-if TYPE_CHECKING:
-    from ge.passes.registry import PassDescriptor
 
 # GE's scripts import these from here too.
 __all__ = [
@@ -48,6 +46,18 @@ class PassStage(str, Enum):  # noqa: UP042, since GE's is no StrEnum and prints 
     AFTER_INFER_SHAPE = "AfterInferShape"
     AFTER_BUILTIN_FUSION_PASS = "AfterBuiltinFusionPass"
     AFTER_ORIGIN_GRAPH_OPTIMIZE = "AfterOriginGraphOptimize"
+
+
+@dataclass(frozen=True)
+class PassDescriptor:
+    descriptor_key: str
+    pass_name: str
+    module_name: str
+    class_name: str
+    stage: PassStage
+    kind: str
+    cls: type[FusionBasePass]
+    op_types: tuple[str, ...] = ()
 
 
 class FusionBasePass:

@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ge.graph.checks import expect
-from ge.passes.base import DecomposePass, FusionBasePass, PassStage, PatternFusionPass
+from ge.passes.base import (
+    DecomposePass,
+    FusionBasePass,
+    PassDescriptor,
+    PassStage,
+    PatternFusionPass,
+)
 
 PassClass = TypeVar("PassClass", bound=type[FusionBasePass])
-
-
-@dataclass(frozen=True)
-class PassDescriptor:
-    descriptor_key: str
-    pass_name: str
-    module_name: str
-    class_name: str
-    stage: PassStage
-    kind: str
-    cls: type[FusionBasePass]
-    op_types: tuple[str, ...] = ()
 
 
 REGISTERED: dict[str, PassDescriptor] = {}

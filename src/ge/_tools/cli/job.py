@@ -62,7 +62,7 @@ def _read(
         return model, model.inputs, [size for size in sizes if isinstance(size, str)]
     from ge._build.inputs import describe_inputs
     from ge.frontends import read_graph
-    from ge.graph.graph import LOOSE_SYMBOLS
+    from ge.graph.names import LOOSE_SYMBOLS
 
     graph = read_graph(path, stated)
     return graph, describe_inputs(graph, {}), graph.attributes.get(LOOSE_SYMBOLS, [])

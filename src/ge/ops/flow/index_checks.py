@@ -4,8 +4,9 @@ from ge._base.types import BOOL
 from ge._compiler.loops.checks import check
 from ge._compiler.loops.tensor import Tensor, compute, gathered
 from ge._compiler.loops.values import literal
+from ge.graph.registry import Effect
 from ge.ops.arrays.gathering import check_indices
-from ge.ops.core.definition import Effect, operator
+from ge.ops.core.definition import operator
 
 
 @operator(outputs="", ours=True, effect=Effect.CHECKS)
