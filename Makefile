@@ -21,10 +21,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-# Rewrites the ES functions, the C enumerations and the page of operators from their definitions.
+# Rewrites the ES functions, the C enumerations, the page of operators and the list of public names.
 generate: .venv/installed-dev
 	$(BIN)/python -m ge._tools.esgen
 	$(BIN)/python tools/operator_table.py docs/reference/operators.md
+	$(BIN)/python tests/trust/test_public_api.py
 
 # Downloads the real models, and takes some minutes. Nothing else should be running.
 benchmarks: | $(BIN)/python

@@ -21,9 +21,14 @@ def copy_the_checkout(folder):
     """With a .venv that is up to date, and whose Python imports the copy."""
     for name in ("src", "tools"):
         shutil.copytree(ROOT / name, folder / name)
-    for name in ("docs/reference", "tests/ops", ".venv/bin"):
+    for name in ("docs/reference", "tests/ops/nn", "tests/trust", ".venv/bin"):
         (folder / name).mkdir(parents=True)
-    for name in ("Makefile", "pyproject.toml", "tests/support.py"):
+    for name in (
+        "Makefile",
+        "pyproject.toml",
+        "tests/support.py",
+        "tests/trust/test_public_api.py",
+    ):
         shutil.copy(ROOT / name, folder / name)
     python = folder / ".venv/bin/python"
     python.write_text(f'#!/bin/sh\nPYTHONPATH=src exec {shlex.quote(sys.executable)} "$@"\n')

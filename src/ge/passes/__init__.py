@@ -1,7 +1,13 @@
 """GE's Python passes, which rewrite a graph before it is compiled. See docs/extending.md."""
 
 from ge.passes import bootstrap
-from ge.passes.base import DecomposePass, FusionBasePass, PassStage, PatternFusionPass
+from ge.passes.base import (
+    DecomposePass,
+    FusionBasePass,
+    PassDescriptor,
+    PassStage,
+    PatternFusionPass,
+)
 from ge.passes.boundary import SubgraphBoundary, SubgraphInput, SubgraphOutput
 from ge.passes.context import Miss, PassContext, PassError, PassResult
 from ge.passes.fuse_inspector import FuseCheckResult, can_fuse, report_fuse
@@ -9,7 +15,6 @@ from ge.passes.match_result import MatchResult
 from ge.passes.matcher_config import PatternMatcherConfig, PatternMatcherConfigBuilder
 from ge.passes.pattern import NodeIo, Pattern, create_pattern, pattern
 from ge.passes.registry import (
-    PassDescriptor,
     clear_registered_passes,
     get_registered_pass_by_descriptor_key,
     get_registered_pass_dicts,
