@@ -14,7 +14,7 @@ Kind = TypeVar("Kind")
 
 
 class Uncopyable:
-    """GE's handles refuse to be copied, and scripts may rely on the refusal."""
+    """Refuses to be copied, as GE's handles do, since scripts may rely on the error."""
 
     def __copy__(self) -> NoReturn:
         raise GeError(f"a {type(self).__name__} cannot be copied")

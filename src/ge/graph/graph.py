@@ -1,4 +1,4 @@
-"""A computation graph, and the edits that keep both ends of its edges in step."""
+"""`Graph`: a computation graph, with edits that keep both ends of each edge consistent."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Graph(Uncopyable):
         self._nodes: dict[str, Node] = {}
         self.subgraphs: dict[str, Graph] = {}  # the root holds those of every depth
         self.attributes: dict[str, Any] = {}
-        self.model_attributes: dict[str, Any] = {}  # those of the file that it came from
+        self.model_attributes: dict[str, Any] = {}  # from the file that it was loaded from
         self.owner: Node | None = None  # the node that runs it, if it is a subgraph
 
     @property
@@ -31,7 +31,7 @@ class Graph(Uncopyable):
         return self._name
 
     def rename(self, name: str) -> None:
-        """The graphs that list it as a subgraph must be told too."""
+        """Change the name. The caller must update the graphs that list this one as a subgraph."""
         self._name = name
 
     @property
@@ -197,12 +197,12 @@ class Graph(Uncopyable):
         save_air(self, _path(file_path))
 
     def load_from_air(self, file_path: str | os.PathLike[str]) -> None:
-        """Become the graph of an .air file, or of a text dump whose name ends in .txt."""
+        """Replace this graph with that of an .air file, or of a text dump named *.txt."""
         from ge.graph.files.air import read_air
 
         loaded = read_air(_path(file_path), Graph)
         vars(self).update(vars(loaded))
-        self.nodes = loaded.nodes  # which tells them their new graph
+        self.nodes = loaded.nodes  # the setter points each node at this graph
 
     def dump_to_stream(self, format: DumpFormat = DumpFormat.kReadable) -> str:
         from ge.graph.files.dumps import dump_text

@@ -5,8 +5,8 @@ OUTPUT_TYPE = "NetOutput"
 DEFAULT_OF = "_default_of"
 """A Const with this attribute is the default of the optional input that the attribute names."""
 LOOSE_SYMBOLS = "_loose_symbols"
-"""On a graph: the symbols that only label its inputs' axes, so that a call may give them several
-sizes. ONNX's are such."""
+"""On a graph: the symbols that are only labels, so that one call may feed different sizes for the
+same symbol. ONNX's symbols are like this."""
 EXACT_LITERAL = "_exact_literal"
 """A Const made from a Python literal keeps its float64 or int64 digits in this attribute."""
 SOURCE_TENSORS, SOURCE_PORTS = "_source_tensors", "_source_ports"

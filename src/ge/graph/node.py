@@ -24,7 +24,7 @@ class Endpoint(NamedTuple):
 
 @dataclass(eq=False)
 class Port:
-    """`group` is the prototype's name for it, which the ports of a dynamic list share."""
+    """A node's input or output. `group` is its name in the prototype, shared by a dynamic list."""
 
     group: str
     description: TensorDesc = field(default_factory=TensorDesc)
@@ -87,7 +87,7 @@ class Node(Uncopyable):
         return ports[index]
 
     def retype(self, op_type: str) -> None:
-        """Make it a use of another operator. A prototype that it carried no longer holds."""
+        """Change the operator type, and drop the old prototype's `_ir_` attributes."""
         self.type = op_type
         self.attributes = {k: x for k, x in self.attributes.items() if not k.startswith("_ir_")}
 
@@ -152,7 +152,7 @@ class Node(Uncopyable):
 
 
 def in_dependency_order(last: Iterable[Node], done: Container[Node] = ()) -> list[Node]:
-    """The nodes that `last` needs, and `last`, each after its predecessors, but none `done`."""
+    """`last` and all of its ancestors in topological order, stopping at nodes that are `done`."""
     ordered: dict[Node, None] = {}
     open_nodes: set[Node] = set()
     pending = [(node, False) for node in last][::-1]

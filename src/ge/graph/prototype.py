@@ -34,7 +34,11 @@ class Slot:
 
 @dataclass(frozen=True)
 class Attribute:
-    """`kind` is GE's name for its type. One that `counts` a dynamic port can be left out."""
+    """An attribute's declaration. `kind` is GE's name for its type.
+
+    `counts` names a dynamic port whose length the attribute holds. Such an attribute may be
+    omitted.
+    """
 
     name: str
     kind: str

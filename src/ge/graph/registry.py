@@ -34,7 +34,8 @@ class Effect(Enum):
 @dataclass(frozen=True)
 class Definition:
     prototype: Prototype
-    lower: Callable[..., Any] | None = None  # without one it can be built but not compiled
+    # None if it can be built but not compiled
+    lower: Callable[..., Any] | None = None
     rule: TypeRule | None = None
     promoted: frozenset[str] = frozenset()  # the inputs that `rule` governs
     keeps_type: bool = False
@@ -45,11 +46,11 @@ class Definition:
 
 DEFINITIONS: dict[str, Definition] = {}
 BUILDER_TYPES = (*INPUT_TYPES, OUTPUT_TYPE, "Variable")
-"""Those of the nodes that need no definition."""
+"""The node types that the builder makes itself, which need no definition."""
 
 
 def register(definition: Definition) -> None:
-    """A notebook's cell may run twice, so a user's operator replaces an earlier one."""
+    """Add an operator. A user's may be redefined, since a notebook's cell may run twice."""
     name = definition.prototype.name
     is_reserved = definition.is_custom and name in BUILDER_TYPES
     if is_reserved or (name in DEFINITIONS and not DEFINITIONS[name].is_custom):
@@ -58,7 +59,7 @@ def register(definition: Definition) -> None:
 
 
 def find_definition(op_type: str) -> Definition | None:
-    """One that is not known may be in a module that has not been imported yet."""
+    """Look up an operator, importing the built-in ones and then the plug-ins if it is missing."""
     for load in (load_built_in_operators, load_operators):
         if op_type not in DEFINITIONS and op_type not in BUILDER_TYPES:
             load()

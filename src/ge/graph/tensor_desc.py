@@ -48,7 +48,7 @@ class Shape(list[int]):
 
 
 class TensorDesc(Uncopyable):
-    """What is declared of a tensor. It remembers which parts were given and which are defaults."""
+    """A tensor's shape, format and type, and which of them were declared rather than defaults."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class TensorDesc(Uncopyable):
 
     @property
     def has_shape(self) -> bool:
-        """Whether a shape was given, if only that of an unknown rank."""
+        """Whether a shape was given, even `[-2]` for an unknown rank."""
         return self._dimensions is not None
 
     @property
@@ -139,7 +139,7 @@ class TensorDesc(Uncopyable):
         return self
 
     def state(self) -> Hashable:
-        """Equal for descriptions that differ in their attributes at most."""
+        """A hashable key of everything but the attributes."""
         shape = None if self._dimensions is None else tuple(self._dimensions)
         formats = self._format, self._origin_format
         return shape, tuple(self._origin_shape), formats, self._data_type, self._assumed_type

@@ -64,7 +64,7 @@ class DataType(IntEnum):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The NumPy type. Through it NumPy takes a `DataType` wherever it takes a dtype."""
+        """The NumPy type. It lets NumPy accept a `DataType` wherever it takes a dtype."""
         return numpy_type(self)
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ge.graph.graph import Graph
 
 
-MOST_INLINE_BYTES = 2**31 - 2**27  # of weights; the rest of protobuf's 2 GB is for the nodes
+MOST_INLINE_BYTES = 2**31 - 2**27  # for weights; the rest of protobuf's 2 GB is for nodes
 OM_MAGIC = b"IMOD"
 TEXT_SUFFIXES = (".txt", ".pbtxt")
 
@@ -71,7 +71,7 @@ def read_model(path: Path) -> Message:
 
 
 def weight_locations(path: Path) -> Iterator[str]:
-    """The files that a graph's file names."""
+    """The external weight files that a graph file refers to."""
     for op in (op for graph in read_model(path).graph for op in graph.op):
         if op.type == "FileConstant" or "value" in op.attr:
             texts = (op.attr[key].s for key in ("location", "file_path") if key in op.attr)
@@ -92,12 +92,12 @@ def errors_of(path: Path) -> Iterator[None]:
 
 
 def parse_text_message(text: str, message: Message) -> None:
-    """Errors of syntax stay protobuf's, since the caller knows what kind of file it expected."""
+    """Parse text format. ParseError is left to the caller, which knows what file it expected."""
     try:
         text_format.Parse(text, message)
     except RecursionError:
         raise GraphError("it is nested too deeply") from None
-    except ValueError as problem:  # the number of an enumeration has more than 32 bits
+    except ValueError as problem:  # an enum's number does not fit 32 bits
         raise GraphError(str(problem)) from None
 
 

@@ -10,11 +10,11 @@ from ge.graph.files.schema import Message
 from ge.graph.tensor import Tensor
 from ge.graph.types import DataType
 
-# What GE's schema has no field for is in attributes of ours, which GE carries along unread.
+# Data that GE's schema has no field for goes into these attributes, which GE preserves.
 EXTRAS = "_anyge"  # JSON, on a graph or a descriptor
 PLACE = "_anyge_place"
 SUBGRAPH_SLOTS = "_anyge_subgraph_slots"
-# Names of `NamedAttrs` that stand for a value which no other kind of attribute holds.
+# Names of the `NamedAttrs` that wrap values which no other kind of attribute can hold.
 ANY_LIST, ANY_NUMBER, ANY_TYPE, WRAPPED = (f"_anyge_{x}" for x in ("list", "number", "type", "raw"))
 
 OTHER_FIELDS = "_other_fields"
@@ -29,11 +29,11 @@ DECLARING_TYPES = ("Data", "RefData", "AippData", "AnyData", "Variable")
 
 
 class Opaque(bytes):
-    """An attribute of a kind that the Python API lacks, such as a graph: its `AttrDef`."""
+    """A serialised `AttrDef` of a kind that the Python API lacks, such as a graph."""
 
 
 class EmptyList(list[Any]):
-    """An empty list from a file, which remembers what it is a list of."""
+    """An empty list from a file, which remembers its element type."""
 
     field: str
 

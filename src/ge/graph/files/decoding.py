@@ -1,4 +1,4 @@
-"""A `ModelDef` as a `Graph`."""
+"""Decoding a `ModelDef` message into a `Graph`."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def parse_model(data: bytes | memoryview) -> Message:
 
 @contextmanager
 def reading_of(place: str) -> Iterator[None]:
-    """A value of the wrong kind, anywhere in a file, becomes an error that says where."""
+    """Turn any error that malformed data causes into a GraphError that names `place`."""
     try:
         yield
     except (
@@ -67,7 +67,7 @@ def reading_of(place: str) -> Iterator[None]:
 
 @dataclass
 class Decoder:
-    new_graph: Callable[[str], Graph]  # `Graph` itself, whose module imports this one
+    new_graph: Callable[[str], Graph]  # `Graph`, passed in to avoid an import cycle
     reader: Reader
     path: Path | None = None  # of the file, beside which external weights may lie
 
@@ -138,7 +138,7 @@ class Decoder:
 
 
 def _check_reserved(node: Node) -> None:
-    """The attributes that no prototype describes, and so none checks."""
+    """Check the types of the reserved attributes, which no prototype describes."""
     attributes, holds_value = node.attributes, node.type in (*CONSTANT_TYPES, "Variable")
     kinds: dict[str, type] = {DEFAULT_OF: str, EXACT_LITERAL: Tensor}
     if node.type not in CONSTANT_TYPES and (stray := kinds.keys() & attributes):
@@ -150,7 +150,7 @@ def _check_reserved(node: Node) -> None:
             raise ValueError(f"attribute {key} must be of type {kind.__name__}")
     if attributes.keys() & {DEFAULT_OF, EXACT_LITERAL}:
         for key in {"value", EXACT_LITERAL} & attributes.keys():
-            attributes[key].numpy()  # we wrote it, so NumPy can hold it
+            attributes[key].numpy()  # raises for an opaque tensor, which we never write here
     if node.type == OUTPUT_TYPE and "output_names" in attributes:
         names = conventions.names_in(attributes["output_names"], "output_names")
         if len(names) != len(node.inputs):
@@ -227,7 +227,7 @@ def _list_in_ancestors(graph: Graph, root: Graph, parents: dict[Graph, Graph]) -
 
 
 def _follow_parent(graph: Graph) -> None:
-    """In a file, a subgraph's inputs and outputs are numbered as those of its parent node."""
+    """Renumber a subgraph's inputs and outputs, which a file numbers as its parent node's ports."""
     if graph.owner is None:
         return
     offset = parent_offset(graph)

@@ -1,4 +1,4 @@
-"""A graph as text, in GE's three forms and under GE's file names."""
+"""Dumping a graph as text, in GE's three forms and under GE's file names."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def write_dumps(
     graph_id: int = 0,
     writer: tuple[int, int] | None = None,
 ) -> None:
-    """`writer` is the id of the process that the dump is for, and how many it has made."""
+    """Write a file for each form. `writer` overrides the process id and counter in their paths."""
     folder, (process, number) = Path(), writer or (os.getpid(), next(_numbers))
     if chosen := next(filter(None, map(os.environ.get, _FOLDER_VARIABLES)), None):
         folder = path_of(chosen) / f"pid_{process}_deviceid_0"

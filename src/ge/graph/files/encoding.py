@@ -1,4 +1,4 @@
-"""A `Graph` as a `ModelDef`."""
+"""Encoding a `Graph` as a `ModelDef` message."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _LIST_FIELDS = {"ListFloat": "f", "ListBool": "b", "ListString": "s", "ListType"
 def encode_graph(
     graph: Graph, set_aside: SetAside | None = None, attributes: Mapping[str, Any] | None = None
 ) -> bytes:
-    """A `ModelDef` with all that compiling reads: the same bytes for the same graph.
+    """Serialise all that compiling reads as a `ModelDef`. The same graph gives the same bytes.
 
     `attributes` become the model's. Where `set_aside` gives a number for a tensor's array, the
     number is recorded in place of the data.
@@ -72,9 +72,10 @@ def with_files_read(graph: Graph) -> Graph:
 
 
 def parent_offset(graph: Graph) -> int:
-    """How many inputs of the node that runs a subgraph come before the subgraph's own.
+    """The position among the parent node's inputs at which the subgraph's inputs start.
 
-    Those start with the node's last list of inputs, or earlier if they outnumber it.
+    They start at the node's last dynamic input, or earlier if the subgraph has more inputs than
+    that has ports.
     """
     assert graph.owner
     groups = [port.group for port in graph.owner.inputs]
@@ -86,7 +87,7 @@ def parent_offset(graph: Graph) -> int:
 class Encoder:
     writer: Writer
     store: Callable[[Graph, Node, Tensor], Mapping[str, Any]] | None = None
-    """It may put a node's `value` elsewhere, and give the attributes that say where."""
+    """A hook that may store a node's `value` externally, and returns attributes that locate it."""
     _names: dict[Graph, str] = field(default_factory=dict)
     _written: set[Node] = field(default_factory=set)
     _templates: dict[Hashable, Message] = field(default_factory=dict)
@@ -187,7 +188,7 @@ def _is_condition(graph: Graph) -> bool:
 
 
 def _typed(node: Node, key: str) -> EmptyList:
-    """GE wants to know what an empty list is a list of."""
+    """An empty list with the element type from the prototype, which GE's format requires."""
     prototype, empty = prototype_of(node.type), EmptyList()
     kinds = [each.kind for each in prototype.attributes if each.name == key] if prototype else []
     empty.field = _LIST_FIELDS.get("".join(kinds), "i")

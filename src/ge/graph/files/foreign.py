@@ -1,4 +1,4 @@
-"""What files from GE and torchair leave open, filled in as atc does it."""
+"""Filling in the inputs and outputs that files from GE and torchair omit, as atc does."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def is_hiai(root_attributes: Container[str]) -> bool:
-    """Huawei's phone toolchain shares the schema, but orders its operators' ports otherwise."""
+    """Whether the graph is from HiAI, Huawei's phone toolchain, which orders ports differently."""
     return "hiai_version" in root_attributes
 
 
@@ -36,7 +36,7 @@ def complete(graph: Graph, outputs: Sequence[str]) -> None:
 
 
 def _describe_input(node: Node) -> None:
-    """The input port's description counts, unless it says less than the output's."""
+    """Copy a Data node's type and shape from its input port, unless the output port says more."""
     given, taken = (node.inputs or node.outputs)[0].description, node.outputs[0].description
     if given.declared_type is not None and (given.shape or taken.declared_type is None):
         taken.set_data_type(given.declared_type)

@@ -1,4 +1,4 @@
-"""A `ModelDef` dressed as an ONNX model, which viewers open. It is for looking at, not running."""
+"""Converting a `ModelDef` to an ONNX model for viewers such as Netron. The result cannot run."""
 
 from __future__ import annotations
 

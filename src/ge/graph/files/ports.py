@@ -55,7 +55,7 @@ def port_attributes(op_type: str, side: Side, groups: Sequence[str]) -> dict[str
 def take_groups(
     attributes: dict[str, Any], op_type: str, side: Side, count: int, by_position: bool
 ) -> list[str]:
-    """The group of each port. The attributes that give them are taken out."""
+    """The group name of each port. The attributes that held the names are removed."""
     names: dict[int, str] = {}
     for stem in (f"_{side}_name_idx", f"_{side}_name"):
         positions, keys = attributes.pop(f"{stem}_value", []), attributes.pop(f"{stem}_key", [])

@@ -29,7 +29,7 @@ def readable_text(root: Graph, has_weights: bool = True) -> str:
 def _lines(graph: Graph, has_weights: bool) -> Iterator[str]:
     try:
         nodes = in_dependency_order(graph.nodes.values())
-    except GraphError:  # a graph with a cycle needs looking at more than any other
+    except GraphError:  # a graph with a cycle is the one that most needs to be printed
         nodes = list(graph.nodes.values())
     elements = (f"%ret_{n}" if n else "%ret" for n in itertools.count())
     names = {
@@ -58,7 +58,7 @@ def _lines(graph: Graph, has_weights: bool) -> Iterator[str]:
 
 
 def _attributes(node: Node, has_weights: bool) -> Iterator[str]:
-    """Those that the operator defines or, if it is unknown, those that are not private."""
+    """The attributes in the operator's prototype or, without one, those that are not private."""
     if prototype := prototype_of(node.type):
         keys = [each.name for each in prototype.attributes]
     else:

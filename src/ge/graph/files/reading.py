@@ -36,7 +36,7 @@ _OTHER_DESCRIPTOR_FIELDS = (1, *range(6, 22))
 
 @dataclass
 class Reader:
-    """What is malformed is a ValueError, to which the caller adds the place."""
+    """Reads GE's messages. Malformed data raises ValueError, and the caller adds the location."""
 
     fetch: Fetch | None = None
     _descriptions: dict[tuple[bytes, bool], TensorDesc] = field(default_factory=dict)
@@ -89,7 +89,7 @@ class Reader:
         return parse_json(item) if source.name == conventions.ANY_NUMBER else Opaque(item)
 
     def tensor(self, source: Message, data: NDArray[np.uint8] | None = None) -> Tensor:
-        """`data` stands for the message's own, which is in another file."""
+        """Read a tensor. `data` replaces the message's bytes if those are in another file."""
         extras, shape = extras_of(source.desc), list(source.desc.shape.dim)
         data_type, label = type_of(source.desc), _format(source.desc)
         if "problem" in extras:

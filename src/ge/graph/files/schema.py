@@ -60,7 +60,7 @@ _ONE_OF = ("AttrDef", "AttributeDef", "AttrGroupDef")
 
 _FIRST_TYPES = "UNDEFINED FLOAT FLOAT16 INT8 UINT8 INT16 UINT16 INT32 INT64 UINT32 UINT64 BOOL"
 WIRE_TYPES = [DataType[f"DT_{name}"] for name in (*_FIRST_TYPES.split(), "DOUBLE")]
-"""Descriptors number the types by their place here; attributes use `DataType`'s own numbers."""
+"""The types by their number in descriptors. Attributes use `DataType`'s own numbers instead."""
 WIRE_TYPES += [each for each in DataType if each < DataType.DT_MAX and each not in WIRE_TYPES]
 
 _LIST_KINDS = "NONE STRING INT FLOAT BOOL BYTES TENSOR_DESC TENSOR GRAPH NAMED_ATTRS DATA_TYPE"

@@ -1,4 +1,4 @@
-"""What a `ModelDef` holds, read without making a graph of it: any that parses can be inspected."""
+"""Summarising a `ModelDef` without building a graph, so that any file that parses can be shown."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def _tensor(name: str, descriptors: list[Message], declares: bool) -> dict[str, 
 
 
 def _weight_bytes(op: Message) -> int:
-    """By the shape, because the data may be in another partition or another file."""
+    """A constant's size, from its shape, since the data may be in another partition or file."""
     if op.type not in CONSTANT_TYPES or "value" not in op.attr:
         return op.attr["length"].i if op.type == "FileConstant" and "length" in op.attr else 0
     tensor = op.attr["value"].t

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from ge.graph.graph import Graph
 
 
-_NAME_TAG = b"\x0a"  # a ModelDef's first field
+_NAME_TAG = b"\x0a"  # the protobuf tag of `name`, a ModelDef's first field
 
 
 class WeightFolder:
-    """Each file is named by its content, so a copy of an earlier save keeps its own weights."""
+    """A folder of weight files, named by content so that copies of earlier saves stay valid."""
 
     def __init__(self, model: Path) -> None:
         self._model, self._folder = model, model.parent / "air_weight" / model.name
@@ -33,7 +33,7 @@ class WeightFolder:
         self._former = [x for x in self._folder.glob("*_file") if self._mention(x) in text]
 
     def store(self, home: Graph, node: Node, value: Tensor) -> dict[str, Any]:
-        """The attributes that lead to the value's file. None if it stays in the graph."""
+        """Write the value to a file, and return attributes that locate it: none if inline."""
         data = memoryview(b"")
         with suppress(DataTypeError):
             data = raw_bytes(value.numpy()).data
@@ -48,7 +48,10 @@ class WeightFolder:
         return {"location": self._location(path), "length": data.nbytes}
 
     def remove_former_files(self) -> None:
-        """Models of other folders may lie behind a link, and cannot be asked."""
+        """Delete the previous save's files that no model uses any more.
+
+        A symlinked folder is left alone, since models in other folders may share it.
+        """
         if not (self._folder.is_symlink() or self._folder.parent.is_symlink()):
             stale = {x: self._mention(x) for x in self._former if x not in self._written}
             remove_afterwards(unclaimed(self._model, stale, _bytes_if_graph))

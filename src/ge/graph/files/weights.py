@@ -1,4 +1,4 @@
-"""Weights that lie in files of their own."""
+"""Reading weights that are stored outside the graph's file."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ _BLOBS = "blobs"
 
 
 def inside(model: Path | None, location: object) -> Path:
-    """A model may come from anyone, so it may only name files in its own folder.
+    """Resolve a weight file's path, which must be in the model's folder since models are untrusted.
 
-    If it is a link, they may also lie, or lead to, where it leads.
+    If the model is a symlink, the file may also be in, or link into, the folder of its target.
     """
     if not isinstance(location, str) or "\0" in location:
         raise FileError(f"{location!r} is not the name of a file")

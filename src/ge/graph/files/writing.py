@@ -28,14 +28,14 @@ _NETRON_TYPES = 32  # it fails on a type with this number or a higher one
 
 @dataclass
 class Writer:
-    """`viewable` keeps to what Netron can show, and moves the rest into attributes of ours."""
+    """Writes GE's messages. `viewable` moves what Netron cannot show into our own attributes."""
 
     viewable: bool = False
     set_aside: SetAside | None = None
     _descriptors: dict[Hashable, Message] = field(default_factory=dict)
 
     def attributes(self, message: Message, attributes: Mapping[str, Any]) -> None:
-        for key in sorted(attributes):  # `set_aside` sees the tensors in one order
+        for key in sorted(attributes):  # so `set_aside` sees the tensors in a fixed order
             if key == conventions.OTHER_FIELDS:
                 message.MergeFromString(attributes[key])
             else:
@@ -56,7 +56,7 @@ class Writer:
             self._named(target, conventions.ANY_TYPE, [value.name])
         elif type(value) in (int, float):
             self._named(target, conventions.ANY_NUMBER, [json.dumps(value)])
-        elif isinstance(value, int | str):  # of a subclass, such as an enumeration
+        elif isinstance(value, int | str):  # a subclass, such as an enum
             self.value(target, int(value) if isinstance(value, int) else "".join(value))
         else:
             self.value(
@@ -127,7 +127,7 @@ class Writer:
         return {"empty": False}
 
     def descriptor(self, description: TensorDesc, declares: bool, shows_shape: bool) -> Message:
-        """`declares` says whether a reader takes the type for a declaration unless told."""
+        """A descriptor message. `declares` says if readers assume that its type is declared."""
         if description.attributes:
             return self._descriptor(description, declares, shows_shape)
         key = description.state(), declares, shows_shape
@@ -168,7 +168,7 @@ class Writer:
 
 
 def raw_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """The elements in row-major order, without a copy if they lie so."""
+    """The elements in row-major order, without a copy if the array is contiguous."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
