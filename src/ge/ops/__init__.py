@@ -1,7 +1,7 @@
-"""One definition per operator, a file per family. Importing the package defines them all.
+"""The operators' definitions, grouped by family. Importing the package registers them all.
 
-What it exports is all that a definition needs, a user's as well as a built-in one. The
-packages that `gen_esb` writes describe their operators with `prototype`.
+It exports all that a definition needs, whether a user's or a built-in one. The packages that
+`gen_esb` writes describe their operators with `prototype`.
 """
 
 import importlib

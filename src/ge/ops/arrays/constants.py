@@ -1,4 +1,4 @@
-"""Tensors that are made from nothing, or from the shapes of others."""
+"""Operators that make tensors from constants, ranges or the shapes of other tensors."""
 
 import numpy as np
 
@@ -98,7 +98,7 @@ def Range(start: Number, limit: Number, delta: Number, *, is_closed: bool = Fals
 
 
 def _whole_steps(start: Tensor, limit: Tensor, delta: Tensor, is_closed: bool) -> Tensor:
-    """A distance between two int64s fits neither an int64 nor, exactly, a float64."""
+    """The length of an integer range. It uses uint64, as int64 overflows and float64 rounds."""
     low, high = where(delta > 0, start, limit), where(delta > 0, limit, start)
     step = where(delta > 0, delta.astype(UINT64), 0 - delta.astype(UINT64))
     distance = high.astype(UINT64) - low.astype(UINT64) - int(not is_closed)

@@ -1,4 +1,4 @@
-"""Operators that put tensors side by side. Each element is a load under a guard."""
+"""Operators that concatenate or stack tensors. Each element is a guarded load."""
 
 from itertools import accumulate
 

@@ -1,4 +1,4 @@
-"""A list of tensors of one shape, held as the rows of one tensor.
+"""Operators on tensor lists, which are stored as the rows of one tensor.
 
 While the shape of its items is not known, a list has no rows, whatever its length.
 """

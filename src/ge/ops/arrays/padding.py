@@ -23,7 +23,7 @@ def inside(indices: Sequence[Size], sizes: Sequence[Size], then: Value, otherwis
 
 
 def _extended(x: Tensor, sides: Sides, element: Callable[[list[Size]], Value]) -> Tensor:
-    """`element` takes indices of `x`, which run past its edges."""
+    """The padded tensor. `element` takes indices into `x`, which may be out of bounds."""
     amounts = [sides.get(axis, (0, 0)) for axis in range(x.rank)]
     shape = [size + sum(pair) for size, pair in zip(x.shape, amounts, strict=True)]
     return compute(
@@ -33,19 +33,23 @@ def _extended(x: Tensor, sides: Sides, element: Callable[[list[Size]], Value]) -
 
 
 def padded(x: Tensor, sides: Sides, filler: Value) -> Tensor:
-    """`x` amid `filler`. A negative amount removes elements."""
+    """`x` padded with `filler`. A negative amount crops."""
     return _extended(x, sides, lambda at: inside(at, x.shape, x[at], filler))
 
 
 def _mirrored(index: Size, size: Size, repeats: int, is_near: bool) -> Size:
-    """`repeats` is 1 if a mirror image repeats the edge. `is_near` allows one image a side."""
+    """Reflect an index into `range(size)`.
+
+    `repeats` is 1 if the reflection repeats the edge element. `is_near` promises that one
+    reflection is enough, which avoids a modulo.
+    """
     period = 2 * (size - 1 + repeats)
     turn = maximum(index, -repeats - index) if is_near else index % maximum(period, 1)
     return minimum(turn, period - repeats - turn)
 
 
-def _continued(x: Tensor, sides: Sides, mode: str) -> Tensor:
-    """`x` amid copies of its own elements, which are taken from what negative amounts leave."""
+def _padded_with_itself(x: Tensor, sides: Sides, mode: str) -> Tensor:
+    """Pad `x` with its own elements, as `mode` says. Negative amounts crop first."""
     spans = {}
     for axis, (before, after) in sides.items():
         left = x.shape[axis] + minimum(before, 0) + minimum(after, 0)
@@ -74,7 +78,7 @@ def _pad(x: Tensor, sides: Sides, value: Tensor | None, mode: str = "constant") 
         problem = f"pads of {{}} and {{}} remove more than the {{}} elements of axis {axis}"
         require(x.shape[axis] + sum(pair), problem, *pair, x.shape[axis])
     if mode != "constant":
-        return labelled(_continued(x, sides, mode), x.format)
+        return labelled(_padded_with_itself(x, sides, mode), x.format)
     filler = literal(0, x.dtype) if value is None else value.scalar()[()]
     return labelled(padded(x, sides, filler), x.format)
 

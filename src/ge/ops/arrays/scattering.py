@@ -37,7 +37,7 @@ _REDUCTIONS: dict[str, Callable[[Value, Value], Value]] = {
 def _scatter(
     x: Tensor, places: Tensor, updates: Tensor, reduction: str, leading: Sequence[Size], wraps: bool
 ) -> Tensor:
-    """Row n of `updates` goes to the index `places[n]` of the `leading` axes of `x`."""
+    """Scatter row n of `updates` to index `places[n]` of `x`, viewed with the `leading` axes."""
     expect_one_of("reduction", reduction, [*_REDUCTIONS, "mean"])
     if reduction == "mean":
         # The old element is one of the terms. Sums are wide, so that they do not overflow.
@@ -52,7 +52,7 @@ def _scatter(
     with code.loop(x.size, independent=True) as position:
         y[position] = flat[position]
     with code.loop(count) as n:
-        # In cells, so that each index is checked even if the rows are empty.
+        # `keep` evaluates the indices here, so they are checked even if the rows are empty.
         at = [
             code.keep(size_value(checked_index(places[n, axis], size, wraps)))
             for axis, size in enumerate(leading)
@@ -145,7 +145,7 @@ def UnsortedSegmentSum(
 
     def row(*at: Size) -> Value:
         given = segment_ids[at].astype(INT64)
-        # A spare first row takes what is left out.
+        # Negative ids go to an extra first row, which is dropped afterwards.
         checked = size_value(checked_index(where(given < 0, size_value(count - 1), given), count))
         return where(given < 0, 0, checked + 1)
 

@@ -50,7 +50,7 @@ def _python_span(size: Size, begin: Size | None, end: Size | None, step: int) ->
     start, stop = (low, high) if step > 0 else (high, low)
     start = start if begin is None else _wrapped(begin, size)
     stop = stop if end is None else _wrapped(end, size)
-    # A bound that overshoots the other way leaves nothing to take, so it needs no clamp. That
+    # Each bound is clamped on one side only, since past the other the slice is empty anyway. That
     # keeps formulas short, and gives `x[1:]` and `x[:-1]` the same size.
     lower, upper = (start, stop) if step > 0 else (stop, start)
     distance = minimum(*(last - first for first in (lower, low) for last in (upper, high)))
@@ -65,7 +65,7 @@ def _strided(
     masks: Sequence[int],
     axes: Sequence[int] | None = None,
 ) -> Tensor:
-    """TensorFlow's strided slice. Bit i of each mask speaks of entry i."""
+    """TensorFlow's strided slice. Bit i of each mask applies to entry i."""
     begin, end = entries
     if not len(begin) == len(end) == len(strides) == len(begin if axes is None else axes):
         raise ShapeError("begin, end, strides and axes differ in length")
@@ -175,7 +175,10 @@ def ClampedSlice(x: Same, begin: Tensor, end: Tensor, axes: Tensor | None, strid
 
 
 def _is_greatest(bound: Size) -> Size:
-    """1 or 0. Only a number or a fed value can be, and those are cut off at `LARGEST_SIZE`."""
+    """1 if `bound` is the largest int32 or int64, else 0.
+
+    Only a constant or a value read from data can be, and those are clamped to `LARGEST_SIZE`.
+    """
     if not isinstance(bound, int | Measured):
         return 0
     return 1 - is_negative(maximum(equality(bound, 2**31 - 1), bound - LARGEST_SIZE))

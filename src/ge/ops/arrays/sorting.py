@@ -28,7 +28,10 @@ def _below(left: Value, right: Value) -> Value:
 def _merge_sort(
     code: Procedure, length: Size, kept: Size, precedes: Callable[[Size, Size], Value]
 ) -> Tensor:
-    """For each task, the first `kept` indices in order. Runs are cut to `kept` as they merge."""
+    """A bottom-up merge sort that gives the first `kept` indices in order, for each task.
+
+    Runs are truncated to `kept` as they merge.
+    """
     runs, total = code.scratch([2, length], INT64), size_value(length)
     with code.loop(length, independent=True) as i:
         runs[0, i] = size_value(i)
@@ -42,7 +45,7 @@ def _merge_sort(
             )
             end = code.keep((start + (width.value * 2).minimum(most)).minimum(total))
             with code.counting(start, end) as position:
-                # A run that is used up repeats an element, which then loses.
+                # An exhausted run reads a valid element again, which is then not chosen.
                 first = code.keep(runs[side.value, left.value.minimum(left_end - 1)])
                 second = code.keep(
                     runs[side.value, where(right.value < right_end, right.value, start)]
@@ -117,7 +120,7 @@ def TopK(
 
 
 def _row_order(rows: Tensor) -> Tensor:
-    """The order of a matrix's rows, as in a dictionary."""
+    """The indices that sort a matrix's rows lexicographically."""
     (count, width), code = rows.shape, Procedure("sort")
 
     def precedes(first: Size, second: Size) -> Value:

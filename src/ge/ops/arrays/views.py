@@ -49,7 +49,7 @@ def ReshapeCopyingZeros(x: Same, shape: Tensor) -> Same:
     """Reshape in which a size of 0 stands for the size that `x` has there, as in ONNX."""
     sizes = shape.sizes()
     for axis, (size, own) in enumerate(zip(sizes, x.shape, strict=False)):
-        # A size that was read from another shape means itself, even when it is 0.
+        # A size taken from another tensor's shape is used as it is, even when it is 0.
         if size == 0 or low_of(size) < 0:
             sizes[axis] = size + own * (1 - is_negative(equality(size, 0)))
     return x.reshape(_with_inferred_size(sizes, x.size))

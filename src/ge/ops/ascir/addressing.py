@@ -1,4 +1,7 @@
-"""Strided reads and writes, as formulas. Each is proved, or checked, to stay in its buffer."""
+"""Strided reads and writes as formulas, with bounds checks where bounds cannot be proved.
+
+A margin is a size that is nonnegative exactly when a condition holds.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ from ge.ops.ascir.views import View
 
 
 def _holds_unless_empty(margin: Size, repeats: Shape) -> bool:
-    """Whether `margin >= 0` is provable once no factor of a repeat is 0."""
+    """Whether `margin >= 0` can be proved, assuming that the view is not empty."""
     factors = (terms[0][0] for terms in map(terms_of, repeats) if len(terms) == 1)
     raised: dict[Variable, Size] = {
         atom: atom + 1 for atoms in factors for atom in atoms if isinstance(atom, Symbol)
@@ -36,7 +39,7 @@ def _holds_unless_empty(margin: Size, repeats: Shape) -> bool:
 
 
 def _require(margin: Size, repeats: Shape, problem: str, *values: Size) -> None:
-    """An empty view touches nothing, so it is never wrong."""
+    """Require `margin >= 0` unless the view is empty, since an empty view accesses nothing."""
     if not _holds_unless_empty(representable(margin), repeats):
         if _holds_unless_empty(-1 - margin, repeats):
             raise ShapeError(problem.format(*values))
@@ -63,7 +66,7 @@ def read(buffer: Tensor, view: View, offset: Size) -> Tensor:
     if offset == 0 and view.is_dense and view.repeats == buffer.shape:
         return buffer
     require_inside(view, offset, buffer.size)
-    # Of an empty view not even one element may be read, so an axis that may be empty stays.
+    # An axis that may be empty keeps its size, since an empty view must read no element.
     steps = zip(view.repeats, view.strides, strict=True)
     shape = [1 if stride == 0 and nonnegative(n - 1) else n for n, stride in steps]
     return compute(
@@ -77,7 +80,7 @@ def _outermost_first(view: View) -> list[int]:
 
 
 def _steps(view: View) -> list[tuple[int, bool, Size, Size]]:
-    """Of each axis: whether it runs backwards, its stride's size, and the span of those inside."""
+    """Each axis, outermost first: (axis, runs backwards, absolute stride, span of inner axes)."""
     steps: list[tuple[int, bool, Size, Size]] = []
     span: Size = 1
     for axis in reversed(_outermost_first(view)):
@@ -109,7 +112,7 @@ def written(x: Tensor, view: View, offset: Size, position: Size, otherwise: Valu
         last = view.repeats[axis] - 1
         if _holds_unless_empty(minimum(stride - span, stride - 1), view.repeats):
             index = floor_divide(rest, stride)
-        else:  # it may have one element at run time, and then any stride
+        else:  # the stride is arbitrary if the axis turns out to have one element
             index = minimum(floor_divide(rest, maximum(stride, 1)), last)
         margins.append(last - index)
         at[axis], rest = last - index if backwards else index, rest - index * stride

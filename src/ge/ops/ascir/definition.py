@@ -32,12 +32,12 @@ class Site:
         return self.node.results[0]
 
     def view(self, usual: Mapping[str, Size] | None = None, port: int = 0) -> View:
-        """A result's view. What it leaves out is as in `usual`, or else as the graph's axes are."""
+        """A result's view. Undeclared parts come from `usual`, or else from the graph's axes."""
         dtype, axes, *numbers = self.node.results[port]
         repeats, strides = (sizes and tuple(map(self.sizes, sizes)) for sizes in numbers)
         if axes is None:
             axes = tuple(self.extents if usual is None else usual)
-        # Only an extent that is used may make a call state its variables.
+        # Resolve only the extents in use, since resolving may oblige the caller to give a size.
         needed = [axis for axis in axes if repeats is None and axis not in (usual or ())]
         extents = {x: self.sizes(n) if x in needed else n for x, n in self.extents.items()}
         view = completed(Declared(dtype, axes, repeats, strides), extents, usual or {})

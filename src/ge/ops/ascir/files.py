@@ -1,6 +1,7 @@
-"""A kernel as JSON. Model files keep this text for good, so a change needs a new version.
+"""Reading and writing a kernel as JSON.
 
-A size is a number, a size variable's name, or a list of an operation and its operands.
+Model files store this text, so any change to the format needs a new version. A size is a number, a
+size variable's name, or a list of an operation and its operands.
 """
 
 from __future__ import annotations

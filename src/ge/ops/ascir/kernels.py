@@ -12,7 +12,7 @@ from ge.error import GraphError
 
 
 class Declared(NamedTuple):
-    """What a node says of one result. What it leaves out follows from its operands."""
+    """The type and view that a node declares for a result. Missing parts come from its operands."""
 
     dtype: DType | None = None
     axes: tuple[str, ...] | None = None
@@ -38,7 +38,7 @@ class KernelGraph:
     name: str
     sizes: tuple[str, ...]
     axes: Mapping[str, Size]  # the extent of each
-    nodes: tuple[KernelNode, ...]  # in dependency order
+    nodes: tuple[KernelNode, ...]  # in topological order
 
     def numbered(self, op: str) -> list[KernelNode]:
         """The Data or the Output nodes, by their `index`."""
@@ -47,7 +47,7 @@ class KernelGraph:
 
 
 def index_order(indexes: list[tuple[str, object]]) -> list[int]:
-    """Where index 0, 1 and so on are, among pairs of a node's title and its index."""
+    """The list position of index 0, 1 and so on, given pairs of a node's title and its index."""
     found: dict[int, int] = {}
     for position, (title, index) in enumerate(indexes):
         if not isinstance(index, int):

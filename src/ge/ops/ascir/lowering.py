@@ -1,4 +1,4 @@
-"""Running a kernel's operators over the tensors that it is given."""
+"""Lowering an ASCIR kernel to the loop IR, by running its operators' definitions."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def input_type(node: KernelNode) -> DType:
 
 
 def declared_view(kernel: KernelGraph, node: KernelNode) -> View:
-    """Of a Data node, in the kernel's own size variables."""
+    """A Data node's view, in the kernel's own size variables."""
     with _blamed_on(node):
         if len(node.results) != 1:
             raise GraphError(f"it has 1 result, not {len(node.results)}")

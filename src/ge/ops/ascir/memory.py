@@ -27,7 +27,7 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Stored:
-    """What a Store writes, and where. Which buffer that is in, its reader decides."""
+    """The values that a Store writes, and where. The node that reads it chooses the buffer."""
 
     name: str
     values: Tensor
@@ -36,7 +36,7 @@ class Stored:
 
     @cached_property
     def tensor(self) -> Tensor:
-        """A buffer of its own."""
+        """A buffer that holds only this Store's values."""
         if self.offset == 0 and self.view.is_dense:
             return self.values
         length = (ends(self.view, self.offset)[1] + 1) * minimum(1, *self.view.repeats)
@@ -68,7 +68,7 @@ def _buffer_view(site: Site) -> View:
 
 
 def _buffer_shape(site: Site) -> Shape:
-    """Whether it is flat must not depend on the values that the size variables turn out to have."""
+    """A buffer's shape. Sizes are substituted last, so that their values cannot change its rank."""
     return tuple(map(site.sizes, completed(site.declared, site.extents, site.extents).buffer_shape))
 
 
@@ -80,7 +80,7 @@ def fed(site: Site, x: Tensor) -> Buffer:
     shape = _buffer_shape(site)
     for wanted, given in paired(shape, x.shape):
         require_equal(given, wanted, "it is given a size of {} where its view needs {}")
-    # Between equal sizes with different names, this keeps indices simpler than a reshape would.
+    # If only the sizes' symbols differ, this gives simpler indices than a reshape.
     is_alike = len(shape) == x.rank
     return Buffer(compute(shape, lambda *at: x[at]) if is_alike else x.reshape(shape), view)
 

@@ -77,7 +77,7 @@ def of_one_type(tiles: Sequence[Tile], allowed: frozenset[DType] = SUPPORTED) ->
 
 
 def settled(tile: Tile, dtype: DType) -> Tile:
-    """A Scalar that declares no type, in this one. Any other tile stays as it is."""
+    """Give an untyped Scalar the type `dtype`. Any other tile is returned unchanged."""
     return tile if tile.digits is None else Tile(_number(tile.digits, dtype), (), ())
 
 

@@ -1,4 +1,4 @@
-"""A kernel's size variables, in terms of the sizes of the program that it is part of."""
+"""Binding a kernel's size variables to the sizes of the enclosing program."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def paired(declared: Shape, given: Shape) -> list[tuple[Size, Size]]:
 
 
 class Sizes:
-    """A variable gets its value from an operand's shape if it can, and else from the call."""
+    """Resolves size variables: from an operand's shape if possible, or else from the caller."""
 
     def __init__(self, buffers: Sequence[tuple[View, Shape]]) -> None:
         """Takes the view of each Data, with the shape of the tensor that it is given."""
@@ -54,13 +54,13 @@ class Sizes:
             pass
 
     def __call__(self, size: Size) -> Size:
-        # Bounds are proved on the ground that divisors are positive.
+        # Range analysis assumes that divisors are positive, so check that they are.
         for divisor in (substitute(each, self._value) for each in _divisors(size)):
             require(divisor - 1, "a size is divided by {}", divisor)
         return representable(substitute(size, self._value))
 
     def accept(self, names: Iterable[str]) -> None:
-        """Let a call state those of the variables that the kernel turned out not to need."""
+        """Let the caller pass values for size variables that the kernel turned out not to need."""
         for symbol in map(Symbol, names):
             if symbol not in self._values:
                 current_program().open_sizes.setdefault(symbol, _UNUSED)
@@ -71,7 +71,10 @@ class Sizes:
         return self._values[variable]
 
     def _solve(self, own: Size, given: Size) -> bool:
-        """For a lone unknown in which `own` is linear. The Data's own check rejects a remainder."""
+        """Solve `own == given` if it is linear in a single unknown. Returns whether it did.
+
+        The division rounds down, and the Data node's shape check rejects any remainder.
+        """
         if len(unknowns := variables_of(own) - self._values.keys()) != 1:
             return False
         (unknown,) = unknowns
@@ -88,7 +91,8 @@ class Sizes:
         if default is not None and (
             isinstance(default, int)
             or any(isinstance(variable, Measured) for variable in default.variables)
-            or earlier not in (_UNUSED, None, default)  # the same kernel, on another tensor
+            # The same kernel was already applied to another tensor.
+            or earlier not in (_UNUSED, None, default)
         ):
             self._values[symbol] = default
             return
@@ -107,7 +111,7 @@ def _divisors(size: Size) -> Iterator[Size]:
 
 
 def representable(size: Size) -> Size:
-    """Generated code notices a product that overflows, but not a constant that does."""
+    """Refuse huge coefficients: generated code checks products for overflow, but not constants."""
     if any(abs(scale) > _LARGEST_FACTOR for _, scale in terms_of(size)):
         raise ShapeError(f"size {size} is too large to address")
     return size

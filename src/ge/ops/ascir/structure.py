@@ -1,4 +1,7 @@
-"""Operators that change a view. None has an axis attribute: the two views tell which it is."""
+"""ASCIR operators that broadcast, transpose, join, split, reduce or multiply matrices.
+
+None has an axis attribute: the axis is found by comparing the views of operand and result.
+"""
 
 from __future__ import annotations
 
@@ -75,7 +78,7 @@ def Concat(site: Site, x: list[Tile]) -> Tile:
 
 
 def _piece(tile: Tile, view: View, axis: int, port: str) -> Tile:
-    """A piece and its whole may have different names for the one axis that they differ along."""
+    """Fit a piece to `view`. The two may use different names for the joining axis."""
     renamed = (*tile.axes[:axis], view.axes[axis], *tile.axes[axis + 1 :])
     if renamed != view.axes:
         raise ShapeError(f"{port} has the axes {listed(tile.axes)}, not {listed(view.axes)}")
@@ -169,7 +172,7 @@ def MatMul(
     transpose_x1: bool = False,
     transpose_x2: bool = False,
     has_relu: bool = False,
-    enable_hf32: bool = False,  # it permits less precision, and demands nothing
+    enable_hf32: bool = False,  # ignored: it only permits lower precision
     offset_x: int = 0,
 ) -> Tile:
     refuse_offsets(None, offset_x)

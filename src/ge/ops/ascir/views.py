@@ -1,4 +1,7 @@
-"""Views, and tiles: the tensors that a kernel computes with, whose axes have names."""
+"""ASCIR's strided views, and its tiles: tensors with named axes that a kernel computes with.
+
+`repeats` is ASCIR's word for a shape.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ class View(NamedTuple):
 
     @property
     def span(self) -> Size:
-        """From its first element to just after its last, unless it is empty."""
+        """The distance from its first element to just after its last. Not valid if it is empty."""
         return self.position([n - 1 for n in self.repeats]) + 1
 
     @property
@@ -59,12 +62,12 @@ def listed(items: Sequence[object]) -> str:
 
 @dataclass(frozen=True)
 class Tile:
-    """`narrow` has extent 1 along the axes on which it only repeats, so no work is repeated."""
+    """A tensor with named axes. `narrow` has size 1 on broadcast axes, so no work is repeated."""
 
     narrow: Tensor
     axes: tuple[str, ...]
     repeats: Shape
-    digits: str | None = None  # of a Scalar without a type, which takes that of its neighbour
+    digits: str | None = None  # the text of an untyped Scalar, typed by the other operands
 
     @property
     def extents(self) -> dict[str, Size]:
@@ -75,7 +78,7 @@ class Tile:
         return compute(self.repeats, lambda *at: self.narrow[at])
 
     def along(self, axes: Sequence[str], port: str, reorders: bool = False) -> Tile:
-        """On other axes. Those of repeat 1 may come and go."""
+        """This tile on `axes`. Only axes of size 1 may be added or dropped."""
         own = [axis for axis, n in self.extents.items() if n != 1]
         if own != (kept := [axis for axis in axes if axis in own]):
             is_permuted = len(own) == len(kept)
@@ -94,7 +97,7 @@ class Tile:
         return Tile(narrow, tuple(axes), tuple(self.extents.get(axis, 1) for axis in axes))
 
     def fitted(self, view: View, port: str, widens: bool = False) -> Tile:
-        """With the view's repeats, which must be its own, axis by axis, or widen a 1."""
+        """This tile with the view's sizes, which must match. `widens` allows broadcasting."""
         if len(self.repeats) != len(view.repeats):
             problem = f"{port} has the sizes {listed(self.repeats)}"
             raise ShapeError(f"{problem}, but its view {listed(view.repeats)}")
@@ -110,7 +113,7 @@ class Tile:
 
 
 def common_extents(tiles: Sequence[Tile]) -> dict[str, Size]:
-    """Those of an elementwise result."""
+    """The axes and sizes that the tiles broadcast to."""
     extents: dict[str, Size] = {}
     for tile in sorted(tiles, key=lambda tile: -len(tile.axes)):
         extents |= {axis: n for axis, n in tile.extents.items() if extents.get(axis, 1) == 1}

@@ -1,4 +1,4 @@
-"""Running one node's definition: its operands are gathered and promoted, and its results cast."""
+"""Applying one node's definition: gather and promote its operands, call it, cast its results."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from ge.ops.core.versions import check_version
 from ge.ops.maths.casts import saturated
 
 ROUNDS_TO_FLOAT16 = "_rounds_to_float16"
-"""A node with this attribute that computes in float32 rounds its operands and results."""
+"""Marks a node whose float32 operands and results are rounded to float16."""
 
 
 def apply_definition(
@@ -119,14 +119,14 @@ def check_shape(shape: Sequence[Size], what: str) -> None:
         raise ShapeError(f"{what} has a negative size: {list(shape)}")
     if math.prod(sizes) > LARGEST_SIZE:
         raise ShapeError(f"{what} is too large: {list(shape)} is above the limit of 2**48 elements")
-    # Squaring a sum again and again would take exponential time.
+    # Repeatedly squaring a sum of symbols would make the polynomials grow exponentially.
     formulas = (size.terms for size in shape if not isinstance(size, int))
     if math.prod(sum(len(atoms) or 1 for atoms, _ in terms) for terms in formulas) > MOST_TERMS:
         raise ShapeError(f"the sizes of {what} multiply out to more than {MOST_TERMS:,} terms")
 
 
 def _format_at(port: InputPort, x: Tensor) -> str:
-    """The label of an operand: the port's, that of the output which feeds it, or one it kept."""
+    """An operand's format: the first that is set on the port, the producer's output, or `x`."""
     label = port.description.format
     if label is graph.Format.FORMAT_ND and port.source:
         label = port.source.node.output(port.source.port).description.format
@@ -142,14 +142,14 @@ def _as_stored(x: Tensor) -> Tensor:
 
 
 def _rounded(x: Tensor) -> Tensor:
-    """It saturates, as on Ascend: a mask of the lowest float32 must not become an infinity."""
+    """Round float32 to float16. It saturates, as on Ascend, so that a large mask stays finite."""
     if x.dtype != FLOAT32:
         return x
     return Tensor(saturated(x, FLOAT16).astype(FLOAT32).source, format=x.format)
 
 
 def _as_literal(result: Tensor, node: Node) -> Tensor:
-    """The Const with its literal's digits, unless a pass has since given it another value."""
+    """Attach the literal's exact value to a Const, unless a pass has changed the Const's value."""
     exact: graph.Tensor = node.attributes[EXACT_LITERAL]
     value = node.attributes["value"].numpy()
     unchanged = result.dtype == value.dtype and (
@@ -168,10 +168,11 @@ def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
                 raise GraphError(f"attribute {problem}") from None
         elif attribute.required:
             raise GraphError(f"attribute {attribute.name} is missing")
-        # The definition would make that many results before their number could be checked.
+        # Check the count now, or a huge one would make the definition build that many results.
         if attribute.counts == "y" and values.get(attribute.name, 0) > len(node.outputs):
             expect_outputs(node, values[attribute.name])
-    # GE's parsers leave these on a node, to be turned into `pads` later. Ignoring one is wrong.
+    # GE's parsers leave these attributes for a later step to turn into `pads`. Ignoring one would
+    # give wrong results.
     for name in ("padding", "auto_pad") if "pads" in values else ():
         mode = None if name in values else node.attributes.get(name)
         if str(mode).startswith("SAME") or (mode == "VALID" and np.any(values["pads"])):

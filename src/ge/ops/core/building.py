@@ -1,4 +1,4 @@
-"""The ES function of an operator that is defined while a program runs."""
+"""Making a user's operator definition double as its graph-building (ES) function."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from ge.graph.prototype import Arity, Prototype
 
 
 def also_building(function: Callable[..., Any], prototype: Prototype) -> Callable[..., Any]:
-    """`function`, except that with a builder's tensors it adds a node, as ES functions do.
+    """Wrap `function` so that, called on a builder's tensors, it adds a node as ES functions do.
 
-    The length of a dynamic output `y` is then `y_num`. Without a tensor it needs `owner_builder`.
+    The length of a dynamic output `y` is then passed as `y_num`. A call without tensors needs
+    `owner_builder`.
     """
     signature = inspect.signature(function)
     ports = len(prototype.inputs) + len(prototype.subgraphs)

@@ -68,8 +68,8 @@ def operator(
     Without `compiles` the function is only a prototype. A user's function also becomes the
     operator's ES function: called on a builder's tensors, it adds a node.
 
-    An operator `jumps` if the least change of an operand can change its result outright, as with a
-    comparison. It gets its 16-bit floats rounded, so that it agrees with what a stored value shows.
+    `jumps` marks a discontinuous operator, such as a comparison. 16-bit floats are computed in
+    float32, so its operands are rounded first, to make it agree with their stored values.
     """
     if not isinstance(outputs, str):
         raise TypeError("write @operator(), with its parentheses")
@@ -128,7 +128,7 @@ def annotation(
 
 
 def innermost(hint: Any) -> Any:
-    """What is optional, listed or annotated."""
+    """The type inside any nesting of `Optional`, `list` and `Annotated`."""
     arguments = [each for each in typing.get_args(hint) if each is not NoneType]
     return innermost(arguments[0]) if arguments else hint
 

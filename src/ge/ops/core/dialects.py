@@ -1,4 +1,4 @@
-"""Where a framework's operator is stricter than ours, or differs from it at the edges.
+"""Variants of our operators for frameworks that are stricter, or differ in edge cases.
 
 An importer builds our operator, so that passes and files see the usual node, and marks it. The
 marks are attributes, because shapes and types may be unknown until the graph is compiled.
@@ -16,7 +16,7 @@ from ge.graph.node import Node
 DIALECT = "_dialect"
 """The framework's operator that a node stands for, such as "tensorflow.FloorDiv"."""
 RANKS = "_operand_ranks"
-"""For some of a node's input ports: the port, its lowest rank and its highest."""
+"""A flat list of triples: an input port, its lowest allowed rank and its highest."""
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 VARIANTS: dict[str, dict[str, Callable[..., Any]]] = {}  # by dialect, and by our operator

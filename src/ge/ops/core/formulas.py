@@ -1,7 +1,7 @@
-"""`compute` and `reduce_over` as users get them: no index that a formula computes is trusted.
+"""The bounds-checked `compute` and `reduce_over` that users' operators are written with.
 
-An index that is not provably in range becomes a condition on sizes if it is strided, which costs
-a kernel nothing. Any other is checked for each element, like one that comes from data.
+An affine index that is not provably in range becomes a check on sizes, which costs the kernel
+nothing. Any other is checked for each element, like an index that comes from data.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def reduce_over(
     space = tuple(representable(as_index(size)) for size in (*shape, *extents))
     for size in space:
         require(size, "size {} is negative", size)
-    # They are its own, so that a tensor made within the formula cannot take them for others.
+    # Use fresh index variables, so that a `compute` nested in the formula cannot capture them.
     given = indices_over(space, (next_serial() + 1) * _POSITIONS_APART)
     if not isinstance(body := term(*given), Value):
         raise GraphError(f"a formula must give one element, such as x[i], not {body!r}")
@@ -70,7 +70,7 @@ def reduce_over(
 
 
 def _strides(index: Size, variables: Shape) -> Shape | None:
-    """How far it moves with each of the variables, if it is linear in them and in nothing else."""
+    """The stride of `index` along each variable, or None if it is not affine in them."""
     if not all(x in variables or isinstance(x, Symbol) for x in variables_of(index)):
         return None
     found = (stride_along(index, x) if isinstance(x, Index) else 0 for x in variables)

@@ -1,7 +1,8 @@
-"""Switch and Merge, the older form of a branch.
+"""Switch and Merge, the dataflow form of a branch that TensorFlow 1 uses.
 
-A node behind a Switch runs only if a predicate has a certain value: it is behind a *gate*. A Merge
-whose two inputs are behind the two gates of one predicate closes both.
+A *gate* is a predicate and one of its two values. A node downstream of a Switch is behind a gate:
+it runs only if the predicate has that value. A Merge whose inputs are behind the two gates of one
+predicate ends the branch. A gate is *open* while its side of the branch is being lowered.
 """
 
 from __future__ import annotations
@@ -60,7 +61,7 @@ def _trace(nodes: Iterable[Node], open_gates: frozenset[Gate]) -> Gates:
 def gates_of(
     nodes: Sequence[Node], wanted: Sequence[Endpoint], open_gates: frozenset[Gate]
 ) -> Gates:
-    """The nodes that are behind a gate which is not open. They are left to their Merge."""
+    """The unopened gates that each node is behind. Such a node is lowered by its Merge."""
     gates = _trace(nodes, open_gates)
     for endpoint in wanted:
         if _at(endpoint, gates) - open_gates:
@@ -73,7 +74,7 @@ def gates_of(
 
 
 def merged_condition(merge: Node) -> tuple[Endpoint, dict[bool, int]]:
-    """The predicate that a Merge closes, and for each of its values the input that is computed."""
+    """The predicate whose branches a Merge joins, and the input that each of its values selects."""
     gates = _trace(in_dependency_order([merge]), frozenset())
     sets = [_at(port.source, gates) for port in merge.inputs if port.source]
     if len(sets) == 2 and len(own := sets[0] - sets[1]) == 1:

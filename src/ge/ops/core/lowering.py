@@ -1,4 +1,7 @@
-"""Running operator definitions over a graph: it infers, inserts casts and lowers at once."""
+"""Lowering a graph to the loop IR by running each node's definition.
+
+The one pass also infers shapes and types, and inserts casts.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ from ge.ops.core.gates import Gate, gates_of, merged_condition
 
 
 class Lowering:
-    """The tensors at the outputs of the nodes that have been lowered so far."""
+    """Lowers nodes on demand, and keeps the tensors at the outputs of those done so far."""
 
     def __init__(
         self,
@@ -50,7 +53,7 @@ class Lowering:
             trace.append(self)
 
     def nested(self) -> Lowering:
-        """For a subgraph or a branch, into the current program."""
+        """A lowering for a subgraph or a branch, which adds to the current program."""
         return Lowering(current_program(), self.depth + 1, self.trace, self.place_of)
 
     def add_input(self, node: Node, shape: Sequence[Dimension], dtype: DType) -> Input:
@@ -79,14 +82,14 @@ class Lowering:
         """The outputs. Assignments, collectives and checks happen even if no output needs them."""
         if not state.has_effects(graph):
             return self.lower(graph.outputs())
-        # Whatever the edges leave open happens in the order in which it was built.
-        acting = [node for node in graph.nodes.values() if state.must_run(node)]
-        needed = set(in_dependency_order([*acting, *(node for node, _ in graph.outputs())]))
+        # Side effects that no edge orders happen in the order in which their nodes were added.
+        effectful = [node for node in graph.nodes.values() if state.must_run(node)]
+        needed = set(in_dependency_order([*effectful, *(node for node, _ in graph.outputs())]))
         ordered = [node for node in graph.nodes.values() if node in needed]
         return self.lower(graph.outputs(), first=ordered)
 
     def lower(self, wanted: Iterable[Endpoint], first: Sequence[Node] = ()) -> list[Tensor]:
-        """The tensors at some outputs. Nodes that they do not need are never looked at."""
+        """The tensors at `wanted`. Only the nodes that they or `first` depend on are lowered."""
         wanted = list(wanted)
         nodes = in_dependency_order([*first, *(node for node, _ in wanted)], self.results)
         refuse_unsupported(nodes)
@@ -131,7 +134,11 @@ class Lowering:
         return results
 
     def _assigned_by(self, node: Node) -> str | None:
-        """An assignment's result is the value of that moment, yet it can be assigned through."""
+        """The name of the variable that an assignment writes to, if any.
+
+        Assignments chain: if the first input is another assignment's result, this one writes to the
+        same variable, although reading that result gives the value at the time it was assigned.
+        """
         source, port = node.get_in_data_nodes_and_port_indexes(0)
         return self._targets.get(source) or self.results[source][port].variable
 
@@ -149,7 +156,7 @@ class Lowering:
         return branch(condition.astype(BOOL), [partial(side, False), partial(side, True)])
 
     def _check_behind(self, node: Node, gates: frozenset[Gate]) -> None:
-        """A check that no Merge waits for still runs, if its side of the Switch is taken."""
+        """Lower a check behind a Switch as a branch, so it runs even if no Merge needs it."""
         outermost = (gate for gate in gates if gate.predicate.node in self.results)
         gate = min(outermost, key=lambda gate: gate.predicate.node.name)
         sides: list[Body] = [list, lambda: self._through(gate).lower([], first=[node])]
@@ -157,14 +164,14 @@ class Lowering:
         branch(condition.astype(BOOL), sides if gate.truth else sides[::-1])
 
     def _through(self, gate: Gate) -> Lowering:
-        """The lowering of what lies behind a gate, within the current branch."""
+        """A nested lowering in which `gate` is open, and which sees the results so far."""
         inner = self.nested()
         inner.results = ChainMap({}, self.results)
         inner.open_gates = self.open_gates | {gate}
         return inner
 
     def _located(self, error: GeError, node: Node) -> GeError:
-        """The error again, with the node, its operands and where it was built."""
+        """A copy of the error that also names the node, its operands and where it was built."""
         lines = [f"{node}: {error}"]
         ports = [(port.group, port.source) for port in node.inputs if port.source]
         ports = [(group, source) for group, source in ports if source.node in self.results][:8]
@@ -183,7 +190,7 @@ class _Subgraph:
         self.graph, self.outer, self.input_count = graph, outer, len(graph.input_nodes())
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
-        if len(inputs) < self.input_count:  # as in GE, it need not take the last ones
+        if len(inputs) < self.input_count:  # as in GE, it may ignore trailing inputs
             problem = f"takes {self.input_count} inputs but gets {len(inputs)}"
             raise GraphError(f'subgraph "{self.graph.name}" {problem}')
         inner = self.outer.nested()

@@ -1,4 +1,4 @@
-"""Which type operands of different types meet in. The rules are PyTorch's."""
+"""Type promotion for operands of different types. The rules are PyTorch's."""
 
 from __future__ import annotations
 
@@ -23,14 +23,17 @@ from ge.graph.registry import TypeRule
 
 
 def common_type(operands: Sequence[Tensor], rule: TypeRule) -> DType:
-    """Tensors decide, then scalars, then Python literals: a later group counts only if it is of
-    a higher category, as a float literal is beside an integer tensor."""
+    """The promoted type. Tensors take priority over scalars, and scalars over Python literals.
+
+    A lower priority wins only with a higher category of type, as a float literal does over an
+    integer tensor.
+    """
     literals = [x for x in operands if x.exact is not None]
     tensors = [x for x in operands if x.exact is None and x.rank > 0]
     scalars = [x for x in operands if x.exact is None and x.rank == 0]
     groups = [[x.dtype for x in group] for group in (tensors, scalars, literals) if group]
     dtype = max((reduce(promote, group) for group in groups), key=category)
-    # A small type is too coarse for other operands to be rounded to it.
+    # A small type, such as float8 or int4, is kept only if it holds every operand exactly.
     if dtype in SMALL_TYPES and not (
         dtype in rule.allowed and all(_holds(dtype, x) for x in operands)
     ):

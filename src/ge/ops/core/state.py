@@ -1,4 +1,4 @@
-"""Variables. Lowering turns them into values: a program reads the old ones and gives the new.
+"""Variables and other side effects. A lowered program takes old values and returns new ones.
 
 A variable's output is a reference, which each node reads at the moment that it runs.
 """
@@ -20,7 +20,7 @@ from ge.ops.maths import random
 
 
 def reference_name(input_name: str) -> str:
-    """A RefData input is a variable that lasts for one run."""
+    """The variable name of a RefData input, which is a variable that lasts for one run."""
     return f"\0input {input_name}"
 
 
@@ -41,12 +41,12 @@ def _effect(node: Node) -> Effect | None:
 
 
 def effects_of(node: Node) -> set[Effect]:
-    """Its own, and those of the nodes in its subgraphs."""
+    """The side effects of a node, including those of the nodes in its subgraphs."""
     return {effect for each in with_nested([node]) if (effect := _effect(each))}
 
 
 def must_run(node: Node) -> bool:
-    """Even if no output needs it."""
+    """Whether the node has a side effect that must happen even if no output needs it."""
     return bool(effects_of(node) - {Effect.DRAWS})
 
 
@@ -55,7 +55,7 @@ def has_effects(graph: Graph) -> bool:
 
 
 def initial_values(graph: Graph) -> dict[str, Array | None]:
-    """The variables that outlive a run, by name. One without a value waits for an Assign."""
+    """The initial value of each variable that outlives a run, or None if an Assign must give it."""
     found: dict[str, Array | None] = {}
     for node in with_nested(graph.nodes.values()):
         if node.type == "Variable":
@@ -71,7 +71,7 @@ def variable_name(variable: Node) -> str:
 
 
 def initial_value(variable: Node) -> Array | None:
-    """It starts as its `value`, or else as zeros if its shape is declared in full."""
+    """The variable's `value`, or else zeros if its shape is fully declared, or else None."""
     description, value = variable.outputs[0].description, variable.attributes.get("value")
     dtype = None if description.declared_type is None else description.declared_type.dtype
     array: Array = np.empty(0) if value is None else value.numpy()

@@ -1,7 +1,8 @@
-"""Nodes that were built on an older or a newer prototype than the installed one.
+"""Compatibility for nodes built on an older or a newer prototype than the installed one.
 
-Such a node carries its own, in GE's attributes, and leaves unset each attribute that has its
-default. What it lacks then gets the installed default, and what it has in excess must be unused.
+Such a node records its prototype in GE's `_ir_` attributes, and omits attributes that have their
+defaults. Whatever its prototype lacks gets the installed default. Any input or attribute that the
+installed prototype lacks must be unused.
 """
 
 from __future__ import annotations
@@ -17,13 +18,13 @@ _ATTRIBUTES, _INPUTS = "_ir_attr_names", "_ir_inputs_key"
 
 
 def carried(prototype: Prototype, values: Mapping[str, Any]) -> dict[str, Any]:
-    """The attributes of a node that carries `prototype`, from a value for each of its own."""
+    """A node's attributes: the `values` that are not defaults, and a record of `prototype`."""
     kept: dict[str, Any] = {}
     for attribute in prototype.attributes:
         value, default = values[attribute.name], attribute.default
         if isinstance(value, Tensor):
             is_default = not attribute.required and not value.shape and not value.numpy().size
-        else:  # by their text, -0.0 differs from 0.0 and NaN equals itself
+        else:  # compare reprs, so that -0.0 differs from 0.0 and NaN equals itself
             is_default = not attribute.required and repr(value) == repr(attribute.checked(default))
         kept |= {} if is_default else {attribute.name: value}
     return kept | {

@@ -1,4 +1,4 @@
-"""TensorFlow's resizing. It computes places in float32, and their rounding decides the pixels."""
+"""TensorFlow's image resizing, with its float32 rounding of coordinates, which picks the pixels."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -31,12 +31,12 @@ class _Axis(NamedTuple):
         size, length = self.size, self.length
         if self.aligns_corners:
             size, length = size - 1, length - 1
-        old, new = (_single(full((), size_value(n, FLOAT64))) for n in (size, maximum(length, 1)))
-        steps = _single(counting(self.length, old))
-        return _single((_single(steps + 0.5) if self.is_centred else steps) * _single(old / new))
+        old, new = (_round32(full((), size_value(n, FLOAT64))) for n in (size, maximum(length, 1)))
+        steps = _round32(counting(self.length, old))
+        return _round32((_round32(steps + 0.5) if self.is_centred else steps) * _round32(old / new))
 
     def whole_factor(self) -> int | None:
-        """How often the nearest pixels repeat, if that is known and no rounding changes it."""
+        """The integer scale factor, if it is known and rounding cannot change the pixels read."""
         factor = self.length // self.size if self.size != 0 else 0
         if not isinstance(factor, int) or factor < 1 or factor * self.size != self.length:
             return None
@@ -47,7 +47,7 @@ class _Axis(NamedTuple):
     def mapped(
         self, x: Tensor, element: Callable[[Size, Callable[[Size], Value]], Value]
     ) -> Tensor:
-        """`element` takes an index of the new axis, and a way to read along the old one."""
+        """Resize this axis. `element` takes a new index and a function that reads old ones."""
         axis = self.position
 
         def at_index(*at: Size) -> Value:
@@ -56,15 +56,15 @@ class _Axis(NamedTuple):
         return compute([*x.shape[:axis], self.length, *x.shape[axis + 1 :]], at_index)
 
 
-def _single(x: Tensor) -> Tensor:
-    """Rounded to float32 but held as a float64, so that no two steps fuse into one."""
+def _round32(x: Tensor) -> Tensor:
+    """Round to float32 but keep as float64, so that steps cannot fuse into a multiply-add."""
     return x.astype(FLOAT32).astype(FLOAT64)
 
 
 def _axes(
     x: Tensor, size: Tensor, scales: Sequence[float], corners: bool, centres: bool
 ) -> list[_Axis]:
-    """The width comes first, as in TensorFlow."""
+    """The two axes to resize, with the width first as in TensorFlow."""
     if corners and centres:
         raise GraphError("align_corners and half_pixel_centers exclude each other")
     if any(scales):
@@ -90,7 +90,7 @@ def _nearest(x: Tensor, axis: _Axis) -> Tensor:
 
 
 def _linear(x: Tensor, axis: _Axis, unchanged: Size) -> Tensor:
-    """`unchanged` is not negative if the whole image keeps its size, which makes it a copy."""
+    """Interpolate along one axis, or copy if `unchanged >= 0`: the whole image keeps its size."""
     places = axis.places() - 0.5 if axis.is_centred else axis.places()
     shares = (places - floor(places)).astype(x.dtype)
     neighbours = [clamped_indices(rounding(places), axis.size) for rounding in (floor, ceil)]

@@ -1,4 +1,4 @@
-"""Reading between the elements of a tensor: a weighted sum of those around a coordinate."""
+"""Interpolation helpers: a weighted sum of the elements around a fractional coordinate."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -17,7 +17,7 @@ RADII = {"linear": 1, "cubic": 2}
 
 
 class Taps(NamedTuple):
-    """Along one axis, what each point reads. Both tensors are [*points, taps]."""
+    """The positions and weights that each point reads along one axis. Both are [*points, taps]."""
 
     positions: Tensor  # whole numbers held as floats; one outside the axis reads the nearest edge
     weights: Tensor
@@ -33,7 +33,7 @@ def counting(count: Size, like: Tensor) -> Tensor:
 
 
 def whole_size(x: Tensor) -> Size:
-    """A scalar float as a size, which a kernel defines unless it is constant."""
+    """Convert a scalar float to a size, which is computed at run time unless it is constant."""
     return x.astype(INT64).sizes()[0]
 
 

@@ -28,7 +28,7 @@ from ge.ops.nn.layouts import labelled
 
 _CENTRED = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")
 _MAPPINGS = (*_CENTRED, "asymmetric", "align_corners", "tf_half_pixel_for_nn", "tf_crop_and_resize")
-# Whether each rounds up, after a shift of so many halves.
+# Each mode as (whether to use ceil rather than floor, the shift before it in halves).
 _ROUNDINGS = {
     "round_prefer_floor": (True, -1),
     "round_prefer_ceil": (False, 1),

@@ -36,7 +36,7 @@ def _grid_taps(grid: Tensor, size: Size, mode: str, padding: str, align_corners:
     length = number(size, grid)
     at = (grid + 1) * 0.5 * (length - 1) if align_corners else ((grid + 1) * length - 1) * 0.5
     if padding != "reflection":
-        # Further out nothing changes, and an infinity would give NaN.
+        # Clamping changes no result, and keeps an infinite coordinate from giving NaN.
         taps = taps_around(at.maximum(-3).minimum(length + 2), mode)
         return without_outside(taps, size) if padding == "zeros" else taps
     positions, weights = taps_around(at, mode)
@@ -217,7 +217,7 @@ def RegionAlign(
         start, end = (box[0] - 0.5, box[1] - 0.5) if half_pixel else box
         step = (end - start if half_pixel else (end - start).maximum(1)) / bins
         samples = number(sampling_ratio, step) if sampling_ratio else ceil(step)
-        # Every region takes as many samples as the largest. The surplus repeats its last one.
+        # Every region takes as many samples as the largest. Extra samples repeat its last one.
         sample = counting(_most(samples), step)
         inner = (sample.minimum(samples - 1) + 0.5) * step / samples
         at = start + counting(bins, step).unsqueeze([1]) * step + inner

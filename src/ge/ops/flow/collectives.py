@@ -1,7 +1,7 @@
-"""Operators that span processes. MPI moves the bytes, and generated code does the arithmetic.
+"""Collective operators across processes. MPI moves bytes, and generated code does the arithmetic.
 
-So a reduction treats NaN, 16-bit floats and overflow as any other does, and every rank gets the
-same bits. The ranks in attributes count within the group.
+So a reduction treats NaN, 16-bit floats and overflow as a local one does, and every rank gets the
+same bits. The ranks in attributes are numbered within the group.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def _moved(
     dtype: DType,
     **details: object,
 ) -> Tensor:
-    """`ge.distributed.moves` has each move."""
+    """Call the host to run the transfer named `move`, which `ge.distributed.moves` defines."""
     details |= {"move": move, "group": group}
     return call_host("ge.distributed", details, arguments, [(shape, dtype)])[0]
 

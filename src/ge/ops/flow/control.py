@@ -137,7 +137,7 @@ def For(
     (count,) = ((end - first + step + where(step > 0, -1, _scalar(1))) / step).sizes()
 
     def trip(number: Size, *state: Tensor) -> list[Tensor]:
-        if body.input_count < len(state):  # nothing would tell whether the counter is meant
+        if body.input_count < len(state):  # with fewer inputs, it is unclear if one is the counter
             raise GraphError(f"its body takes {body.input_count} of {len(state)} values")
         if body.input_count == len(state):
             return body(*state)

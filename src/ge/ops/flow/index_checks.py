@@ -1,4 +1,4 @@
-"""Checking all of some indices, where an operator would check only those that it reads."""
+"""An operator that bounds-checks every index, where a gather checks only those that it reads."""
 
 from ge._base.types import BOOL
 from ge._compiler.loops.checks import check

@@ -68,7 +68,7 @@ def CastLike(
 
 
 def saturated(x: Elements, dtype: DType) -> Elements:
-    """`x` as a small float, with what is too large for it becoming its largest number."""
+    """Cast to a small float type, clamping to its largest finite magnitude."""
     largest = float(limits(dtype).max)
     wide = x if x.dtype == FLOAT64 else x.astype(FLOAT32)
     return wide.maximum(-largest).minimum(largest).astype(dtype)
@@ -105,7 +105,7 @@ def _bits_of(value: Value) -> Value:
 
 
 def from_bits(bits: Value, dtype: DType) -> Value:
-    """The number of type `dtype` that an unsigned integer spells."""
+    """Reinterpret an unsigned integer's bits as a number of type `dtype`."""
     if working_type(dtype) not in FLOATS:
         return bits.astype(dtype)
     if dtype == working_type(dtype):

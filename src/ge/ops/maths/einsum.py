@@ -104,7 +104,7 @@ def _factor(x: Tensor, term: list[str], sizes: dict[str, Size]) -> _Factor:
 
 
 def _contract(left: _Factor, right: _Factor, kept: set[str], sizes: dict[str, Size]) -> _Factor:
-    """The product, with all that it sums over merged into one axis."""
+    """Contract two factors as a batched matrix product, with the summed axes flattened into one."""
     left, right = left.summed_to(kept | {*right.labels}), right.summed_to(kept | {*left.labels})
     summed = [label for label in left.labels if label not in kept]
     batch = [label for label in left.labels if label in kept and label in right.labels]

@@ -221,7 +221,7 @@ def Round(x: Number, *, decimals: int = 0) -> Number:
     unit = 10.0 ** abs(decimals)
     if decimals < 0:
         return arithmetic.round_to_even(x / unit) * unit
-    # A number that overflows when it is scaled has no such places.
+    # A number that overflows when scaled has no fractional digits there to round.
     return where(abs(x * unit) < math.inf, arithmetic.round_to_even(x * unit) / unit, x)
 
 

@@ -32,7 +32,7 @@ from ge.ops.core.definition import Float, operator
 from ge.ops.maths.scans import index_type, running
 
 STATE = "\0random"
-"""The name of the variable that holds the counter, and then the key of draws without a seed."""
+"""The name of the variable that holds two numbers: the counter, and the key for unseeded draws."""
 
 _UINT64 = np.dtype(np.uint64)
 _DIGITS = {BFLOAT16: 8, FLOAT16: 11, FLOAT32: 24, FLOAT64: 53}
@@ -51,7 +51,7 @@ def _mixed(bits: Value) -> Value:
 
 
 def _uniform(shape: Shape, dtype: DType, seed: int, seed2: int = 0) -> Tensor:
-    """Multiples of the type's precision, from 0 up to but not including 1."""
+    """Uniform numbers in [0, 1), which are multiples of the type's precision."""
     if dtype not in _DIGITS:
         raise DataTypeError(f"dtype must be a float, not {dtype}")
     variables, digits = current_program().variables, _DIGITS[dtype]
@@ -79,7 +79,7 @@ def RandomLike(x: Float, *, normal: bool = False, seed: int = 0) -> Float:
     """Numbers in the shape and type of `x`: as RandomUniform's, or else standard `normal` ones."""
     if not normal:
         return _uniform(x.shape, x.dtype, seed)
-    # The transform of Box and Muller.
+    # The Box-Muller transform.
     radius, turn = (_uniform(x.shape, working_type(x.dtype), seed) for _ in range(2))
     return (sqrt(log(1 - radius) * -2) * cos(turn * (2 * math.pi))).astype(x.dtype)
 

@@ -29,7 +29,7 @@ def running(
     exclusive: bool = False,
     reverse: bool = False,
 ) -> Tensor:
-    """Each element combined with those before it along `axis`."""
+    """A prefix scan: each element combined with those before it along `axis`."""
     axis = x.axis(axis)
     outer, length, inner = product(x.shape[:axis]), x.shape[axis], product(x.shape[axis + 1 :])
     terms = x.reshape([outer, length, inner])
@@ -64,7 +64,7 @@ def true_positions(x: Tensor) -> Tensor:
     flags, code = x.astype(BOOL).reshape([x.size]), Procedure("nonzero")
     positions, total, count = code.output([x.size], INT64), code.output((), INT64), code.cell(0)
     with code.loop(x.size) as position:
-        # Writing every position and keeping only some needs no branch.
+        # Branch-free: every position is written, and the count advances only for nonzeros.
         positions[count.value] = size_value(position)
         count.value += flags[position].astype(INT64)
     total[()] = count.value

@@ -50,7 +50,7 @@ def _roots_of_unity(rows: Size, columns: Size, period: Size, sign: int) -> _Comp
 
 
 def _transform(x: _Complex, sign: int) -> _Complex:
-    """Along the last axis, by Cooley and Tukey's method where the length is known."""
+    """The DFT along the last axis, by the Cooley-Tukey method if the length is static."""
     *outer, length = x.real.shape
     limit = math.isqrt(length) if isinstance(length, int) and length > _LONGEST_DIRECT else 1
     rows = next(n for n in range(limit, 0, -1) if n == 1 or length % n == 0)
@@ -75,7 +75,10 @@ def _resized(x: Tensor, length: Size) -> Tensor:
 
 
 def _mirrored(half: Tensor, length: Size, sign: int) -> Tensor:
-    """A part of the whole spectrum of a real signal, from its first half."""
+    """Extend the first half of a real signal's spectrum by conjugate symmetry.
+
+    `sign` is 1 for the real part and -1 for the imaginary part.
+    """
     half = _resized(half, length // 2 + 1)
 
     def element(*at: Size) -> Value:

@@ -42,9 +42,10 @@ def with_bias(y: Tensor, bias: Tensor | None) -> Tensor:
 def convolve(
     x: Tensor, filter: Tensor, sliding: Sliding, groups: Size, exact: bool = False
 ) -> Tensor:
-    """`x` and the result are [N, *spatial, C], and `filter` is [out, C / groups, *kernel].
+    """Convolve `x`, [N, *spatial, C], with `filter`, [out, C / groups, *kernel].
 
-    With `exact`, floats that hold small whole numbers give whole numbers.
+    The result has its channels last too. `exact` rules out Winograd's method, so that floats
+    holding small integers give exact results.
     """
     expect_rank(filter, x.rank, "filter")
     (batch, *sizes, channels), (features, depth, *kernel) = x.shape, filter.shape
@@ -57,7 +58,7 @@ def convolve(
     padded, rank = with_margins(x, slides, literal(0, x.dtype)), len(slides)
     outer = [batch, *(slide.windows for slide in slides)]
 
-    # Results of neighbouring groups are computed together, so their weights lie together too.
+    # Neighbouring groups are computed together, so their weights are made contiguous.
     order = [*range(filter.rank)] if groups == 1 else [*range(2, filter.rank), 1, 0]
     weights = filter.transpose(order)
 

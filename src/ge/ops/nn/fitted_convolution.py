@@ -18,7 +18,7 @@ from ge.ops.nn.windows import Sliding, sliding_in
 
 
 def _operands(x: Tensor, filter: Tensor, layout: str) -> tuple[Tensor, Tensor]:
-    """As `convolve` takes them: [N, *spatial, C] and [out, in, *kernel]."""
+    """The operands as `convolve` takes them: [N, *spatial, C] and [out, in, *kernel]."""
     expect_one_of("data_format", layout, (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS))
     expect_rank(x, len(layout))
     expect_rank(filter, x.rank, "filter")
@@ -84,7 +84,7 @@ def FittedTransposedConvolution(
     slides = sliding.over([*named.values()], filter.shape[2:])
     for slide, size in zip(slides, x.shape[1:], strict=False):
         require_equal(slide.windows, size, "input_size convolves to size {}, but x has {}")
-    # Up to a stride of elements lie beyond the last window, and get zeros.
+    # Up to `stride - 1` elements lie beyond the last window, and get zeros.
     whole = TransposedConvolution(
         x.move_axis(-1, 1),
         filter,

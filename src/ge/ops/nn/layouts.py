@@ -1,4 +1,4 @@
-"""Orders of named axes, such as "NCHW". Windows compute with the channels last."""
+"""Layouts such as "NCHW", and conversions between them. Window operators use channels last."""
 
 from collections.abc import Collection
 
@@ -23,7 +23,7 @@ def expect_channels(x: Tensor, spatial_axes: int = 0) -> None:
 
 
 def labelled(x: Tensor, layout: str) -> Tensor:
-    """`x` with a format, which later operators see, if that names as many axes as it has."""
+    """`x` tagged with `layout` for later operators, or with ND if the ranks do not match."""
     return Tensor(x.source, format=layout if len(layout) == x.rank else "ND")
 
 
@@ -35,7 +35,7 @@ def layout_of(x: Tensor, known: Collection[str], default: str, name: str = "x") 
 
 
 def channel_axis(x: Tensor, layout: str) -> int:
-    """The last axis or axis 1, whatever the rank. Format ND counts as NCHW."""
+    """The channel axis: the last if `layout` ends with C, else 1. Format ND counts as NCHW."""
     expect_one_of("format", layout, CHANNEL_LAYOUTS)
     expect_channels(x)
     return x.rank - 1 if layout.endswith("C") else 1

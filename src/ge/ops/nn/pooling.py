@@ -1,4 +1,4 @@
-"""Pools: reductions over windows. The helpers take and give [N, *spatial, C]."""
+"""Pooling operators: reductions over windows. The helpers take and give [N, *spatial, C]."""
 
 from collections.abc import Callable, Sequence
 
@@ -60,7 +60,7 @@ def _average(x: Tensor, slides: Sequence[Slide], counts_padding: bool) -> Tensor
 def _positions(
     x: Tensor, largest: Tensor, slides: Sequence[Slide], column_major: bool, last_nan: bool = False
 ) -> Tensor:
-    """Where in [N, C, *spatial] each maximum first occurs; -1 for a window of padding alone."""
+    """The flat index in [N, C, *spatial] of each window's first maximum; -1 if all is padding."""
     sizes, rank = x.shape[1:-1], len(slides)
     area = size_value(product(sizes))
 
@@ -70,7 +70,7 @@ def _positions(
         value = x[(n, *pixel, at[rank])]
         wins = value.equal(largest[(n, *at[: rank + 1])]) | value.not_equal(value)
         position = size_value(flatten_index(pixel, sizes))
-        if last_nan:  # of these, the last is the least
+        if last_nan:  # negate the positions of NaNs, so that the minimum finds the last
             position = where(value.not_equal(value), -1 - position, position)
         return inside(pixel, sizes, where(wins, position, area), area)
 

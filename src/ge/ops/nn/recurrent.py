@@ -21,7 +21,7 @@ Activation: TypeAlias = Callable[[Tensor], Tensor]
 Step: TypeAlias = Callable[..., Sequence[Tensor]]
 
 
-def _unroll(
+def _scan_steps(
     projected: Tensor,
     initial: Sequence[Tensor],
     step: Step,
@@ -29,8 +29,9 @@ def _unroll(
     reverse: bool,
     stacked: int | None = None,
 ) -> tuple[list[Tensor], list[Tensor]]:
-    """The last state, and the first `stacked` of every step's values, which start with its state.
+    """Run `step` over time. Returns the final state, and the per-step values stacked over time.
 
+    A step's values start with its new state, and only the first `stacked` of them are returned.
     Past the end of its sequence a batch entry keeps its state, and its values are zeros.
     """
     count, batch, _ = projected.shape
@@ -78,7 +79,7 @@ def _lstm(
     coupled: bool = False,
     cell_clip: float = -1.0,
 ) -> Step:
-    """The gates are input, forget and output, and `j` is the candidate."""
+    """An LSTM step. `i`, `f` and `o` are the input, forget and output gates, `j` the candidate."""
     gate, candidate, squash = activations
 
     def step(projected: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:
@@ -100,7 +101,7 @@ def _lstm(
 def _gru(
     weights: Tensor, bias: Tensor, order: str, activations: Sequence[Activation], reset_after: bool
 ) -> Step:
-    """`z` is the update gate, `r` the reset gate and `h` the candidate, which comes last."""
+    """A GRU step. `z` is the update gate, `r` the reset gate and `h` (last) the candidate."""
     (gate, candidate), size = activations, weights.shape[0]
 
     def recurrent(h: Tensor, span: Span) -> Tensor:
@@ -164,7 +165,7 @@ class _Layer:
     def activations(
         self, given: Sequence[str], default: str, *parameters: Sequence[float], clip: float
     ) -> list[list[Activation]]:
-        """For each direction. The parameters go, in order, to the functions that take any."""
+        """Each direction's activations. Alphas and betas go in order to those that take them."""
         count, remaining = len(default.split()), [iter(each) for each in parameters]
         names = [name.lower() for name in given] or default.split() * len(self.reversed)
         if len(names) < count * len(self.reversed):
@@ -187,7 +188,7 @@ class _Layer:
         initial, results = [_or_zeros(x, "an initial state", self.x, *shape) for x in first], []
         for n, (step, reverse) in enumerate(zip(steps, self.reversed, strict=True)):
             projected = BatchMatMul(self.x, self.w.row(n)) + bias.row(n)
-            last, values = _unroll(
+            last, values = _scan_steps(
                 projected, [x.row(n) for x in initial], step, lengths, reverse, stacked=1
             )
             results.append([values[0], *last])
@@ -298,7 +299,7 @@ def _dynamic(
     time_major: bool,
     **options: object,
 ) -> list[Tensor]:
-    """Every step's values, after the state once more: that is `y`."""
+    """Run one of GE's layers. Returns `y` (the hidden states again), then every step's values."""
     known = {"direction": ("UNIDIRECTIONAL", "REDIRECTIONAL"), "activation": ("tanh",)}
     for name, value in options.items():
         expect_one_of(name, value, known.get(name, (0,) if name == "num_proj" else (1,)))
@@ -307,7 +308,9 @@ def _dynamic(
     projected = projected if time_major else projected.move_axis(1, 0)
     given = (x if x is None or x.rank != 3 else x.squeeze([0]) for x in first)
     initial = [_or_zeros(x, "an initial state", projected, projected.shape[1], size) for x in given]
-    _, values = _unroll(projected, initial, step, lengths, options["direction"] == "REDIRECTIONAL")
+    _, values = _scan_steps(
+        projected, initial, step, lengths, options["direction"] == "REDIRECTIONAL"
+    )
     return [x if time_major else x.move_axis(0, 1) for x in (values[0], *values)]
 
 

@@ -1,4 +1,4 @@
-"""Operators that spread each element over a window, which undoes the shape of a convolution."""
+"""Transposed convolution and col2im, which spread each input element over a window."""
 
 from collections.abc import Sequence
 
@@ -23,8 +23,8 @@ from ge.ops.nn.windows import (
 )
 
 
-def _spread(x: Tensor, filter: Tensor, slides: Sequence[Slide], groups: int) -> Tensor:
-    """One matrix product gives every tap of every window, so no inserted zero is multiplied.
+def _convolve_transposed(x: Tensor, filter: Tensor, slides: Sequence[Slide], groups: int) -> Tensor:
+    """A transposed convolution as a matrix product and col2im, so no inserted zero is multiplied.
 
     `x` and the result are [N, *spatial, C], and `filter` is [C, out / groups, *kernel].
     """
@@ -83,7 +83,7 @@ def TransposedConvolution(
             slide = slide._replace(before=first_half(maximum(whole - size, 0), auto_pad))
         require(size, "the pads leave a size of {}", size)
         slides.append(slide._replace(size=maximum(size, 0), windows=slide.size))
-    return finished(_spread(channels_last(x), filter, slides, groups), bias, "ND")
+    return finished(_convolve_transposed(channels_last(x), filter, slides, groups), bias, "ND")
 
 
 @operator()
@@ -120,7 +120,7 @@ def Conv2DTranspose(
         spare = slide.size - _covered(slide, slide.windows)
         for margin in (spare, max(slide.stride - 1, extra) - spare):
             require(margin, "size {} does not convolve to size {}", slide.size, slide.windows)
-    return finished(_spread(x, filter, slides, groups), bias, layout)
+    return finished(_convolve_transposed(x, filter, slides, groups), bias, layout)
 
 
 @operator()

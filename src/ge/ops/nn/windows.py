@@ -1,4 +1,4 @@
-"""Where the windows of a convolution or a pool lie. Tensors here are [N, *spatial, C]."""
+"""The geometry of the sliding windows of convolutions and pools. Tensors are [N, *spatial, C]."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -94,7 +94,7 @@ def per_axis(name: str, values: Ints, count: int, least: int = 1) -> Ints:
 
 
 def spatial_entries(name: str, values: Ints, layout: str, least: int = 1) -> Ints:
-    """GE lists strides and their like for all axes of `layout`, with `least` for N and C."""
+    """The spatial entries of a per-axis list such as strides. GE has `least` at N and C."""
     entries = dict(zip(layout, per_axis(name, values, len(layout), least), strict=True))
     if (entries.pop("N"), entries.pop("C")) != (least, least):
         raise ShapeError(f"{name} {list(values)} must be {least} on the axes N and C of {layout}")
@@ -102,7 +102,7 @@ def spatial_entries(name: str, values: Ints, layout: str, least: int = 1) -> Int
 
 
 def sliding_in(layout: str, strides: Ints, pads: Ints, dilations: Ints = ()) -> Sliding:
-    """From GE's attributes, in which `pads` has a pair for each spatial axis."""
+    """A `Sliding` from GE's attributes, in which `pads` has a pair for each spatial axis."""
     pads = per_axis("pads", pads, 2 * (len(layout) - 2), least=0)
     return Sliding(
         spatial_entries("strides", strides, layout),
@@ -112,7 +112,7 @@ def sliding_in(layout: str, strides: Ints, pads: Ints, dilations: Ints = ()) -> 
 
 
 def expect_kernel(kernel_shape: Ints, kernel: Sequence[Size]) -> None:
-    """ONNX may repeat the sizes of a filter in an attribute."""
+    """Check ONNX's optional `kernel_shape` attribute against the filter's sizes."""
     if kernel_shape:
         per_axis("kernel_shape", kernel_shape, len(kernel))
         for given, size in zip(kernel_shape, kernel, strict=True):
@@ -135,7 +135,7 @@ def overlap_add(
     channels: Sequence[Size],
     element: Callable[[Size, list[Size], list[Size], Sequence[Size]], Value],
 ) -> Tensor:
-    """Puts windows back, adding where they overlap, to give [batch, *spatial, *channels].
+    """Col2im: sum overlapping windows into a tensor of [batch, *spatial, *channels].
 
     `element(n, window, tap, channel)` is what one tap of one window holds.
     """
@@ -155,7 +155,10 @@ def overlap_add(
 
 
 def _covering(slide: Slide, position: Size, turn: Size) -> tuple[Size, Size, Size]:
-    """Solution number `turn` of `offset(window, tap) == position + before`, then 0 if it exists."""
+    """Solution number `turn` of `offset(window, tap) == position + before`.
+
+    Returns the window, the tap, and a remainder that is 0 only if the equation has solutions.
+    """
     offset, common = position + slide.before, math.gcd(slide.stride, slide.dilation)
     period, step = slide.stride // common, slide.dilation // common
     first = offset // common * pow(step, -1, period) % period

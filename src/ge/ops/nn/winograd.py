@@ -23,14 +23,16 @@ from ge.ops.arrays.padding import inside, padded
 from ge.ops.nn.windows import Slide
 
 _TAPS = 3
-# By the side of a patch of results. Infinity is a point too. These round less than 0, 1 and 2 do.
+# The interpolation points for each side of an output patch, not counting the one at infinity. They
+# give less rounding error than the usual 0, ±1 and ±2.
 _POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}
 
-# The first transform scales up by this, and the second down again. That is exact, and it makes an
-# infinity of any pixel above about 1e7, whose rounding error would drown its neighbours.
+# The first transform scales up by this and the second scales down, which is exact. A pixel above
+# about 1e7, whose rounding error would swamp its neighbours, thus overflows to infinity, and its
+# results are recomputed as plain sums.
 _HEADROOM = 2.0**102
 
-# In multiplications of the matrix product.
+# Costs, in units of one multiplication of the matrix product.
 _FETCHING_COST = 32  # of a weight, from main memory
 _TRANSFORM_COST = 40  # of an element of a patch
 

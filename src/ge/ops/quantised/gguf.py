@@ -24,7 +24,7 @@ _NONLINEAR_STEPS = (-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53,
 
 
 class Blocks(NamedTuple):
-    """A matrix of bytes with a row for each block. What is read from it has such rows too."""
+    """A byte matrix with a row for each block. Its methods also return a row for each block."""
 
     data: Tensor
 
@@ -52,7 +52,7 @@ class Blocks(NamedTuple):
 
 
 def _repeated(factors: Tensor, like: Tensor) -> Tensor:
-    """Each factor once for every element of its equal share of a block."""
+    """Repeat each of a block's factors over its sub-block, to give the shape of `like`."""
     share = like.shape[1] // factors.shape[1]
     return compute(like.shape, lambda block, i: factors[block, i // share])
 
@@ -88,7 +88,10 @@ def _q3_k(blocks: Blocks) -> Tensor:
 
 
 def _with_six_bit_scales(blocks: Blocks, codes: Tensor) -> Tensor:
-    """Of 8 scales, 4 have a byte each, whose spare bits top up the nibbles of the other 4."""
+    """Decode with the 8 six-bit scales and minimums of q4_k and q5_k.
+
+    The first 4 of each have a byte, whose top 2 bits extend the 4-bit fields of the other 4.
+    """
     nibbles = blocks.fields(12, 4)
 
     def factors(number: int, start: int, low: Tensor) -> Tensor:
@@ -116,7 +119,7 @@ def _iq4_xs(blocks: Blocks) -> Tensor:
 
 
 def _tq1_0(blocks: Blocks) -> Tensor:
-    """A byte is a fraction of 256, whose first digits in base 3 are the codes."""
+    """Decode ternary codes: the leading base-3 digits of each byte, read as a fraction of 256."""
     digits = [
         (blocks.fields(start, count) * 3**place & 255) * 3 >> 8
         for start, count, places in ((0, 32, 5), (32, 16, 5), (48, 4, 4))

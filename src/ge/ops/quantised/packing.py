@@ -42,8 +42,8 @@ def _or_zero(rows: Tensor, row: list[Size], position: Size) -> Value:
     return guard(rows.shape[-1] - 1 - position, element, literal(0, INT64))
 
 
-def _recut(rows: Tensor, old_width: int, new_width: int, count: Size) -> Tensor:
-    """Each row's stream of bits, held in pieces of `old_width`, as `count` of `new_width`."""
+def _repacked(rows: Tensor, old_width: int, new_width: int, count: Size) -> Tensor:
+    """Repack each row's bit stream from fields of `old_width` bits into `count` of `new_width`."""
     overlapping = math.ceil((new_width + old_width - math.gcd(old_width, new_width)) / old_width)
 
     def piece(*at: Size) -> Value:
@@ -78,7 +78,7 @@ def PackCodes(
 
     count = ceil_divide(codes.shape[-1], group_size)
     numbers = compute([*codes.shape[:-1], count], number)
-    words = _recut(numbers, width, word, ceil_divide(count * width, word))
+    words = _repacked(numbers, width, word, ceil_divide(count * width, word))
     return _swapped_with_last(words.astype(dtype), axis)
 
 
@@ -92,7 +92,7 @@ def UnpackCodes(
     groups = ceil_divide(length, group_size)
     problem = "there are {} words where count calls for {}"
     require_equal(words.shape[-1], ceil_divide(groups * width, word), problem)
-    numbers = _recut(words, word, width, groups)
+    numbers = _repacked(words, word, width, groups)
     places = constant(radix ** np.arange(group_size, dtype=np.int64))
 
     def digit(*at: Size) -> Value:

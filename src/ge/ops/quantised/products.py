@@ -21,12 +21,12 @@ from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, exp
 from ge.ops.nn.windows import Sliding, expect_kernel
 from ge.ops.quantised.quantisation import centred, expect_one_or, quantised, spread
 
-_SPAN = 255  # of a byte, wherever its zero point is
+_SPAN = 255  # the largest magnitude of a byte minus its zero point
 _EXACT_IN_FLOAT32 = 2**24
 
 
 def _largest_sum(weights: Tensor, summed: Sequence[int]) -> float:
-    """A bound on any partial sum of `weights` times centred bytes."""
+    """A bound on any partial sum of `weights` times bytes with their zero point subtracted."""
     if not isinstance(weights.source, Constant):
         return _SPAN * _SPAN * high_of(product(weights.shape[axis] for axis in summed))
     array = weights.source.array
@@ -37,7 +37,7 @@ def _largest_sum(weights: Tensor, summed: Sequence[int]) -> float:
 def _exactly(
     multiply: Callable[[Tensor, Tensor], Tensor], x: Tensor, weights: Tensor, summed: Sequence[int]
 ) -> Tensor:
-    """The product of two centred operands, as int32."""
+    """The exact int32 product of two operands whose zero points have been subtracted."""
     if _largest_sum(weights, summed) <= _EXACT_IN_FLOAT32:
         return multiply(x, weights).astype(INT32)
     return multiply(x.astype(FLOAT64), weights.astype(FLOAT64)).astype(INT64).astype(INT32)
@@ -55,7 +55,7 @@ def _requantised(total: Tensor, scale: Tensor, y_scale: Tensor, y_zero_point: Te
 
 
 def _per_line(parameter: Tensor, x: Tensor, summed: int) -> Tensor:
-    """A scale or zero point for all of `x`, or for each row or column that `summed` runs along."""
+    """Shape a per-tensor, per-row or per-column scale or zero point to broadcast against `x`."""
     if parameter.size == 1 or x.rank < 2:
         return parameter.scalar()
     parameter = parameter.unsqueeze([summed]) if parameter.rank == 1 else parameter
@@ -105,7 +105,7 @@ def QLinearMatMul(
     else:
         total = MatMulInteger(a, b, a_zero_point, b_zero_point)
     rows, columns = _per_line(a_scale, a, -1), _per_line(b_scale, b, -2)
-    # A vector operand leaves the product without its axis.
+    # If one operand is a vector, the product lacks an axis, so the other's scales drop it too.
     rows = rows.squeeze([-1]) if b.rank == 1 and rows.rank else rows
     columns = columns.squeeze([-2]) if a.rank == 1 and columns.rank else columns
     scale = rows.astype(FLOAT32) * columns.astype(FLOAT32)

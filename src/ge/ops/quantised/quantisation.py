@@ -42,11 +42,11 @@ def float_type(data_type: int) -> DType:
 def quantised(
     steps: Elements, dtype: DType, zero_point: Elements | None = None, saturate: bool = True
 ) -> Elements:
-    """The nearest number of type `dtype` to `steps`, counted from `zero_point`."""
+    """Round `steps`, which is `number / scale`, add `zero_point`, and convert to `dtype`."""
     expect_quantised(dtype, "the quantised type")
     wide = FLOAT64 if dtype.itemsize == 4 or steps.dtype == FLOAT64 else FLOAT32
     steps = steps.astype(wide)
-    # Rounding comes first: an odd zero point would change which neighbour is even.
+    # Round before adding the zero point, since an odd one would change how ties round to even.
     steps = steps if dtype in SMALL_FLOATS else round_to_even(steps)
     steps = steps if zero_point is None else steps + zero_point.astype(wide)
     if dtype in SMALL_FLOATS:
@@ -86,7 +86,10 @@ def expect_one_or(size: Size, count: Size) -> None:
 
 
 def _reader(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Callable[[Shape], Value]:
-    """The scale or zero point of each element. With no stage in between, constants fold whole."""
+    """A function from an index of `x` to its scale or zero point.
+
+    It reads `parameter` with no intermediate stage, so that a constant `x` folds completely.
+    """
     if block_size < 0:
         raise GraphError(f"block_size {block_size} is negative")
     if not block_size or parameter.size == 1:

@@ -14,7 +14,7 @@ from ge.ops.maths.casts import element_type
 from ge.ops.quantised.quantisation import centred, expect_quantised, float_type, quantised, spread
 
 _ROUNDINGS: dict[str, Callable[[Tensor], Tensor]] = {
-    "Round": lambda x: x,  # `quantised` does it
+    "Round": lambda x: x,  # `quantised` rounds to even
     "Floor": floor,
     "Ceil": ceil,
     "Trunc": lambda x: copysign(floor(abs(x)), x),
@@ -93,7 +93,7 @@ def Quantize(
     result_type = np.dtype(_TORCH_TYPES[dtype])
     if zero_points is None:
         return quantised(steps, result_type)
-    if zero_points.dtype in FLOATS:  # a fraction in it counts before rounding, as in PyTorch
+    if zero_points.dtype in FLOATS:  # a float zero point is added before rounding, as in PyTorch
         return quantised(steps + spread(zero_points.astype(FLOAT32), x, axis), result_type)
     return quantised(steps, result_type, spread(zero_points, x, axis))
 

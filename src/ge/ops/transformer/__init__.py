@@ -1,1 +1,1 @@
-"""Attention and its companions."""
+"""Operators of transformers: attention, rotary embeddings and expert routing."""

@@ -29,7 +29,7 @@ def _masks(
     band: tuple[int, int],
     lengths: tuple[Tensor | None, Tensor | None] = (None, None),
 ) -> list[Tensor]:
-    """What GE's mask, sparse mode and lengths of the queries and of the keys each hide."""
+    """The masks, true where a key is hidden, from GE's mask, sparse mode and sequence lengths."""
     expect_one_of("sparse_mode", sparse_mode, (0, 1, 2, 3, 4))
     masks, counts = [], []
     places, extents = (heads.query_positions, heads.key_positions), (heads.queries, heads.keys)
@@ -186,7 +186,7 @@ def FlashAttentionScore(
     masks = _masks(heads, atten_mask, sparse_mode, (pre_tockens, next_tockens))
     output, _, *statistics = heads.attend(hide(scores, masks))
     widened = (x.astype(FLOAT32) if x.dtype == FLOAT64 else x for x in statistics)
-    # A cast would first round 16-bit floats to their own precision.
+    # Widen by adding float32 zeros, since a cast would first round to the 16-bit type.
     largest, total = (full([_STATISTICS_WIDTH], literal(0, FLOAT32)) + x for x in widened)
     return largest, total, full([0] * 4, literal(0, query.dtype)), join_heads(output, input_layout)
 

@@ -48,7 +48,7 @@ class Attended(NamedTuple):
 
 
 class Heads:
-    """Attention of operands in the layout BNSD, where a group of query heads shares each key head.
+    """Grouped-query attention on operands in the layout BNSD: several query heads per key head.
 
     Scores have the axes (batch, key head, head of the group, query, key). A group is then just more
     rows of one matrix product, and every stage down to the result has the same outer axes.
@@ -75,7 +75,7 @@ class Heads:
         self.key_positions = positions(self.keys)
 
     def grouped(self, x: Tensor) -> Tensor:
-        """A mask or a bias that broadcasts to (batch, head, query, key), with the scores' axes."""
+        """Broadcast a mask or bias to (batch, head, query, key), then group its heads."""
         x = broadcast_to(x, [self._outer[0], self._heads, self.queries, self.keys])
         return x.reshape([*self._outer, self.queries, self.keys])
 
@@ -99,7 +99,7 @@ class Heads:
         return masks
 
     def attend(self, scores: Tensor) -> Attended:
-        """A query whose scores are all -inf sees no key, and gives zeros."""
+        """`softmax(scores) @ value`. A query whose scores are all -inf gives zeros."""
         largest = scores.max([-1], keepdims=True)
         weights = exp(scores - where(largest.equal(-math.inf), 0, largest))
         total = weights.sum([-1], keepdims=True)

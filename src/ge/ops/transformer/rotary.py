@@ -1,4 +1,4 @@
-"""Rotary position embeddings: pairs of features are turned by an angle that tells their place."""
+"""Rotary position embeddings, which rotate pairs of features by an angle given by position."""
 
 from ge._base.symbolic import Size, minimum
 from ge._compiler.loops.program import require, require_equal
