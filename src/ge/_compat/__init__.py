@@ -1,1 +1,1 @@
-"""GE's options and devices, in terms of ours."""
+"""Compatibility with GE: its build options, and stand-ins for its device memory and streams."""

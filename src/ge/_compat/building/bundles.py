@@ -18,7 +18,10 @@ def build_bundle(
     base: Settings,
     build: Callable[[Graph, Settings], OfflineModel] = build_offline,
 ) -> tuple[Bundle, int]:
-    """Each graph's options lie over `base`. Gives the `external_weight` that they agree on too."""
+    """Build each graph with its own options overriding `base`.
+
+    Also returns `external_weight`, on which all of the graphs must agree.
+    """
     settings, models = [], []
     for position, (graph, options) in enumerate(members):
         with _naming(position, graph):

@@ -15,13 +15,13 @@ from ge.ops.core import state
 
 
 def label_input(node: Node, layout: Format) -> None:
-    """An imported operator has the layout that its standard gives it, whatever the label."""
+    """Set an input's format, unless the node was imported and its framework fixes the layout."""
     if not is_imported(node):
         node.outputs[0].description.set_format(layout).set_origin_format(layout)
 
 
 def label_inputs(graph: Graph, layout: Format, ranks: Mapping[str, int]) -> None:
-    """Those that have no format of their own, and as many axes as this one names."""
+    """Set `layout` on each input that has no format and whose rank is unknown or matches it."""
     for node in graph.input_nodes():
         fits = ranks.get(node.name) in (None, len(layout.name.removeprefix("FORMAT_")))
         if fits and node.outputs[0].description.format is Format.FORMAT_ND:
@@ -49,7 +49,7 @@ def choose_outputs(graph: Graph, names: Sequence[str]) -> None:
 
 
 def cast_outputs(graph: Graph, types: Mapping[str, DataType]) -> None:
-    """`types` is by name, with the empty name for all outputs."""
+    """Cast outputs to `types`, which is keyed by output name. The empty name means all outputs."""
     if (last := graph.output_node()) is None:
         return
     names, sources, tensors = output_names(graph), graph.outputs(), tensors_by_name(graph)
@@ -83,7 +83,8 @@ def feed_as_float16(graph: Graph, names: Iterable[str]) -> None:
 def _insert_cast(
     graph: Graph, source: Endpoint, readers: Iterable[Endpoint], data_type: DataType
 ) -> None:
-    if last := graph.output_node():  # outputs are otherwise named after the nodes that give them
+    # Fix the outputs' names first, or they would be named after the new Cast.
+    if last := graph.output_node():
         last.set_attr("output_names", output_names(graph))
     name = _unused_name(graph, f"{source.node.name}/Cast")
     cast = Node.create(name, "Cast", ["x"], ["y"], "added for a build option")

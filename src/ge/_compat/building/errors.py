@@ -13,7 +13,7 @@ _CODE = re.compile(r"(E[0-9Z]\d{4}): ")
 
 @contextmanager
 def failing_as(api_name: str, **context: object) -> Iterator[None]:
-    """An error keeps its class, and starts with the call that failed and its context."""
+    """Prefix errors raised inside with the failed call and its context, keeping their class."""
     try:
         yield
     except GeError as cause:
@@ -24,7 +24,11 @@ def failing_as(api_name: str, **context: object) -> Iterator[None]:
 def coded(
     code: str, place: str = "", special: Mapping[type[GeError], str] | None = None
 ) -> Iterator[None]:
-    """Errors from inside name `place`. One without a code gets `code`, unless it is `special`."""
+    """Prefix errors raised inside with an error code and `place`.
+
+    An error keeps a code that it already has. Otherwise it gets the code that `special` lists for
+    its class, or else `code`.
+    """
     try:
         yield
     except GeError as error:

@@ -28,10 +28,10 @@ def is_imported(node: Node) -> bool:
 
 
 def tensors_by_name(graph: Graph) -> dict[str, Endpoint]:
-    """Each tensor as `node:port`, and under the names that it had in the model's source.
+    """Each tensor by name: its names in the imported model if there are any, else `node:port`.
 
-    One ONNX node may become several, of which the first bears its name and the last gives its
-    result. So the source's names, where there are any, hide those of the graph.
+    One ONNX node may become several, of which the first has its name and the last gives its result,
+    so the graph's own `node:port` names would point at the wrong tensor.
     """
     ports = [Endpoint(node, n) for node in graph.nodes.values() for n in range(len(node.outputs))]
     found = {

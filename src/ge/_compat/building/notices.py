@@ -1,4 +1,4 @@
-"""What a build says besides its errors."""
+"""Warnings about options that are unknown or have no effect."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 from ge.building import OptionWarning
 
-_USERS_LINE = 4  # here, `Settings.parse`, the function of GE's API, its caller
+_USERS_LINE = 4  # stack frames: here, `Settings.parse`, GE's API function, its caller
 _noted: set[str] = set()
 
 
 def note_unused(options: Mapping[str, str]) -> None:
-    """One notice for the options, each as it was typed, that this process has not yet noted."""
+    """Warn about unused options, once per process. `options` maps flags to their text as typed."""
     if fresh := [typed for flag, typed in options.items() if flag not in _noted]:
         _noted.update(options)
         text = f"building for a CPU, where these options have no effect: {', '.join(fresh)}"

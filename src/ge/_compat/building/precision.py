@@ -18,7 +18,7 @@ _SIZE_READERS = ("Shape", "ShapeN", "Size", "Rank")
 
 
 def check_kept(graph: Graph, kept: Collection[str]) -> None:
-    """A list of types may serve many models, but a node's name is meant for this one."""
+    """Reject unknown node names. Unknown types are fine, since one list may serve many models."""
     known = {name for node in graph.get_all_nodes() for name in _names(node)}
     for name in kept:
         if name not in known and not name.startswith(_BY_TYPE):
@@ -45,6 +45,9 @@ def force_float16(graph: Graph, kept: Collection[str]) -> None:
 
 
 def _names(node: Node) -> tuple[str, ...]:
-    """The further nodes that an ONNX node becomes are named `<its name>/<type>_<number>`."""
+    """The names by which `keep_dtype` can select a node: its own, its ONNX node's, and its type.
+
+    The extra nodes that an ONNX node expands to are named `<its name>/<type>_<number>`.
+    """
     origin = re.sub(rf"/{re.escape(node.type)}_\d+$", "", node.name)
     return node.name, origin, _BY_TYPE + node.type

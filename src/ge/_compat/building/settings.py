@@ -1,4 +1,4 @@
-"""Options as values: read from their text, checked against each other, and laid over others."""
+"""`Settings`: build options parsed from text, checked for conflicts, and merged with defaults."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ge.graph import DataType, Format
 GEAR_FLAGS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 
 # The flags of a group exclude each other.
-_RIVALS = {
+_EXCLUSIVE_GROUPS = {
     (*GEAR_FLAGS, "input_shape_range"): "E10009",
     ("precision_mode", "precision_mode_v2"): "E10047",
 }
@@ -82,7 +82,7 @@ class Settings:
                     fields[key.flag] = value
                 elif key.treatment is Treatment.NOTED and not _is_harmless(key, text):
                     unused[key.flag] = f"{name}={text}"
-        for group, code in _RIVALS.items():
+        for group, code in _EXCLUSIVE_GROUPS.items():
             if len(present := [flag for flag in group if flag in given]) > 1:
                 raise InputError(f"{code}: {' and '.join(present)} exclude each other")
         if fields.get("precision_mode_v2") == "cube_hif8":
@@ -91,9 +91,11 @@ class Settings:
         return cls(**fields, given=given)
 
     def over(self, base: Settings) -> Settings:
-        """These settings, and those of `base` that they neither repeat nor exclude."""
-        beaten = {flag for group in _RIVALS if self.given.keys() & group for flag in group}
-        given = {flag: text for flag, text in base.given.items() if flag not in beaten}
+        """Merge with `base`, dropping its options that these repeat or conflict with."""
+        overridden = {
+            flag for group in _EXCLUSIVE_GROUPS if self.given.keys() & group for flag in group
+        }
+        given = {flag: text for flag, text in base.given.items() if flag not in overridden}
         given |= self.given
         fields = {
             flag: getattr(self if flag in self.given else base, flag)
@@ -117,7 +119,7 @@ class Settings:
 
     @property
     def forces_float16(self) -> bool:
-        """Every other mode prefers float32, or permits it."""
+        """Whether to round to float16. Every other precision mode prefers or permits float32."""
         return self.precision_mode == "force_fp16" or self.precision_mode_v2 == "fp16"
 
     @property
@@ -133,7 +135,7 @@ class Settings:
 
 class Process:
     settings: ClassVar[Settings | None] = None
-    """What `ge_initialize` was given, or None outside of it and `ge_finalize`."""
+    """The options given to `ge_initialize`. None before that call and after `ge_finalize`."""
 
 
 def _read(key: Key, name: str, text: str) -> object:
@@ -149,5 +151,5 @@ def _read(key: Key, name: str, text: str) -> object:
 
 
 def _is_harmless(key: Key, text: str) -> bool:
-    """Some switches are lists, with an entry for each input or output."""
+    """Whether the value asks for nothing. It may be a list, with an entry per input or output."""
     return all(each.strip() in key.harmless for each in text.lower().split(","))

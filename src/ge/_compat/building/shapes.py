@@ -1,4 +1,7 @@
-"""The inputs that a model is compiled for, and the limits that its runs are held to."""
+"""The input shapes that a model is compiled for, and the ranges and gears that limit its runs.
+
+A gear is GE's word for one of a fixed list of allowed values for the dynamic sizes.
+"""
 
 from __future__ import annotations
 
@@ -116,7 +119,7 @@ def _check_images(graph: Graph, settings: Settings, geared: Sequence[TensorInfo]
 def _with_shared_symbols(
     inputs: Sequence[TensorInfo], columns: Mapping[tuple[str, int], tuple[int, ...]]
 ) -> dict[str, list[Dimension]]:
-    """Sizes are one symbol exactly if they agree in every gear, which the compiler can use."""
+    """Give sizes that are equal in every gear one symbol, so the compiler knows they are equal."""
     shapes = {info.name: list(info.shape or ()) for info in inputs}
     symbols: dict[tuple[int, ...], int | str] = {}
     for (name, axis), column in columns.items():

@@ -1,4 +1,4 @@
-"""The variables of a bundle. Its graphs must agree on them, whichever of them runs first."""
+"""Making a bundle's graphs agree on their shared variables, whichever graph runs first."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ge.ops.core import state
 
 
 def with_shared_variables(graphs: Sequence[Graph]) -> list[Graph]:
-    """Copies in which each variable has all that any of the graphs says of it."""
+    """Copy the graphs, giving each variable the initial value and type that any graph declares."""
     copies = list(map(copy_graph, graphs))
     uses: dict[str, list[tuple[str, Node]]] = {}
     for position, graph in enumerate(copies):
@@ -21,8 +21,8 @@ def with_shared_variables(graphs: Sequence[Graph]) -> list[Graph]:
                 uses.setdefault(state.variable_name(node), []).append((place, node))
     for name, nodes in uses.items():
         _cross_check(name, nodes)
-        # A given value counts before the zeros of a declaration.
-        best = max((node for _, node in nodes), key=_knowledge)
+        # An explicit value takes priority over the zeros that a declared shape implies.
+        best = max((node for _, node in nodes), key=_priority)
         stated = [node.outputs[0].description.declared_type for _, node in nodes]
         if (start := state.initial_value(best)) is not None:
             data_type = next((each for each in stated if each is not None), None)
@@ -34,7 +34,7 @@ def with_shared_variables(graphs: Sequence[Graph]) -> list[Graph]:
 def _cross_check(name: str, nodes: Sequence[tuple[str, Node]]) -> None:
     witnesses: dict[str, tuple[object, str]] = {}
     for place, node in nodes:
-        for aspect, stated in _statements(node):
+        for aspect, stated in _declarations(node):
             first, first_place = witnesses.setdefault(aspect, (stated, place))
             if stated != first:
                 ours, theirs = ("", "") if aspect == "value" else (f" {first}", f" {stated}")
@@ -44,7 +44,7 @@ def _cross_check(name: str, nodes: Sequence[tuple[str, Node]]) -> None:
                 )
 
 
-def _statements(variable: Node) -> Iterator[tuple[str, object]]:
+def _declarations(variable: Node) -> Iterator[tuple[str, object]]:
     description, start = variable.outputs[0].description, state.initial_value(variable)
     if start is not None and _has_value(variable):
         yield from (("type", str(start.dtype)), ("shape", list(start.shape)))
@@ -56,7 +56,7 @@ def _statements(variable: Node) -> Iterator[tuple[str, object]]:
         yield "shape", list(start.shape)
 
 
-def _knowledge(variable: Node) -> tuple[bool, bool]:
+def _priority(variable: Node) -> tuple[bool, bool]:
     return _has_value(variable), state.initial_value(variable) is not None
 
 

@@ -1,4 +1,4 @@
-"""From a graph and settings to what the compiler takes, and on to an offline model."""
+"""The steps of a build with GE's options: prepare the graph, compile it, and name its file."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from ge.graph.files import copy_graph
 
 
 def prepare(graph: Graph, settings: Settings) -> tuple[Graph, list[TensorInfo], Limits]:
-    """The graph as the settings want it, its inputs and their limits. `graph` is not changed."""
+    """A graph with the settings applied, its inputs and their limits. `graph` is not changed."""
     inputs, limits = inputs_and_limits(graph, settings)
     graph = bound_by(graph, {**settings.input_shape, **settings.input_shape_range})
     if settings.keep_dtype:
@@ -54,7 +54,7 @@ def build_offline(
     metadata: Mapping[str, Any] | None = None,
     limits: Limits | None = None,
 ) -> OfflineModel:
-    """`limits` takes the place of the ranges and gears of the settings."""
+    """Compile to an offline model. `limits` overrides the ranges and gears of the settings."""
     started = time.perf_counter()
     graph, inputs, own_limits = prepare(graph, settings)
     chip = settings.given.get("soc_version")
@@ -67,7 +67,7 @@ def build_offline(
 
 
 def offline_path(prefix: str | os.PathLike[str]) -> Path:
-    """GE's calls take the name of a model's file without its suffix."""
+    """Append .om, since GE's API takes a model's file name without its suffix."""
     if os.path.basename(prefix := os.fspath(prefix)) in ("", ".", "..") or "\0" in prefix:
         problem = "must end in the name of a file, to which .om is added"
         raise InputError(f'E10001: the output "{prefix}" {problem}')

@@ -1,4 +1,4 @@
-"""Reading the text of an option. A reader raises `BadValueError`, and the caller names the key."""
+"""Parsers for the values of options. Each raises `BadValueError`, and the caller names the key."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class BadValueError(ValueError):
 
 
 def bare(text: str) -> str:
-    """Without the spaces around it, or the quotes that no shell has removed."""
+    """Strip surrounding spaces, and quotes that no shell has removed."""
     return text.strip(_PADDING)
 
 
@@ -51,7 +51,7 @@ def _items(text: str, separator: str) -> list[str]:
 
 
 def one_of(meanings: Mapping[str, Meaning]) -> Callable[[str], Meaning]:
-    """A reader of one of some words, in either letter case."""
+    """A parser that accepts the keys of `meanings`, ignoring case."""
     lowered = {word.lower(): meaning for word, meaning in meanings.items()}
 
     def read(text: str) -> Meaning:

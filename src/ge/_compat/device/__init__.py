@@ -1,1 +1,1 @@
-"""What stands in for a card: memory by address, and streams. It is quick to import."""
+"""Host stand-ins for an Ascend device's memory and streams. The package is quick to import."""

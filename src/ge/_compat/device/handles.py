@@ -1,4 +1,4 @@
-"""Numbers that stand for objects. None is given twice, so a stale one is always noticed."""
+"""Integer handles for objects. A handle is never reused, so a stale one is always detected."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def whole_number(value: object, name: str) -> int:
 
 
 class Handles(Generic[Item]):
-    """It takes no lock: a destructor may call it in the middle of any other call."""
+    """A table of objects by handle. It has no lock, since a destructor may call it at any time."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind

@@ -1,6 +1,7 @@
-"""Memory by address. Every block is on record, so a bad pointer is an error and not a crash.
+"""Emulated device memory, addressed by pointer.
 
-Nothing here takes a lock, since a destructor may free a block in the middle of any other call.
+Every block is registered, so a bad pointer is an error and not a crash. Nothing here takes a lock,
+since a destructor may free a block in the middle of any other call.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ Kind = Literal["device", "host"]
 _MOST_RETIRED = 1024
 _MOST_TEMPORARIES = 1024
 _MOST_TEMPORARY_BYTES = 2**28
-_FEWEST_TEMPORARIES = 16  # however large they are: a call may take several
+_FEWEST_TEMPORARIES = 16  # kept however large they are, since one call may take several
 _SWEEP_INTERVAL = 256
 
 
@@ -29,7 +30,7 @@ class OutOfMemoryError(GeError):
 
 
 class Span:
-    """Bytes that stay in place for as long as this lives. `np.asarray` gives a view of them."""
+    """A range of bytes that keeps its owner alive. `np.asarray` gives a view of it."""
 
     def __init__(self, address: int, size: int, owner: object, writable: bool = True) -> None:
         self.address, self.size, self.owner, self.writable = address, size, owner, writable
@@ -41,11 +42,13 @@ class Span:
 
 
 class _Pages:
-    """When these die their memory goes back to the system, but their addresses stay taken for a
-    while, so that a stale pointer does not land in a newer block."""
+    """Owns a mapping, and frees its memory on deletion.
+
+    The addresses stay reserved for a while, so that a stale pointer does not land in a newer block.
+    """
 
     retired: ClassVar[deque[mmap.mmap]] = deque(maxlen=_MOST_RETIRED)
-    _discard = mmap.MADV_DONTNEED  # a destructor cannot count on the module's names
+    _discard = mmap.MADV_DONTNEED  # the module's globals may be gone when `__del__` runs
 
     def __init__(self, mapping: mmap.mmap) -> None:
         self._mapping = mapping
@@ -74,7 +77,7 @@ def allocate(size: int, kind: Kind) -> int:
     except OSError as problem:
         if not _Pages.retired:
             raise OutOfMemoryError(f"cannot allocate {size} bytes: {problem.strerror}") from None
-        _Pages.retired.clear()  # they count against a limit on address space
+        _Pages.retired.clear()  # retired mappings count against the address-space limit
         return allocate(size, kind)
     address = ctypes.addressof(ctypes.c_char.from_buffer(mapping))
     _allocated[address] = _Allocation(Span(address, size, _Pages(mapping)), kind)
@@ -82,7 +85,7 @@ def allocate(size: int, kind: Kind) -> int:
 
 
 def release(address: int, kind: Kind) -> None:
-    """Take a block off the record. Queued work that uses it keeps its memory until it is done."""
+    """Free a block. Queued work that uses it keeps its memory alive until it is done."""
     if (found := _allocated.get(whole_number(address, "the pointer"))) is None:
         raise InputError(f"{address:#x} is not the start of a block, or is already freed")
     if found.kind != kind:
@@ -91,7 +94,7 @@ def release(address: int, kind: Kind) -> None:
 
 
 def lend(span: Span) -> int:
-    """Put a Python object's memory on record, and keep it alive in case it is a temporary."""
+    """Register a Python object's memory, and keep the object alive in case it is a temporary."""
     _lent.pop((span.address, span.size), None)
     _lent[span.address, span.size] = span
     if next(_loans) % _SWEEP_INTERVAL == 0 or span.size >= _MOST_TEMPORARY_BYTES // _SWEEP_INTERVAL:
@@ -100,7 +103,7 @@ def lend(span: Span) -> int:
 
 
 def _drop_old_temporaries() -> None:
-    # The two references are the span's and the argument.
+    # An owner is a temporary if only the span and `getrefcount`'s argument refer to it.
     temporaries = [each for each in _lent.copy().values() if sys.getrefcount(each.owner) <= 2]
     held = 0
     for age, each in enumerate(reversed(temporaries)):
@@ -110,7 +113,7 @@ def _drop_old_temporaries() -> None:
 
 
 def find(address: int, size: int, name: str, writing: bool = False) -> Span:
-    """`size` bytes from anywhere in one block. `name` says whose they are, for errors."""
+    """The `size` bytes at `address`, which must lie in one block. `name` is for error messages."""
     address, size = whole_number(address, name), whole_number(size, f"the size of {name}")
     if not size:
         return Span(address, 0, None)
@@ -133,4 +136,5 @@ def _block_at(address: int, size: int) -> Span | None:
         return exact
     blocks = [*(each.span for each in _allocated.copy().values()), *_lent.copy().values()]
     around = [each for each in blocks if 0 <= address - each.address < each.size]
-    return max(around, key=lambda each: each.address + each.size, default=None)  # views overlap
+    # Lent views may overlap, so take the one that reaches furthest.
+    return max(around, key=lambda each: each.address + each.size, default=None)

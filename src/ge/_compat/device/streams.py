@@ -21,9 +21,9 @@ class Stream:
         self.allocator: Allocator | None = None  # for the outputs of a session's graphs
         self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._failure: GeError | None = None
-        # A destructor may come back in on the thread that holds the lock.
+        # Reentrant, since a destructor may call in on the thread that holds the lock.
         self._lock, self._is_open = threading.RLock(), True
-        # Python would wait for any other kind of thread for ever, if a script left a stream open.
+        # A daemon, or Python would never exit if a script left a stream open.
         self._thread = threading.Thread(target=self._work, name="ge stream", daemon=True)
         self._thread.start()
 
@@ -34,14 +34,14 @@ class Stream:
             self._jobs.put(job)
 
     def wait(self) -> None:
-        """Return when the jobs so far are done, and have let go of what they used."""
+        """Block until the jobs submitted so far are done and have released what they used."""
         if threading.current_thread() is self._thread:
-            return  # an allocator or a destructor asks: the jobs before its own are done
+            return  # called by an allocator or destructor within a job; earlier jobs are done
         done = threading.Event()
         try:
             self.submit(done.set)
         except InputError:
-            self._jobs.put(None)  # a destructor may have come in before `close` did this
+            self._jobs.put(None)  # a destructor may have interrupted `close` before it did this
             self._thread.join()
         else:
             done.wait()
@@ -65,7 +65,7 @@ class Stream:
         while job := self._jobs.get():
             try:
                 job()
-            except BaseException as problem:  # the thread must outlive anything, or waits hang
+            except BaseException as problem:  # the thread must survive any error, or waits hang
                 self._failure = self._failure or detached(problem)
             del job
 
@@ -87,8 +87,11 @@ def wait_for_all() -> None:
 
 @atexit.register
 def _close_all() -> None:
-    """No kernel may be running while Python unmaps its code, and a live thread would keep the
-    script's objects from their destructors. The handles stay valid for those."""
+    """Stop the streams at exit, before Python unmaps the code of a kernel that may be running.
+
+    A live thread would also keep the script's objects from being destroyed. The handles stay valid,
+    because those objects' destructors may use them.
+    """
     for stream in STREAMS.items.copy().values():
         stream.close()
 
