@@ -9,7 +9,7 @@ from ge.error import InputError
 
 
 def parse_flags(arguments: Sequence[str], known: Collection[str]) -> dict[str, str]:
-    """The value of each flag. Of two values for one flag the later holds, as in GE."""
+    """The value of each flag. If a flag is repeated the last value wins, as in GE."""
     flags: dict[str, str] = {}
     pending = list(reversed(arguments))
     while pending:

@@ -30,7 +30,7 @@ class Framework:
     checks: Callable[[Path], Iterator[Check]]
 
     def read(self, path: Path, flags: Mapping[str, str]) -> Graph:
-        """The flags that name inputs and outputs say where a graph of TensorFlow is cut."""
+        """Read a model. For TensorFlow, flags that name inputs and outputs select a part of it."""
         ends = Settings.parse({name: flags[name] for name in _ENDS if name in flags})
         codes = {UnsupportedError: self.unsupported_code, InputError: "E10016"}
         with coded("E10041", special=codes):
@@ -38,7 +38,7 @@ class Framework:
 
 
 def _read_air(path: Path, ends: Settings | None = None) -> Graph:
-    """--framework says what the file is, whatever its name."""
+    """Read a GE graph whatever the file's suffix, since --framework has stated its format."""
     return read_graph(path) if is_ge_file(path) else load_graph(path)
 
 

@@ -1,4 +1,4 @@
-"""What each `--mode` does, and which flags it needs. Build options are `ge._compat.building`'s."""
+"""What each `--mode` does, and which flags it needs. Build options are in `_compat.building`."""
 
 from __future__ import annotations
 
@@ -121,7 +121,8 @@ def run(arguments: Sequence[str]) -> None:
     mode = _mode_of(flags)
     _check_flags(flags, mode)
     options = {name: value for name, value in flags.items() if name in _OPTION_FLAGS}
-    if "output" in mode.needs:  # as GE's atc does; without a pass there is nothing to write
+    # GE's atc has this default too. Nothing is written unless a pass runs.
+    if "output" in mode.needs:
         options.setdefault("export_compile_stat", "1")
     if framework == "TensorFlow" and "dynamic_image_size" in options:
         options.setdefault("input_format", "NHWC")

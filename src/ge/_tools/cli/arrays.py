@@ -75,7 +75,7 @@ def save_arrays(named: Mapping[str, Array], path: Path) -> None:
             (array,) = named.values()
             np.save(file, _storable(array))
             return
-        # Not `np.savez`, whose own parameter names cannot be the names of arrays.
+        # `np.savez` cannot save arrays that are named like its own parameters, such as "file".
         with zipfile.ZipFile(file, "w") as archive:
             for name, array in named.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -83,7 +83,7 @@ def save_arrays(named: Mapping[str, Array], path: Path) -> None:
 
 
 def _storable(array: Array) -> Array:
-    """The format lacks these types, and a wider one holds each value exactly."""
+    """Widen the types that .npy lacks, such as bfloat16, to one that holds each value exactly."""
     if array.dtype.type.__module__ == "numpy":
         return array
     from ge._base.types import working_type  # it imports ml_dtypes, which is slow

@@ -1,4 +1,4 @@
-"""`ge compile`. Each form of its output gives the text to print."""
+"""`ge compile`: a function for each output format, which returns the text to print."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ def _path(model: str) -> Path:
 def _read(
     path: Path, stated: Iterable[str], threads: int | None, device: str
 ) -> tuple[Model | Graph, Sequence[TensorInfo], list[str]]:
-    """Also its inputs, and the symbols that they need not agree on here."""
+    """The model or graph, its inputs, and the symbols for which inputs may have different sizes."""
     if is_offline(path):
         model = load(path, threads, device)  # it checks its symbols when it runs
         sizes = (size for each in model.inputs for size in each.shape or ())

@@ -1,4 +1,4 @@
-"""What a command checks of its outputs' names before it starts to work."""
+"""Checks on the names of a command's output files, made before it starts any work."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ge.error import InputError
 
 
 def refuse_replacing(source: str | Path, *outputs: str | Path | None) -> None:
-    """A slip in the arguments must not cost the user their model."""
+    """Refuse an output that is the source file, so that a typo cannot overwrite the model."""
     for output in filter(None, outputs):
         with suppress(OSError):  # an output need not exist yet
             if os.path.samefile(path_of(source), path_of(output)):
@@ -19,7 +19,7 @@ def refuse_replacing(source: str | Path, *outputs: str | Path | None) -> None:
 
 
 def expect_arrays_file(path: Path | None) -> None:
-    """A name without a suffix, such as /dev/stdout, promises no other format."""
+    """Require an .npy or .npz suffix, or none at all, as in /dev/stdout."""
     if path and path.suffix.lower() not in ("", ".npy", ".npz"):
         raise InputError(f"outputs are written to an .npz or an .npy file, unlike {path}")
 

@@ -1,4 +1,4 @@
-"""Other engines, loaded only to be raced and to check answers."""
+"""Other inference engines, which `ge bench --compare` times and checks answers against."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _onnxruntime(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner
 
 
 def _openvino(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # or it reports usage
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # no telemetry
     import openvino
 
     core = openvino.Core()

@@ -42,7 +42,7 @@ def _summary(name: str, array: Array) -> Report:
     finite = array[np.isfinite(array)].astype(np.float64)
     summary |= dict.fromkeys(("min", "mean", "max"))
     if finite.size:
-        with np.errstate(over="ignore"):  # it may round past the largest float
+        with np.errstate(over="ignore"):  # the sum may round past the largest float
             mean = np.clip((finite / finite.size).sum(), finite.min(), finite.max())
         summary |= {"min": float(finite.min()), "mean": float(mean), "max": float(finite.max())}
     return summary | {"not_finite": array.size - finite.size}

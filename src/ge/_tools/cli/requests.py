@@ -1,7 +1,7 @@
-"""`ge answer FOLDER`: the compiling that the C library asks for, in `native/source/requests.c`.
+"""`ge answer FOLDER`: compiles for the C library (see `_base/native/source/requests.c`).
 
-The folder holds `request.json` and the graphs. The answer is further files, and last of all one
-named `error`, which is empty if all went well.
+The folder holds `request.json` and the graphs. The results are written there too, ending with a
+file named `error`, which is empty if all went well.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ def _stand_in(description: Sequence[int]) -> Array:
 
 
 def _load(folder: Path, request: dict[str, Any]) -> None:
-    """A shared library for a session."""
+    """Compile and link the shared library that a C session loads."""
     if request["interface"] != INTERFACE:
         raise UnsupportedError("the ES base library is from another release: build it again")
     settings, fed = _layered(request["options"][0]), request["inputs"]

@@ -33,7 +33,7 @@ def parse_shapes(texts: Sequence[str]) -> dict[str, tuple[int | str, ...]]:
 
 
 def parse_fixed_shapes(texts: Sequence[str]) -> dict[str, tuple[int, ...]]:
-    """For a command that runs the model."""
+    """As `parse_shapes`, but each size must be a number, because the model will be run."""
     shapes = parse_shapes(texts)
     for text, shape in zip(texts, shapes.values(), strict=True):
         if any(isinstance(size, str) or size < 0 for size in shape):
@@ -51,8 +51,11 @@ def _with_own_symbols(info: TensorInfo, names: Collection[str]) -> TensorInfo:
 def settle_shapes(
     inputs: Sequence[TensorInfo], known: Mapping[str, tuple[int, ...]], loose: Collection[str]
 ) -> dict[str, tuple[int, ...]]:
-    """Every input's shape. A symbol that one known shape fixes holds for the other inputs too,
-    and one that none fixes is 1. Known shapes may disagree about the `loose` symbols."""
+    """Every input's shape, with its symbols resolved.
+
+    A symbol takes its value from the `known` shapes, or else is 1. The known shapes may disagree
+    about the `loose` symbols.
+    """
     declared = [each for each in inputs if each.name in known and each.shape is not None]
     fed = [known[each.name] for each in declared]
     apart = unequal_symbols(declared, fed).intersection(loose)

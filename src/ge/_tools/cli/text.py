@@ -14,7 +14,7 @@ Report: TypeAlias = dict[str, Any]
 
 @contextmanager
 def plain_warnings(prefix: str = "WARNING: ") -> Iterator[None]:
-    """Each is one line, without Python's file and line number."""
+    """Print each warning as one line, without Python's file and line number."""
     with warnings.catch_warnings(action="default", category=UserWarning):
         warnings.showwarning = lambda message, *_: print(f"{prefix}{message}", file=sys.stderr)
         yield

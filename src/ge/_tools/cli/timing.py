@@ -23,7 +23,7 @@ _SETTLING_SECONDS = 0.05  # for the last engine's threads to stop spinning
 def time_in_turns(
     runs: Mapping[str, Callable[[], object]], seconds: float, report: Callable[[str], None]
 ) -> dict[str, float]:
-    """Each engine's median seconds a run. Taking turns shares the machine's drift among them."""
+    """Each engine's median seconds per run. They take turns, so drift affects them all alike."""
     medians: dict[str, list[float]] = {name: [] for name in runs}
     for number in range(_ROUNDS):
         for name, run in runs.items():
@@ -39,7 +39,7 @@ def time_in_turns(
 
 
 def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
-    """The largest difference in any output, over that output's largest value."""
+    """The largest difference in any output, relative to that output's largest magnitude."""
     worst = 0.0 if len(ours) == len(theirs) else math.inf
     for mine, other in zip(ours, map(np.asarray, theirs), strict=False):
         if mine.shape != other.shape or (not is_float(mine.dtype) and (mine != other).any()):

@@ -65,7 +65,7 @@ def emit_c(
     digest = hashlib.sha256()
     for piece in pieces:
         digest.update(piece)
-    # In hexadecimal it is as long as the alignment that the weights need.
+    # The hexadecimal digest is as long as `ALIGNMENT`, so the weights after it stay aligned.
     identity = digest.hexdigest()
     pieces.insert(0, identity.encode())
     layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
@@ -88,9 +88,10 @@ def _prefix(name: str, stamp: str = _BLANK_STAMP) -> str:
 
 
 def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
-    """The code with its own digest in the names that it exports, and how those now start.
+    """Put the code's digest into its exported names. Returns the code and the names' new prefix.
 
-    The header uses these names, so it links with no other object, and it vouches for the weights.
+    The header uses these names, so it links only with this object file. The header also identifies
+    the weights, so all three files must match.
     """
     prefix = _prefix(name, hashlib.sha256(code).hexdigest()[: len(_BLANK_STAMP)])
     return code.replace(_prefix(name).encode(), prefix.encode()), prefix
@@ -99,7 +100,7 @@ def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
 def _built(
     graph: Graph, inputs: Sequence[TensorInfo], options: Options, variables: Variables
 ) -> OfflineModel:
-    """A C program has no compiler and no Python, so one piece of code must do all of every run."""
+    """Compile the model, refusing any that would need the compiler or Python at run time."""
     for info in (info for info in inputs if info.shape is None):
         raise UnsupportedError(f'a C program needs the rank of input "{info.name}": give its shape')
     try:

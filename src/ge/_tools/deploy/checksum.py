@@ -15,7 +15,7 @@ _STEP_BYTES = 2**18
 
 
 def weights_checksum(pieces: Iterable[bytes | memoryview]) -> int:
-    """The pieces together are a whole number of 64-bit words."""
+    """The checksum of the pieces, whose total length must be a multiple of 8 bytes."""
     total, count, rest = 0, 0, b""
     for piece in pieces:
         for start in range(0, len(piece), _STEP_BYTES):

@@ -12,7 +12,8 @@ from ge._runtime.signature import TensorInfo
 from ge._runtime.target import TARGETS
 
 _PLAIN = frozenset((string.ascii_letters + string.digits + " _.,:;-+/=()[]<>").encode())
-_UNKNOWN_TO_COMPILERS = {"cx16", "f16c", "lzcnt", "movbe", "sahf"}  # they come with the others
+# `__builtin_cpu_supports` may not know these features, which the others imply.
+_UNKNOWN_TO_COMPILERS = {"cx16", "f16c", "lzcnt", "movbe", "sahf"}
 
 _TEMPLATE = """\
 /* Written by `ge compile --emit c`. Link {name}.o, and pass {name}_program to ge_open. */
@@ -58,7 +59,7 @@ __attribute__((unused)) static const ge_program {name}_program = {{
 
 
 class Layout(NamedTuple):
-    """Of the weights file."""
+    """The layout of the weights file."""
 
     identity: str
     size: int
@@ -67,7 +68,7 @@ class Layout(NamedTuple):
 
 
 def c_string(text: str) -> str:
-    """A literal that stays text, whatever it holds."""
+    """A C string literal, with every byte that could be special escaped."""
     data = text.encode(errors="replace")
     return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in data) + '"'
 

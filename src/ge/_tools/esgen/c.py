@@ -174,7 +174,7 @@ def literal(kind: str, value: Any, type_prefix: str = "C_") -> str:
 
 
 def comment(text: str) -> list[str]:
-    # Nothing in the text may end the comment, open another, or splice lines.
+    # Break up anything that would end the comment, open another, form a trigraph or splice lines.
     lines = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)|(?<=\\)$", ".", text, flags=re.M)
     if "\n" not in lines:
         return [f"/** {lines} */"] * bool(lines)

@@ -27,7 +27,7 @@ _FAMILIES = {
     "BasicType": "RealNumberType ComplexDataType QuantifiedType",
     "OrdinaryType": "RealNumberType ComplexDataType DT_BOOL",
     "ALL": "BasicType DT_BOOL DT_STRING DT_RESOURCE",
-    # Real headers have these slips.
+    # Misspellings that occur in real headers.
     "DT_FLOAT32": "DT_FLOAT",
     "DT_BFLOAT16": "DT_BF16",
 }
@@ -42,7 +42,10 @@ def types_in(text: str) -> set[str]:
 
 
 def incompatibilities(old: Prototype, new: Prototype, with_types: bool = True) -> list[str]:
-    """All but appended optional inputs and attributes, and further types."""
+    """The breaking changes from `old` to `new`.
+
+    Appending optional inputs or attributes is compatible, and so is accepting more types.
+    """
     problems = [
         *_changes("input", old.inputs, new.inputs),
         *_changes("output", old.outputs, new.outputs),

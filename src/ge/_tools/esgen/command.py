@@ -135,7 +135,7 @@ def _generate(
 
 
 def _update(path: Path, data: bytes) -> None:
-    """A file that is up to date keeps its time, so that builds stay incremental."""
+    """Write the file only if its content changes, so that builds stay incremental."""
     with suppress(OSError):
         if path.read_bytes() == data:
             return

@@ -1,4 +1,4 @@
-"""The truth of an `#if`, once its macros have been replaced."""
+"""Evaluating the condition of an `#if`, once its macros have been expanded."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 
 _LONGEST = 200  # words, which also bounds the nesting
 _WORD = re.compile(r"\|\||&&|[=!<>]=|\w+|\S")
-_LEVELS: tuple[dict[str, Callable[[int, int], int]], ...] = (  # from the weakest
+# Binary operators, from the lowest precedence to the highest.
+_LEVELS: tuple[dict[str, Callable[[int, int], int]], ...] = (
     {"||": lambda x, y: bool(x or y)},
     {"&&": lambda x, y: bool(x and y)},
     {"==": operator.eq, "!=": operator.ne},
@@ -18,7 +19,7 @@ _LEVELS: tuple[dict[str, Callable[[int, int], int]], ...] = (  # from the weakes
 
 
 def truth_of(tokens: Sequence[str]) -> bool | None:
-    """None if it holds more than numbers, comparisons, sums and logic."""
+    """The condition's value, or None if it has more than numbers, comparisons, sums and logic."""
     words = ["", *reversed(_WORD.findall("".join(f" {x} " if len(x) > 1 else x for x in tokens)))]
 
     def value(level: int) -> int:

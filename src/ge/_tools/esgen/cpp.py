@@ -53,9 +53,9 @@ def _declared(parameter: Parameter) -> str:
 def _guards(
     name: str, overload: Sequence[Parameter], earlier: Sequence[Sequence[Parameter]]
 ) -> Iterator[str]:
-    """Each is a template, so that it catches nullptr and neither 0 nor `{}`."""
+    """Deleted overloads that reject nullptr. As templates, they match neither 0 nor `{}`."""
     for position, refused in enumerate(overload):
-        # Where nullptr had a meaning in an earlier release, it keeps it.
+        # Keep accepting nullptr where an earlier release's overload accepts it.
         rivals = (x for each in earlier for x in each[position : position + 1])
         if not refused.refuses_null or any("null" in x.accepted for x in rivals):
             continue
@@ -78,7 +78,8 @@ def _body(signature: Signature, overload: Sequence[Parameter]) -> list[str]:
         lines.append(wrapped("EsCGraphBuilder *es_builder = ResolveBuilder(", owners, ");", "    "))
     for name in signature.inputs:
         if types.get(name) == OPERAND:
-            # As statements, so that constants are numbered alike under every compiler.
+            # C++ leaves the order of arguments unspecified, so separate statements are needed to
+            # number the constants alike under every compiler.
             lines.append(f"    EsTensorHolder es_in_{name} = {name}.ToTensorHolder(es_builder);")
             arguments.append(f"es_in_{name}.GetCTensorHolder()")
         elif types.get(name) == HOLDERS:

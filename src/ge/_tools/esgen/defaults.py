@@ -1,4 +1,4 @@
-"""The values of C++ initialisers, as the defaults of attributes."""
+"""Evaluating the C++ initialisers that give attributes their defaults."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ _EMPTY = {"Int": 0, "Float": 0.0, "Bool": False, "String": "", "Type": DataType.
 
 
 def read_default(kind: str, tokens: Sequence[Token]) -> Any:
-    """A ValueError says why it is no value of that kind."""
+    """Evaluate an initialiser. Raises ValueError if it is not a value of that kind."""
     words = [each.text for each in tokens if each.text not in ("ge", "::")]
     if kind == "Tensor":
         return None if "".join(words) in ("Tensor()", "{}") else "".join(words)
@@ -96,7 +96,7 @@ def of_kind(kind: str, value: Any) -> Any:
 
 class _Reader:
     def __init__(self, words: list[str]) -> None:
-        self.words, self.depth = words, 0  # the next word is the last, and "" is the end
+        self.words, self.depth = words, 0  # `words` is a stack, with "" at the bottom
 
     def take(self, *wanted: str) -> str | None:
         return self.words.pop() if self.words[-1] in wanted else None

@@ -26,7 +26,7 @@ PORT_CLAUSES = {
 OTHER_KINDS = (
     "AscendString", "ListAscendString", "Bytes", "NamedAttrs", "ListNamedAttrs", "ListTensor",
 )  # fmt: skip
-"""GE's macros take these, but its generator does not."""
+"""Attribute types that GE's macros accept but its generator does not."""
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 
 _END = "OP_END_FACTORY_REG"

@@ -34,7 +34,7 @@ _ATTRIBUTE_TYPES = {
     "ListListInt": "const std::vector<std::vector<int64_t>> &",
 }
 _NUMBERS = ("Int", "Float", "Bool")
-# What a caller may write for a parameter, where it could also be meant for another.
+# The kinds of argument that each parameter type accepts, for detecting ambiguous overloads.
 _ACCEPTED = {
     OPERAND: {"holder", "null", "number", "numbers"},
     HOLDER: {"holder", "null"},
@@ -47,7 +47,7 @@ _ACCEPTED = {
 
 
 class Strictness(Enum):
-    """What an overload asks of the inputs that the one before it lacks."""
+    """How an overload restricts its new inputs, so that it is not ambiguous with earlier ones."""
 
     NONE = "they are as usual"
     REQUIRED = "they have no default, and nullptr is refused"
@@ -78,7 +78,7 @@ def plan_overloads(current: Signature, history: Sequence[Prototype]) -> Plan:
             return Plan(alone, f"Programs for an earlier release may not compile: {problems[0]}.")
         if len(new.inputs) > len(old.inputs) and not _defaults_suffice(old, new):
             counts.append(len(old.inputs))
-    # Each overload is settled before the next, so it stays as its own release had it.
+    # Overloads are chosen oldest first, so each stays as it was in its own release.
     overloads: list[list[Parameter]] = []
     for earlier, count in pairwise([0, *counts, len(current.inputs)]):
         choices = (_parameters(current, count, earlier, each) for each in Strictness)
@@ -99,7 +99,7 @@ def _defaults_suffice(old: Prototype, new: Prototype) -> bool:
 def _parameters(
     current: Signature, count: int, earlier: int = 0, strictness: Strictness = Strictness.NONE
 ) -> list[Parameter]:
-    """For the first `count` inputs, of which the overload before this one has `earlier`."""
+    """The parameters of the overload with `count` inputs. The previous one has `earlier` inputs."""
     inputs = list(current.inputs.items())[:count]
     own = Signature(
         replace(current.prototype, inputs=current.prototype.inputs[:count]), CPP_KEYWORDS
@@ -132,7 +132,7 @@ def _parameters(
 
 
 def _is_ambiguous(one: Sequence[Parameter], other: Sequence[Parameter]) -> bool:
-    """Whether some call could mean either."""
+    """Whether some call would match both overloads."""
     fewest = max(sum(each.default is None for each in overload) for overload in (one, other))
     pairs = list(zip(one, other, strict=False))
     return fewest <= len(pairs) and all(x.accepted & y.accepted for x, y in pairs[:fewest])

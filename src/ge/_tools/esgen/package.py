@@ -26,7 +26,7 @@ _LOG = """#include "es_operator.h"
 
 /* Errors go to standard error and to EsGetLastError. */
 #define ES_LOG_ERROR(text) EsSetLastError(text)"""
-# It comes first, since importing the functions loads the plug-ins, and so this module again.
+# `get_module` comes first, since importing the functions loads the plug-ins, which calls it.
 _PLUGIN = '''"""Operator functions, which also appear as `ge.es.{0}`. Made by gen_esb."""
 
 import sys

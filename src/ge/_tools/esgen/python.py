@@ -41,7 +41,7 @@ _ATTRIBUTE_TYPES = {
 
 
 def python_module(prototypes: Iterable[Prototype], is_built_in: bool = True) -> str:
-    """A module that is not built in holds its prototypes, since it may outlive a release."""
+    """The module's source. One not built in embeds its prototypes, as it may outlive a release."""
     offered = (each for each in prototypes if not why_unsupported(each))
     ordered = sorted(offered, key=lambda prototype: prototype.name)
     names = [

@@ -12,10 +12,10 @@ WITHOUT_FUNCTIONS = frozenset({
     "Data", "RefData", "AippData", "AnnData", "Variable", "Switch", "StreamSwitch", "Merge",
     "StreamMerge", "Enter", "Exit", "LoopCond", "NextIteration",
 })  # fmt: skip
-"""As in GE. Python's `GraphBuilder.apply` builds those that have a definition."""
+"""These get no function, as in GE. `GraphBuilder.apply` builds those that have a definition."""
 
 PYTHON_KEYWORDS = frozenset(keyword.kwlist)
-# With the macros that the headers bring, or that a compiler defines.
+# C and C++ keywords, and the macros that standard headers or compilers define.
 _CPP_WORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
     char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
     constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit
@@ -46,7 +46,7 @@ class _Names:
     taken: set[str] = field(default_factory=set)
 
     def claim(self, name: str, prefix: str, *endings: str) -> str:
-        """C spells a list as several parameters, whose names have these `endings`."""
+        """Reserve an unused name. In C a list takes extra parameters with these `endings`."""
         if name.startswith(("_", "es_")):  # generated code keeps these for itself
             name = prefix + name
         while name in self.keywords or self.taken & {name + end for end in ("", *endings)}:
@@ -56,7 +56,7 @@ class _Names:
 
 
 class Signature:
-    """Each table is keyed by the name that its entries have in the language."""
+    """An operator's parameters, keyed by the names that they get in the target language."""
 
     def __init__(self, prototype: Prototype, keywords: Container[str]) -> None:
         def counted(is_list: bool) -> tuple[str, ...]:
@@ -93,7 +93,7 @@ class Signature:
 
     @property
     def takes_builder(self) -> bool:
-        """Whether no input need be a holder, which would tell the builder."""
+        """Whether it needs a builder parameter, because no required input can supply one."""
         return all(slot.arity is Arity.OPTIONAL for slot in self.inputs.values())
 
     @property
@@ -103,7 +103,7 @@ class Signature:
 
     @property
     def defaulted_inputs(self) -> list[str]:
-        """An optional input has a default only if nothing positional that lacks one follows."""
+        """The inputs that get a default: optional ones that no required positional one follows."""
         names: list[str] = []
         for name, slot in reversed(self.inputs.items()):
             if self.counts or self.subgraphs or slot.arity is not Arity.OPTIONAL:

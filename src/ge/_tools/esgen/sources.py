@@ -20,7 +20,7 @@ _EXPERIMENTAL = "experimental"
 def collect(
     paths: Sequence[Path], setup: Setup = PLAIN, excluded: Collection[str] = ()
 ) -> list[Prototype]:
-    """By name. With no paths they are the built-in ones."""
+    """The prototypes in `paths`, sorted by name. With no paths, the built-in ones."""
     built_in = (
         Found(each.prototype, "anyge") for each in DEFINITIONS.values() if not each.is_custom
     )
@@ -40,7 +40,10 @@ def collect(
 
 
 def _read(paths: Sequence[Path], setup: Setup) -> Iterator[tuple[bool, Found]]:
-    """GE's packages keep drafts in `experimental` folders. Those come last, and give way."""
+    """Each prototype, and whether it is a draft from one of GE's `experimental` folders.
+
+    Drafts come last, so that any other definition takes priority.
+    """
     files = [(False, path) for path in paths if not path.is_dir()]
     for folder in (path for path in paths if path.is_dir()):
         for path in sorted(folder.rglob("*")):

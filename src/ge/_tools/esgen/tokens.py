@@ -33,14 +33,14 @@ class Token(NamedTuple):
     line: int
     comment: str = ""  # the one just before it
     follows_space: bool = True
-    doubt: int = 0  # how many directives with conditions that we cannot judge precede it
+    doubt: int = 0  # how many directives with undecidable conditions precede it
 
     def error(self, problem: str) -> FileError:
         return FileError(f"{self.path}:{self.line}: {problem}")
 
 
 def read_text(path: Path) -> str:
-    """Comments may be in any encoding. Bytes that are not UTF-8 matter only in a default."""
+    """Read a source file. Invalid UTF-8 is tolerated, since comments may be in any encoding."""
     try:
         if not path.is_file() and path.exists():
             raise FileError(f"{path} is not a file")
@@ -89,12 +89,12 @@ PLAIN = Setup()
 
 
 class Preprocessor:
-    """For one file, and those that it includes."""
+    """The preprocessor's state for one file and the files that it includes."""
 
     def __init__(self, setup: Setup) -> None:
         self.include_folders = setup.include_folders
         self.macros: dict[str, list[Token] | None] = {}  # None if it has parameters
-        self._doubtful: set[str] = set()  # the macros that a condition we cannot judge has changed
+        self._doubtful: set[str] = set()  # macros changed under an undecidable condition
         self._seen: set[Path] = set()
         self._doubts = self._expanded = 0
         for definition in ("__cplusplus=201703L", *setup.definitions):
@@ -102,15 +102,15 @@ class Preprocessor:
             self.macros[name] = next(_lines(text if has_text else "1", Path(name)), [])
 
     def tokens(self, path: Path, depth: int = 0, in_doubt: bool = False) -> Iterator[Token]:
-        """Every branch of a condition that we cannot judge is kept."""
+        """The file's tokens. If a condition is undecidable, all of its branches are kept."""
         self._seen.add(path.resolve())
-        branches: list[list[bool | None]] = []  # for each open #if, the truth of each so far
+        branches: list[list[bool | None]] = []  # per open #if, each branch's truth so far
         comment = ""
         for line in _lines(read_text(path), path):
             is_read = all(each[-1] is not False and True not in each[:-1] for each in branches)
             is_doubted = in_doubt or any(None in each for each in branches)
             word = line[1].text if line[0].text == "#" and len(line) > 1 else None
-            # A guard may stand between a prototype and the comment about it.
+            # An include guard may stand between a prototype and its comment.
             comment = line[0].comment or comment
             if word in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
                 self._branch(line, branches)
@@ -149,7 +149,7 @@ class Preprocessor:
             raise line[0].error("conditions are nested too deep, or have too many branches")
 
     def _judged(self, condition: list[Token]) -> bool | None:
-        """None if it needs the value of a macro from a header that was not read."""
+        """The condition's value, or None if undecidable, as when a macro's value is unknown."""
         words: list[str] = []
         for token in condition:
             if token.text in self._doubtful:
@@ -163,7 +163,7 @@ class Preprocessor:
         return truth_of([word for word in words if word != "defined"])
 
     def _included(self, name: list[Token], depth: int, in_doubt: bool) -> Iterator[Token]:
-        """A header that is not found is taken for one of the system's or of GE's."""
+        """The tokens of an included header. A missing one is skipped as a system or GE header."""
         text = "".join(token.text for token in name)
         folders = [name[0].path.parent] * (text[0] == '"') + list(self.include_folders)
         paths = (folder / text[1:-1] for folder in folders if len(text) < 250)
@@ -179,10 +179,10 @@ class Preprocessor:
             yield from self.tokens(path, depth + 1, in_doubt)
 
     def expanded(self, tokens: Sequence[Token]) -> list[Token]:
-        """With the macros that have no parameters replaced, at the places of their uses."""
+        """Expand the macros without parameters. Tokens get the location of the macro's use."""
         result: list[Token] = []
         for use in tokens:
-            # Each token, with how many of the macros that are being replaced enclose it.
+            # `pending` pairs each token with its depth of macro expansion.
             pending, active = [(use, 0)], dict[str, None]()
             while pending:
                 token, depth = pending.pop()
