@@ -1,4 +1,4 @@
-"""Users' arrays, tensors and lists as NumPy's arrays. Every value from outside enters here."""
+"""Converts users' arrays, tensors and lists to NumPy arrays. All outside values enter here."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ ALIGNMENT = 64  # a cache line
 
 
 def is_array(value: object) -> bool:
-    """Whether it brings its own type and shape, which a list or a Python number does not."""
+    """Whether the value has its own dtype and shape, unlike a list or a Python number."""
     return hasattr(value, "__array__") or hasattr(value, "__dlpack__")
 
 
 def is_float(dtype: DType) -> bool:
-    """By its name, since ml_dtypes, which knows the smaller types, is slow to import."""
+    """Decided by name, because ml_dtypes, which defines the small floats, is slow to import."""
     return "float" in dtype.name
 
 
@@ -37,7 +37,7 @@ def array_of(value: Any) -> Array:
     """
     if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
         raise InputError("the array has masked elements: give them values with .filled()")
-    torch = sys.modules.get("torch")  # if it was never imported, it has made no tensor
+    torch = sys.modules.get("torch")  # no value can be a tensor unless torch is imported
     if isinstance(value, getattr(torch, "Tensor", ())):
         return _from_torch(torch, value)
     only_dlpack = is_array(value) and not hasattr(value, "__array__")
@@ -46,7 +46,7 @@ def array_of(value: Any) -> Array:
 
 
 def _from_torch(torch: Any, tensor: Any) -> Array:
-    # Autograd's history, and a sign or a conjugation that is still to be applied, stop `numpy`.
+    # `Tensor.numpy` refuses a tensor that needs a gradient, or has a lazy negation or conjugation.
     plain = tensor.detach().resolve_conj().resolve_neg()
     name = str(tensor.dtype).removeprefix("torch.")
     try:
@@ -62,7 +62,7 @@ def _from_torch(torch: Any, tensor: Any) -> Array:
 
 
 def converted(value: Any, dtype: DType) -> Array:
-    """The numbers in that type. Floats round and fractions are dropped, but no integer wraps."""
+    """`value` as an array of `dtype`. Floats round or truncate; integer overflow is an error."""
     given = array_of(value)
     if given.dtype == dtype:
         return given
@@ -72,7 +72,8 @@ def converted(value: Any, dtype: DType) -> Array:
         raise TypeError(f"{dtype} cannot hold complex numbers")
     try:
         with np.errstate(invalid="ignore"):
-            # NumPy takes a list of large integers with one float for floats, so read it again.
+            # NumPy reads a list that mixes large integers and floats as floats, which loses digits,
+            # so convert from the original list.
             array = np.asarray(given if is_array(value) else value, dtype)
     except OverflowError as problem:
         raise ValueError(str(problem)) from None

@@ -19,7 +19,10 @@ _freed_by_fork: WeakSet[Any] = WeakSet()
 
 
 def lock_freed_by_fork(kind: Callable[[], Any] = threading.Lock) -> threading.Lock:
-    """For state that is whole at every moment. A child lacks the thread that would release it."""
+    """A lock that is reset in a forked child, where the thread that held it does not exist.
+
+    Use it only for state that is consistent at every moment.
+    """
     _freed_by_fork.add(lock := kind())
     return cast("threading.Lock", lock)
 
@@ -33,7 +36,10 @@ os.register_at_fork(after_in_child=_free_locks)
 
 
 def lock_awaited_by_fork() -> threading.RLock:
-    """For a module's state that a child must not inherit half changed. Hold no other inside it."""
+    """A lock that `fork` waits for, so that a child never inherits half-updated module state.
+
+    Take no other lock while holding it.
+    """
     lock = threading.RLock()
     os.register_at_fork(
         before=lock.acquire,
@@ -48,8 +54,8 @@ def in_background(
 ) -> Callable[[], Result]:
     """Start `function` on a thread, and give a function that waits for its result.
 
-    Ctrl-C ends the wait, and leaves the thread to finish. An executor of `concurrent.futures`
-    would wait on, and refuses all work once the main thread has ended.
+    Ctrl-C ends the wait, and leaves the thread to finish. An executor of `concurrent.futures` would
+    keep waiting, and refuses all work once the main thread has ended.
     """
     results, problems, running = list[Result](), list[BaseException](), threading.Lock()
 
@@ -85,7 +91,7 @@ if TYPE_CHECKING or sys.version_info >= (3, 12):
 else:
 
     class cached_property:
-        """Python 3.11's has one lock for all instances, which a forked child may find taken."""
+        """Lock-free: Python 3.11's version has one shared lock, which a fork may leave held."""
 
         def __init__(self, function):
             self.function, self.__doc__ = function, function.__doc__

@@ -51,16 +51,16 @@ def load_entry_points(group: str) -> None:
             except Exception as problem:
                 _groups.discard(group)  # so that the next build does not go on without it
                 place = f'entry point "{entry.name} = {entry.value}" of {group}'
-                raise GeError(f"cannot load {place}: {_told(problem)}") from problem
+                raise GeError(f"cannot load {place}: {_error_text(problem)}") from problem
 
 
 def load_built_in_operators() -> None:
-    """Like a plug-in's, they register themselves when they are imported."""
+    """Import the built-in operators, which register themselves on import as a plug-in's do."""
     importlib.import_module("ge.ops")
 
 
 def load_operators() -> None:
-    """Custom operators, their implementations and ONNX plug-ins."""
+    """Import the user's custom operators, their implementations and ONNX plug-ins."""
     try:
         load_plugins("ASCEND_CUSTOM_OPP_PATH", "_ge_py_custom_op_")
     except (OSError, ValueError) as problem:
@@ -69,7 +69,7 @@ def load_operators() -> None:
 
 
 def _may_be_listed(group: str) -> bool:
-    """Importing and asking `importlib.metadata` takes 50 ms, which a cached compile would feel."""
+    """A quick test for the group, since `importlib.metadata` would add 50 ms to every compile."""
     if sum(hasattr(finder, "find_distributions") for finder in sys.meta_path) > 1:
         return True
     for folder in (str(entry) or os.curdir for entry in sys.path):
@@ -105,7 +105,7 @@ def _imported(path: Path, prefix: str, variable: str) -> ModuleType:
         return _modules[real]
     source, folder = _source(real), str(path.parent.resolve())
     sys.path.insert(0, folder)  # for the modules beside it
-    # Neighbours may import each other, and running one twice would register twice.
+    # Plug-ins in one folder may import each other, and running one twice would register twice.
     beside = {x.stem: module for x, module in _modules.items() if str(x.parent) == folder}
     aliases = {x: module for x, module in beside.items() if _finds(x, Path(str(module.__file__)))}
     sys.modules.update(aliases)
@@ -116,7 +116,7 @@ def _imported(path: Path, prefix: str, variable: str) -> ModuleType:
             name = path.name if keeps_name else f"{prefix}{path.stem.replace('.', '_')}_{digest}"
             module = _executed(name, source, real)
     except Exception as problem:
-        raise GeError(f'cannot load "{path}" of {variable}: {_told(problem)}') from problem
+        raise GeError(f'cannot load "{path}" of {variable}: {_error_text(problem)}') from problem
     finally:
         sys.path.remove(folder)
         for alias in aliases:
@@ -154,5 +154,5 @@ def _executed(name: str, source: Path, real: Path) -> ModuleType:
     return module
 
 
-def _told(problem: Exception) -> str:
+def _error_text(problem: Exception) -> str:
     return f"{type(problem).__name__}: {problem}"

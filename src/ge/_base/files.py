@@ -1,4 +1,4 @@
-"""Writing files so that no reader ever sees a part of one."""
+"""Atomic file writes, so that no reader ever sees a partly written file."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ge.error import FileError
 
 @dataclass
 class _Changes:
-    places: dict[Path, Path] = field(default_factory=dict)  # of each file that is written
+    places: dict[Path, Path] = field(default_factory=dict)  # temporary file to destination
     obsolete: list[Path] = field(default_factory=list)
 
 
@@ -28,7 +28,7 @@ _changes: ContextVar[_Changes] = ContextVar("changes")
 
 @contextmanager
 def together() -> Iterator[None]:
-    """The files that `replacing` writes inside this take their places once all are whole."""
+    """Delay the renames of every `replacing` inside this block until all files are complete."""
     if _changes.get(None) is not None:
         yield
         return
@@ -47,7 +47,7 @@ def together() -> Iterator[None]:
 
 
 def remove_afterwards(paths: Iterable[Path]) -> None:
-    """Inside `together`: these files go once the new ones are in their places."""
+    """Inside `together`: delete these files once the new ones are in place."""
     _changes.get().obsolete.extend(paths)
 
 
@@ -55,24 +55,24 @@ def remove_afterwards(paths: Iterable[Path]) -> None:
 def replacing(
     path: Path, durable: bool = True, as_private_as: Sequence[Path] = ()
 ) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path`, or of what it links to, once it is whole.
+    """Open a temporary file that replaces `path`, or its link's target, once it is complete.
 
-    A failure leaves the old one, and if it is `durable`, so does a loss of power. It allows no
-    more than the old one does, or any file of `as_private_as`.
+    The old file survives a failure, and if `durable`, a power cut too. The new file's permissions
+    are no wider than those of the old file, or of any file in `as_private_as`.
     """
     with writing(path), together():
         if path.is_char_device() or path.is_fifo():  # such as /dev/null, which must stay one
             with path.open("wb") as file:
                 yield file
             return
-        elders, place = [x for x in (path, *as_private_as) if _is_file(x)], link_chain(path)[-1]
+        originals, place = [x for x in (path, *as_private_as) if _is_file(x)], link_chain(path)[-1]
         places, unfinished = _changes.get().places, place.parent / f".{os.urandom(8).hex()}.partial"
-        # Whoever opened it before its permissions were set could read all that came later.
-        opener = partial(os.open, mode=0o600 if elders else 0o666)
+        # Start private: a reader that opened the file before the chmod would keep its access.
+        opener = partial(os.open, mode=0o600 if originals else 0o666)
         try:
             with open(unfinished, "xb", opener=opener) as file:
-                if elders:
-                    _inherit_access(unfinished, elders)
+                if originals:
+                    _inherit_access(unfinished, originals)
                 yield file
                 if durable:
                     file.flush()
@@ -90,19 +90,19 @@ def _is_file(path: Path) -> bool:
     return False
 
 
-def _inherit_access(path: Path, elders: Sequence[Path]) -> None:
-    """The owner, the group and the access list of the first, and the permissions that all give."""
-    first = elders[0].stat()
+def _inherit_access(path: Path, originals: Sequence[Path]) -> None:
+    """Copy the first original's owner, group and ACL, and the permissions that all grant."""
+    first = originals[0].stat()
     for owner, group in ((-1, first.st_gid), (first.st_uid, -1)):
         with suppress(OSError):  # only root may give a file away
             os.chown(path, owner, group)
     mode, group = 0o777, path.stat().st_gid
-    for status in map(Path.stat, elders):
+    for status in map(Path.stat, originals):
         mode &= status.st_mode
-        if status.st_gid != group:  # to the old file, this group's members were others
+        if status.st_gid != group:  # the original gave this group only the rights of "others"
             mode &= ~stat.S_IRWXG | (status.st_mode & stat.S_IRWXO) << 3
     with suppress(OSError):  # a file system such as FAT keeps no permissions
-        shutil.copystat(elders[0], path)
+        shutil.copystat(originals[0], path)
         path.chmod(mode)
         os.utime(path)
 

@@ -1,4 +1,4 @@
-"""Reading JSON that may come from anyone."""
+"""Parses untrusted JSON and checks its structure."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Maybe(NamedTuple):
 
 
 def parse_json(text: str | bytes) -> Any:
-    """A ValueError says what is wrong. What it gives is shallow enough to recurse over."""
+    """Parse JSON or raise ValueError. The depth is limited, so the result is safe to recurse on."""
     too_deep = ValueError(f"it is nested more than {DEEPEST_JSON} deep")
     try:
         level = [document := json.loads(text, object_pairs_hook=_without_repeats)]

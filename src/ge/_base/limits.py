@@ -1,4 +1,4 @@
-"""How much a graph or a file may ask for. Past a limit it is refused before the work begins.
+"""Resource limits for graphs and files. Input that exceeds one is refused before work begins.
 
 Each is far above what real models need. Without them a few bytes could ask for any time or memory.
 """

@@ -1,6 +1,7 @@
-"""Which files of weights the other models in a folder rely on, so that a save spares them.
+"""Finds the weight files that other models in a folder use, so that a save leaves them alone.
 
-A copy of a model's file names the same weights as the original, so a name alone tells nothing.
+A copied model refers to the same weight files as the original, so a weight file's name does not
+show who uses it.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ from pathlib import Path
 def unclaimed(
     model: Path, mentions: Mapping[Path, bytes], text_of: Callable[[Path], bytes]
 ) -> list[Path]:
-    """Those of the files that no model beside `model` mentions in the way given for each.
+    """The weight files that no other model in the folder of `model` refers to.
 
-    `text_of` gives the bytes of a file in which it may name weights.
+    `mentions` has the bytes by which a model would refer to each file. `text_of` gives the part of
+    a model file to search for them.
     """
     free = dict(mentions)
     try:
@@ -23,7 +25,7 @@ def unclaimed(
             if other.name != model.name and other.is_file() and not _is_link_to(other, model):
                 text = _text_unless_gone(other, text_of)
                 free = {path: mention for path, mention in free.items() if mention not in text}
-    except OSError:  # what cannot be read may name any of them
+    except OSError:  # an unreadable file might refer to any of them
         return []
     return list(free)
 

@@ -1,4 +1,4 @@
-"""What a path that a user gives leads to."""
+"""Resolves and checks the paths that users give."""
 
 from __future__ import annotations
 
@@ -16,21 +16,21 @@ _FORMATS = frozenset({
 
 
 def path_of(given: str | os.PathLike[str]) -> Path:
-    """With `~` expanded, which a shell does neither in `--flag=~/x` nor in a quoted variable."""
+    """The path with `~` expanded, which a shell skips in `--flag=~/x` and in quoted variables."""
     path = Path(os.path.expanduser(given))
-    # `Path` drops the start of "./~", which would be the home folder when it came here again.
+    # `Path` shortens "./~" to "~", which a second call would expand to the home folder.
     return path.absolute() if str(path).startswith("~") else path
 
 
 def expect_name_for(content: str, path: Path, *suffixes: str) -> None:
-    """Refuse a name that promises another format. One such as `net.v2` promises none."""
+    """Refuse a suffix that belongs to another format. An unknown one, as in `net.v2`, is fine."""
     if (suffix := path.suffix.lower()) in _FORMATS.difference(suffixes):
         hint = f"\n  hint: end its name in {suffixes[0]}" if suffixes else ""
         raise InputError(f"{path} would be {content}, but its name says {suffix}{hint}")
 
 
 def link_chain(path: Path) -> list[Path]:
-    """`path`, and each place that it leads to as a link. The last is the file itself."""
+    """`path`, then the target of each symbolic link in turn. The last is the real file."""
     chain = [path]
     while os.path.islink(last := chain[-1]) and len(chain) <= _MOST_LINKS:
         target = last.parent / os.readlink(last)

@@ -1,4 +1,4 @@
-"""What a misspelt name may have been meant to be."""
+"""Suggests the intended name for a misspelt one, in error messages."""
 
 from __future__ import annotations
 

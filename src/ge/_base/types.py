@@ -60,7 +60,7 @@ def limits(dtype: DType) -> Any:
 
 
 def bit_width(dtype: DType) -> int:
-    """The bits of an element that count. They are the low ones of its byte, if fewer than 8."""
+    """The number of significant bits in an element. Fewer than 8 are the low bits of a byte."""
     return int(limits(dtype).bits) if dtype in SMALL_TYPES else 8 * dtype.itemsize
 
 
@@ -71,7 +71,7 @@ def category(dtype: DType) -> int:
 
 
 def promote(left: DType, right: DType) -> DType:
-    """The type in which two types meet, by PyTorch's rules."""
+    """The result type of an operation on two types, by PyTorch's promotion rules."""
     if left == right:
         return left
     left, right = (working_type(each) if each in SMALL_TYPES else each for each in (left, right))

@@ -9,5 +9,5 @@ RUNTIME_HEADER = FOLDER / "include" / "ge_runtime.h"
 
 
 def sources() -> list[Path]:
-    """Those of the ES base library."""
+    """The C source files of the ES base library."""
     return sorted((FOLDER / "source").glob("*.c"))

@@ -19,7 +19,7 @@ Monomial: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
 
 TYPICAL_SIZE = 256
-"""What cost models assume of a symbol. It steers speed only, never a result."""
+"""The value that cost models assume for a symbol. It affects speed only, never a result."""
 
 _LONGEST_TEXT = 1000
 
@@ -91,7 +91,7 @@ class Expression(metaclass=Interned):
 
     @cached_property
     def _text(self) -> str:
-        # Parts are shared, so in full the text could double with each level.
+        # Subexpressions are shared, so the full text could double in length with each level.
         text, half = self._written(), _LONGEST_TEXT // 2
         return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} ... {text[-half:]}"
 
@@ -113,7 +113,7 @@ class Atom(Expression):
         return (((self,), 1),)
 
     def bounds(self, upper: bool) -> Iterable[Size]:
-        """Simpler expressions that are never below (`upper`) or never above this one."""
+        """Simpler expressions that bound this one from above (if `upper`) or from below."""
         return (self.high if upper else self.low,)
 
 
@@ -202,7 +202,10 @@ class Min(Function):
 
     @cached_property
     def moving_sizes(self) -> frozenset[Size]:
-        """If this is `clamp(size - 1, 0, 1)`, the step of a broadcast index: what `size` joins."""
+        """The sizes that are broadcast together in `size`, if this is `clamp(size - 1, 0, 1)`.
+
+        That expression is the stride of a broadcast index: 0 if `size` is 1, and otherwise 1.
+        """
         match self.operands:
             case (1, Max(operands=(0, below))):
                 return frozenset(_flattened(Broadcast, [below + 1]))
@@ -222,7 +225,10 @@ class Max(Function):
 
 
 class Broadcast(Function):
-    """The first operand that is not 1, or 1. It is not the maximum: 0 with 1 gives 0."""
+    """The size that the operands broadcast to: the first that is not 1, or else 1.
+
+    This differs from the maximum, since 0 with 1 gives 0.
+    """
 
     def _range(self) -> tuple[int, int]:
         return min(map(low_of, self.operands)), max(map(high_of, self.operands))
@@ -306,8 +312,8 @@ def _sorted(atoms: Monomial) -> Monomial:
     if len(atoms) < 2:
         return atoms
     if len(steps := [x for x in atoms if type(x) is Min and x.moving_sizes]) > 1:
-        # Where an operand moves, so does each broadcast of it. Without this rule, an index would
-        # gain a factor for every operator in a chain of them.
+        # If a size is above 1, so is every broadcast that includes it, so the broadcast's 0-or-1
+        # stride is redundant. Otherwise an index would gain a factor for every operator in a chain.
         implied = {x for x in steps if any(y.moving_sizes < x.moving_sizes for y in steps)}
         atoms = (*(x for x in atoms if x not in steps), *{*steps} - implied)
     return tuple(sorted(atoms, key=order_of))
@@ -340,7 +346,7 @@ def within(index: Size, extent: Size) -> bool:
 
 
 def _prove_nonnegative(size: Size, steps: Iterator[int]) -> bool:
-    """Replace the deepest atom by its worst case, until plain intervals decide."""
+    """Replace the deepest atom by its worst-case bound until interval arithmetic can decide."""
     if low_of(size) >= 0:
         return True
     if high_of(size) < 0 or next(steps, None) is None:

@@ -22,7 +22,7 @@ _kept: ContextVar[deque[object] | None] = ContextVar("kept", default=None)
 
 @contextmanager
 def keeping_recent() -> Iterator[None]:
-    """New instances outlive their use, so what was proved for one layer is known for the next."""
+    """Keep recent instances alive, so that proofs cached for one layer serve the next."""
     token = _kept.set(deque(maxlen=_MOST_KEPT))
     try:
         yield

@@ -28,7 +28,7 @@ def is_negative(size: Size) -> Size:
 
 
 def equality(left: Size, right: Size) -> Size:
-    """A margin that is nonnegative exactly when the two sizes are equal."""
+    """A *margin* for `left == right`: a size that is nonnegative exactly when that holds."""
     return minimum(left - right, right - left)
 
 
