@@ -56,7 +56,7 @@ def named_type(name: str) -> DType:
 
 @dataclass(frozen=True)
 class Binary:
-    """`ge._compiler.cpu.emit.entry` describes the functions that `code` exports."""
+    """Object code and weights. `ge._compiler.cpu.emit.entry` describes what `code` exports."""
 
     code: bytes
     pool_code: bytes
@@ -68,12 +68,12 @@ class Binary:
     slot_count: int
     late_outputs: frozenset[int]  # those whose sizes depend on data
     interface: int = INTERFACE
-    # By the address and the bytes of each array that the compiler was given. Files do not keep it.
+    # Keyed by the address and byte count of each array given to the compiler. Not saved in files.
     packings: Mapping[tuple[int, int], Packing] = field(default_factory=dict)
-    host_calls: tuple[Mapping[str, Any], ...] = ()  # as `emit/host.py` describes them
+    host_calls: tuple[Mapping[str, Any], ...] = ()  # see `_compiler/cpu/emit/host.py`
 
     def packing_of(self, array: Array) -> Packing | None:
-        """For the bytes of an array that the compiler was given, if the weights hold them whole."""
+        """How an array that the compiler was given is packed, if the weights hold all of it."""
         return self.packings.get((array.ctypes.data, array.size))
 
     def runs_here(self) -> bool:

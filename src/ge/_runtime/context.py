@@ -1,4 +1,4 @@
-"""The block of 64-bit words through which generated code meets whoever calls it."""
+"""The ABI between generated code and its caller: a *context*, which is a block of 64-bit words."""
 
 from __future__ import annotations
 
@@ -8,8 +8,11 @@ from typing import NamedTuple
 from ge.error import GeError
 
 INTERFACE = 2
-"""Goes up when older code would give wrong answers, or would misread this module, the entry points
-or the pool. Stored code with another number is not run: its model is compiled again."""
+"""The ABI version. Stored code with another version is not run: its model is compiled again.
+
+Raise it when older code would give wrong answers, or would misread this module, the entry points or
+the pool.
+"""
 
 FAILURE_VALUES = 4
 MOST_THREADS = 1024
@@ -26,8 +29,8 @@ class Word(IntEnum):
     ALLOCATE = 3  # as C's aligned_alloc
     RELEASE = 4  # as C's free
     WEIGHTS = 5
-    TRACE = 6  # 0, or where launches are recorded: their count, the room for them, then each Event
-    FAILURE = 7  # 0, or one more than the position of a message; the values for that follow
+    TRACE = 6  # 0, or the trace's address: a count, a capacity, then an Event per launch
+    FAILURE = 7  # 0, or 1 + the index of a `Failure`; the values for its message follow
     SLOTS = FAILURE + 1 + FAILURE_VALUES
 
 

@@ -12,7 +12,7 @@ _QUOTA_FILES = {"cgroup2": ["cpu.max"], "cgroup": ["cpu.cfs_quota_us", "cpu.cfs_
 
 
 def usable_cores(process: int = 0) -> int:
-    """By its affinity and its cgroups' quotas. 0 is this process."""
+    """The cores allowed by a process's CPU affinity and cgroup quotas. 0 means this process."""
     cores = os.cpu_count() or 1
     with suppress(AttributeError, OSError):  # not on Linux, or the process has gone
         cores = len(os.sched_getaffinity(process))
@@ -20,7 +20,7 @@ def usable_cores(process: int = 0) -> int:
 
 
 def quotas(process: int, root: Path) -> Iterator[int]:
-    """In cores, that of its cgroup and of each one above it, in either version."""
+    """The CPU quotas, in cores, of a process's cgroup and its ancestors, for cgroups v1 and v2."""
     own = {}
     for line in _lines(root / "proc" / str(process or "self") / "cgroup"):
         _, controllers, group = line.split(":", 2)

@@ -1,5 +1,8 @@
-"""When a model gives memory back. It keeps what its calls usually need, since fresh pages cost more
-than most kernels do, but not what a rare huge call took."""
+"""Decides when a model frees memory.
+
+It keeps what its calls usually need, since page faults on fresh memory cost more than most kernels
+do, but not what a rare huge call took.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +20,9 @@ class Demand:
         self._calls_since = 0
 
     def has_fallen(self, size: int) -> bool:
-        """Takes the largest block of one more call. Whether large blocks should now be freed."""
+        """Record a call's largest block. True if the large blocks should be freed."""
         if size > max(LARGE_BYTES, 4 * self.level):
-            # The first call of a size may be the only one. Memory stays from the second on.
+            # A new peak may be a one-off, so its memory is kept only from the second call on.
             self.level, self._calls_since = size, 0
             return True
         if 4 * size >= self.level:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Engine(Protocol):
+    """The device-specific part of a `Model`."""
+
     threads: int
 
     def accept(self, value: Any, info: TensorInfo, /) -> Any:
@@ -31,7 +33,7 @@ class CpuEngine:
 
     def __init__(self, threads: int, limits: Limits) -> None:
         self.threads, self._limits, self._pool = threads, limits, WeightPool()
-        self._unoffered: list[Array] = []  # most models never have a variant to share them with
+        self._unoffered: list[Array] = []  # weights to pool once there is a variant, which is rare
 
     def load(self, code: Code, is_variant: bool) -> Loaded:
         assert isinstance(code, Compiled)

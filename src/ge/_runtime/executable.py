@@ -36,7 +36,7 @@ _word_at, _shape_of = ctypes.c_int64.from_address, operator.attrgetter("shape")
 
 
 class Facts(NamedTuple):
-    """What a variant's code takes from a call, beyond the shapes of its inputs."""
+    """What a variant is specialised on, beyond the shapes of its inputs."""
 
     values: Mapping[str, Array] = {}  # of inputs
     answers: Sequence[int] | None = None  # of the probes, in order; None if there was no call
@@ -84,10 +84,12 @@ class _Context:
 
 
 class Executable:
+    """Machine code that is linked and ready to run on the CPU."""
+
     def __init__(
         self, compiled: Compiled, weights: Sequence[Array], threads: int, limits: Limits
     ) -> None:
-        """`weights` are those that the table at the start of the binary's block leads to."""
+        """`weights` are the arrays that the binary's offset table points to."""
         self._weights, self.weight_bytes = weights, sum(weight.size for weight in weights)
         self.compiled, self.threads, self.limits = compiled, threads, limits
         binary = compiled.binary

@@ -13,7 +13,7 @@ from ge._base.paths import expect_name_for, path_of
 
 
 class Explanation(str):
-    """The page is made when it is first asked for, which compiles the model again."""
+    """A string with an HTML page. The page is made on first use, by compiling the model again."""
 
     _render: Callable[[], str]
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Variables:
-    """Values by name. The runs that share them take turns, and one that fails changes nothing."""
+    """Variables' values by name. Runs that share them are serialised; a failed run changes none."""
 
     values: dict[str, Array] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=lock_freed_by_fork)
@@ -62,7 +62,7 @@ class Extras:
                 _write_back(given[self.references[info.name]], value, info, on_host)
             else:
                 values[info.name] = on_host(value, info)
-        variables.values |= values  # in one step, which no Ctrl-C or fork can divide
+        variables.values |= values  # atomic, so neither Ctrl-C nor a fork sees half of it
 
 
 def described(arrays: Mapping[str, Array]) -> tuple[TensorInfo, ...]:
@@ -72,7 +72,7 @@ def described(arrays: Mapping[str, Array]) -> tuple[TensorInfo, ...]:
 def _write_back(
     given: Any, value: Any, info: TensorInfo, on_host: Callable[[Any, TensorInfo], Array]
 ) -> None:
-    """Into the caller's array or tensor, if that can hold it."""
+    """Copy the value into the caller's array or tensor, if that can hold it."""
     if hasattr(given, "copy_") and hasattr(value, "copy_"):  # both are on a GPU
         if given.shape == value.shape:
             given.copy_(value)

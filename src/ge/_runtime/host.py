@@ -84,7 +84,7 @@ class HostRun:
         self._results: list[Array] = []  # until the code has copied them
         self._viewed: list[weakref.ref[_Block]] = []
         self._problem: BaseException | None = None
-        self.is_still_viewed = False  # then no other run may have the same context
+        self.is_still_viewed = False  # a handler kept a view, so the context cannot be reused
 
     def run(self, start: Callable[[int], object]) -> None:
         """`start` runs the model, given the callback's address."""
@@ -93,24 +93,28 @@ class HostRun:
         try:
             start(address_of(callback))
         finally:
-            server.close()  # ctypes' callbacks have cycles, so it would keep the run's memory
+            # A ctypes callback is in a reference cycle, which would keep the run's memory.
+            server.close()
         problem, self._problem = self._problem, None
         if problem:
             raise problem
 
     def _serve(self) -> Generator[None, _Request, None]:
-        """No exception may reach ctypes, which would print it and go on. A signal that came during
-        a kernel is raised as Python resumes: in a function, that is before any `try`."""
+        """The callback, as a generator, so that Python resumes inside the `try`.
+
+        No exception may reach ctypes, which would print it and go on. A signal that arrived during
+        a kernel is raised as soon as Python resumes, which in a plain function is before any `try`.
+        """
         try:
             while True:
                 request = yield
                 self._call(request.number, request.words)
-                self._keep_what_is_viewed()
+                self._pin_viewed_memory()
         except GeneratorExit:
             raise
         except BaseException as problem:
             self._words[Word.FAILURE], self._problem = RAISED_BY_HOST, problem
-            self._keep_what_is_viewed()
+            self._pin_viewed_memory()
         yield
 
     def _call(self, number: int, words: Any) -> None:
@@ -122,10 +126,11 @@ class HostRun:
             cause = "" if isinstance(problem, GeError) else f"{type(problem).__name__}: "
             raise kind(f"{call['title']}: {cause}{problem}") from problem
 
-    def _keep_what_is_viewed(self) -> None:
+    def _pin_viewed_memory(self) -> None:
         if any(each() is not None for each in self._viewed):
             self.is_still_viewed = True
-            self._words[Word.RELEASE] = address_of(libc.labs)  # frees nothing
+            # A no-op for `free`: viewed memory stays.
+            self._words[Word.RELEASE] = address_of(libc.labs)
         self._viewed.clear()
 
     def _computed(self, call: Mapping[str, Any], handler: Handler, words: Any) -> list[Array]:
@@ -150,7 +155,7 @@ class HostRun:
 
 
 def _tensors(call: Mapping[str, Any], words: Any) -> Iterator[tuple[int, Wanted, DType]]:
-    """Where the words of each start, what it is, and the type that memory holds it in."""
+    """Each tensor's first word, its shape and type, and the type that it has in memory."""
     start = 0
     for dtype, held, rank in (*call["arguments"], *call["results"]):
         shape = tuple(words[start + 1 : start + 1 + rank])

@@ -1,4 +1,4 @@
-"""What a model's builder allows of its inputs, beyond what its graph needs."""
+"""Limits that a model's builder sets on the shapes and values of its inputs."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ class Limits:
     """By input name. A range includes both of its ends, and None leaves one open."""
 
     shapes: Mapping[str, Sequence[tuple[int, int | None]]] = field(default_factory=dict)  # by axis
-    gears: Sequence[Mapping[str, Sequence[int]]] = ()  # if there are any, one of them must match
+    # Allowed sets of shapes; if any, one must match.
+    gears: Sequence[Mapping[str, Sequence[int]]] = ()
     # One range for each element, or one for them all.
     values: Mapping[str, Sequence[tuple[float, float | None]]] = field(default_factory=dict)
 

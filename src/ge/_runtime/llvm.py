@@ -33,7 +33,11 @@ class Processor(NamedTuple):
 
 
 def _in_turn(work: Callable[[], Result]) -> Result:
-    """On another thread, where Ctrl-C neither waits for LLVM nor leaves llvmlite's lock taken."""
+    """Run `work` under the LLVM lock.
+
+    It runs on another thread, so that Ctrl-C neither waits for LLVM nor leaves llvmlite's lock
+    held.
+    """
 
     def locked() -> Result:
         with _lock:
@@ -43,13 +47,13 @@ def _in_turn(work: Callable[[], Result]) -> Result:
 
 
 class _LastTurn:
-    """LLVM crashes if the process destroys its globals while a thread is in it.
+    """Waits for LLVM at exit: it crashes if its globals are destroyed while a thread is in it.
 
     `atexit` drops this object after its last function, any of which may still need LLVM.
     """
 
     def __del__(self) -> None:
-        # A script that Ctrl-C ends dies of the signal, which destroys nothing.
+        # A script that Ctrl-C ends is killed by the signal, which runs no destructors.
         is_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
         if not threading.main_thread().is_alive() and (hasattr(sys, "ps1") or not is_interrupted):
             _lock.acquire()
@@ -114,8 +118,8 @@ def assembly(text: str, processor: Processor) -> str:
 class Library:
     """Object code in this process.
 
-    The next library unmaps it once this object is dead, so that dropping a model never waits for
-    another thread's turn with LLVM.
+    After this object dies, the next library to be loaded unmaps the code. So dropping a model never
+    waits for the LLVM lock.
     """
 
     def __init__(self, code: bytes, exports: Iterable[str]) -> None:

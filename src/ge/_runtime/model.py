@@ -129,7 +129,7 @@ class Model:
         if inputs is None:
             code = self._latest_code()
         else:
-            executable, arrays = self._try(inputs, known)
+            executable, arrays = self._dry_run(inputs, known)
             if isinstance(executable, Executable):
                 profile = executable.profile(arrays, known, seconds, self._compiler.peaks)
             code = executable.compiled
@@ -143,7 +143,7 @@ class Model:
 
         The variables keep their values.
         """
-        executable, arrays = self._try(inputs, sizes or {})
+        executable, arrays = self._dry_run(inputs, sizes or {})
         if not isinstance(executable, Executable):
             raise UnsupportedError(
                 'a model on device "cuda" has no profile of its own'
@@ -163,7 +163,7 @@ class Model:
         raise TypeError("a Model cannot be pickled or copied: use its `save`, and `ge.load`")
 
     def _call(self, inputs: Feeds) -> tuple[Sequence[Any], Further, list[Array]]:
-        """The graph's own inputs as given, what follows them, and all as the code reads them."""
+        """The required inputs as given, the `Further` inputs, and all of them as kernel arrays."""
         more: dict[str, Array] = {}
         if self._extras:
             inputs, more = self._extras.separate(inputs)
@@ -172,8 +172,8 @@ class Model:
         arrays = map(self._accept, [*given, *more.values()], [*self._inputs, *further])
         return given, further, list(arrays)
 
-    def _try(self, inputs: Feeds, sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
-        """Only a run shows which code serves a call. This one changes no variable."""
+    def _dry_run(self, inputs: Feeds, sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
+        """Run without changing variables, to find out which variant serves the call."""
         _, further, arrays = self._call(inputs)
         return self._variants.run(further, arrays, sizes)[0], arrays
 

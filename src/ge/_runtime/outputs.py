@@ -1,4 +1,4 @@
-"""Memory for outputs. Fresh pages cost more than most kernels do, so large blocks are reused."""
+"""A pool of large output blocks, since page faults on fresh memory cost more than most kernels."""
 
 from __future__ import annotations
 
@@ -18,18 +18,18 @@ _SMALLEST_POOLED = 2**16
 _MOST_BLOCKS = 32
 _MOST_BYTES = 2**28  # small blocks may add as much again
 
-# Only single operations touch it, since a block may come back on any thread, at any moment.
+# Used only through atomic operations, since a block may be returned on any thread at any time.
 _idle: deque[tuple[Array, int]] = deque(maxlen=_MOST_BLOCKS)
-_era = 0  # a large block that was lent in an earlier one does not come back
+_generation = 0  # large blocks from an earlier generation are freed, not reused
 
 
 class _Lease:
-    """The base of an output and of all its views. When the last of them dies, so does this."""
+    """The `base` of an output and its views. Returns the block to the pool when all are dead."""
 
-    __slots__ = ("__array_interface__", "_block", "_era", "_idle")
+    __slots__ = ("__array_interface__", "_block", "_generation", "_idle")
 
     def __init__(self, block: Array, address: int, size: int) -> None:
-        self._block, self._idle, self._era = (block, address), _idle, _era
+        self._block, self._idle, self._generation = (block, address), _idle, _generation
         self.__array_interface__ = {
             "data": (address, False),
             "shape": (size,),
@@ -39,7 +39,7 @@ class _Lease:
 
     def __del__(self) -> None:
         is_large = self._block[0].size > _MOST_BYTES // _MOST_BLOCKS
-        if not is_large or self._era == _era:
+        if not is_large or self._generation == _generation:
             self._idle.append(self._block)
         if is_large:
             while sum(block.size for block, _ in self._idle.copy()) > _MOST_BYTES:
@@ -59,8 +59,8 @@ def new_output(shape: tuple[int, ...], dtype: DType) -> Array:
 
 def free_outputs() -> None:
     """Give up the blocks that wait for reuse, and the large ones that outputs still use."""
-    global _era
-    _era += 1
+    global _generation
+    _generation += 1
     _idle.clear()
 
 

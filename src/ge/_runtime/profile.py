@@ -36,7 +36,7 @@ class KernelProfile:
     milliseconds: float
     gigaflops: float
     gigabytes_per_second: float
-    share_of_peak: float  # of arithmetic or of reading, whichever it comes closer to
+    share_of_peak: float  # of the peak arithmetic rate or bandwidth, whichever is higher
 
 
 @dataclass(frozen=True)

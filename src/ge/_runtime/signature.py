@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Feeds: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
-_TABLES = (dict, Mapping)  # asking an abstract class is slow
+_TABLES = (dict, Mapping)  # `dict` first, since `isinstance` is slow for an abstract class
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def bind_symbols(
 
 
 def unequal_symbols(inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]]) -> set[str]:
-    """Those to which the shapes give more than one size."""
+    """The symbols to which the shapes give more than one size."""
     first: dict[str, int] = {}
     return {
         symbol

@@ -1,4 +1,4 @@
-"""What the scheduler and the emitter know of a CPU. They hold no such numbers themselves."""
+"""The CPU targets. All hardware figures that the scheduler and the emitter use are here."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Target:
         return _architecture(self.processor)
 
     def lanes(self, dtype: DType) -> int:
-        """Narrow types get as many lanes as float32, since they mostly meet it."""
+        """Lanes per vector. Narrow types get as many as float32, which they mostly mix with."""
         return self.vector_bytes // max(dtype.itemsize, 4)
 
     def runs_here(self) -> bool:

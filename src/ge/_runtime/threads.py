@@ -17,7 +17,7 @@ from ge.error import InputError
 
 libc = ctypes.CDLL(None)
 
-# As MPICH and Intel MPI, Open MPI, MVAPICH, Cray's launcher and Slurm name their number.
+# The number of ranks on this host, in MPICH and Intel MPI, Open MPI, MVAPICH, Cray and Slurm.
 _LOCAL_RANKS = (
     "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE",
     "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE",
@@ -36,7 +36,7 @@ def address_of(function: Any) -> int:
 
 
 def default_threads() -> int:
-    """One for each core that this process may use. MPI's ranks on one host share the launcher's."""
+    """One thread per usable core. MPI ranks on one host divide their launcher's cores."""
     counts = (re.match(r"\d+", os.environ.get(name, "")) for name in _LOCAL_RANKS)
     if (ranks := next((int(count[0]) for count in counts if count), 1)) <= 1:
         return min(usable_cores(), MOST_THREADS)
@@ -101,7 +101,7 @@ class ThreadPool:
                 )
                 libc.pthread_mutex_init(mutex, None)
                 libc.pthread_cond_init(condition, None)
-                # First, so that Ctrl-C cannot make two workers of one number, and so one scratch.
+                # Count it first, or Ctrl-C could leave two workers with one number and one scratch.
                 self.size = number + 1
                 # If the system refuses a thread, the others take its share of each job.
                 work = ctypes.c_void_p(self._entries["work"])

@@ -1,7 +1,7 @@
 """Choosing the code for a call. Most models have one binary, which serves every call.
 
-For the others the choice is a tree of questions about the call: its ranks, the value of an axis,
-which branch it takes. Each node of the tree is compiled when a call first reaches it.
+The others have *variants*, chosen by a decision tree of questions about the call: its ranks, the
+value of an axis, which branch it takes. Each node is compiled when a call first reaches it.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class Loaded(Protocol):
     """Code that is ready to run."""
 
     weight_bytes: int
-    has_guessed: bool  # of a rank, so a call that it refuses may suit a variant
+    has_guessed: bool  # it assumed a rank, so a call that it refuses may suit a variant
 
     @property
     def compiled(self) -> Code: ...
@@ -56,7 +56,7 @@ class Loaded(Protocol):
 
 @dataclass(frozen=True)
 class Question:
-    """`ask` takes a call's arrays, or is a probe whose one output is the answer."""
+    """A node of the decision tree. `ask` is a function of a call's arrays, or a probe to run."""
 
     ask: Callable[[Sequence[Array]], Hashable] | Code
     follow: Callable[..., Question | Code]  # compiles for an answer
@@ -70,7 +70,7 @@ class _Node:
 
 
 class Variants:
-    """A call whose variant exists never waits for one that is being compiled."""
+    """A model's variants. A call whose variant exists never waits for another to compile."""
 
     def __init__(
         self,
@@ -98,11 +98,11 @@ class Variants:
                 shapes = [array.shape for array in arrays]
                 if not (usual.has_guessed or unequal_symbols(usual.compiled.inputs, shapes)):
                     raise
-        self.latest = variant = self._choose(tuple(map(self._opened, further)), arrays, sizes)
+        self.latest = variant = self._choose(tuple(map(self._generalised, further)), arrays, sizes)
         return variant, variant.run(arrays, sizes)
 
-    def _opened(self, info: TensorInfo) -> TensorInfo:
-        """A size that differs from the first one seen becomes a symbol, which serves all others."""
+    def _generalised(self, info: TensorInfo) -> TensorInfo:
+        """Make a size symbolic once it differs from the first seen, so one variant serves all."""
         first = self._first_shapes.setdefault(_kind(info), info.shape)
         pairs = enumerate(zip(info.shape or (), first or (), strict=True))
         return replace(

@@ -1,4 +1,4 @@
-"""Weights that a model's variants have in common are held once.
+"""Deduplicates the weights that a model's variants have in common.
 
 A block of weights starts with a table of each one's offset from the block, which the code reads.
 A variant gets a table alone, whose offsets lead to wherever each weight is kept.
@@ -47,8 +47,8 @@ class WeightPool:
     def _equal(self, weight: Array, keep: Array | None = None) -> Array:
         """The kept weight with the same bytes. If there is none, `keep` or a copy becomes it."""
         sample = weight[:: max(weight.size // _SAMPLES, 1) | 1].tobytes()
-        for rival in itertools.count():
-            if (kept := self._kept.get(key := (weight.size, sample, rival))) is None:
+        for collision in itertools.count():
+            if (kept := self._kept.get(key := (weight.size, sample, collision))) is None:
                 break
             if np.array_equal(kept.view(np.int64), weight.view(np.int64)):
                 return kept

@@ -80,7 +80,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def is_offline(path: str | os.PathLike[str]) -> bool:
-    """By its content, or by its name if it is too damaged for that."""
+    """Whether a file is an .om file: by its magic number, or else by its suffix."""
     with reading(path):
         # Reading from a pipe would use up its start.
         if stat.S_ISREG(os.stat(path).st_mode):
@@ -100,9 +100,9 @@ def unless_self_contained(path: Path) -> bytes:
 
 
 def read_container(source: Location) -> Container:
-    """Any .om file. One of ours is checked against its checksums.
+    """Read any .om file, and verify the checksums if it is one of ours.
 
-    It is copied, since whoever wrote into a mapped file would change or kill a running model.
+    The file is copied, not memory-mapped: a later write to it would corrupt a running model.
     """
     if isinstance(source, bytes):
         (data := aligned_zeros(len(source)).data)[:] = source
@@ -195,7 +195,7 @@ def _front_bytes(partitions: int) -> int:
 
 
 def leading_zeros(partitions: int) -> int:
-    """How many bytes into the first of so many partitions the file is aligned for vectors."""
+    """The padding that aligns the first partition's data, in a file with this many partitions."""
     return -_front_bytes(partitions) % ALIGNMENT
 
 

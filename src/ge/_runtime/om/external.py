@@ -41,12 +41,12 @@ def write_separately(model: Path, pieces: Pieces, starts: Sequence[int]) -> list
 
 
 def write_combined(model: Path, pieces: Pieces, suffix: str = "") -> list[WeightFile]:
-    """One file, under GE's name unless another model relies on what has that name."""
+    """Write all weights to one file, under GE's name for it unless another model uses that."""
     stem, folder = model.name.removesuffix(".om") + suffix, model.parent / FOLDER
     plain = folder / f"{stem}{_COMBINED}"
     former = _former_files(model, stem)
     taken = {path: _mention(path) for path in (plain, *former) if path.exists()}
-    # Models of other folders may lie behind a link, and cannot be asked.
+    # A link may lead to weights that models in other folders use, which we cannot check.
     is_shared = folder.is_symlink() or plain.is_symlink()
     free = [] if is_shared else unclaimed(model, taken, unless_self_contained)
     if plain in free or plain not in taken:
@@ -79,7 +79,7 @@ def _digest(pieces: Pieces) -> str:
 
 
 def _write_shared(model: Path, name: str, pieces: Pieces, as_private_as: Sequence[Path]) -> None:
-    """A file that is named by its content. If it is whole, other models keep it as it is."""
+    """Write a content-addressed file, unless an intact copy is there, which others may use."""
     make_folder(folder := model.parent / FOLDER, parents=False)
     with reading(path := folder / name), suppress(FileNotFoundError), path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() == _digest(pieces):
@@ -88,7 +88,7 @@ def _write_shared(model: Path, name: str, pieces: Pieces, as_private_as: Sequenc
 
 
 def read_weights(chain: Sequence[Path], listed: Sequence[Any]) -> memoryview:
-    """The files end to end. `chain` has the model's path, and where it leads if it is a link.
+    """The weight files, concatenated. `chain` is the model's path and the targets of its links.
 
     They lie beside the file itself, or else beside a link, as in a Hugging Face cache.
     """
@@ -106,7 +106,7 @@ def read_weights(chain: Sequence[Path], listed: Sequence[Any]) -> memoryview:
 def _read_beside(model: Path, files: Sequence[WeightFile]) -> memoryview:
     paths = [model.parent / FOLDER / each.name for each in files]
     problem = f"is damaged, or is not the file that {model} was saved with"
-    for path, each in zip(paths, files, strict=True):  # before the sizes are believed
+    for path, each in zip(paths, files, strict=True):  # check the sizes before allocating
         with reading(path):
             if path.stat().st_size != each.size:
                 raise FileError(f"{path} {problem}")

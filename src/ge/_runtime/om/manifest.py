@@ -1,4 +1,4 @@
-"""The parts of a stored model that are neither graph, code nor weights, as JSON's types."""
+"""The JSON manifest of a stored model: everything but its graph, code and weights."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an .om file holds, and the way to and from one. The format: docs/reference/files.md."""
+"""Reads and writes the models in .om files. docs/reference/files.md describes the format."""
 
 from __future__ import annotations
 
@@ -43,7 +43,11 @@ class _Saved:
 
     @together()
     def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
-        """With `external_weight` 1 each weight is a file in a folder beside it; with 2, all are."""
+        """Write the .om file.
+
+        With `external_weight` 1, each weight is a file in a folder beside it; with 2, they share
+        one.
+        """
         if external_weight not in (0, 1, 2):
             raise InputError(f"external_weight must be 0, 1 or 2, not {external_weight!r}")
         expect_offline_name(path := path_of(path))
@@ -63,7 +67,7 @@ class OfflineModel(_Saved):
     tensors: Sequence[Packing | Array]  # how to get it from the weights, or else its bytes
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
-    further: tuple[TensorInfo, ...] | None  # if it has variables or defaults: those compiled for
+    further: tuple[TensorInfo, ...] | None  # the variables compiled for; None without `Extras`
     options: Mapping[str, Any]
     limits: Limits
     metadata: Mapping[str, Any]
@@ -145,7 +149,7 @@ class Bundle(_Saved):
 
 
 def read_offline(source: Location) -> OfflineModel | Bundle:
-    # Links are followed once, since one may be turned to another release meanwhile.
+    # Resolve links once, since one may be repointed to another release while we read.
     chain = [] if isinstance(source, bytes) else link_chain(path_of(source))
     found = container.read_container(chain[-1] if chain else source)
     label = container.label_of(source)
