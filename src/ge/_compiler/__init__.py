@@ -1,1 +1,1 @@
-"""From the loop IR to machine code. It knows nothing of graphs."""
+"""Compiles the loop IR to machine code. This package knows nothing of graphs."""

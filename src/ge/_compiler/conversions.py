@@ -1,7 +1,7 @@
 """Casts between element types, and between a type's form in memory and its form in registers.
 
-LLVM's helper functions for narrow floats do not link, so those are integer arithmetic wherever the
-target has no instruction for them.
+LLVM's runtime helpers for narrow floats do not link, so those conversions use integer arithmetic
+wherever the target has no instruction for them.
 """
 
 from __future__ import annotations
@@ -36,11 +36,11 @@ class Convertible(Arithmetic):
 
     @property
     def converts_float16(self) -> bool:
-        """Whether the target has instructions for that."""
+        """Whether the target has instructions that convert to and from float16."""
         raise NotImplementedError
 
     def convert(self, instruction: str, dtype: DType) -> Self:
-        """By the LLVM instruction of that name, which may be undefined for some values."""
+        """Convert with the named LLVM instruction, which may be undefined for some values."""
         raise NotImplementedError
 
 
@@ -111,7 +111,7 @@ def _saturated(value: Register, dtype: DType) -> Register:
 
 
 def _rounded_to_odd(value: Register) -> Register:
-    """A float32 that rounds to the same narrower float: its last bit tells of dropped digits."""
+    """Round to float32 by round-to-odd, so that narrowing it further does not round twice."""
     single = cast(value, FLOAT32)
     back = cast(single, FLOAT64)
     grew: Register = back.__abs__() > value.__abs__()

@@ -19,7 +19,7 @@ from ge._compiler.options import Options
 from ge.error import InputError
 
 Step: TypeAlias = Callable[[Any, Options], Any]
-"""It takes what the step before it gave."""
+"""A step takes the result of the step before it."""
 
 _seconds: ContextVar[dict[str, float] | None] = ContextVar("seconds", default=None)
 
@@ -47,7 +47,7 @@ def expect_known_steps(steps: Sequence[Step]) -> None:
 
 
 def is_watched() -> bool:
-    """Whether someone wants to see the steps run, so that a cache must not stand in for them."""
+    """Whether steps are being timed or printed, in which case the cache must be bypassed."""
     return _seconds.get() is not None or bool(_printed_steps())
 
 
@@ -67,7 +67,7 @@ def timings() -> Iterator[dict[str, float]]:
 
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    """What is timed within it counts only under its own name."""
+    """Time a block under `name`, excluding the time of nested `timed` blocks."""
     if (seconds := _seconds.get()) is None:
         yield
         return

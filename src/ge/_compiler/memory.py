@@ -1,4 +1,4 @@
-"""Offsets in one block of memory for buffers whose lifetimes are known."""
+"""Memory planning: assigns offsets in one block to buffers whose live ranges are known."""
 
 from __future__ import annotations
 
@@ -44,14 +44,16 @@ def plan_offsets(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, Size], Si
     for key in sorted(lifetimes, key=lambda key: -estimate(lifetimes[key].size)):
         size, first, last = lifetimes[key]
         size, steps = round_up(size, ALIGNMENT), range(first, last + 1)
-        rivals = dict.fromkeys(spans[other] for step in steps for other in live.get(step, ()))
+        interfering = dict.fromkeys(spans[other] for step in steps for other in live.get(step, ()))
         offset: Size = 0
-        for start, end in sorted(rivals, key=lambda span: estimate(span[0])):
+        for start, end in sorted(interfering, key=lambda span: estimate(span[0])):
             if not nonnegative(start - offset - size):
                 offset = maximum(offset, end)
-        # Symbolic spans have no one order, so moving past one may run into an earlier one.
-        if not all(nonnegative(a - offset - size) or nonnegative(offset - b) for a, b in rivals):
-            offset = maximum(*(end for _, end in rivals))
+        # Symbolic spans are not totally ordered, so moving past one may overlap an earlier one.
+        if not all(
+            nonnegative(a - offset - size) or nonnegative(offset - b) for a, b in interfering
+        ):
+            offset = maximum(*(end for _, end in interfering))
         offsets[key] = offset
         for step in steps:
             live.setdefault(step, []).append(len(spans))

@@ -38,7 +38,7 @@ class Options:
     cache_folder: Path | None = None  # by default, that of GE_CACHE_DIR
 
     def as_table(self) -> dict[str, Any]:
-        """What `of` takes, and a file keeps. A file holds no code for a GPU."""
+        """The options as `of` takes them and an .om file stores them, without those of a GPU."""
         return {"target": self.target.name} | {name: getattr(self, name) for name in _SWITCHES}
 
     @classmethod

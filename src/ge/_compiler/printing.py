@@ -35,7 +35,7 @@ class Names:
 
 
 class _Writer:
-    """What is read twice, or is long, gets a line of its own."""
+    """Prints formulas. A shared or long subexpression gets a line of its own."""
 
     def __init__(self, name: Callable[[Source], str], *roots: Value) -> None:
         self.name, self.lines, self.texts = name, list[str](), dict[Value, str]()
@@ -77,7 +77,7 @@ class _Writer:
 
 
 def _bare(text: str) -> str:
-    """Every text that opens with a bracket is one operation, and closes with its partner."""
+    """Strip the outer brackets. A text that opens with one is always a single operation."""
     return text[1:-1] if text.startswith("(") and text.endswith(")") else text
 
 
@@ -126,7 +126,7 @@ def stage_lines(kernel: Kernel, name: Names) -> Iterator[str]:
 
 
 def legend_lines(name: Names, computed: Container[Source]) -> Iterator[str]:
-    """What the names stand for that were read but not computed."""
+    """A legend for the tensors that are read but not computed here."""
     for source, short in name.known.items():
         if source not in computed:
             origin = "a weight" if isinstance(source, Constant) else "from outside the block"

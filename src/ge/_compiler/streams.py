@@ -1,4 +1,4 @@
-"""Which launches run side by side.
+"""Groups independent launches into streams that run concurrently.
 
 A *narrow* launch would leave most of the machine idle. Chains of such launches that do not read
 each other become streams.
@@ -39,7 +39,7 @@ Other = TypeVar("Other")
 
 @dataclass(frozen=True)
 class Fork(Generic[Launch]):
-    """Streams that run at once, the longest first. For memory's sake they are one step."""
+    """Streams that run at once, the longest first. Memory planning treats them as one step."""
 
     streams: list[list[Launch]]
 
@@ -55,9 +55,9 @@ class Fork(Generic[Launch]):
 def with_forks(
     steps: Iterable[Other], movable: Callable[[Other], Launch | None], least_cycles: int
 ) -> Iterator[Other | Fork[Launch]]:
-    """The same steps, each still after all that it reads. Nothing passes one that is not `movable`.
+    """The steps with forks in them, in topological order. None passes a step that is not `movable`.
 
-    A fork takes at least `least_cycles` off the longest stream.
+    A fork is made only if at least `least_cycles` of work run beside its longest stream.
     """
     pending = deque(steps)
     while pending:

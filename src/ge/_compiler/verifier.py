@@ -91,12 +91,12 @@ def _samples(plan: Plan) -> Iterator[dict[Variable, Size]]:
 
 
 def _range_problems(stage: Stage, samples: Sequence[Mapping[Variable, Size]]) -> Iterator[str]:
-    """A load must be provably in range, or else be so at each corner that its guards allow."""
+    """A load must be provably in bounds, or else at each corner of the loops that reaches it."""
     for load, margins in _guarded_loads(stage.body):
         for index, extent in zip(load.sizes, load.source.shape, strict=False):
             if not within(index, extent):
                 for sample in samples:
-                    if _strays(stage, sample, index, extent, margins):
+                    if _is_out_of_bounds(stage, sample, index, extent, margins):
                         yield f"reads index {index} of an axis of size {extent}"
 
 
@@ -118,7 +118,7 @@ def _guarded_loads(root: Value) -> Iterator[tuple[Load, tuple[Size, ...]]]:
         pending += [(child, margins) for child in value.children]
 
 
-def _strays(
+def _is_out_of_bounds(
     stage: Stage, sample: Mapping[Variable, Size], index: Size, extent: Size, margins: Shape
 ) -> bool:
     counts = [replace(each.extent, sample) for each in stage.variables]

@@ -3,8 +3,8 @@
     with function.loop(0, count) as i, function.when(source[i] > 0):
         total.value += source[i]
 
-Kernels, the matrix tile, the thread pool and a model's entry point are all written with it. Only
-numbers and names of our own ever enter the text.
+Kernels, the register tile, the thread pool and a model's entry point are all written with it. Only
+numbers and generated names enter the text, never a name from the model.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class Module:
         self._built: dict[Hashable, Any] = {}
 
     def once(self, build: Callable[[Module, *Key], Built], *arguments: *Key) -> Built:
-        """`build(module, *arguments)`, remembered: equal code is generated and compiled once."""
+        """`build(module, *arguments)`, memoised: equal code is generated and compiled once."""
         if (key := (build, *arguments)) not in self._built:
             self._built[key] = build(self, *arguments)
         built: Built = self._built[key]
@@ -44,7 +44,7 @@ class Module:
 
 
 class Function:
-    """Instructions are appended in order. Parameters may be added at any time."""
+    """An LLVM function. Instructions are appended in order; parameters can be added at any time."""
 
     def __init__(
         self, module: Module, name: str, exported: bool = False, optimised: bool = True
@@ -68,7 +68,7 @@ class Function:
         return Register(self, name, INT64)
 
     def pointer_parameter(self, dtype: DType, exclusive: bool = False) -> Pointer:
-        """`exclusive` promises that what is written is reached through this pointer alone."""
+        """`exclusive` means `noalias`: memory that is written is reached by this pointer alone."""
         self._parameters.append(f"ptr {'noalias ' * exclusive}{(name := self._fresh())}")
         return Pointer(self, name, dtype)
 
@@ -185,7 +185,7 @@ class Function:
 
 
 class Variable:
-    """A register that can be assigned to."""
+    """A mutable local: a stack slot that LLVM promotes to a register."""
 
     def __init__(self, name: str, initial: Register) -> None:
         self._name, self._model = name, initial

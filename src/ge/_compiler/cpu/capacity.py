@@ -1,4 +1,4 @@
-"""What one kernel can hold on a CPU: a tile must fit the cache, and all threads need tiles."""
+"""A CPU's limits on fusion: a tile must fit the cache, and every thread needs tiles."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def a_joint_kernel_would_have_too_few_tiles_to_share_among_threads(join: Join) -
 
 
 def one_tile_of_a_joint_kernel_would_not_fit_the_cache(join: Join) -> bool:
-    sizes = (join.joined.private_size(x) * x.storage_type.itemsize for x in _cut_anew(join))
+    sizes = (join.joined.private_size(x) * x.storage_type.itemsize for x in _retiled(join))
     return any(estimate(size) > join.options.target.level_2_bytes // 4 for size in sizes)
 
 
@@ -37,11 +37,11 @@ def a_joint_kernel_would_have_too_few_rows_to_share_among_threads(join: Join) ->
 
 
 def _tiles(join: Join) -> int:
-    """The most that the joint kernel could be cut into."""
+    """The largest number of tiles that the joint kernel could be cut into."""
     return estimate(product(join.joined.shared))
 
 
-def _cut_anew(join: Join) -> list[Stage]:
+def _retiled(join: Join) -> list[Stage]:
     """The stages whose tiles the join changes. For a small kernel that does not matter."""
     if is_small(join.joined):
         return []
@@ -49,7 +49,7 @@ def _cut_anew(join: Join) -> list[Stage]:
 
 
 def _products(join: Join) -> list[Contraction]:
-    return [stage for stage in _cut_anew(join) if isinstance(stage, Contraction)]
+    return [stage for stage in _retiled(join) if isinstance(stage, Contraction)]
 
 
 def _spanning_columns(join: Join) -> list[Contraction]:

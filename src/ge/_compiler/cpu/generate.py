@@ -38,7 +38,7 @@ def emit_llvm(storage: Storage, options: Options) -> Emitted:
 
 def make_binary(emitted: Emitted, options: Options) -> Compiled:
     (storage, module, text), target = emitted, options.target
-    # These two overlap, since neither LLVM nor NumPy's copying holds Python's lock.
+    # Compiling overlaps with packing, since both LLVM and NumPy's copies release the GIL.
     code = in_background(object_code, text, target.processor)
     weights, packings = storage.gather_weights()
     plan = storage.model.plan

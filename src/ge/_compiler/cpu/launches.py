@@ -11,7 +11,7 @@ from ge._compiler.loops.kernels import Kernel
 from ge._compiler.loops.values import Source
 
 LEAST_SHARED_CYCLES = 8000
-"""Less work than this is done before another thread has joined in."""
+"""Below this many cycles, a kernel finishes before a second thread could join in."""
 
 
 class Launch(NamedTuple):

@@ -1,4 +1,4 @@
-"""The most that this machine does, measured with generated loops that do nothing else."""
+"""Measures this machine's peak arithmetic rate and bandwidth, with generated microbenchmarks."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ge._runtime.llvm import Library, object_code
 from ge._runtime.profile import Peaks
 from ge._runtime.target import find_target
 
-_SUMS = 12  # enough to keep every multiplier busy
+_SUMS = 12  # enough independent accumulators to keep every multiplier busy
 _ROUNDS = 5
 _PASSES = 2**23
 _READ_BYTES = 2**29  # by each thread in a round
@@ -31,7 +31,7 @@ def measure_peaks(threads: int, footprint: int) -> Peaks:
     size = max(steps, 1) * 4 * lanes * _SUMS
     blocks = [aligned_zeros(size) for _ in range(threads)]
     for block in blocks:
-        block[:] = 0  # untouched pages would all be one page
+        block[:] = 0  # untouched pages would all map to the shared zero page
 
     def seconds(probe: Callable[[int, int, int], None], passes: int) -> float:
         with ThreadPoolExecutor(threads) as pool:

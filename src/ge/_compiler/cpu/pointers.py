@@ -97,7 +97,7 @@ class Pointer:
         return self.function.constant(1, BOOL).splat(self.lanes) if mask is None else mask
 
     def prefetch(self, level: int) -> None:
-        """Ask for the line in the cache of that level. Any address is safe."""
+        """Prefetch the cache line into that level of the cache. Any address is safe."""
         read, locality, data = (self.function.constant(n, INT32) for n in (0, 4 - level, 1))
         self.function.call("llvm.prefetch.p0", self, read, locality, data)
 

@@ -37,7 +37,7 @@ def number_text(number: float, dtype: DType) -> str:
 
 
 class Register(Convertible):
-    """Where scalars and vectors meet, the scalars are repeated."""
+    """An SSA value, scalar or vector. A scalar that is combined with a vector is broadcast."""
 
     def __init__(
         self, function: Function, text: str, dtype: DType, lanes: int = 1, literal: bool = False
@@ -186,7 +186,7 @@ def _extreme(name: str, x: Register, y: Register) -> Register:
 
 
 def _rounded_by_adding(name: str, x: Register) -> Register:
-    """LLVM would call the C library. A sum from `whole` on has no bits left for a fraction."""
+    """Round without calling the C library: adding `whole` leaves no bits for a fraction."""
     whole, size = 2.0 ** np.finfo(x.dtype).nmant, abs(x)
     nearest = copysign(where(size < whole, size + whole - whole, size), x)
     if name == "floor":

@@ -1,4 +1,8 @@
-"""Where the tensors that pass between kernels live: in the weights, an arena or a slot."""
+"""Assigns memory to the tensors between kernels: in the weights, an arena or a slot.
+
+An arena holds the tensors whose offsets are planned ahead. A slot is a separate allocation that
+grows at run time, for a tensor that control flow or Python makes, or whose size depends on data.
+"""
 
 from __future__ import annotations
 
@@ -77,7 +81,7 @@ class Storage:
         self.model = self._block(plan, is_nested=False)
         # In the order of first use, so that reading ahead finds what comes next.
         sizes = [math.prod(_stored_shape(x)) * x.storage_type.itemsize for x in self._constants]
-        sizes.insert(0, _OFFSET_BYTES * len(sizes))  # the table, which `weights.py` describes
+        sizes.insert(0, _OFFSET_BYTES * len(sizes))  # the offset table: see `_runtime/weights.py`
         *starts, self._weight_bytes = itertools.accumulate(
             -(-n // ALIGNMENT) * ALIGNMENT for n in sizes
         )
@@ -85,7 +89,7 @@ class Storage:
         self.weight_offsets: dict[Source, int] = dict(zip(self._constants, starts, strict=True))
 
     def gather_weights(self) -> tuple[Array, dict[tuple[int, int], Packing]]:
-        """The block, and how to get back the arrays that it holds whole."""
+        """The block of weights, and how to unpack each array that it holds in full."""
         block, packings = aligned_zeros(self._weight_bytes), {}
         np.ndarray(len(self._constants), np.int64, block)[:] = [*self.weight_offsets.values()]
         for constant in self._constants:
@@ -113,7 +117,7 @@ class Storage:
             )
 
         def movable(step: Launch | Transfer) -> Launch | None:
-            """Not if the entry point has work of its own to do around it."""
+            """The launch, if it may join a stream: the entry point must have no work around it."""
             is_fixed = any(is_late(x) or x in measuring for x in step.kernel.axes)
             return step if self.streams and isinstance(step, Launch) and not is_fixed else None
 

@@ -1,4 +1,4 @@
-"""What one kernel can hold on a GPU: it must fit in tiles, and be no slower than two kernels."""
+"""A GPU's limits on fusion: a kernel must fit in tiles, and be no slower than two kernels."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The GPU back end from start to finish."""
+"""The GPU back end's steps: from a plan to segments of kernel launches."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from ge.error import UnsupportedError
 
 @dataclass(eq=False)
 class Launch:
-    """It computes its indices in 32 bits, or is `wide` if one of `integers` needs more."""
+    """One kernel launch. Indices are 32-bit, or `wide` if one of `integers` needs 64 bits."""
 
     name: str
     kernel: Kernel
@@ -87,7 +87,7 @@ class DeviceCode:
 
 
 def refuse_calls(plan: Plan, options: Options) -> Plan:
-    """One error for all that has no formula."""
+    """Raise one error that lists every call, such as a sort or a loop, which a GPU cannot run."""
     if calls := [stage for stage in plan.stages if isinstance(stage, Call)]:
         lines = dict.fromkeys(f'\n  "{x.nodes[-1]}" needs a {x.callee.name}' for x in calls)
         raise UnsupportedError(
@@ -103,7 +103,7 @@ def make_launches(plan: Plan, options: Options) -> DeviceCode:
 
 
 def _module(plan: Plan, names: Sequence[str], options: Options) -> Module:
-    """`names` has one for each kernel."""
+    """Schedule the kernels and plan their memory. `names` has a name for each kernel."""
     streams, reuse_memory, tf32 = options.streams, options.reuse_memory, options.tf32
     measured: dict[Stage, list[Variable]] = {}
     for symbol, stage in plan.measured.items():
@@ -139,7 +139,7 @@ def _module(plan: Plan, names: Sequence[str], options: Options) -> Module:
 
 
 def _loose_tensors(plan: Plan, groups: Sequence[Sequence[Kernel]]) -> dict[Source, DType]:
-    """The inputs, the outputs, and what outlives its segment's arena."""
+    """The tensors outside the arena: inputs, outputs, and those that outlive their segment."""
     loose: dict[Source, DType] = {stage: stage.storage_type for stage in plan.measured.values()}
     for group in groups:
         own = {stage: None for kernel in group for stage in kernel.axes}

@@ -28,7 +28,7 @@ def prepare_products(plan: Plan, options: Options) -> Plan:
 
 
 def _with_columns_adjacent(stage: Contraction) -> Contraction:
-    """Threads that read a transposed right operand all meet in one bank of shared memory."""
+    """Copy a transposed right operand, since reading it causes shared-memory bank conflicts."""
     right, column = stage.right, stage.indices[stage.column]
     assert isinstance(column, Index)
     if not isinstance(right, Load) or right.lookups:
@@ -49,7 +49,7 @@ def _with_columns_adjacent(stage: Contraction) -> Contraction:
 
 
 def _split(stage: Contraction) -> Stage:
-    """A deep product with few results is cut along its depth, so that all processors have work."""
+    """Split-K: cut a deep product with few results along its depth, to occupy all processors."""
     depth, *others = stage.depths
     if not (isinstance(depth, int) and isinstance(stage.depth, int)):
         return stage

@@ -24,7 +24,7 @@ _LARGEST_NARROW = 2**31 - 2**16  # leaves room for the padding of a block
 
 
 def integers_of(schedule: Schedule) -> set[Size]:
-    """All that a kernel computes with, each standing for its parts too."""
+    """Every integer expression that a kernel computes. Their subexpressions are not listed."""
     found: set[Size] = {*schedule.tiling.blocks, schedule.tiling.programs}
     targets = (effect.target for effect in schedule.effects if isinstance(effect, Store))
     for value in every_value(*formulas_of(schedule.effects), *targets):
@@ -35,6 +35,7 @@ def integers_of(schedule: Schedule) -> set[Size]:
 
 
 def are_narrow(integers: Iterable[Size], sizes: Mapping[Variable, int]) -> bool:
+    """Whether the expressions, and all their subexpressions, fit 32 bits for these sizes."""
     parts = []
 
     @cache

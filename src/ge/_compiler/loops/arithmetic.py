@@ -237,12 +237,12 @@ def hypot(x: Operand, y: Operand) -> Operand:
 
 
 def remainder(x: Operand, y: Operand | float) -> Operand:
-    """Of a division that rounds toward zero, as C's `fmod` and `%`. It is exact."""
+    """The exact remainder of a division that rounds toward zero, as C's `fmod` and `%`."""
     return x.apply("remainder", x, y)
 
 
 def floor_remainder(x: Operand, y: Operand | float) -> Operand:
-    """Of a division that rounds down, as Python's `%`."""
+    """The remainder of a division that rounds down, as Python's `%`."""
     return x.apply("floor_remainder", x, y)
 
 

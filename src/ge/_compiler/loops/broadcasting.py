@@ -42,7 +42,7 @@ def _broadcast_sizes(left: Size, right: Size) -> Size:
 
 
 def _step(size: Size, extent: Size) -> Size:
-    """1 if an operand of `size` moves along an axis of `extent`, 0 if it is repeated."""
+    """The stride of an operand of `size` along an axis of `extent`: 0 if broadcast, else 1."""
     return 1 if size == extent or _one_together(size, extent) else clamp(size - 1, 0, 1)
 
 

@@ -23,7 +23,7 @@ class Form(NamedTuple):
 
 
 class Parameter(Source):
-    """What a callee reads in place of an argument, which the compiler is then free to rewrite."""
+    """A callee's formal parameter. It lets the compiler rewrite the argument on its own."""
 
     def __init__(self, shape: Shape, dtype: DType, storage: DType) -> None:
         super().__init__(shape, dtype)
@@ -47,7 +47,7 @@ class Callee:
 
 @dataclass(frozen=True, eq=False)
 class HostCall(Callee):
-    """Python code, which the executor finds by `handler`. `details`, in JSON's types, go to it."""
+    """Python code that the runtime finds by `handler`, and configures with the JSON `details`."""
 
     handler: str
     title: str  # for errors
@@ -68,7 +68,7 @@ class Call(Opaque):
         return [Load(source, indices_over(source.shape)) for source in self.arguments]
 
     def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
-        # A constant of one element reads as a literal, and stays the argument that it is.
+        # A load from a one-element constant folds to a literal, so keep the old argument then.
         pairs = ((old, load(old.source, old.sizes)) for old in self.loads)
         arguments = [(new if isinstance(new, Load) else old).source for old, new in pairs]
         return Call(self.callee, arguments).named(self.nodes)

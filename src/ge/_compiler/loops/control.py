@@ -105,7 +105,7 @@ def _branch_at_run_time(program: Program, selector: Tensor, bodies: Sequence[Bod
 
 
 def _lower_branch(program: Program, body: Body) -> Program | ShapeError:
-    """Sizes that do not fit are an error only if the branch is taken: that may be its point."""
+    """Lower a branch. A shape error is returned: it counts only if the branch is taken."""
     block = program.nested()
     try:
         with block.lowering(program.origin):
@@ -151,7 +151,7 @@ def repeat(
 
 
 class _Loop:
-    """Assumes that nothing changes from trip to trip, and gives that up only where it does.
+    """Lowers a loop to a fixed point, assuming that each value is loop-invariant until it is not.
 
     So a weight that is passed along stays a constant, and a size that stays the same stays known.
     """
@@ -165,7 +165,7 @@ class _Loop:
             self.carried[0] = Parameter.like(initial[0].source)
 
     def settles(self, body: Body) -> bool:
-        """Lower the body once. Whether what was assumed of its state holds of its results too."""
+        """Lower the body once. True if its results fit what was assumed of the loop's state."""
         self.block = block = self.program.nested()
         block.loop_depth += 1
         block.variables |= {key: x for key, x in self.carried.items() if isinstance(key, str)}
@@ -231,7 +231,7 @@ class _Loop:
         return state + [Tensor(result) for result in results[len(keys) :]]
 
     def _empty_shape(self, item: Source) -> Shape:
-        """No items of the sizes that a first trip would give, or 0 where only a trip can tell."""
+        """A stacked result's shape after zero iterations: a first item's sizes, or 0 if unknown."""
         first: dict[Variable, Size] = {self.counter: 0}
         for key, parameter in self.carried.items():
             pairs = zip(parameter.shape, self._first(key).shape, strict=True)
@@ -246,7 +246,7 @@ def _fresh(defined: list[Measured]) -> Measured:
 
 
 def _keep_effects(program: Program, blocks: Iterable[Program], defined: list[Measured]) -> None:
-    """Control flow that defines a size is never dead code."""
+    """Keep blocks with side effects alive through a dummy size: whatever defines one is a root."""
     if any(block.must_run for block in blocks):
         program.must_run = True
         _fresh(defined)
@@ -266,7 +266,7 @@ def _variable(program: Program, name: str) -> Source:
 def _closed(
     plans: Sequence[Plan], own: Iterable[Parameter]
 ) -> tuple[list[Plan], dict[Source, Parameter]]:
-    """The plans with a parameter in place of each source that they read from outside."""
+    """Closure conversion: the plans with a parameter for each source that they capture."""
     inside = {*own, *(stage for plan in plans for stage in plan.stages)}
     read = (load.source for plan in plans for stage in plan.stages for load in stage.loads)
     outside = dict.fromkeys(x for x in read if x not in inside and not isinstance(x, Constant))

@@ -1,4 +1,4 @@
-"""Ranks that depend on a size or on data, such as that of a Squeeze with no axes.
+"""Specialises code on ranks that depend on a size or on data, as in a Squeeze with no axes.
 
 Code is made for one rank, so such a model has a variant for each outcome. Lowering stops at the
 first outcome that it has not been told, and what it has by then becomes a *probe*: a small model
@@ -27,7 +27,7 @@ class DecidedInBranch(NotConstantError):
 
 
 def decide(size: Size, problem: str, usual: int | None = None) -> int:
-    """The value that `size` has in the calls that this code serves. It should have few.
+    """The value of `size` that this variant is specialised for. It should have few values.
 
     Where no probe can find it, it is taken to be `usual`, and a run that shows otherwise fails.
     """
@@ -57,7 +57,7 @@ def decide(size: Size, problem: str, usual: int | None = None) -> int:
 
 
 def as_choice(selector: Tensor) -> Size:
-    """An int64 scalar as a size. One that compares sizes needs no kernel to find."""
+    """An int64 scalar as a size. If it only compares sizes, it needs no kernel."""
     if test := size_test(selector[()]):
         margin, then, otherwise = test
         return int(then) + (int(otherwise) - int(then)) * is_negative(margin)

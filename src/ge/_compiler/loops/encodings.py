@@ -1,4 +1,4 @@
-"""Floats narrower than float32, to and from their codes, which are held in a uint32.
+"""Encodes and decodes floats narrower than float32. A *code* is their bits, in a uint32.
 
 The formulas serve the loop IR's values and a back end's registers alike.
 """
@@ -34,7 +34,7 @@ class Minifloat(NamedTuple):
 
     @property
     def exponent_offset(self) -> int:
-        """What a float32's bits exceed the same number's shifted code by."""
+        """The difference between the two exponent biases, at float32's exponent position."""
         return (_BIAS - self.bias) << _FRACTION_BITS
 
     @property
@@ -47,7 +47,7 @@ class Minifloat(NamedTuple):
 
     @property
     def has_one_zero(self) -> bool:
-        """Whether the code of -0 is taken for the only NaN."""
+        """Whether the format has no -0, and uses that code for its only NaN."""
         return self.overflow == self.sign
 
 

@@ -73,10 +73,10 @@ class _Evaluator:
         self.indices = (*stage.indices, *stage.reduced)
 
     def value(self, value: Value, taken: Array) -> Array:
-        """`taken` marks where the enclosing guards lead here; elsewhere the result is junk."""
+        """`taken` masks the elements that the enclosing guards select; the others are junk."""
         key = (value, id(taken))
         if key not in self.done:
-            self.done[key] = (self._compute(value, taken), taken)  # holding it keeps its id
+            self.done[key] = (self._compute(value, taken), taken)  # kept so its id is not reused
         return self.done[key][0]
 
     def _compute(self, value: Value, taken: Array) -> Array:

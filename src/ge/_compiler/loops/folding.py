@@ -1,4 +1,4 @@
-"""What is computed while compiling: constants, and small tensors of sizes."""
+"""Constant folding, including that of small tensors whose elements are symbolic sizes."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ SMALL = 64
 """Tensors up to this many elements may be shapes, axes or paddings."""
 
 _LARGEST_REDUCTION = 2**22  # the evaluator holds every term of a reduction in memory
-_MOST_GROWTH = 2**10  # over the largest constant that the graph holds behind it
+_MOST_GROWTH = 2**10  # relative to the largest of the graph's constants that it derives from
 
 
 class _Folded(Constant):
-    """A few nodes that each double a constant could otherwise fill any memory."""
+    """A folded constant. `origin_size` bounds its growth, or a few nodes could fill memory."""
 
     def __init__(self, array: Array, dtype: DType, origin_size: int) -> None:
         super().__init__(array, dtype)
@@ -39,7 +39,7 @@ def fold(stage: Stage) -> Source:
     if not isinstance(volume, int) or not all(isinstance(size, int) for size in stage.shape):
         return stage
     if math.prod(filter(None, _static(stage.shape))) > LARGEST_SIZE:
-        return stage  # NumPy refuses such a shape even if it is empty; we do so later, by name
+        return stage  # NumPy refuses this shape even if empty; a later error names the node
     sources = {load.source for load in stage.loads}
     has_symbols = any(isinstance(variable, Symbol) for variable in stage.body.variables)
     constants = [source for source in sources if isinstance(source, Constant)]

@@ -22,7 +22,8 @@ def call_host(
     """A size of None is left to the handler. Calls run in the order in which they are made."""
     program = current_program()
     origin, program.must_run, program.decisions.calls_host = program.origin, True, True
-    defined = [Measured.fresh(origin.name)]  # a call that defines a size is never dead code
+    # A dummy size keeps the call alive: whatever defines a size is a root of the plan.
+    defined = [Measured.fresh(origin.name)]
 
     def size_of(size: Size | None) -> Size:
         if size is None:

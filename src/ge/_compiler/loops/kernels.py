@@ -33,7 +33,7 @@ class Contraction(Stage):
         return self.depth * self.shape[self.column] * self.storage_type.itemsize
 
     def spans_rows_of(self, source: Source) -> bool:
-        """Whether `left` is a reshaped `source`, and so is strided only while that is dense."""
+        """Whether `left` reshapes `source`, and so is strided only if `source` has no padding."""
         strides = (
             stride_along(size, index) for size in self.left.sizes for index in self.variables
         )
@@ -71,7 +71,7 @@ class Kernel:
 
     @property
     def call(self) -> Call | None:
-        """A call has a kernel to itself, in which all of its results follow it in order."""
+        """The call, if this kernel is one. Its only other stages are the results, in order."""
         first = next(iter(self.axes))
         return first if isinstance(first, Call) else None
 
@@ -86,7 +86,7 @@ class Kernel:
 
     @property
     def operations(self) -> Size:
-        """Of arithmetic. A function such as `exp` counts for those that it is made of."""
+        """The count of arithmetic operations. A function such as `exp` counts as its expansion."""
         return sum(x.volume * (cost_of(x.body) + bool(x.reduction)) for x in self.axes)
 
     @property
@@ -135,7 +135,9 @@ class Plan:
     def is_stale(self, stage: Stage, successors: Mapping[Stage, Stage]) -> bool:
         """Whether a pass that has replaced some earlier stages must make this one anew too.
 
-        Age is all that keeps a stage after the sizes that it needs, and calls to Python in order.
+        Stages run in order of creation, and nothing else keeps a stage after those that define its
+        sizes, or keeps calls to Python in order. So if the plan has such sizes, replacing one stage
+        means recreating all later ones.
         """
         if self.measured:
             return bool(successors)
@@ -163,7 +165,7 @@ class Plan:
         return self.replacing(cast("dict[Stage, Stage]", successors))
 
     def replacing(self, successors: Mapping[Stage, Stage]) -> Plan:
-        """The plan with other roots, and just the stages that those need."""
+        """The plan with its roots replaced by their successors, and dead stages removed."""
         outputs = [successors.get(stage, stage) for stage in self.outputs]
         measured = {symbol: successors.get(old, old) for symbol, old in self.measured.items()}
         stages = needed_stages([*outputs, *measured.values()])

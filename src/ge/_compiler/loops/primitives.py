@@ -146,7 +146,7 @@ def convert(array: Array, dtype: DType) -> Array:
 def _narrowed(array: Array, dtype: DType) -> Array:
     """Rounded once. Before 0.7, ml_dtypes rounds a float64 twice, and errs at e8m0's low end."""
     single = array.astype(np.float32)
-    if array.dtype == np.float64:  # the last bit tells of dropped digits
+    if array.dtype == np.float64:  # round to odd, which avoids double rounding
         toward_zero = single.view(np.uint32) - (abs(single) > abs(array))
         single = np.asarray(toward_zero | (single != array), np.uint32).view(np.float32)
     if dtype == FLOAT8_E8M0:

@@ -34,7 +34,7 @@ class Origin:
 
 @dataclass
 class Decisions:
-    """The outcomes on which ranks depend, as `decisions.py` tells. Nested programs share them."""
+    """The outcomes that ranks depend on: see `decisions.py`. Nested programs share them."""
 
     answers: Iterator[int] | None = None  # in the order of their questions; None before any call
     made: dict[Size, int] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Program:
     loop_depth: int = 0
     must_run: bool = False  # it calls the host or checks data: itself, or in a branch or a loop
     winograd: bool = True  # convolutions may trade some rounding error for speed
-    first_serial: int = field(default_factory=next_serial)  # older sources are not its own
+    first_serial: int = field(default_factory=next_serial)  # older sources belong to outer programs
     _sources: ChainMap[Hashable, Source] = field(default_factory=ChainMap)
     _sizes: ChainMap[Source, list[Size]] = field(default_factory=ChainMap)
 
@@ -79,7 +79,7 @@ class Program:
 
     @contextmanager
     def lowering(self, origin: Origin) -> Iterator[None]:
-        """Make this the current program, with `origin` answering for what is added."""
+        """Make this the current program, and attribute what is added to `origin`."""
         outer, self.origin, token = self.origin, origin, _current.set(self)
         try:
             yield
@@ -88,7 +88,7 @@ class Program:
             _current.reset(token)
 
     def stage(self, shape: Shape, body: Value, reduction: Reduction | None = None) -> Source:
-        """A stage, folded if possible. Asking twice gives one stage: common subexpressions."""
+        """A stage, constant-folded if possible. Common subexpressions give the same stage."""
         key = (shape, body, reduction)
         if key not in self._sources:
             stage = Stage(shape, body, reduction)

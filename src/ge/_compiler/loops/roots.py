@@ -1,4 +1,4 @@
-"""Where a plan starts: every output gets a stage of its own, and dead code is left behind."""
+"""Makes a program's first plan: each output gets a stage of its own, and dead code is dropped."""
 
 from __future__ import annotations
 

@@ -86,7 +86,7 @@ class Stage(Source):
         self.reduced = indices_over(reduction.extents, len(shape)) if reduction else ()
         self.nodes: tuple[str, ...] = ()  # the names of the graph nodes that it came from
         self.why_not_inlined = ""
-        self.elements: tuple[Value, ...] | None = None  # known for shapes and their like
+        self.elements: tuple[Value, ...] | None = None  # known for small tensors, such as shapes
 
     @classmethod
     def copy_of(cls, source: Source) -> Stage:
@@ -129,7 +129,7 @@ class Stage(Source):
         return product(self.reduction.extents) if self.reduction else 1
 
     def at(self, indices: Shape) -> Value:
-        """The body, moved to other indices."""
+        """The body, with `indices` substituted for the stage's own."""
         return rewrite(self.body, binding(self.indices, indices))
 
     def known_element(self, indices: Shape) -> Value | None:

@@ -33,7 +33,7 @@ class NotConstantError(GeError):
     """Something that decides the code itself, such as an axis, is not known while compiling."""
 
     def __init__(self, message: str, inputs: Iterable[Input] = (), size: Size = 0) -> None:
-        """Knowing the values of `inputs` would settle it, and so would knowing `size`."""
+        """Specialising on the values of `inputs`, or on `size`, would resolve the error."""
         super().__init__(message)
         self.inputs, self.symbols = list(inputs), {str(symbol) for symbol in variables_of(size)}
 
@@ -49,7 +49,7 @@ class Tensor(Arithmetic):
         variable: str | None = None,
     ) -> None:
         self.source, self.shape, self.dtype = source, source.shape, source.dtype
-        self.exact = exact  # of a Python literal: its digits, before it was given a type
+        self.exact = exact  # a Python literal's value, before it was rounded to a type
         self.format = format  # a label for the axes, such as "NCHW"; elementwise results keep it
         self.variable = variable  # the name of the variable that it refers to
 
@@ -136,7 +136,7 @@ class Tensor(Arithmetic):
         return self.trusted_row(index)
 
     def trusted_row(self, index: Size) -> Tensor:
-        """For a loop over the rows, whose body is lowered even if there are none."""
+        """`row` without the bounds check, for a loop body that is lowered even for zero rows."""
         return compute(self.shape[1:], lambda *at: self[(index, *at)])
 
     def unsqueeze(self, axes: Sequence[int]) -> Tensor:
@@ -284,7 +284,7 @@ def pointwise(function: Callable[..., Value], *tensors: Tensor) -> Tensor:
 
 
 def common_format(tensors: Iterable[Tensor]) -> str:
-    """The format of those that have one, if they agree."""
+    """The format that the tensors agree on, ignoring "ND"; otherwise "ND"."""
     formats = {x.format for x in tensors} - {"ND"}
     return formats.pop() if len(formats) == 1 else "ND"
 

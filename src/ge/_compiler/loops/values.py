@@ -1,4 +1,4 @@
-"""Scalar formulas. They are immutable and interned, and simplified once, as they are built."""
+"""The scalar formulas of the loop IR: immutable, hash-consed, and simplified as they are built."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ next_serial = itertools.count().__next__
 
 
 class Source:
-    """Something that a formula can load from. Serials grow from producers to consumers."""
+    """A tensor that a formula can load from. `serial` gives a topological order."""
 
     def __init__(self, shape: Shape, dtype: DType) -> None:
         self.shape, self.dtype = shape, dtype
@@ -79,7 +79,7 @@ class Value(Arithmetic, metaclass=Interned):
         )
 
     def astype(self, dtype: DType) -> Value:
-        """Convert. Only here does a value leave its working type's precision for its own."""
+        """Cast. Only a cast rounds a value from its working type to its own type."""
         value = self if _is_rounded(self) else _simplified("cast", self.dtype, [self])
         return value if dtype == value.dtype else _simplified("cast", dtype, [value])
 
@@ -141,7 +141,7 @@ class Apply(Value):
 
 
 class Guard(Value):
-    """A choice by position. Unlike `where`, it never reads the side that it does not take."""
+    """`then` where `margin >= 0`, else `otherwise`. Unlike `where`, it reads only one side."""
 
     def __init__(self, margin: Size, then: Value, otherwise: Value) -> None:
         self._link(then.dtype, (then, otherwise), (margin,))
@@ -338,7 +338,7 @@ def _on_sizes(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value 
         return size_value(_SIZE_DIVISIONS[primitive](*sizes) * divides, dtype)
     if primitive in _SIZE_ARITHMETIC and dtype in (INT32, INT64):
         result = _SIZE_ARITHMETIC[primitive](*sizes)
-        # Sizes do not wrap. Numbers this large are hashes, not shapes, and must.
+        # Sizes never wrap around. A number this large is a hash, not a shape, and must wrap.
         return size_value(result, dtype) if abs(symbolic.estimate(result)) < 2**31 else None
     return None
 

@@ -38,7 +38,7 @@ def contraction_operands(stage: Stage) -> Operands | None:
         return None
     if column in left.variables or not right.variables.issuperset(stage.variables[len(others) :]):
         return None
-    # Packing the right operand at run time pays only if several rows then use it, for long.
+    # Packing the right operand at run time pays only if several rows reuse it and the sum is deep.
     reused = any(index not in right.variables for index in others)
     is_deep = estimate(stage.volume) >= _LEAST_DEPTH * estimate(product(stage.shape))
     if estimate(column.extent) < _FEWEST_COLUMNS:
@@ -49,7 +49,7 @@ def contraction_operands(stage: Stage) -> Operands | None:
 
 
 def as_contraction(stage: Stage, left: Load, right: Value) -> Contraction:
-    """The summed axes are put in the order in which the left operand lies."""
+    """The stage as a `Contraction`, with its reduction axes in the left operand's memory order."""
     position = flatten_index(left.sizes, left.source.shape)
     summed = [index for index in stage.reduced if isinstance(index, Index)]
     strides = {x: each for x in summed if (each := stride_along(position, x)) is not None}
@@ -76,9 +76,11 @@ def _lies_along_sum(load: Load, stage: Stage) -> bool:
 
 
 def _deepest_strided(load: Load, stage: Stage, columns: int) -> Load:
-    """Look through views for as long as the elements can still be read where they lie."""
+    """Look through views, and give the deepest load that is still strided, to avoid a copy."""
     # A transposed operand that many panels read is better copied.
-    is_choosy = columns >= _MANY_COLUMNS and estimate(product(load.source.shape)) >= _MANY_ELEMENTS
+    must_be_contiguous = (
+        columns >= _MANY_COLUMNS and estimate(product(load.source.shape)) >= _MANY_ELEMENTS
+    )
     best = load
     for _ in range(_LONGEST_VIEW_CHAIN):
         view = load.source
@@ -87,6 +89,6 @@ def _deepest_strided(load: Load, stage: Stage, columns: int) -> Load:
         if not isinstance(viewed := view.at(load.sizes), Load):
             break
         load = viewed
-        if _is_strided(load, stage) and (not is_choosy or _lies_along_sum(load, stage)):
+        if _is_strided(load, stage) and (not must_be_contiguous or _lies_along_sum(load, stage)):
             best = load
     return best

@@ -135,7 +135,7 @@ class _Fusion:
         return None
 
     def _merge_with_twin(self, kernel: Kernel, stage: Contraction) -> None:
-        """Products of one left operand, such as Q, K and V, share a kernel and so read it once."""
+        """Horizontal fusion: products of one left operand, such as Q, K and V, read it once."""
         users = {self.homes[user] for each in kernel.axes for user in self.readers[each]} - {kernel}
         for twin in self.readers[stage.left.source][-_NEAREST_SIBLINGS:]:
             later = self.homes[twin]

@@ -26,8 +26,9 @@ class Join(NamedTuple):
     stage: Stage
     kernel: Kernel
     joined: Kernel
-    gives_size: bool  # its values become sizes, which the host code must read before going on
-    upstream_volume: int  # the work of the largest stage that `stage` summarises, or its own
+    gives_size: bool  # its values become sizes, which the entry point must read before going on
+    # The largest volume upstream, following only producers that are no larger than their readers.
+    upstream_volume: int
     options: Options
 
     @property

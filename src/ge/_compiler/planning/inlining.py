@@ -21,7 +21,7 @@ from ge._compiler.planning.rules import objection
 
 
 def inline_stages(plan: Plan, options: Options) -> Plan:
-    """It also turns the sums that are matrix products into `Contraction`s."""
+    """Inline what the rules allow, and turn sums that are matrix products into `Contraction`s."""
     survey = Survey(plan, options.fusion)
     objections = _objections(plan, survey)
     inlined = {stage for stage, reason in objections.items() if not reason}

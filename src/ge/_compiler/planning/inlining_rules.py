@@ -47,7 +47,7 @@ class Demand:
 
     sites: dict[Site, None] = field(default_factory=dict)
     depth: int = 0  # how many inlined stages lie between it and a root
-    repeated_cost: int = 0  # of those among them that are computed more than once
+    repeated_cost: int = 0  # the cost of those that are computed more than once
 
 
 class Survey:
@@ -128,7 +128,7 @@ def a_sliding_window_would_read_it_transposed(candidate: Candidate) -> bool:
 
 
 def its_readers_must_see_the_same_rounding(candidate: Candidate) -> bool:
-    """A product would be rounded at one site, and fused with an addition at another.
+    """A multiplication could be rounded at one site, and fused into an FMA at another.
 
     Softmax cannot have that: it relies on `x - max(x)` being exactly 0 somewhere.
     """

@@ -1,4 +1,4 @@
-"""The order in which each stage keeps its axes.
+"""Layout propagation: chooses the order of each stage's axes in memory.
 
 A convolution computes with its channels last, and its operator transposes them back. Here the
 stages that follow take the order of what they read instead. The transpositions then move nothing,
@@ -25,7 +25,8 @@ def order_axes(plan: Plan, options: Options) -> Plan:
             pinned |= {stage, *stage.producers}
     successors: dict[Stage, Stage] = {}
     orders: dict[Source, list[int]] = {}
-    # Reductions choose their own order. An input's is no better than any other.
+    # The stages whose axis order their readers follow: reductions, and stages that follow one.
+    # Inputs are left out, since their order was not chosen for speed.
     leaders: set[Source] = set()
 
     def read(source: Source, indices: Shape) -> Value:
@@ -35,7 +36,7 @@ def order_axes(plan: Plan, options: Options) -> Plan:
 
     for stage in plan.stages:
         successor = stage.rewritten(read) if plan.is_stale(stage, successors) else stage
-        # A reduction has every reason to walk its operand in order, even if that is an input.
+        # A reduction should read its operand in memory order, even if that is an input.
         guides = [load for load in successor.loads if load.source in leaders]
         guides = guides or [*map(_through_views, successor.loads if stage.reduction else ())]
         guides = [load for load in guides if 4 * _size(load.source) >= _size(stage)]
@@ -66,7 +67,7 @@ def _through_views(load: Load) -> Load:
 
 
 def _order_of_reading(stage: Stage, load: Load) -> list[int] | None:
-    """The stage's axes in the order in which the load meets them, if it ends with another one."""
+    """The stage's axes in the load's memory order, or None if the innermost already matches."""
     places = {
         variable: place for place, size in enumerate(load.sizes) for variable in variables_of(size)
     }

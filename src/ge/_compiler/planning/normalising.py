@@ -1,7 +1,7 @@
-"""A softmax that a matrix product reads is divided by its sum after the product, not before.
+"""Moves a softmax's division by its sum to after the matrix product that reads it.
 
-That is one division for each result, where there was one for each score. It is done for a softmax
-alone, whose terms are at most 1: other unscaled terms could overflow the sum.
+This takes one division per result instead of one per score. It is done only for a softmax, whose
+terms are at most 1: other unscaled terms could overflow the sum.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ def delay_normalisation(plan: Plan, options: Options) -> Plan:
         if stage in factors:
             weight, scale, right = (read(load.source, load.sizes) for load in factors[stage])
             total = Stage(stage.shape, weight * right, stage.reduction).named(stage.nodes)
-            # The softmax of nothing has an infinite scale, but its product is 0.
+            # A softmax over an empty axis has an infinite scale, but the product must be 0.
             scale = guard(stage.terms - 1, scale, literal(0, scale.dtype))
             scaled = Stage(stage.shape, total[stage.indices] * scale)
             successors[stage] = scaled.named(stage.nodes)
@@ -37,7 +37,7 @@ def delay_normalisation(plan: Plan, options: Options) -> Plan:
 
 
 def _softmax_factors(stage: Stage) -> tuple[Load, Load, Load] | None:
-    """Of the sum of `exp(x - max(x)) * scale * right`: the three factors."""
+    """The three factors, if the stage is a sum of `exp(x - max(x)) * scale * right`."""
     if not (operands := contraction_operands(stage)):
         return None
     match _formula(operands.left):

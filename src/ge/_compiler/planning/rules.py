@@ -1,4 +1,4 @@
-"""A rule is a function that is true where something should not be done.
+"""The rules of inlining and fusion: a rule is a predicate that is true where it objects.
 
 Its name is a sentence, which `Model.explain` gives as the reason.
 """

@@ -14,7 +14,7 @@ from ge._compiler.planning.fusion_rules import Capacity
 
 _LEAST_VOLUME = 2**17
 _CHUNK_VOLUME = 2**14
-_STRIP = 1024  # results that lie side by side in the operand are best left to one thread
+_STRIP = 1024  # up to this many contiguous results are best left to one thread
 
 
 def split_reductions(plan: Plan, options: Options, capacity: Capacity) -> Plan:

@@ -29,7 +29,7 @@ _TOO_LARGE = Failure(InputError, "these sizes make a tensor too large to address
 
 
 class _CheckedSizes(Sizes):
-    """Sizes come from the caller and from data, so their products may not fit."""
+    """Size arithmetic that detects overflow, since sizes come from the caller and from data."""
 
     overflows: Register | None = None
 
@@ -40,7 +40,7 @@ class _CheckedSizes(Sizes):
 
 
 class Scope:
-    """Each symbol is put into `size.known` when it gets its value."""
+    """The state of emitting one block. A symbol enters `size.known` when it gets its value."""
 
     def __init__(self, context: Pointer, storage: Storage, block: Block) -> None:
         self.function, self.context, self.storage, self.block = (
@@ -55,7 +55,7 @@ class Scope:
             self._measured.setdefault(stage, []).append(symbol)
 
     def nested(self, block: Block, given: Mapping[Source, Register]) -> Scope:
-        """The scope of a block that runs only sometimes. What it computes is forgotten after it."""
+        """The scope of a branch or a loop body. Its values do not dominate the code after it."""
         inner = Scope(self.context, self.storage, block)
         inner.size.known, inner.given = ChainMap({}, self.size.known), dict(given)
         inner.host = self.host
@@ -73,7 +73,7 @@ class Scope:
             self.size.overflows = None
 
     def check_requirements(self) -> None:
-        """Those whose sizes are all known by now."""
+        """Emit the checks of the requirements whose sizes are all known at this point."""
         waiting = []
         for requirement in self.unchecked:
             variables = variables_of(requirement.margin, *requirement.values)
@@ -114,7 +114,7 @@ class Scope:
     # Kernels
 
     def words_of(self, launch: Launch) -> int:
-        """The length of its job."""
+        """The number of words in the launch's `Job`."""
         return Job.ARGUMENTS + len(
             self.function.module.once(emit_kernel, launch.schedule).arguments
         )

@@ -29,7 +29,7 @@ def emit_entry(module: Module, storage: Storage) -> None:
     dimensions = [(stage, size) for stage in plan.outputs for size in stage.shape]
 
     def begin(name: str) -> tuple[Scope, Pointer]:
-        # It is mostly straight code, and may be very long: optimising it would not pay.
+        # The entry point is straight-line code and may be very long: optimising would not pay.
         function = Function(module, name, exported=True, optimised=False)
         context, sizes = (function.pointer_parameter(INT64) for _ in range(2))
         scope = Scope(context, storage, model)

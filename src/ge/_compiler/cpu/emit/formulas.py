@@ -27,9 +27,10 @@ from ge.error import InputError
 
 
 class Point:
-    """A place in a nest: the values of its indices, and which lanes are in use.
+    """A position in a loop nest: the values of its indices, and the mask of active lanes.
 
-    At least one lane is always in use, so what is the same for all lanes may be read freely.
+    At least one lane is always active, so a value that is uniform across lanes can be loaded
+    without a mask.
     """
 
     def __init__(self, routine: Routine) -> None:
@@ -50,7 +51,7 @@ class Point:
         self._in_lanes = Sizes(self.routine, self._lane_variable, every)
 
     def inside(self, indices: Mapping[Variable, Register] | None = None) -> Point:
-        """A point in a nested block. What is computed there is forgotten after it."""
+        """A point in a nested block, whose values are not reused by the code after that block."""
         inner = copy(self)
         first = self._first.new_child(dict((indices or {}).items()))
         inner._bind(first, self._every.new_child(), self._values.new_child())
@@ -112,7 +113,7 @@ class Point:
     # Memory
 
     def address(self, load: Load) -> Pointer:
-        """Of the first lane."""
+        """The address that the first lane accesses."""
         return self.routine.buffer(load.source) + self.size(load.sizes[0])
 
     def _addresses(self, load: Load) -> Pointer:
@@ -150,7 +151,7 @@ class Point:
     # Values
 
     def value(self, root: Value) -> Register:
-        """A scalar if it is the same in all lanes."""
+        """Emit a formula. The result is a scalar if it is uniform across lanes."""
         pending = [root]
         while pending:
             value = pending[-1]
@@ -209,7 +210,7 @@ class Point:
 
     def _guard(self, value: Guard) -> Register:
         holds, (then, otherwise) = self._is_nonnegative(value.sizes[0]), value.operands
-        # The sides of a padded image are one test.
+        # Merge nested guards, such as those of an image's four padded edges, into one test.
         while isinstance(then, Guard) and then.operands[1] is otherwise and not then.lookups:
             holds, then = holds & self._is_nonnegative(then.sizes[0]), then.operands[0]
         result = self._variable_for(value)
@@ -240,7 +241,7 @@ class Point:
                 for counter in value.counters:
                     step = routine.variable(routine.constant(0))
                     leave_if = loops.enter_context(routine.forever())
-                    # A NaN stays one. Stopping there keeps a tensor that is all NaN quick.
+                    # A sum that is NaN stays NaN, so stop early: an all-NaN tensor is then fast.
                     is_open = is_bad & total.value.equal(total.value)
                     leave_if(
                         ((number := step.value) >= point.inside().size(counter.extent))
@@ -270,7 +271,7 @@ def _expanded(routine: Routine, formula: Formula, operands: Sequence[Register]) 
 
 
 def _detour(module: builder.Module, name: str, dtype: DType, count: int) -> Routine:
-    """A primitive's long formula, lane by lane. The results replace the first operands."""
+    """A primitive's slow path, lane by lane. The results overwrite the first operand."""
     routine = Routine(module, f"long_{name}")
     arrays = [routine.pointer_parameter(dtype) for _ in range(count)]
     with routine.loop(0, routine.parameter()) as lane:

@@ -20,7 +20,7 @@ from ge._compiler.memory import stored_bytes
 
 
 def host_calls(module: Module) -> list[dict[str, Any]]:
-    """What the executor must know of each. `Module.once` makes it one list for the module."""
+    """What the runtime must know of each host call. `Module.once` makes it one list per module."""
     return []
 
 

@@ -34,7 +34,7 @@ from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.values import Source
 
 COUNTER_BYTES = 128
-"""A thread's scratch begins with the count of its tiles that are claimed, in a line to itself."""
+"""A thread's scratch starts with its counter of claimed tiles, alone in its cache line."""
 
 _SCRATCH = Buffer(-2, UINT8, UINT8)
 _THREAD, _THREADS, _SCRATCH_STRIDE = Local("thread"), Local("threads"), Local("scratch stride")
@@ -127,7 +127,7 @@ def _step_routine(module: Module, step: Step) -> Routine:
 
 @contextmanager
 def _claimed_tiles(routine: Routine, point: Point, count: Size) -> Iterator[Register]:
-    """A thread starts on its own run of tiles, which it finds in its cache, then helps the rest."""
+    """Work stealing: a thread takes its own range of tiles, warm in its cache, then others'."""
     tiles, thread, threads = map(point.size, (count, _THREAD, _THREADS))
     with routine.loop(thread, thread + threads) as turn:
         owner = where(turn < threads, turn, turn - threads)

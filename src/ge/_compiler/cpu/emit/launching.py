@@ -21,7 +21,7 @@ _OUT_OF_MEMORY = Failure(GeError, "there is not enough memory for a block of {} 
 
 
 def emit_reserve(module: Module) -> Function:
-    """Grows a slot to `size` bytes. If some of its bytes are `kept`, it gets room to spare."""
+    """Grows a slot to `size` bytes. It copies the first `kept` bytes, and adds as many spare."""
     function = Function(module, "reserve")
     context = function.pointer_parameter(INT64)
     word, size, kept = (function.parameter() for _ in range(3))
@@ -94,7 +94,7 @@ def _emit_start(module: Module) -> Function:
 
 @contextmanager
 def recorded(context: Pointer, job: Pointer, stream: Register) -> Iterator[None]:
-    """Adds an event to the trace, if there is one. Those that find no room are only counted."""
+    """Adds an event to the trace, if there is one. Once it is full, events are only counted."""
     function = context.function
     is_traced = context[Word.TRACE].not_equal(0) & (job[Job.KERNEL] >= 0)
     start = function.variable(function.constant(0))

@@ -18,7 +18,7 @@ from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.stages import Reduction
 from ge._compiler.loops.values import Guard, cost_of, walk
 
-_LONGEST_RUN = 4096  # of float32 terms along vectors, before they move to a float64 total
+_LONGEST_RUN = 4096  # float32 terms summed in vectors before they move to a float64 total
 _SHORT_REDUCTION = 256
 _STRIP = 1024
 _ROWS_AT_ONCE = 8
@@ -106,7 +106,7 @@ class _Emitter:
                 visit(point.along(loop, first, lanes, mask))
 
     def _is_short_with_guards(self, loop: Loop) -> bool:
-        """Then each vector gets its own code, in which LLVM decides the guards."""
+        """Whether to unroll the vector loop fully, so that LLVM can fold each vector's guards."""
         count, lanes, values = loop.count, self.nest.lanes, self.nest.formulas
         if not (isinstance(count, int) and loop.start == 0 and count % lanes == 0):
             return False
@@ -119,7 +119,7 @@ class _Emitter:
     # Three ways to order the loops
 
     def reduce_along(self, point: Point) -> None:
-        """Vectors run along a reduced axis, and their lanes are folded at the end."""
+        """Vectorise a reduction axis, and combine the lanes with a horizontal reduction."""
         nest, inner = self.nest, self.nest.vector or self.nest.reduced[-1]
         types = [self._total_type(each, _LONGEST_RUN) for each in self.reductions]
         totals = [
@@ -148,7 +148,7 @@ class _Emitter:
             point.store(each.target, cast(result, working_type(each.value.dtype)))
 
     def reduce_in_registers(self, point: Point) -> None:
-        """Each vector of results is finished before the next. There may be nothing to reduce."""
+        """Vectorise a kept axis, with accumulators in registers. Also for elementwise nests."""
 
         def visit(at: Point) -> None:
             sums = self._sums(at, at.lanes)
@@ -163,7 +163,7 @@ class _Emitter:
         self._vectors(point, loop, (start, start + point.size(loop.count)), visit)
 
     def reduce_in_strips(self, point: Point) -> None:
-        """A strip of totals stays on the stack while the rows stream past, a few at a time."""
+        """Vectorise a kept axis, with a strip of accumulators on the stack as rows stream past."""
         loop, routine, (*outer, last) = self.nest.vector, self.routine, self.nest.reduced
         assert loop
         types = [self._total_type(each, _SHORT_REDUCTION) for each in self.reductions]

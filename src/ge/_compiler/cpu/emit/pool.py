@@ -1,8 +1,8 @@
 """The thread pool's code: `dispatch` for the caller, and `work` for each other thread.
 
-One word says everything about the current job: its serial number, how many threads may join it,
-and how many are in it. The caller opens the job, works on it, closes it, and waits only for those
-that did join. So a worker that is asleep or descheduled delays nobody.
+One atomic word holds the current job's state: its serial number, how many threads may join it, and
+how many have. The caller opens the job, works on it, closes it, and waits only for the threads that
+joined. So a worker that is asleep or descheduled delays nobody.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ge._runtime.context import Pool, Worker
 from ge._runtime.llvm import object_code
 from ge._runtime.target import Target
 
-_FIELD = 16  # bits, for the threads that are in the job, and then for those that may be
+_FIELD = 16  # bits in each count of the state word: threads in the job, then threads allowed
 _FIELD_MASK = 2**_FIELD - 1
 _SPINS = 128  # between two looks at the clock
 _PATIENCE_NANOSECONDS = 1_000_000
@@ -105,14 +105,14 @@ def _emit_work(function: Function) -> None:
 
 
 def now(function: Function, kind: int = time.CLOCK_MONOTONIC) -> Register:
-    """In nanoseconds."""
+    """Emit a read of the clock, in nanoseconds."""
     clock = function.array(INT64, 2)
     function.call("clock_gettime", function.constant(kind, INT32), clock)
     return clock[0] * 1_000_000_000 + clock[1]
 
 
 def _float_mode(function: Function) -> Register:
-    """Each thread has its own rounding mode, and its own choice of whether subnormals are 0."""
+    """The thread's floating-point control word: its rounding mode and flush-to-zero flags."""
     if function.module.target.architecture != "x86_64":
         return function.call_for(INT64, "llvm.aarch64.get.fpcr")
     function.call("llvm.x86.sse.stmxcsr", word := function.array(INT32, 1))

@@ -21,7 +21,7 @@ def emit_statements(module: Module, step: Statements) -> Routine:
 def _emit(outer: Point, body: Sequence[Statement]) -> None:
     routine = outer.routine
     for statement in body:
-        # Nothing is computed at `outer`, so no statement meets a value from before a store.
+        # Each statement gets a fresh point, so it never reuses a value loaded before a store.
         match statement:
             case Store(Load(source=Cell() as cell), value):
                 routine.cell(cell).value = outer.inside().value(value)

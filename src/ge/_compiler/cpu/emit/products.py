@@ -19,7 +19,7 @@ from ge._compiler.cpu.schedule.steps import Product, RegisterTile, Run
 from ge._compiler.loops.arithmetic import where
 
 _UNROLLING = 4
-_FRACTION_BITS = 20  # of a position among rows
+_FRACTION_BITS = 20  # a prefetch position is a fixed-point row number
 
 Fetching: TypeAlias = Callable[[Register], Sequence[Argument]]
 """From a register tile's number in its block to the arguments that steer its prefetches."""
@@ -36,7 +36,7 @@ def emit_product(module: Module, step: Product) -> Routine:
         fewest, taller = rows // row_blocks, rows % row_blocks
         with routine.loop(0, point.size(step.panels)) as panel, _blocks(point, step) as block:
             first = right + (panel * depth + block.done) * tile.columns
-            # Each register tile fetches its share of what comes next, which may be out of cache.
+            # Each register tile prefetches its share of the next block, which may be uncached.
             if step.unpacked:
                 fetching = _fetching_unpacked(point.inside(), step, panel, block, row_blocks)
             else:
@@ -63,10 +63,10 @@ def emit_product(module: Module, step: Product) -> Routine:
 
 
 class _Block(NamedTuple):
-    """The terms that one call of a register tile adds: `runs` runs of `length`."""
+    """The part of the reduction for one call of a register tile: `runs` runs of `length` terms."""
 
-    offset: Register  # of the first, in the left operand
-    done: Register  # how many come before it
+    offset: Register  # of the first term, in the left operand
+    done: Register  # how many terms come before this block
     runs: Register
     run_stride: Register
     length: Register
@@ -75,7 +75,7 @@ class _Block(NamedTuple):
 
 @contextmanager
 def _blocks(point: Point, step: Product) -> Iterator[_Block]:
-    """There is one even if the depth is 0, to write the zeros."""
+    """Loop over the reduction in blocks. A depth of 0 still gets one, which writes the zeros."""
     routine, (most_runs, longest) = point.routine, step.depth_blocks
     *outer, middle, inner = (Run(1, 0), Run(1, 0), *step.depth)
     planes, runs = point.size(product(run.count for run in outer)), point.size(middle.count)
@@ -93,7 +93,7 @@ def _blocks(point: Point, step: Product) -> Iterator[_Block]:
 
 
 def _offset(point: Point, runs: Sequence[Run], number: Register) -> Register:
-    """Of the element with this number, in nested runs."""
+    """The offset of the element with this flat number in nested runs."""
     offset = point.size(0)
     for position, run in reversed(list(enumerate(runs))):
         within = number
@@ -107,7 +107,7 @@ def _offset(point: Point, runs: Sequence[Run], number: Register) -> Register:
 def _prefetch_upcoming(
     point: Point, step: Product, first: Register, count: Register, panel: Register
 ) -> None:
-    """What the epilogue will miss in the cache arrives while the multipliers are busy."""
+    """Prefetch the epilogue's operands, so that they arrive while the product is computed."""
     for matrix in step.upcoming:
         corner = point.address(matrix.first) + panel * step.tile.columns
         with point.routine.loop(first, first + count) as row:
@@ -128,7 +128,7 @@ def _fetching_next_block(
 def _fetching_unpacked(
     point: Point, step: Product, panel: Register, block: _Block, row_blocks: Register
 ) -> Fetching:
-    """A position runs evenly through the rows while the panel is multiplied."""
+    """Prefetch the rows that are packed next, at an even pace over this panel's multiplication."""
     source, itemsize = step.unpacked, step.tile.dtype.itemsize
     assert source
     first = point.address(source.first) + panel * point.size(source.panel_stride)
@@ -150,12 +150,12 @@ def _prefetched_bytes(tile: RegisterTile) -> int:
 
 
 def _prefetches(tile: RegisterTile) -> int:
-    """In one unrolled pass: enough for every cache line, once two register tiles share a block."""
+    """Prefetches per unrolled pass: enough for every cache line if two tiles share a block."""
     return max(1, _prefetched_bytes(tile) // ALIGNMENT // 2)
 
 
 def _prefetch_block(function: Function, tile: RegisterTile) -> Callable[[int], None]:
-    """Takes a register tile's parameters for it, and gives what each unrolled step does."""
+    """Add a register tile's prefetch parameters. Gives the emitter for each unrolled step."""
     ahead, stride = function.pointer_parameter(UINT8), function.parameter()
     fetched = function.variable(function.constant(0))
 
@@ -190,7 +190,7 @@ def _prefetch_rows(function: Function, tile: RegisterTile) -> Callable[[int], No
 def _tile(
     module: Module, tile: RegisterTile, is_contiguous: bool, has_runs: bool, fetches_rows: bool
 ) -> Function:
-    """Adds a `_Block` of outer products to a tile of the result, or sets it if `done` is 0."""
+    """The microkernel: adds a `_Block` of outer products to a tile, or sets it if `done` is 0."""
     function = Function(module, f"tile_{tile.rows}x{tile.columns}_")
     right, result = (function.pointer_parameter(tile.dtype) for _ in range(2))
     row_stride, done, runs, run_stride, length, stride = (function.parameter() for _ in range(6))

@@ -21,6 +21,8 @@ CONTEXT = Buffer(-1, INT64, INT64)  # buffers with negative numbers are shared a
 
 
 class Routine(Function):
+    """A function that gains a parameter for each buffer or variable on its first use."""
+
     def __init__(self, module: Module, name: str) -> None:
         super().__init__(module, name)
         self.needs: dict[Need, Pointer | Register] = {}

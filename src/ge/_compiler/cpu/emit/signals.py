@@ -10,12 +10,15 @@ from ge._compiler.cpu.emit.pool import now
 from ge._compiler.cpu.pointers import Pointer
 from ge._runtime.context import RAISED_BY_SIGNAL, Pool, Word
 
-_PERIOD_NANOSECONDS = 100_000_000  # a busy thread makes each wait 5 ms for Python's lock
-_COARSE_CLOCK = 6  # Linux's fastest, and the monotonic one of macOS
+_PERIOD_NANOSECONDS = 100_000_000  # each check may wait 5 ms for the GIL if a thread is busy
+_COARSE_CLOCK = 6  # CLOCK_MONOTONIC_COARSE on Linux, and CLOCK_MONOTONIC on macOS
 
 
 def signal_check(context: Pointer) -> Callable[[], None]:
-    """Call it before a loop, and its result in each trip. A handler that raises fails the run."""
+    """Call this before a loop, and its result in each iteration.
+
+    A signal handler that raises an exception fails the run.
+    """
     function = context.function
     (due := function.array(INT64, 1))[0] = 0
 

@@ -13,7 +13,7 @@ from ge._compiler.loops.arithmetic import where
 
 
 class Sizes:
-    """Emits each expression once. What it remembers must dominate wherever it is asked next."""
+    """Emits each integer expression once. A register in `known` must dominate every later use."""
 
     def __init__(
         self,

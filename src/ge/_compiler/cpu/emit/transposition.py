@@ -43,7 +43,7 @@ def emit_transposition(module: Module, step: Transposition) -> Routine:
 def _block(module: Module, is_exact: bool) -> Function:
     """Reads at most `rows` by `columns` elements, and writes a whole block.
 
-    If it is exact, each row has an address of its own, and spare rows have that of the last.
+    If `is_exact`, each target row has its own address, and surplus rows repeat the last one's.
     """
     function, side = Function(module, "transpose_block"), module.target.lanes(FLOAT32)
     source, source_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
@@ -59,7 +59,7 @@ def _block(module: Module, is_exact: bool) -> Function:
 
     with function.when((rows >= side) & (columns >= side)):
         starts = [source + source_stride * row for row in range(side)]
-        # There are too many rows for the hardware to follow each.
+        # The hardware prefetcher cannot track this many rows at once.
         for start in starts:
             (start + _BLOCKS_AHEAD * side).prefetch(1)
         finish([start.load(side) for start in starts])

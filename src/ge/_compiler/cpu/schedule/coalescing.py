@@ -1,4 +1,4 @@
-"""Two loops that walk memory as one would become one, so short rows still fill vectors."""
+"""Loop coalescing: merges nested loops that are contiguous, so short rows still fill vectors."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ def coalesce(nest: Nest) -> Nest:
         for position in reversed(range(len(getattr(nest, name)) - 1)):
             loops: tuple[Loop, ...] = getattr(nest, name)
             outer, inner = loops[position : position + 2]
-            if _walk_as_one(nest, outer, inner):
+            if _are_contiguous(nest, outer, inner):
                 nest, joint = _joined(nest, outer, inner)
                 changes = {name: (*loops[:position], joint, *loops[position + 2 :])}
                 nest = replace(nest, **changes)  # type: ignore[arg-type]
     return nest
 
 
-def _walk_as_one(nest: Nest, outer: Loop, inner: Loop) -> bool:
+def _are_contiguous(nest: Nest, outer: Loop, inner: Loop) -> bool:
     if (inner.start, inner.count) != (0, inner.index.extent):
         return False
     for size in (size for value in walk(*nest.formulas) for size in value.sizes):

@@ -1,4 +1,4 @@
-"""Which of a kernel's stages share one loop nest, and so meet in registers."""
+"""Groups a kernel's stages into loop nests, within which values pass through registers."""
 
 from __future__ import annotations
 

@@ -108,7 +108,7 @@ class _Scheduler:
                 assert not isinstance(step, Statements)
                 for load in loads_in(*step.formulas):
                     uses.setdefault(load.source, []).append(time)
-                # What is kept from one tile to the next lives throughout.
+                # A buffer that is reused from tile to tile is live through every task.
                 if task.key is not None and step is task.steps[-1]:
                     assert not isinstance(step, Product)
                     last = step.assignments[0] if isinstance(step, Nest) else step
@@ -149,7 +149,10 @@ class _Scheduler:
         return (*before, widened(coalesce(unrolled(nest)), self.target))
 
     def _transposed(self, nest: Nest, across: Loop) -> tuple[Nest, list[Transposition]]:
-        """The nest reading copies that lie along its vector axis, and the steps that make them."""
+        """Make the nest read transposed copies that are contiguous along its vector axis.
+
+        Also gives the steps that make the copies.
+        """
         assert nest.vector
         side, copies = self.target.lanes(FLOAT32), {}
         for load in plain_loads([each.value for each in nest.assignments]):

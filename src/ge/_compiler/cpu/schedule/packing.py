@@ -23,15 +23,15 @@ from ge._compiler.loops.kernels import Contraction
 from ge._compiler.loops.stages import binding
 from ge._compiler.loops.values import Load, Source
 
-_CHUNKS_IN_CACHE = 5  # one that is multiplied, one that is fetched, and room for the left operand
+_CHUNKS_IN_CACHE = 5  # the current chunk, the prefetched one, and room for the left operand
 _SHORTEST_CHUNK = 32
 
 
 class _Operand(NamedTuple):
-    """A right operand that is read with strides, and no formula."""
+    """A right operand that is a plain strided load."""
 
     element: Load
-    depth: list[Loop]  # from the outermost in memory
+    depth: list[Loop]  # by falling stride
     column_stride: Size
     is_far: bool
 
@@ -58,8 +58,11 @@ def in_chunks(
     column: Loop,
     placement: Placement,
 ) -> tuple[tuple[Loop, ...], int]:
-    """Panels that no other tile uses are packed and multiplied a part of the sum at a time, so
-    that they never leave the cache. Gives the summed loops of one chunk, and how many there are."""
+    """Split the reduction into chunks whose packed panels stay in the cache.
+
+    This applies to panels that no other tile uses. Gives the reduction loops of one chunk, and the
+    number of chunks.
+    """
     operand = _Operand.of(stage, depth, column, placement)
     if not (operand and operand.is_far) or any(x.count != x.index.extent for x in outer):
         return depth, 1
@@ -77,7 +80,7 @@ def in_chunks(
 def next_unpacked(
     stage: Contraction, depth: tuple[Loop, ...], chunks: int, column: Loop, placement: Placement
 ) -> Unpacked | None:
-    """Packing would wait for memory, so the product before it asks for what it will read."""
+    """What the next packing step reads, so that the product before it can prefetch that."""
     operand = _Operand.of(stage, depth, column, placement)
     tile = register_tile(stage, placement.target)
     if not (operand and operand.is_far) or (chunks == 1 and column.count == column.index.extent):
@@ -101,7 +104,7 @@ def next_unpacked(
 def transposed_packing(
     stage: Contraction, packed: Source, outer: tuple[Loop, ...], column: Loop, placement: Placement
 ) -> Transposition | None:
-    """One pass straight into the panels, if each column's terms lie together in some order."""
+    """Pack by one transposition, if each column's terms are contiguous in some order."""
     depth = tuple(loop for loop in outer if loop.index in stage.reduced)
     operand = _Operand.of(stage, depth, column, placement)
     if not operand or operand.element.source.storage_type != FLOAT32:

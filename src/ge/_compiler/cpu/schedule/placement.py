@@ -21,12 +21,14 @@ _CACHE_SET_PERIOD = 1024  # rows that are a multiple of this many bytes apart ev
 
 
 def spaced(row: Size, dtype: DType) -> Size:
-    """A stride for rows of that length, at which they do not evict each other."""
+    """A row stride that is padded, if need be, to avoid conflict misses in the cache."""
     collides = isinstance(row, int) and row * dtype.itemsize % _CACHE_SET_PERIOD == 0
     return row + ALIGNMENT // dtype.itemsize * collides
 
 
 class Placement:
+    """Maps each access to a tensor in a kernel to a flat offset in a `Buffer`."""
+
     def __init__(
         self, kernel: Kernel, tiling: Tiling, outputs: Collection[Stage], ties: Ties, target: Target
     ) -> None:

@@ -1,7 +1,7 @@
-"""Memory that a kernel will touch is asked for by the work that keeps it busy until then.
+"""Chooses software prefetches: arithmetic-heavy steps fetch the memory that later steps touch.
 
-Hardware prefetches only while a loop walks on. In a tile of several passes, it would wait for
-memory in the first and the last of them, and leave the memory idle in between.
+The hardware prefetches only while a loop streams through memory. A tile of several passes would
+stall in its first and last pass, and leave the memory bus idle in between.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ def after_product(
 def during_nests(
     kernel: Kernel, drafts: Sequence[Draft], tiling: Tiling, target: Target
 ) -> dict[Draft, list[Load]]:
-    """For the nest with the most arithmetic: what later ones touch, and earlier ones next time."""
+    """What the busiest nest prefetches: data of later nests, and of earlier ones' next tile."""
     host = max(drafts, key=lambda draft: estimate(draft.volume) * cost_of(*draft.values))
     if cost_of(*host.values) < _LEAST_BUSY_COST:
         return {}
@@ -74,7 +74,7 @@ def _form(draft: Draft) -> list[tuple[Size, int | None]]:
 
 
 def _given(draft: Draft, kernel: Kernel) -> list[Load]:
-    """Its accesses to memory other than the tile's own."""
+    """The nest's loads and stores of memory outside the tile's scratch."""
     loads = [load for load in plain_loads(draft.values) if load.source not in kernel.axes]
     return loads + [x.target for x in draft.assignments if x.target.source in kernel.stored]
 
@@ -88,5 +88,6 @@ def _stride(load: Load, index: Index) -> Size | None:
 
 
 def is_far(load: Load, target: Target) -> bool:
+    """Whether the tensor is too large to be expected in the level 2 cache."""
     size = estimate(product(load.source.shape)) * load.source.storage_type.itemsize
     return 2 * size > target.level_2_bytes

@@ -41,7 +41,7 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
         return RegisterTile(dtype, rows, vectors, lanes)
 
     def cost(tile: RegisterTile) -> float:
-        # A vector of the right comes from further away than one number of the left.
+        # The right operand's vectors come from a slower cache than the left's scalars.
         loads = (tile.rows + 3 * tile.vectors) / (tile.rows * tile.vectors)
         return estimate(round_up(columns, tile.columns)) * (1 + loads / 3)
 
@@ -60,7 +60,7 @@ def tile_heights(tile: RegisterTile, row_counts: Iterable[Size]) -> tuple[int, .
 
 
 def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:
-    """How `position` moves through nested loops. Those that walk on from each other are one."""
+    """The counts and strides of `position` in nested loops, with contiguous loops merged."""
     runs: list[Run] = []
     for loop in reversed(loops):
         stride = stride_along(position, loop.index)
@@ -73,7 +73,7 @@ def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:
 
 
 def depth_blocks(depth: tuple[Run, ...]) -> tuple[int, int]:
-    """How much is added up in registers: how many of the innermost runs, and how much of each."""
+    """How the reduction is blocked: the number of innermost runs, and the length of each."""
     *outer, length = (run.count for run in depth)
     if not isinstance(length, int) or length == 0:
         return 1, _LONGEST_DEPTH_BLOCK
@@ -123,7 +123,7 @@ class Panels(Source, metaclass=Interned):
         return (*batch, column // self.width, *depth, column % self.width)
 
     def pack_into(self, zeros: Array) -> Array:
-        """Gives the matrices: a view of the constant that they are, if they are one."""
+        """Pack the operand into `zeros`. Gives it unpacked, as a view of its constant if it can."""
         stage = Stage(self.shape, self.element)
         matrices = view if (view := viewed(stage)) is not None else evaluate(stage)
         for number, panel in enumerate(np.moveaxis(zeros, self.batch_rank, 0)):

@@ -1,4 +1,4 @@
-"""A kernel's schedule. It names buffers by number, so equal kernels are equal values."""
+"""The data types of a CPU schedule. Buffers are numbered, so equal kernels compare equal."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Buffer(Source, metaclass=Interned):
 
 
 class Local(Symbol):
-    """A number that is fixed for one tile, such as where it starts. No user's name can be one."""
+    """A value that is fixed for one tile, such as its start. It never equals a user's symbol."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -134,8 +134,10 @@ class Rows:
 
 @dataclass(frozen=True)
 class Unpacked:
-    """The part of a right operand that is packed next, where it lies now. Each panel of it is
-    `rows` of `length` elements."""
+    """The part of a right operand that is packed next, in its original layout.
+
+    Each of its panels is `rows` of `length` elements.
+    """
 
     first: Load
     panel_stride: Size
@@ -195,6 +197,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Schedule:
+    """How a kernel runs: threads claim `tiles`, and do each of the `tasks` for each tile."""
+
     tiles: Size
     locals: tuple[tuple[Local, Size], ...]  # each in terms of `TILE` and of the earlier ones
     tasks: tuple[Task, ...]

@@ -32,7 +32,7 @@ from ge._compiler.loops.stages import Constant
 from ge._compiler.loops.values import Load, loads_in
 from ge._runtime.target import Target
 
-_TILE_ELEMENTS = 2048  # of the largest stage, so that a few such stages fit the first cache
+_TILE_ELEMENTS = 2048  # of the largest stage, so that a few such stages fit the level 1 cache
 _ENOUGH_TILES = 8
 _LONGEST_STRIP = 1024
 _FEWEST_STRIPS, _MOST_PANELS = 4, 6  # for an operand whose every row lies in another page
@@ -86,7 +86,7 @@ class Tiling:
 
     @property
     def fastest_axis(self) -> int | None:
-        """The one along which a tile mostly follows the one before it."""
+        """The axis along which consecutive tiles are usually adjacent."""
         return next(iter(self._numbers), None)
 
     def loop(self, index: Index, shared: Mapping[Index, int]) -> Loop:
@@ -145,7 +145,7 @@ def _even_cut(extent: Size, granule: int, most_granules: Size) -> Cut:
 def _vector_cuts(
     kernel: Kernel, vectors: Mapping[Draft, VectorAxis], target: Target
 ) -> dict[int, Cut]:
-    """Room for whole vectors in the nests that do most of the work."""
+    """Cuts that leave room for whole vectors in the nests that do most of the work."""
     granules = dict.fromkeys(range(len(kernel.shared)), 1)
     largest = max(estimate(draft.volume) for draft in vectors)
     points = estimate(product(kernel.shared))
@@ -170,7 +170,7 @@ def _vector_cuts(
 def _product_cuts(
     kernel: Kernel, products: list[Contraction], target: Target
 ) -> tuple[dict[int, Cut], list[int]]:
-    """Whole panels, and as many rows as stay in the cache. Also gives the settled axes."""
+    """Cuts of whole panels and as many rows as fit the cache, and the axes that must not grow."""
     granules = dict.fromkeys(range(len(kernel.shared)), 1)
     for stage in products:
         if stage.column in (own := kernel.axes[stage]):

@@ -1,4 +1,4 @@
-"""A table that is also a product's weight, such as a tied embedding, is read from the panels."""
+"""Weight tying: a lookup table that is also a product's weight is read from the packed panels."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from ge._compiler.loops.stages import Constant, indices_over
 from ge._compiler.loops.values import Load, Lookup, Source
 from ge._runtime.target import Target
 
-_LEAST_BYTES = 2**20  # a row of a table is slower to read from panels
+_LEAST_BYTES = 2**20  # smaller tables keep their own copy, since panels are slower to gather from
 
 
 class Ties:
+    """Redirects gathers to the packed copy of a constant, so that the model holds it once."""
+
     def __init__(self, plan: Plan, target: Target) -> None:
         self._panels: dict[Hashable, tuple[Panels, list[int]]] = {}
         stages = (stage for kernel in plan.every_kernel() for stage in kernel.axes)
@@ -42,6 +44,6 @@ class Ties:
 
 
 def _memory(constant: Constant) -> Hashable:
-    """The same for a constant and its transpose, which folding leaves as a view."""
+    """A key that is equal for a constant and its transpose, which folding leaves as a view."""
     array = constant.array
     return array.ctypes.data, constant.dtype, *sorted(zip(array.strides, array.shape, strict=True))

@@ -1,4 +1,4 @@
-"""A short reduction, such as a 3x3 window, becomes one formula, and most of its guards vanish."""
+"""Fully unrolls short reductions, such as a 3x3 window, so that most of their guards fold away."""
 
 from __future__ import annotations
 

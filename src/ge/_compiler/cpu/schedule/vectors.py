@@ -1,4 +1,4 @@
-"""Which loop of a nest runs in vectors: the one along which its memory is cheapest to reach."""
+"""Chooses the loop of a nest to vectorise: the one whose memory accesses are cheapest."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ from ge._runtime.target import Target
 _TRANSPOSED_COST = 4
 _SCATTERED_LANE_COST = 1.5
 _INTERLEAVED_COST = 2  # for each vector that the lanes are spread over
-_FOLDING_COST = 12
-_COST_OF_FOUR_VECTORS = 64  # a formula up to this cost still fits the registers four times over
+_HORIZONTAL_REDUCTION_COST = 12
+_COST_OF_FOUR_VECTORS = 64  # up to this cost, four vectors at once need no spills
 
 _LONGEST_INTERLEAVED_STRIDE = 4
 
@@ -66,7 +66,10 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
         extent = max(1, estimate(index.extent))
         cycles = cost * estimate(ceil_divide(extent, lanes)) / extent
         return VectorAxis(
-            index, lanes, cycles + _FOLDING_COST * (index in draft.reduced) / terms, across
+            index,
+            lanes,
+            cycles + _HORIZONTAL_REDUCTION_COST * (index in draft.reduced) / terms,
+            across,
         )
 
     widths = [lanes for lanes in (widest // 4, widest // 2, widest) if lanes > 1]
@@ -76,18 +79,18 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
 
 
 def is_adjacent(stride: Size | None) -> bool:
-    """Whether the lanes are neighbours in memory, or all the same element."""
+    """Whether the stride is 1 or 0, so that the access is contiguous or a broadcast."""
     return stride is not None and low_of(stride) >= 0 and high_of(stride) <= 1
 
 
 def is_interleaved(stride: Size | None, load: Load) -> bool:
-    """Whether the lanes lie so close that whole vectors and a shuffle reach them."""
+    """Whether the stride is so small that whole vectors and a shuffle can replace a gather."""
     is_short = isinstance(stride, int) and 2 <= stride <= _LONGEST_INTERLEAVED_STRIDE
     return is_short and load.source.storage_type.itemsize >= 4
 
 
 def plain_loads(values: list[Value]) -> list[Load]:
-    """The 32-bit loads that happen at every point, and so may be done ahead of time."""
+    """The unconditional 32-bit loads without gathered indices, which may be done early."""
     guards = [value for value in walk(*values, rare=False) if isinstance(value, Guard)]
     guarded = set(loads_in(*guards))
     return [
@@ -109,7 +112,7 @@ def transposed_along(
 
 
 def widened(nest: Nest, target: Target) -> Nest:
-    """Several vectors at a time hide latency, where that makes no access dearer."""
+    """Process several vectors per iteration to hide latency, unless an access would get slower."""
     if (loop := nest.vector) is None:
         return nest
     values, lanes = nest.formulas, nest.lanes

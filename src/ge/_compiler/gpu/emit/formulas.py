@@ -21,7 +21,7 @@ from ge._compiler.loops.values import Apply, Guard, Literal, Load, Lookup, Sourc
 
 
 class Point:
-    """A place in a program: the tiles of its dimensions, and of the totals known there."""
+    """A position in a kernel: the tiles of its indices, and of the reductions known there."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Point:
     # Memory
 
     def _address(self, access: Load) -> Tile:
-        """Its `dtype` is that of the elements."""
+        """A tile of pointers, whose `dtype` is that of the elements."""
         start = self.argument(access.source)
         position = self.size(flatten_index(access.sizes, access.source.shape))
         return self.code.derive("{} + {}", start.dtype, start, position)
@@ -95,7 +95,7 @@ class Point:
     # Indices
 
     def in_range(self, variables: Iterable[Variable]) -> list[Tile]:
-        """The conditions under which these are neither a block's padding nor a stray index."""
+        """The masks that exclude a block's padding and out-of-range gathered indices."""
         conditions = []
         for variable in sorted(variables, key=symbolic.order_of):
             if isinstance(variable, Lookup):
@@ -105,7 +105,7 @@ class Point:
         return conditions
 
     def is_nonnegative(self, margin: Size) -> Tile:
-        """Triton keeps vectors whole only under `rising < bound` and `rising >= bound`."""
+        """Triton vectorises a masked access only for `rising < bound` and `rising >= bound`."""
         terms = symbolic.terms_of(margin)
         gains = sum(k * symbolic.product(atoms) for atoms, k in terms if atoms and k > 0)
         losses = gains - margin
@@ -152,7 +152,7 @@ class Point:
         for atoms, scale in size.terms:
             factors: list[Size] = [*atoms, scale] if scale != 1 or not atoms else [*atoms]
             terms.append(reduce(operator.mul, map(self.size, factors)))
-        # What a loop does not change comes first, and so is added outside it.
+        # Loop-invariant terms come first, so that their sum is hoisted out of the loop.
         return reduce(Tile.__add__, sorted(terms, key=lambda term: (term.depth, len(term.axes))))
 
 

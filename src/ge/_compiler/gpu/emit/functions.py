@@ -1,4 +1,4 @@
-"""The loop IR's own math functions, on tiles: a GPU then gives a CPU's accuracy."""
+"""Expands the loop IR's math functions on tiles, so that a GPU is as accurate as a CPU."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def expanded(formula: Formula, operands: Sequence[Tile]) -> Tile:
     tiles: dict[Value, Tile] = {Placeholder(n, dtype): x for n, x in enumerate(operands)}
 
     def tile_of(value: Value) -> Tile:
-        """A product is left for later, since a sum may take it in."""
+        """Multiplications are emitted on demand, since an addition may fuse one into an FMA."""
         if value not in tiles:
             tiles[value] = Tile.apply("multiply", *map(tile_of, value.operands))
         return tiles[value]

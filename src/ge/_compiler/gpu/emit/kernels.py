@@ -1,4 +1,4 @@
-"""The source of one kernel. No name from the model is in it, so equal kernels have equal text."""
+"""Emits one kernel's Triton source. It has no name from the model, so equal kernels match."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ from ge._compiler.loops.functions import EXPANSIONS
 from ge._compiler.loops.values import Lookup, Source
 
 NO_FAILURE = int(np.iinfo(INT64).min)
-"""What a check's word holds until a stray index replaces it."""
+"""The value of a bounds check's word until an out-of-range index overwrites it."""
 
 ALIGNMENT = 16
-"""Of the addresses in the table of inputs and outputs."""
+"""The alignment of the addresses in the table of inputs and outputs."""
 
 
 class Emitted(NamedTuple):
@@ -38,7 +38,7 @@ class Emitted(NamedTuple):
 def emit_kernel(
     name: str, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, tf32: bool
 ) -> Emitted:
-    """A tensor in `loose`, which gives its type, is passed as the place of its address."""
+    """A tensor in `loose`, which gives its type, is passed as a pointer to its address."""
     emitter = _Emitter(schedule, loose, index_type, tf32)
     emitter.steps(emitter.start(), schedule.steps)
     names = {x: text for x, (text, _) in emitter.arguments.items()}
@@ -75,7 +75,7 @@ class _Emitter:
         return self.arguments[key][1]
 
     def start(self) -> Point:
-        """With every dimension that needs no loop."""
+        """The kernel's top-level point, with the index of each dimension that has no loop."""
         point = Point(self.code, self.index_type, self.argument, {}, {})
         rest = self.code.assign(
             f"tl.program_id(0).to({type_name(self.index_type)})", self.index_type, (), 0

@@ -1,6 +1,7 @@
 """Values in a Triton kernel. Python's operators on them write lines of its source.
 
-A line goes into the outermost loop that has its operands, and is written once there.
+Each line is hoisted as far out of loops as its operands allow, and common subexpressions are
+written once.
 """
 
 from __future__ import annotations
@@ -106,23 +107,25 @@ class Code:
 
 @dataclass(frozen=True, eq=False)
 class Tile(Convertible):
+    """A Triton value: a block of elements, with one axis for each dimension in `axes`."""
+
     code: Code
     name: str
     dtype: DType
     axes: Axes
-    depth: int  # of the loop in which it has its value
+    depth: int  # the nesting depth of the loop that defines it
 
     def __str__(self) -> str:
         return self.name
 
     def within(self, axes: Axes) -> str:
-        """Its name, with the axes that it lacks added."""
+        """The tile's name, indexed with None on each axis that it lacks, for broadcasting."""
         if self.axes in ((), axes):
             return self.name
         return f"{self}[{', '.join(':' if axis in self.axes else 'None' for axis in axes)}]"
 
     def spread(self, axes: Axes) -> Tile:
-        """Repeated along the axes that it lacks, and with them in this order."""
+        """The tile, broadcast and transposed to `axes`."""
         code, usual = self.code, tuple(axis for axis in self.code.blocks if axis in axes)
         tile = self
         if self.axes != usual:
@@ -133,7 +136,7 @@ class Tile(Convertible):
         return tile
 
     def now(self) -> Tile:
-        """Its value here, after which a variable may change. Nothing made from it is hoisted."""
+        """A snapshot of a variable at this point. Nothing computed from it is hoisted."""
         tile = Tile(self.code, self.code.fresh_name(), self.dtype, self.axes, self.code.depth)
         self.code.line(f"{tile} = {self}")
         return tile

@@ -24,7 +24,7 @@ def identity(point: Point, total: Total) -> Tile:
 
 
 def padded(point: Point, total: Total, value: Value) -> Tile:
-    """A term or a factor, with what lies past the end of the sweep made harmless."""
+    """A term or a factor, with the reduction's identity in the lanes past the end of the axis."""
     tile = point.value(value)
     is_zeroed = isinstance(value, Load) and value.source.storage_type.itemsize > 1
     if not (is_zeroed and total.combiner == "add" and total.over in value.variables):
@@ -53,13 +53,13 @@ def part(point: Point, schedule: Schedule, total: Total, so_far: Tile | None, tf
 
 
 def folded(tile: Tile, total: Total) -> Tile:
-    """Combined along the total's dimension."""
+    """The tile, reduced along the total's dimension."""
     combiner, dtype = total.combiner, tile.dtype
     if dtype == BOOL:
         combiner = "maximum" if combiner in ("add", "maximum") else "minimum"
     is_ordered = dtype.kind == "f" and combiner in ("maximum", "minimum")
     if is_ordered:
-        # Triton's own would skip NaN. As integers it can be made the extreme.
+        # Triton's max and min skip NaN. Compared as integers, NaN can be made the extreme.
         bits = np.iinfo(bits_of(dtype))
         nan = bits.max if combiner == "maximum" else bits.min
         tile = where(tile.equal(tile), _in_order(tile.bitcast(bits.dtype)), nan)

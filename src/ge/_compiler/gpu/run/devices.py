@@ -22,25 +22,25 @@ _MOST_STREAMS = 8
 
 
 class Device:
-    """As it stands it is Triton's interpreter, which runs kernels in NumPy."""
+    """The base class stands for Triton's interpreter, which runs kernels in NumPy."""
 
     def __init__(self, place: torch.device) -> None:
         self.place = place
 
     def kept(self, tensor: torch.Tensor) -> torch.Tensor:
-        """Memory that outlives a run."""
+        """Register a tensor that outlives a run, and return it."""
         return tensor
 
     def in_use(self) -> AbstractContextManager[Any]:
-        """Around each run."""
+        """A context manager to hold around each run."""
         return np.errstate(all="ignore")
 
     def side_by_side(self, branches: Sequence[Work]) -> None:
-        for branch in reversed(branches):  # any order must do
+        for branch in reversed(branches):  # reversed, to show that the order does not matter
             branch()
 
     def capture(self, work: Work) -> Work | None:
-        """Something that does the same work faster. The work has been done once before."""
+        """A faster replay of `work`, which must have run once before, or None."""
         return None
 
 

@@ -17,7 +17,7 @@ from ge._runtime.variants import Code
 
 
 class GpuEngine:
-    """It also takes tensors that are on its device, and then gives PyTorch tensors there."""
+    """Accepts arrays, and also tensors on its device, for which it returns PyTorch tensors."""
 
     def __init__(self, place: torch.device, threads: int, limits: Limits) -> None:
         self._place, self.threads, self._limits = place, threads, limits

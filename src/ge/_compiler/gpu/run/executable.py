@@ -25,7 +25,7 @@ _MOST_REMEMBERED_SHAPES = 256
 
 
 class DeviceExecutable:
-    """Its runs take turns, since they share one arena."""
+    """Runs a compiled module. Runs are serialised, since they share one arena."""
 
     def __init__(self, compiled: DeviceCode, device: Device, limits: Limits) -> None:
         self.compiled, self.device, self.limits = compiled, device, limits

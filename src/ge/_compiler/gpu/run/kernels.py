@@ -14,7 +14,7 @@ from ge._compiler.gpu.schedule.steps import Tiling
 def kernel_function(name: str, text: str) -> Any:
     """Equal kernels are one function, and so compile once."""
     file = f"<ge kernel {hashlib.sha256(text.encode()).hexdigest()[:16]}>"
-    # Triton reads a function's source as a traceback does.
+    # Triton reads a function's source through `linecache`.
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
     namespace: dict[str, Any] = {"__name__": "ge_kernel"}
     exec(compile(text, file, "exec"), namespace)
@@ -22,6 +22,6 @@ def kernel_function(name: str, text: str) -> Any:
 
 
 def options_for(tiling: Tiling) -> dict[str, Any]:
-    # A product that fused with a sum in one place and not in another would break x - max(x) <= 0.
+    # A multiplication that became an FMA in one place only would break x - max(x) <= 0.
     exact = {"enable_fp_fusion": False, "enable_reflect_ftz": False}
     return {"num_warps": tiling.warps, "num_stages": tiling.stages, **exact}

@@ -35,7 +35,7 @@ _MOST_PROGRAMS = 2**31 - 1
 _WORDS_APART = 2  # Triton compiles a kernel again for an argument of another alignment
 
 # Models share side streams, and Triton's interpreter patches its language while it runs.
-_one_by_one = threading.Lock()
+_launch_lock = threading.Lock()
 
 
 def value_of(sizes: Sizes, size: Size) -> int:
@@ -52,7 +52,7 @@ class Sized:
     arena_bytes: int
     steps: list[Work] | None = None
     replay: Work | None = None
-    arena: int = 0  # the number of the one that those use
+    arena: int = 0  # the generation of the arena that `steps` and `replay` point into
 
 
 class Launcher:
@@ -100,7 +100,7 @@ class Launcher:
         if sized.replay and sized.arena == self._arenas:
             sized.replay()
             return
-        with _one_by_one:
+        with _launch_lock:
             if sized.steps is None or sized.arena != self._arenas:
                 self._grow(sized.arena_bytes)
                 steps = [work for x in sized.segment.steps if (work := self._step(x, sized))]
@@ -151,7 +151,7 @@ class Launcher:
         return _typed(self._arena[start : start + size], argument)
 
     def raise_stray(self, sizes: Sizes) -> None:
-        """It waits for the launches to end."""
+        """Raise if a gather saw an out-of-range index. This waits for the launches to finish."""
         for lookup, (index, *_) in zip(self.checks, self._strays.tolist(), strict=True):
             if index != NO_FAILURE:
                 self._strays.fill_(NO_FAILURE)

@@ -1,4 +1,4 @@
-"""Between NumPy's arrays, other libraries' tensors and the device's memory."""
+"""Moves data between NumPy's arrays, other libraries' tensors and the device's memory."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def torch_type(dtype: DType) -> torch.dtype:
 
 
 def accepted(place: torch.device, value: Any, info: TensorInfo) -> Array | torch.Tensor:
-    """A tensor on the device as kernels read it, which is in place if it can be. Or an array."""
+    """An input as a contiguous, aligned device tensor, copied only if needed, or as an array."""
     if type(value) is not torch.Tensor:
         where = getattr(value, "__dlpack_device__", lambda: (None, 0))
         if isinstance(value, torch.Tensor):
@@ -47,7 +47,7 @@ def accepted(place: torch.device, value: Any, info: TensorInfo) -> Array | torch
 
 
 def uploaded(array: Array, place: torch.device) -> torch.Tensor:
-    """The array's bytes."""
+    """A copy of the array's bytes on the device."""
     flat = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     # PyTorch warns of a read-only array, even if it only reads it.
     return torch.from_numpy(flat if flat.flags.writeable else flat.copy()).to(place, copy=True)

@@ -1,4 +1,4 @@
-"""Block lengths. They steer speed, and follow from shapes alone, so results are repeatable."""
+"""Chooses block sizes. They depend on shapes alone, so results are repeatable."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ge._base.types import working_type
 from ge._compiler.gpu.schedule.steps import Tiling, UnfitError
 from ge._compiler.loops.values import Load, Value
 
-PROCESSORS = 132  # an H100's
+PROCESSORS = 132  # the streaming multiprocessors of an H100
 
 _TILE = 1024  # elements
 _LONGEST_WHOLE_ROW = 8192
@@ -52,7 +52,7 @@ def for_elements(
     positions = [flatten_index(x.sizes, x.source.shape) for x in accesses]
     if len(grid) == 2:
         blocks |= {x: min(_covering(x), 32) for x in grid}
-    elif inner and _lie_side_by_side(rows, inner, positions):
+    elif inner and _are_results_contiguous(rows, inner, positions):
         blocks[rows] = min(_covering(rows), 64)
         while blocks[rows] > 8 and _programs(batch, blocks, grid) < 2 * PROCESSORS:
             blocks[rows] //= 2
@@ -70,8 +70,8 @@ def for_elements(
     return Tiling([batch, *grid], blocks, min(max(tile // _ELEMENTS_PER_WARP, 1), 16))
 
 
-def _lie_side_by_side(rows: Index, inner: Sequence[Index], positions: Sequence[Size]) -> bool:
-    """Whether operands are contiguous from result to result, not from term to term."""
+def _are_results_contiguous(rows: Index, inner: Sequence[Index], positions: Sequence[Size]) -> bool:
+    """Whether operands are contiguous along the kept axis rather than the reduction axes."""
     swept = [at for at in positions if rows in variables_of(at) and variables_of(at) & {*inner}]
 
     def count(axes: Sequence[Index]) -> int:
@@ -81,7 +81,7 @@ def _lie_side_by_side(rows: Index, inner: Sequence[Index], positions: Sequence[S
 
 
 def _first_step(position: Size, dimension: Index) -> int:
-    """How far it moves with the first step of the dimension, for typical sizes."""
+    """The stride of `position` at the start of the dimension, for typical sizes."""
 
     def after(steps: int) -> int:
         def value(variable: Variable) -> int:
@@ -124,7 +124,7 @@ def for_products(
 
 
 def _shared_bytes(blocks: dict[Index, int], operands: Collection[Value], stages: int) -> int:
-    """At most. Each factor of a product passes through shared memory, once for each stage."""
+    """An upper bound: each factor passes through shared memory once per pipeline stage."""
     return stages * sum(
         working_type(x.dtype).itemsize * math.prod(n for a, n in blocks.items() if a in x.variables)
         for x in operands

@@ -1,7 +1,7 @@
-"""A kernel's stages as one formula for each store, so that they meet in registers.
+"""Merges a kernel's stages into one formula per store, so that values stay in registers.
 
-Equal formulas are one value. A stage that several others read at the same place is therefore
-computed once, as long as their loops have one dimension: see `_Merger._dimension`.
+Formulas are hash-consed. A stage that several others read at the same indices is therefore computed
+once, as long as their loops use the same dimension: see `_Merger._dimension`.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _PLACES_PER_STAGE = 4
 
 
 def is_unrolled(stage: Stage) -> bool:
-    """A short reduction whose results lie side by side, such as a window, needs no dimension."""
+    """Whether to unroll a reduction: a short one with contiguous results, such as a window."""
     if stage.reduction is None or (isinstance(stage, Contraction) and stage.rows):
         return False
     count = stage.terms
@@ -67,7 +67,7 @@ class _Merger:
                         self.leaders[self._leader(load.source, axis)] = leader
 
     def _leader(self, source: Source, axis: int) -> tuple[Source, int]:
-        """It is the same for all axes that are read one along the other."""
+        """The union-find representative of all axes that are indexed by the same variable."""
         member = (source, axis)
         while (leader := self.leaders.get(member, member)) != member:
             member = leader
@@ -118,7 +118,7 @@ class _Merger:
 
 
 def _checks(stores: Sequence[Store]) -> list[Check]:
-    """A tile computes both sides of a guard, but only the side that is taken may fail."""
+    """The bounds checks of gathers. Both sides of a guard run, but only the taken one may fail."""
 
     def parts(value: Value) -> Sequence[Value]:
         return [value.term] if isinstance(value, Total) else value.children

@@ -19,7 +19,7 @@ class UnfitError(Exception):
 
 
 class Total(Value):
-    """`term`, combined over all of `over`. To `walk` it is a leaf."""
+    """A reduction as a value: `term`, combined over all of `over`. `walk` treats it as a leaf."""
 
     def __init__(self, combiner: str, term: Value, over: Index) -> None:
         self._link(term.dtype)
@@ -40,7 +40,7 @@ class Store(NamedTuple):
 
 
 class Check(NamedTuple):
-    """Wherever `margin` is not negative the index is used, and so must be in range."""
+    """A bounds check of a gathered index, which applies wherever `margin >= 0`."""
 
     lookup: Lookup
     margin: Value
@@ -58,10 +58,10 @@ Effect: TypeAlias = Store | Check
 
 
 class Sweep(NamedTuple):
-    """For each block of `over`: the steps, and then a part of each total.
+    """A loop over the blocks of `over`, which runs `steps` and then accumulates each total.
 
     `rescaled` gives the maximum, also among `totals`, that a sum's exponentials are relative to.
-    The sum is rescaled whenever that grows, which makes a softmax one pass.
+    The sum is rescaled whenever the maximum grows: this is the one-pass online softmax.
     """
 
     over: Index
@@ -91,7 +91,7 @@ class Tiling:
         return dimension not in self.grid and self.count(dimension) != 1
 
     def axes(self, variables: Iterable[Variable]) -> list[Index]:
-        """Those of a tile that depends on these variables."""
+        """The axes of a tile that depends on these variables."""
         wanted = set(variables)
         return [x for x, block in self.blocks.items() if block > 1 and x in wanted]
 

@@ -1,4 +1,4 @@
-"""The loops of a program. Each total is computed as far out as it can be, with its siblings."""
+"""Arranges a kernel's loops. Reductions are hoisted as far as possible, and share loops."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Roughly how long a schedule takes, which is all that fusion asks of a GPU."""
+"""The cost model that fusion uses on a GPU: roughly how long a schedule takes."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ge._compiler.loops.kernels import Kernel
 from ge._compiler.loops.primitives import PRIMITIVES
 from ge._compiler.loops.values import Apply, Load, Value, walk
 
-# An H100's, in nanoseconds. Rates are for one processor, except that of memory.
+# Figures for an H100, in nanoseconds. Rates are per processor, except the memory bandwidth.
 _LAUNCH, _LOAD_LATENCY, _PIPELINED_LATENCY = 2000, 400, 100
 _BYTES_PER_NANOSECOND = 2500
 _OPERATIONS_PER_NANOSECOND = 150

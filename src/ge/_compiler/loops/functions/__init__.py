@@ -23,4 +23,4 @@ EXPANSIONS = {
 """Formulas for operands of float32, float64 or, for powers and division, an integer type."""
 
 DETOURS = trigonometric.DETOURS | division.DETOURS
-"""For the floats on which an expansion is not exact enough, such as huge angles."""
+"""Slow paths for operands on which an expansion is not accurate enough, such as huge angles."""

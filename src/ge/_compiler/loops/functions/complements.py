@@ -44,7 +44,7 @@ def _positive_erfcx(size: Value) -> Value:
 
 
 def _exp_of_square(size: Value, sign: int) -> Value:
-    """exp would multiply the error of a rounded square by that square."""
+    """exp(sign * size**2), with the square in two parts: exp would magnify its rounding error."""
     size = size.minimum(_PRECISIONS[working_type(size.dtype)].limit)
     head = head_of(size)
     return exp_of_sum(head * (head * sign), (size - head) * ((size + head) * sign))

@@ -22,7 +22,7 @@ def _remainder(x: Value, y: Value) -> Value:
 
 
 def _has_long_quotient(x: Value, y: Value) -> Value:
-    """Or one whose product with `y` may overflow."""
+    """Whether the quotient is too large for `_remainder`, or its product with `y` may overflow."""
     is_long = abs(x) > (abs(y) * 2.0**24).minimum(2.0**1020)
     return is_long & (abs(x) < math.inf) & (abs(y) > 0) & (abs(y) <= abs(x))
 

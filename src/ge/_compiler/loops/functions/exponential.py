@@ -64,7 +64,7 @@ def _precision(x: Value) -> Precision:
 
 
 def _shifter(x: Value) -> float:
-    """Adding it rounds to a whole n, and leaves the exponent field of 2**n in the low bits."""
+    """A constant whose addition rounds to an integer n, with 2**n's exponent in the low bits."""
     return 1.5 * 2.0 ** _precision(x).mantissa + np.finfo(working_type(x.dtype)).maxexp - 1
 
 
@@ -125,7 +125,7 @@ def _expm1(x: Value) -> Value:
 
 
 def _scale(x: Value, n: Value) -> Value:
-    """In two steps, since 2**n itself may overflow or underflow where the product does not."""
+    """x * 2**n in two steps, since 2**n may overflow or underflow where the product does not."""
     half = n * 0.5 + _shifter(x)
     other_half = n - (half - _shifter(x)) + _shifter(x)
     return x * _power_of_two(half) * _power_of_two(other_half)
@@ -181,7 +181,7 @@ def _log_to_base(x: Value, log_of_base: Fraction) -> Value:
 
 def _log1p(x: Value) -> Value:
     u = x + 1
-    lost = x - (u - 1)  # when the sum was rounded
+    lost = x - (u - 1)  # the rounding error of the sum
     return copysign(_log(u) + where((u > 0) & (u < math.inf), lost / u, 0), x)
 
 

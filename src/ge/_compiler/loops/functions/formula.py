@@ -1,4 +1,4 @@
-"""What the families of formulas share."""
+"""Types and helpers that the formulas of the math functions share."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Formula: TypeAlias = Callable[..., Value]
 
 
 class Detour(NamedTuple):
-    """A long formula that replaces the usual one for rare operands, so it is not inlined."""
+    """A slow path that replaces the usual formula for rare operands, and is not inlined."""
 
     is_needed: Formula
     formula: Formula
@@ -48,7 +48,7 @@ def digits_and_exponent(x: Value) -> tuple[Value, Value]:
 def head_of(x: Value) -> Value:
     """The first 26 bits of a float64, or 12 of a float32. Its product with the rest is exact.
 
-    A product that is exact is the same whether or not it fuses with a sum.
+    An exact product gives the same result whether or not it is fused into an FMA.
     """
     bits, dropped = (UINT64, 27) if x.dtype == FLOAT64 else (UINT32, 12)
     return (x.bitcast(bits) >> dropped << dropped).bitcast(x.dtype)

@@ -94,7 +94,7 @@ def _is_huge(x: Value) -> Value:
 
 
 def _huge_angle(x: Value) -> Angle:
-    """Payne and Hanek's reduction: the bits of 2/pi before a window only add whole turns."""
+    """Payne-Hanek range reduction: the bits of 2/pi before a window only add whole turns."""
     digits, exponent = digits_and_exponent(x)
     first, second, third = _window_of_two_over_pi(exponent - 1013)
     # The product has 2 bits before the point and 126 after it.
@@ -129,7 +129,7 @@ def _high_product(digits: Value, word: Value) -> Value:
 
 
 def _sine_and_cosine(angle: Angle) -> tuple[Value, Value]:
-    """Of the rest, but swapped where the number of quarters is odd."""
+    """The sine and cosine of `angle.rest`, swapped where the number of quarters is odd."""
     quarters, rest = angle
     sine = _odd_series(rest, _precision(rest).sine)
     cosine = rest * rest * polynomial(rest * rest, _precision(rest).cosine) + 1
