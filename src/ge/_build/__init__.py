@@ -1,1 +1,1 @@
-"""The one road from a request to a `Model`."""
+"""Builds a `Model` from a request. Every entry point of the package goes through here."""

@@ -1,7 +1,7 @@
-"""Compiled code on disk, by all that it depends on. An entry is an .om file without its graph.
+"""The disk cache of compiled code, keyed by everything that the code depends on.
 
-Entries appear whole or not at all, and carry checksums, so processes need no lock. If the cache
-cannot be read or written, the model is simply compiled.
+An entry is an .om file without its graph. Entries are written atomically and carry checksums, so
+processes need no lock. If the cache cannot be read or written, the model is simply compiled.
 """
 
 from __future__ import annotations
@@ -34,12 +34,12 @@ PACKAGE = Path(__file__).parents[1]
 
 _DEFAULT_BYTES = 2**32
 _MOST_ENTRIES = 512
-_ABANDONED_SECONDS = 3600  # since a part of an entry was last written to
+_ABANDONED_SECONDS = 3600  # after this long without a write, a partial entry is deleted
 _SUFFIX = ".cached.om"
 
 
 class Digests:
-    """One of a graph, and one of its weights, which another thread works out."""
+    """The hashes of a graph and of its weights. The second is computed on another thread."""
 
     def __init__(self, graph: bytes, weights: Sequence[memoryview]) -> None:
         self._graph, self._weights = _digest([graph]), in_background(_digest, weights)
@@ -49,7 +49,7 @@ class Digests:
 
 
 class Key(NamedTuple):
-    stem: str  # of all but the weights
+    stem: str  # the hash of everything but the weights
     weights: Callable[[], str]
 
     def file_name(self) -> str:
@@ -73,7 +73,7 @@ class Cache:
         self.most_bytes = int(text or _DEFAULT_BYTES)
 
     def read(self, key: Key, arrays: Sequence[Array]) -> Compiled | None:
-        """`arrays` are the graph's, as for `write`."""
+        """The cached code, or None. `arrays` are the graph's large tensors, as for `write`."""
         try:
             # If no entry has this graph, compiling need not wait for the weights' digest.
             if not any(self.folder.glob(f"{key.stem}-*")):
@@ -90,7 +90,7 @@ class Cache:
         return replace(code, binary=replace(code.binary, packings=packings))
 
     def write(self, key: Key, code: Compiled, arrays: Sequence[Array]) -> None:
-        """The entry records which of the graph's `arrays` the code's weights hold, and how."""
+        """Store the code, and how each of the graph's `arrays` is packed in its weights."""
         entry, options = self.folder / key.file_name(), {"target": code.binary.target}
         tensors = [code.binary.packing_of(array) or array[:0] for array in arrays]
         model = OfflineModel("", b"", tensors, (), (), None, options, NO_LIMITS, {}, code)
@@ -102,7 +102,7 @@ class Cache:
                 write_pieces(entry, pieces, durable=False)
 
     def _make_room(self, size: int) -> None:
-        """Remove the entries that were used longest ago."""
+        """Evict the least recently used entries."""
         entries = []
         for path in self.folder.iterdir():
             with suppress(FileNotFoundError):
@@ -121,7 +121,7 @@ class Cache:
 
 @cache
 def compiler_version() -> bytes:
-    """Of the source itself, which a version number may lag behind."""
+    """A hash of the package's source, which can change while the version number does not."""
     digest = hashlib.sha256(f"{LLVM_VERSION} {np.__version__}".encode())
     for path in sorted(PACKAGE.rglob("*.py")):
         digest.update(path.read_bytes())

@@ -64,7 +64,7 @@ def start_dumps(
     dumps = _Dumps(first, _stages(), _forms(), Detail(int(detail)), next(_graph_ids))
     dumps.write(FIRST)
     dumps.graph = copy_graph(graph)
-    with suppress(GeError):  # compiling reports it, if it matters
+    with suppress(GeError):  # compiling reports the error, if it matters
         infer_descriptions(dumps.graph, inputs)
     dumps.write(INFERRED)
     return dumps.finish

@@ -22,9 +22,10 @@ from ge.ops.core.lowering import Lowering, refuse_unsupported
 def infer_descriptions(graph: Graph, inputs: Sequence[TensorInfo], lenient: bool = False) -> None:
     """Describe every port, in subgraphs too. After an error the graph is as it was.
 
-    A symbolic size becomes -1, and a rank that only a call can show becomes `[-2]`. What is
-    inferred declares nothing, so the graph still compiles for other inputs. If `lenient`,
-    what follows from a node that cannot be lowered has an unknown rank, and there is no error.
+    A symbolic size becomes -1, and a rank that is known only at run time becomes `[-2]`. Inferred
+    values do not count as declarations, so the graph still compiles for other inputs. If `lenient`,
+    everything downstream of a node that cannot be lowered has an unknown rank, and there is no
+    error.
     """
     if len(nodes := graph.input_nodes()) != len(inputs):
         raise InputError(f'graph "{graph.name}" takes {len(nodes)} inputs but got {len(inputs)}')
@@ -34,7 +35,7 @@ def infer_descriptions(graph: Graph, inputs: Sequence[TensorInfo], lenient: bool
             continue  # their descriptions are declarations
         for position, port in enumerate(node.outputs):
             if node not in results:
-                # Only its author can describe an operator that is not defined.
+                # An operator without a definition keeps the description that its author gave.
                 if not (lenient and port.description.has_shape and node.type not in DEFINITIONS):
                     _describe(port.description, None, None, False)
                 continue
@@ -73,7 +74,7 @@ def _lower_all(
                 lowering.lower([], first=[node])
                 continue
         unknown.add(node)
-    # A loop's body is lowered until its shapes settle, so the last result counts.
+    # A loop's body is lowered until its shapes reach a fixed point, so the last result counts.
     return {node: tensors for each in trace for node, tensors in each.results.items()}
 
 

@@ -1,4 +1,4 @@
-"""What a model will take and give, from its graph and the shapes that the user states."""
+"""Works out a model's inputs and outputs from its graph and the shapes that the user states."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ge.ops.core import state
 
 
 def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[TensorInfo]:
-    """What a stated shape makes of a symbol holds for the inputs without a stated shape too."""
+    """Each input's type and shape. A symbol that a stated shape sets is set in all inputs."""
     nodes = graph.input_nodes()
     expect_inputs(shapes, [node.name for node in nodes])
     stated = {
@@ -32,9 +32,10 @@ def describe_inputs(graph: Graph, shapes: Mapping[str, Dimensions]) -> list[Tens
 
 
 def bound_by(graph: Graph, shapes: Mapping[str, Iterable[object] | None]) -> Graph:
-    """The graph, or a copy in which the symbols that `shapes` rely on are more than labels.
+    """The graph, or a copy in which the symbols that `shapes` rely on are no longer loose.
 
-    Those are the ones that they name, and the ones that tie another input to a stated one.
+    A loose symbol is only a label: its axes need not have equal sizes. `shapes` rely on the symbols
+    that they name, and on those that tie another input to a stated one.
     """
     loose = graph.attributes.get(LOOSE_SYMBOLS, ())
     stated = {name: shape for name, shape in shapes.items() if shape is not None}
@@ -78,7 +79,7 @@ def _symbols_by_axis(node: Node, shape: Sequence[Dimension]) -> dict[int, str]:
 
 
 def _replaced_symbols(stated: Mapping[Node, Sequence[Dimension]]) -> dict[Dimension, Dimension]:
-    """A symbol that is given two different sizes stands for neither, so it is left out."""
+    """The size stated for each symbol. One that is given two different sizes is left out."""
     sizes: dict[Dimension, set[Dimension]] = defaultdict(set)
     for node, shape in stated.items():
         for axis, symbol in _symbols_by_axis(node, shape).items():
@@ -123,7 +124,7 @@ def extras_of(graph: Graph) -> Extras | None:
 
 
 def output_names(graph: Graph) -> list[str]:
-    """Those that an importer recorded, or else the names of the nodes."""
+    """The output names that an importer recorded, or else the names of the nodes."""
     node = graph.output_node()
     if node and "output_names" in node.attributes:
         return list(node.attributes["output_names"])

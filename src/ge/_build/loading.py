@@ -1,4 +1,4 @@
-"""`ge.load`. A file that runs here as it is needs neither a front end nor the compiler."""
+"""Implements `ge.load`. A file whose code runs on this CPU needs no front end or compiler."""
 
 from __future__ import annotations
 

@@ -24,8 +24,9 @@ PROBE_OUTPUT = "\0answer"
 def lower_graph(request: Request, options: Options) -> Plan:
     """Infers shapes and types, inserts casts, folds constants and shares equal expressions.
 
-    The graph's outputs are followed by the variables that it assigns. If a rank is undecided, the
-    plan is a probe instead, whose one output is `PROBE_OUTPUT`.
+    The graph's outputs are followed by the variables that it assigns. If a rank depends on the
+    call, the plan is a probe instead (see `loops/decisions.py`), whose one output is
+    `PROBE_OUTPUT`.
     """
     graph, (values, answers) = request.source.graph, request.facts
     on_cpu = options.device == "cpu"
@@ -48,7 +49,7 @@ def lower_graph(request: Request, options: Options) -> Plan:
         make_probe(program, undecided.size)
         return replace(plan_from_roots(program), output_names=[PROBE_OUTPUT])
     except ShapeError as error:
-        if decisions.has_guessed and answers is None:  # a call may show another rank, which fits
+        if decisions.has_guessed and answers is None:  # the rank of an actual call may fit
             raise NotConstantError(str(error)) from None
         raise
     assigned = [name for name, value in program.variables.items() if value is not before.get(name)]

@@ -33,7 +33,7 @@ def open_model(
     if options and options.device == "cuda":
         from ge._compiler.gpu.run.devices import find_device
 
-        device = find_device()  # it says what to install, so it comes before the import
+        device = find_device()  # first, since its error says what to install
         from ge._build.road import code_if_known
         from ge._compiler.gpu.run.engine import GpuEngine
 
@@ -42,13 +42,13 @@ def open_model(
     if extras is None and offline.further is not None:
         from ge._build.inputs import extras_of
 
-        # A graph that is decoded just for this is not kept, as it holds the weights once more.
+        # Decode into a temporary: keeping the graph would hold a second copy of the weights.
         extras = extras_of(_Compiler(offline, options).source.graph)
     return Model(offline, code, engine, compiler, extras, variables)
 
 
 class _Compiler:
-    """What a model may ask of the compiler later. It decodes the stored graph when first asked."""
+    """A model's handle on the compiler. The stored graph is decoded on first use."""
 
     def __init__(self, offline: OfflineModel, options: Options | None) -> None:
         self._offline, self._options = offline, options

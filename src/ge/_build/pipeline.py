@@ -1,4 +1,4 @@
-"""The compiler's steps, in order. `driver.py` runs them."""
+"""The compiler's steps, in order. `_compiler/driver.py` runs them."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""Where each node was built, as in "built at model.py:41", for the errors of a run.
+"""Adds source locations, as in "built at model.py:41", to a model's error messages.
 
-Code is cached for every caller that has the same graph, wherever they built it. So it is compiled
-with a mark for each place, and the marks are filled in afterwards.
+Cached code serves every caller with the same graph, wherever they built it. So it is compiled with
+a placeholder, a *mark*, for each location, and the marks are filled in afterwards.
 """
 
 from __future__ import annotations
@@ -26,6 +26,8 @@ def mark_of(node: Node) -> str:
 
 
 class Places:
+    """Replaces marks by the source locations of one graph's nodes."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 

@@ -25,7 +25,7 @@ _MOST_INLINE_BYTES = 256
 
 @dataclass(frozen=True)
 class Request:
-    """`inputs` are the graph's own, then any optional ones that are given, then its variables."""
+    """What to compile. `inputs` are the graph's own, then given optional ones, then variables."""
 
     source: StoredGraph
     inputs: tuple[TensorInfo, ...]
@@ -63,5 +63,5 @@ class StoredGraph:
 
     @cached_property
     def digests(self) -> Digests:
-        """They leave out where each node was built, on which no code depends."""
+        """Hashes for the cache key. They omit source locations, which do not affect the code."""
         return Digests(without_labels(self.encoded), [array.data for array in self.arrays])

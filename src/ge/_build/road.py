@@ -1,4 +1,7 @@
-"""From a request to its code, and to all that an .om file holds. Every entry point comes here."""
+"""Compiles a request, through the cache, to code and to the contents of an .om file.
+
+Every entry point comes through here.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +33,7 @@ from ge.ops.core.state import with_nested
 
 
 def code_for(request: Request) -> Code:
-    """From the cache, or else from the pipeline."""
+    """The request's code, from the cache or else from the pipeline."""
     if request.options.device != "cpu":
         return cast(Code, run_pipeline(request))  # Triton has a cache of its own
     source, cache, places = (
@@ -55,7 +58,7 @@ def code_for(request: Request) -> Code:
 
 
 def code_if_known(request: Request) -> Code | None:
-    """None if only a call can show enough to compile it, such as a rank."""
+    """The code, or None if compiling needs something that only a call shows, such as a rank."""
     if all(info.shape is not None for info in request.inputs):
         try:
             return code_for(request)
@@ -74,9 +77,9 @@ def offline_model(
     limits: Limits = NO_LIMITS,
     metadata: Mapping[str, Any] | None = None,
 ) -> OfflineModel:
-    """The target may be one that this machine does not run. For a GPU it holds no code."""
+    """Compile a graph for storing, perhaps for another CPU. For a GPU the result has no code."""
     graph = with_files_read(graph)
-    # GE hands a file whose soc_version it does not know to a check of the device.
+    # GE checks a file against the device if it does not know the file's soc_version.
     metadata = {"soc_version": f"cpu-{options.target.name}", **(metadata or {})}
     with timed("encode_graph"):
         source, extras = StoredGraph.of_graph(graph, metadata), extras_of(graph)
@@ -94,7 +97,7 @@ def offline_model(
 
 
 def _description(request: Request) -> bytes:
-    """All of it but the graph."""
+    """The part of the cache key that is not the graph."""
     options, (values, answers) = request.options, request.facts
     fixed = sorted((name, array.tobytes()) for name, array in values.items())
     choices = options.as_table(), options.target.processor, options.c_prefix
@@ -102,6 +105,6 @@ def _description(request: Request) -> bytes:
 
 
 def _has_custom_operators(graph: Graph) -> bool:
-    """No key could cover all that a user's Python function depends on."""
+    """Such a graph is not cached: no key could cover all that a Python function depends on."""
     types = {node.type for node in with_nested(graph.nodes.values())}
     return any(each.is_custom for each in filter(None, map(find_definition, types)))

@@ -1,4 +1,4 @@
-"""The questions that choose a variant. They ask a call for as little as will let it compile."""
+"""Builds the decision tree that picks a call's variant, specialising on as little as possible."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Shapes: TypeAlias = tuple[tuple[int | str, ...], ...]
 
 
 def first_question(request: Request) -> Question:
-    """It asks for the ranks of a call, and for the loose symbols that have several sizes in it."""
+    """The tree's root: it asks for a call's ranks, and which loose symbols have several sizes."""
     loose = frozenset(request.source.graph.attributes.get(LOOSE_SYMBOLS, ()))
     inputs, variant = request.inputs, _Variant(**vars(replace(request, facts=Facts({}, ()))))
 
@@ -49,7 +49,7 @@ def _shape(info: TensorInfo, rank: int, apart: Collection[str]) -> tuple[int | s
 
 @dataclass(frozen=True)
 class _Variant(Request):
-    """The request, with what the answers so far have told of a call."""
+    """The request, specialised by the answers so far."""
 
     def with_shapes(self, shapes: Shapes) -> _Variant:
         pairs = zip(self.inputs, shapes, strict=True)
@@ -76,7 +76,7 @@ class _Variant(Request):
         return replace(self, facts=facts).compiled()
 
     def _sized(self, sizes: Mapping[str, int]) -> _Variant:
-        """Answers count in the order of their questions, which fixed sizes may change."""
+        """Fix some sizes. Probe answers are dropped, since the order of the probes may change."""
         shapes = tuple(
             tuple(sizes.get(n, n) if isinstance(n, str) else n for n in info.shape or ())
             for info in self.inputs
@@ -115,5 +115,5 @@ class _Variant(Request):
 
 
 def _values(info: TensorInfo, given: Array) -> Array:
-    """It may be a tensor on a GPU."""
+    """The input as a NumPy array, even if it is a tensor on a GPU."""
     return given if isinstance(given, np.ndarray) else np.array(given.tolist(), info.dtype)

@@ -1,4 +1,4 @@
-"""The page of `Model.explain`. Python makes its data, and `page.js` shows that as text."""
+"""Renders the HTML page of `Model.explain`. Python makes the data, and `page.js` shows it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def render_page(
     page, style, script = (
         (files(__name__) / f"page.{suffix}").read_text("utf-8") for suffix in ("html", "css", "js")
     )
-    # Without a "<", no name from the model can end the element that holds the data.
+    # Escaping "<" stops a name in the model from closing the element that holds the data.
     data = json.dumps(make_report(request, code, sizes, profile)).replace("<", "\\u003c")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Template(page).substitute(style=style, script=script, digest=digest, data=data)

@@ -1,4 +1,4 @@
-"""Where each node is drawn. Layers run down a column, and go on at the top of the next."""
+"""Lays out the graph's drawing. Layers run down a column and continue at the top of the next."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MOST_BYPASSED = 8  # sources that an edge through a hidden node may stand for
 
 
 def visible_edges(graph: Graph, computed: Container[str]) -> dict[Node, list[Node]]:
-    """The sources of each node that is drawn. Edges pass through those that compute nothing."""
+    """The predecessors of each drawn node. Edges bypass the nodes that compute nothing."""
     ends, drawn, hidden = set(graph.input_nodes()), {}, dict[Node, list[Node]]()
     for node in in_dependency_order(graph.nodes.values()):
         feeders = (port.source.node for port in node.inputs if port.source)
@@ -48,7 +48,7 @@ def place(sources: Mapping[Node, Sequence[Node]]) -> dict[Node, tuple[int, float
 
 
 def _layers(sources: Mapping[Node, Sequence[Node]]) -> list[list[Node]]:
-    """Each node stands just above its first reader, which keeps side branches short."""
+    """Each node is placed just above its first consumer, which keeps side branches short."""
     depths: dict[Node, int] = {}
     for node, own in sources.items():
         depths[node] = 1 + max((depths[source] for source in own), default=-1)

@@ -1,4 +1,4 @@
-"""What a back end made of a plan: each kernel's code, and the arena's tenants."""
+"""Collects a back end's results for the page: each kernel's code, and the arena's layout."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from ge._runtime.llvm import assembly
 
 
 class Tenant(NamedTuple):
+    """A tensor in the arena, with its offset and its live range in steps."""
+
     stage: Stage
     offset: Size
     first: int
@@ -33,7 +35,7 @@ class Listings:
     language: str
     texts: dict[str, str] = field(default_factory=dict)
     code: dict[Kernel, list[str]] = field(default_factory=dict)
-    launches: dict[Kernel, Launch] = field(default_factory=dict)  # a CPU's
+    launches: dict[Kernel, Launch] = field(default_factory=dict)  # for a CPU only
     steps: list[list[Kernel]] = field(default_factory=list)  # those of one step run side by side
     tenants: list[Tenant] = field(default_factory=list)
 
@@ -68,7 +70,7 @@ def cpu_listings(emitted: Emitted) -> Listings:
         reached = [module.once(emit_kernel, launch.schedule).function.name]
         for name in reached:
             reached += [x for x in dict.fromkeys(calls[name]) if x in bodies and x not in reached]
-        # The innermost loops are the last to be reached, and the first to be of interest.
+        # The innermost loops are reached last but matter most, so they are listed first.
         listings.code[launch.kernel], listings.launches[launch.kernel] = reached[::-1], launch
         listings.texts |= {name: bodies.get(name, "") for name in reached}
     listings.add_steps(storage.model.steps, storage.model.arena_offsets)

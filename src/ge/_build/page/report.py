@@ -1,4 +1,4 @@
-"""All that the page shows, in JSON's types."""
+"""Gathers the data that the page shows, as JSON values."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def _described(kernel: Kernel, listings: Listings, value: Callable[[Size], int])
 
 
 def _neighbours(numbers: Mapping[Kernel, int]) -> Iterator[tuple[int, int, str]]:
-    """Each kernel with each one that reads it, and why they are two."""
+    """Each pair of a producer kernel and a consumer, with the reason that they are not fused."""
     homes = {stage: kernel for kernel in numbers for stage in kernel.axes}
     seen, pairs = set(), set()
     for reader in numbers:
