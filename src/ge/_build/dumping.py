@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ge._build.inference import infer_descriptions
 from ge._runtime.executable import Compiled
-from ge._runtime.signature import KernelInfo, TensorInfo
+from ge._runtime.signature import TensorInfo, with_inner
 from ge.error import GeError, InputError
 from ge.graph import DumpFormat, Graph
 from ge.graph.files import copy_graph
@@ -40,9 +40,9 @@ class _Dumps:
     def finish(self, compiled: Compiled | None) -> None:
         """Dump the built graph, in which a node names the kernels that compute it."""
         names: dict[str, list[str]] = {}
-        for name, kernel in _with_inner(compiled.kernels if compiled else ()):
+        for outer, kernel in with_inner(compiled.kernels if compiled else ()):
             for node_name in kernel.nodes:
-                names.setdefault(node_name, []).append(name)
+                names.setdefault(node_name, []).append("/".join([*outer, kernel.name]))
         for node in self.graph.get_all_nodes():
             if node.name in names:
                 node.attributes[KERNEL_NAME] = ", ".join(dict.fromkeys(names[node.name]))
@@ -91,9 +91,3 @@ def _forms() -> list[DumpFormat]:
         if word not in _FORMATS:
             raise InputError(f'DUMP_GRAPH_FORMAT may hold {", ".join(_FORMATS)}, but not "{word}"')
     return [_FORMATS[word] for word in words]
-
-
-def _with_inner(kernels: Iterable[KernelInfo], outer: str = "") -> Iterator[tuple[str, KernelInfo]]:
-    for kernel in kernels:
-        yield outer + kernel.name, kernel
-        yield from _with_inner(kernel.inner, f"{outer}{kernel.name}/")

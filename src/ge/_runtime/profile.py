@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 
 from ge._base.types import Array
 from ge._runtime.context import TRACE_HEADER, Event
-from ge._runtime.signature import KernelInfo
+from ge._runtime.signature import KernelInfo, with_inner
 from ge.error import UnsupportedError
 
 MOST_LAUNCHES = 2**20
@@ -101,7 +101,7 @@ def record(run: Callable[[int], object], seconds: float) -> list[Array]:
 
 
 def summarise(kernels: Sequence[KernelInfo], runs: Sequence[Array], peaks: Peaks) -> Profile:
-    every, last = list(_with_inner(kernels)), runs[-1]
+    every, last = [kernel for _, kernel in with_inner(kernels)], runs[-1]
 
     def totals(events: Array, amounts: Array | None) -> Array:
         return np.bincount(events[:, Event.KERNEL], amounts, len(every))
@@ -124,9 +124,3 @@ def summarise(kernels: Sequence[KernelInfo], runs: Sequence[Array], peaks: Peaks
         for x in last.tolist()
     )
     return Profile(tuple(profiles), peaks, len(runs), timeline)
-
-
-def _with_inner(kernels: Sequence[KernelInfo]) -> Iterator[KernelInfo]:
-    for kernel in kernels:
-        yield kernel
-        yield from _with_inner(kernel.inner)

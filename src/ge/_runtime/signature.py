@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -45,6 +45,15 @@ class KernelInfo:
     nodes: tuple[str, ...]
     engine: str
     inner: tuple[KernelInfo, ...] = ()  # those of its branches or its body, if it is control flow
+
+
+def with_inner(
+    kernels: Iterable[KernelInfo], outer: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], KernelInfo]]:
+    """Each kernel and then those nested in it, with the names of the kernels that enclose each."""
+    for kernel in kernels:
+        yield outer, kernel
+        yield from with_inner(kernel.inner, (*outer, kernel.name))
 
 
 def in_order(feeds: Feeds, inputs: Sequence[TensorInfo]) -> Sequence[Any]:

@@ -19,7 +19,7 @@ from ge._compiler.loops.kernels import Kernel
 from ge._compiler.memory import stored_bytes
 from ge._runtime.executable import Compiled
 from ge._runtime.profile import Profile
-from ge._runtime.signature import KernelInfo
+from ge._runtime.signature import with_inner
 from ge._runtime.variants import Code
 from ge.graph import Graph
 
@@ -49,10 +49,10 @@ def make_report(
     homes = {stage: number for kernel, number in numbers.items() for stage in kernel.axes}
     times = {(x.name, x.nodes): asdict(x) for x in profile.kernels} if profile else {}
     kernels: list[dict[str, Any]] = [
-        {"name": info.name, "engine": info.engine, "nodes": info.nodes, "depth": depth}
+        {"name": info.name, "engine": info.engine, "nodes": info.nodes, "depth": len(outer)}
         | {"time": times.get((info.name, info.nodes)), "readers": []}
         | _described(kernel, listings, value)
-        for kernel, (depth, info) in zip(numbers, _flattened(infos), strict=True)
+        for kernel, (outer, info) in zip(numbers, with_inner(infos), strict=True)
     ]
     for number, reader, reason in _neighbours(numbers):
         kernels[number]["readers"].append([reader, reason])
@@ -71,12 +71,6 @@ def make_report(
             for stage, offset, first, last in listings.tenants
         ],
     } | _drawn(graph, kernels)
-
-
-def _flattened(infos: Sequence[KernelInfo], depth: int = 0) -> Iterator[tuple[int, KernelInfo]]:
-    for info in infos:
-        yield depth, info
-        yield from _flattened(info.inner, depth + 1)
 
 
 def _described(kernel: Kernel, listings: Listings, value: Callable[[Size], int]) -> dict[str, Any]:

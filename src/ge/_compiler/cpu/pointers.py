@@ -101,11 +101,6 @@ class Pointer:
         read, locality, data = (self.function.constant(n, INT32) for n in (0, 4 - level, 1))
         self.function.call("llvm.prefetch.p0", self, read, locality, data)
 
-    def clear(self, elements: Register) -> None:
-        zero, volatile = (self.function.constant(0, t) for t in (memory_type(BOOL), BOOL))
-        size = elements * self.dtype.itemsize
-        self.function.call("llvm.memset.p0.i64", self, zero, size, volatile)
-
     def copy_from(self, source: Pointer, elements: Register) -> None:
         size, volatile = elements * self.dtype.itemsize, self.function.constant(0, BOOL)
         self.function.call("llvm.memcpy.p0.p0.i64", self, source, size, volatile)

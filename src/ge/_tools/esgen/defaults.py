@@ -126,7 +126,7 @@ class _Reader:
     def _nested(self) -> Any:
         if (depth := self.depth + 1) > DEEPEST_NESTING:
             raise ValueError(f"it is nested more than {DEEPEST_NESTING} deep")
-        self.depth, value = depth, None
+        self.depth = depth
         value = self._operand()
         self.depth -= 1
         return value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
@@ -17,9 +17,6 @@ from ge._runtime.context import unstated_size
 from ge._runtime.limits import Limits
 from ge._runtime.signature import bind_symbols, expect_sizes
 from ge.error import InputError, RankError
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_REMEMBERED_SHAPES = 256
 
