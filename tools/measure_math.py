@@ -2,7 +2,8 @@
 
 float32 is compared with float64 SciPy and NumPy, and float64 with mpmath. An error is the distance
 from the exact result, in units of the last place of that result. A NaN, an infinity or a zero of
-the wrong kind or sign counts as an infinite error.
+the wrong kind or sign counts as an infinite error. Each figure is the worse of two targets: this
+machine's fastest, and x86-64, which has no fused multiply-add.
 """
 
 import argparse
@@ -207,17 +208,17 @@ def main():
     parser.add_argument("names", nargs="*", help="operators; all by default")
     parser.add_argument("--step", type=int, default=251, help="1 takes every float32")
     parser.add_argument("--doubles", type=int, default=20_000, help="float64 samples")
-    parser.add_argument("--where", action="store_true", help="show the worst arguments")
+    parser.add_argument("--where", action="store_true", help="show the worst arguments and target")
     options = parser.parse_args()
     targets = [find_target().name, *["x86-64"] * TARGETS["x86-64"].runs_here()]
-    titles = [f"{dtype} {target}" for dtype in ("float32", "float64") for target in targets]
-    print(f"| Operator | {' | '.join(titles)} |\n|---{'|--:' * len(titles)}|")
+    print("| Operator | float32 | float64 |\n|---|--:|--:|")
     for name in options.names or [*UNARY, *BINARY]:
         cells = []
         for dtype, count in ((np.float32, PAIRS), (np.float64, options.doubles)):
             models = [compiled(name, dtype, target) for target in targets]
             found = worst(name, dtype, models, options.step, count)
-            cells += [f"{error:.2f}" + f" at {at}" * options.where for error, at in found]
+            (error, at), target = max(zip(found, targets, strict=True))
+            cells.append(f"{error:.2f}" + f" at {at} on {target}" * options.where)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import inspect
 import sys
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,23 +14,30 @@ import onnx
 from ge.error import GeError
 from ge.es import GraphBuilder
 from ge.frontends.onnx.converters import CONVERTERS
-from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
 
 INTRODUCTION = """\
 # Operators
 
-`make generate` writes this page from the definitions in `ge.ops` and from the ONNX converters.
-Each operator is a function of `ge.es.all`, whose docstring gives its attributes and defaults.
+Each operator but Switch and Merge is a function of `ge.es.all`, and `help(ge.es.all.Conv2D)` gives
+its signature and meaning. Operators in *italics* are ours, and the rest are GE's. `make generate`
+writes this page.
 
-- **Ours** marks an operator that GE does not have.
-- **Signature** lists the inputs, then the attributes, then the outputs. `x?` is optional and `*x` a
-  list. Subgraphs are in braces.
-- **Types** are those that the data operands may have once they are promoted to one. An operator on
-  floats or on booleans converts any other type. A dash means that it checks each operand itself.
-- **From ONNX** names the ONNX operators whose import may use it.
+Operators are grouped by the types that their operands may have after promotion. An operator on
+floats or booleans converts other types. One with per-operand types checks each operand separately.
 """
-MARKS = {Arity.REQUIRED: "{}", Arity.OPTIONAL: "{}?", Arity.DYNAMIC: "*{}"}
+# By the package of `ge.ops` that defines the operator.
+FAMILIES = {
+    "maths": "Mathematics",
+    "arrays": "Arrays",
+    "nn": "Neural networks",
+    "transformer": "Transformers",
+    "cv": "Images",
+    "quantised": "Quantisation",
+    "flow": "Control flow, variables and collectives",
+    "ascir": "ASCIR",
+}
+MOST_COUNTERPARTS = 2  # a longer list is a decomposition, which tells a reader little
 
 
 def named_by(function, seen):
@@ -67,41 +75,43 @@ def built_by(converter, name, opset):
     return built
 
 
-def onnx_users():
-    users = defaultdict(set)
-    for name, versions in CONVERTERS.items():
-        for opset, converter in versions.items():
-            for used in {*named_by(converter.function, set()), *built_by(converter, name, opset)}:
-                users[used].add(name)
-    return users
+def with_counterparts(name):
+    used = set()
+    for opset, converter in CONVERTERS[name].items():
+        used |= {*named_by(converter.function, set()), *built_by(converter, name, opset)}
+    used &= DEFINITIONS.keys()
+    if "." in name or name in used or not 0 < len(used) <= MOST_COUNTERPARTS:
+        return name
+    return f"{name} ({', '.join(sorted(used))})"
 
 
-def signature(prototype):
-    inputs, outputs, subgraphs = (
-        [MARKS[slot.arity].format(slot.name) for slot in slots]
-        for slots in (prototype.inputs, prototype.outputs, prototype.subgraphs)
-    )
-    ports = ", ".join([*inputs, *(f"{{{name}}}" for name in subgraphs)])
-    attributes = ", ".join(each.name for each in prototype.attributes)
-    return f"`({'; '.join(filter(None, (ports, attributes)))}) -> {', '.join(outputs) or '()'}`"
+def listing(names, start="", indent=""):
+    text = f"{start}{', '.join(names)}."
+    return textwrap.fill(text, 100, subsequent_indent=indent, break_long_words=False)
 
 
 def our_sections():
-    families, users = defaultdict(list), onnx_users()
+    families = {title: defaultdict(list) for title in FAMILIES.values()}
     for name, definition in sorted(DEFINITIONS.items()):
-        module = inspect.getmodule(definition.lower) if definition.lower else None
-        cells = [
-            name,
-            "ours" * definition.prototype.ours,
-            signature(definition.prototype),
-            definition.rule.description if definition.rule else "-",
-            ", ".join(sorted(users[name])),
-        ]
-        title = module.__name__.rpartition(".")[2].replace("_", " ") if module else "not compiled"
-        families[title].append(f"| {' | '.join(cells)} |")
-    for title, rows in sorted(families.items()):
-        head = ["| Operator | Ours | Signature | Types | From ONNX |", "|---|---|---|---|---|"]
-        yield "\n".join([f"## {title.capitalize()}", "", *head, *rows, ""])
+        package = definition.lower.__module__.split(".")[2]
+        # Switch and Merge are in `core`, because lowering itself handles them.
+        family = families[FAMILIES["flow" if package == "core" else package]]
+        types = definition.rule.description if definition.rule else "per-operand types"
+        family[types].append(f"*{name}*" if definition.prototype.ours else name)
+    for title, family in families.items():
+        items = [listing(family[x], f"- **{x.capitalize()}:** ", "  ") for x in sorted(family)]
+        yield "\n".join([f"## {title}", "", *items, ""])
+
+
+def converted_section():
+    return f"""\
+## ONNX operators
+
+These operators have converters. Where the import may use just one or two operators of another name,
+those follow in parentheses.
+
+{listing(map(with_counterparts, sorted(CONVERTERS)))}
+"""
 
 
 def standard_section():
@@ -114,16 +124,16 @@ def standard_section():
     return f"""\
 ## The other operators of ONNX {onnx.__version__}
 
-These have no converter, and run through the function body that the standard gives them. A body that
-uses a refused operator is refused too.
+These operators run through their function bodies in the standard, unless a body uses a refused one.
 
-{", ".join(sorted(expanded))}.
+{listing(sorted(expanded))}
 
-These are refused:
+These operators are refused:
 
-{", ".join(sorted(refused))}.
+{listing(sorted(refused))}
 """
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text("\n".join([INTRODUCTION, *our_sections(), standard_section()]))
+    sections = [INTRODUCTION, *our_sections(), converted_section(), standard_section()]
+    Path(sys.argv[1]).write_text("\n".join(sections))
