@@ -45,7 +45,9 @@ Shapes: TypeAlias = Annotated[
     list[str] | None, typer.Option("--shape", help="The shape of a random input: name=1,128.")
 ]
 Threads: TypeAlias = Annotated[int | None, typer.Option(help="Default: one for each usable core.")]
-Device: TypeAlias = Annotated[Literal["cpu", "cuda"], typer.Option(help="cuda needs anyge[cuda].")]
+Device: TypeAlias = Annotated[
+    Literal["cpu", "cuda"], typer.Option(help="cuda needs the extra of that name.")
+]
 Seed: TypeAlias = Annotated[int, typer.Option(min=0, help="For the random inputs.")]
 Output: TypeAlias = Annotated[
     Path | None,
