@@ -51,8 +51,8 @@ def explain(plan: Plan) -> str:
             lines.append(f"  {_kind(stage)} {stage.dtype}{list(stage.shape)}, {place}: {nodes}")
             if stage.why_not_inlined and not stage.reduction and stage not in plan.outputs:
                 lines.append(f"    not inlined: {stage.why_not_inlined}")
-        reasons = dict.fromkeys(kernel.refusals.values())
-        lines += (f"  not fused with its reader: {reason}" for reason in reasons)
+        for other, why in ("its reader", kernel.refusals), ("a sibling", kernel.sibling_refusals):
+            lines += (f"  not fused with {other}: {x}" for x in dict.fromkeys(why.values()))
     return "\n".join(lines)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ge._base.symbolic import estimate, product
-from ge._compiler.loops.kernels import Contraction, Kernel
+from ge._compiler.loops.kernels import Contraction
 from ge._compiler.loops.stages import Stage
 from ge._compiler.planning.fusion_rules import Join, is_small, size_of
 from ge._compiler.planning.rules import Rule
@@ -23,7 +23,7 @@ def one_tile_of_a_joint_kernel_would_not_fit_the_cache(join: Join) -> bool:
 
 
 def a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product(join: Join) -> bool:
-    return any(not {*x.batch, *x.rows} <= set(join.joined.axes[x]) for x in _products(join))
+    return any(not {*x.batch, *x.rows} <= set(join.joined.axes[x]) for x in _retiled_products(join))
 
 
 def a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache(join: Join) -> bool:
@@ -45,15 +45,17 @@ def _retiled(join: Join) -> list[Stage]:
     """The stages whose tiles the join changes. For a small kernel that does not matter."""
     if is_small(join.joined):
         return []
-    return list(join.joined.axes) if join.coarsens_tiles else [join.stage]
+    if join.coarsens_tiles:
+        return list(join.joined.axes)
+    return [x for x, axes in join.added.axes.items() if axes != join.joined.axes[x]]
 
 
-def _products(join: Join) -> list[Contraction]:
+def _retiled_products(join: Join) -> list[Contraction]:
     return [stage for stage in _retiled(join) if isinstance(stage, Contraction)]
 
 
 def _spanning_columns(join: Join) -> list[Contraction]:
-    return [x for x in _products(join) if x.column not in join.joined.axes[x]]
+    return [x for x in _retiled_products(join) if x.column not in join.joined.axes[x]]
 
 
 class CacheCapacity:
@@ -65,6 +67,3 @@ class CacheCapacity:
         a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache,
         a_joint_kernel_would_have_too_few_rows_to_share_among_threads,
     )
-
-    def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
-        return True

@@ -7,7 +7,7 @@ from ge._compiler.gpu.schedule.blocks import PROCESSORS
 from ge._compiler.gpu.schedule.kernel import schedule_kernel
 from ge._compiler.gpu.schedule.steps import UnfitError
 from ge._compiler.gpu.schedule.timing import nanoseconds
-from ge._compiler.loops.kernels import Contraction, Kernel
+from ge._compiler.loops.kernels import Contraction
 from ge._compiler.planning.fusion_rules import Join
 from ge._compiler.planning.rules import Rule
 
@@ -25,18 +25,15 @@ def it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there(join: 
 
 
 def a_joint_kernel_would_not_fit_in_tiles_or_would_be_slower_than_two(join: Join) -> bool:
-    return not _is_worthwhile(join.joined, join.kernel, Kernel.of(join.stage))
-
-
-def _is_worthwhile(joined: Kernel, *parts: Kernel) -> bool:
+    joined, parts = join.joined, (join.kernel, join.added)
     try:
         together = nanoseconds(joined, schedule_kernel(joined))
     except UnfitError:
-        return False
+        return True
     apart = sum(nanoseconds(part, schedule_kernel(part)) for part in parts)
     # A tensor that dwarfs the others, as attention's scores do, may not fit memory at all.
     spares_memory = 2 * estimate(joined.traffic) <= sum(estimate(part.traffic) for part in parts)
-    return together <= apart * (_WORTH_OF_MEMORY if spares_memory else 1)
+    return together > apart * (_WORTH_OF_MEMORY if spares_memory else 1)
 
 
 class TimeCapacity:
@@ -45,7 +42,3 @@ class TimeCapacity:
         it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there,
         a_joint_kernel_would_not_fit_in_tiles_or_would_be_slower_than_two,
     )
-
-    def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
-        joined = Kernel(later.axes | earlier.axes, later.stored | earlier.stored)
-        return _is_worthwhile(joined, later, earlier)

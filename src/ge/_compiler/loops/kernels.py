@@ -61,6 +61,8 @@ class Kernel:
     stored: set[Stage] = field(default_factory=set)
     # Why a stage is not part of the first kernel that reads it.
     refusals: dict[Stage, str] = field(default_factory=dict)
+    # Why a stage is not part of another kernel that reads the same data.
+    sibling_refusals: dict[Stage, str] = field(default_factory=dict)
     blocks: Sequence[Plan] = ()  # the plans of its branches or its body, if it is control flow
 
     @classmethod

@@ -20,7 +20,6 @@ from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Source
 from ge._compiler.options import Options
 from ge._compiler.planning.fusion_rules import (
-    MOST_STAGES,
     READER_RULES,
     RULES,
     SMALL_WORK,
@@ -42,6 +41,8 @@ def fuse_stages(plan: Plan, options: Options, capacity: Capacity) -> Plan:
             results[stage.call, stage.position] = stage
         else:
             fusion.place(stage)
+    for stage, reason in fusion.sibling_refusals.items():
+        fusion.homes[stage].sibling_refusals[stage] = reason
     for kernel in fusion.order:
         kernel.axes = dict(reversed(kernel.axes.items()))
         if call := kernel.call:
@@ -59,6 +60,7 @@ class _Fusion:
         self.numbers, self.measuring = itertools.count(), set(plan.measured.values())
         self.homes: dict[Stage, Kernel] = {}
         self.readers: dict[Source, list[Stage]] = defaultdict(list)  # those placed so far
+        self.sibling_refusals: dict[Stage, str] = {}
         self.upstream: dict[Stage, int] = {}  # as in `Join`
         for stage in plan.stages:
             volumes = [self.upstream[x] for x in stage.producers if size_of(x) <= size_of(stage)]
@@ -80,7 +82,7 @@ class _Fusion:
         home.refusals |= {stage: reason} if reason else {}
         for source in dict.fromkeys(load.source for load in stage.loads):
             self.readers[source].append(stage)
-        if isinstance(stage, Contraction) and self.options.fusion:
+        if isinstance(stage, Contraction):
             self._merge_with_twin(home, stage)
 
     def _try(
@@ -93,9 +95,18 @@ class _Fusion:
         """Add the stage to the kernel, which then has `axes`; or give the reason not to."""
         is_stored = stage in self.roots or any(x not in axes for x in self.readers[stage])
         joined = Kernel(axes, kernel.stored | {stage} if is_stored else kernel.stored)
-        join = Join(
-            stage, kernel, joined, stage in self.measuring, self.upstream[stage], self.options
-        )
+        return self._propose(stage, Kernel.of(stage), kernel, joined, more_rules)
+
+    def _propose(
+        self,
+        stage: Stage,
+        added: Kernel,
+        kernel: Kernel,
+        joined: Kernel,
+        more_rules: Sequence[Rule[Join]] = (),
+    ) -> str:
+        gives_size, upstream = stage in self.measuring, self.upstream[stage]
+        join = Join(stage, added, kernel, joined, gives_size, upstream, self.options)
         if not (reason := objection((*more_rules, *RULES, *self.capacity.rules), join)):
             kernel.axes, kernel.stored = joined.axes, joined.stored
         return reason
@@ -127,11 +138,12 @@ class _Fusion:
             kernel = self.homes[sibling]
             if first_consumer and self.order[kernel] >= self.order[first_consumer]:
                 continue
-            is_alike = (sibling.shape, type(sibling)) == (stage.shape, type(stage))
-            if is_alike and not self._try(
-                stage, kernel, kernel.axes | {stage: kernel.axes[sibling]}
-            ):
-                return kernel
+            if (sibling.shape, type(sibling)) == (stage.shape, type(stage)):
+                axes = kernel.axes | {stage: kernel.axes[sibling]}
+                if not (reason := self._try(stage, kernel, axes)):
+                    self.sibling_refusals.pop(stage, None)
+                    return kernel
+                self.sibling_refusals[stage] = reason
         return None
 
     def _merge_with_twin(self, kernel: Kernel, stage: Contraction) -> None:
@@ -145,12 +157,13 @@ class _Fusion:
                 == (stage.left, stage.shape, kernel.axes[stage])
                 and all(self.order[later] < self.order[user] for user in users)
                 and self.order[kernel] < self.order[later]
-                and len(later.axes) + len(kernel.axes) <= MOST_STAGES
                 and self.measuring.isdisjoint([*kernel.axes, *later.axes])
-                and self.capacity.takes_twins(later, kernel)
             ):
-                later.axes |= kernel.axes
-                later.stored |= kernel.stored
+                joined = Kernel(later.axes | kernel.axes, later.stored | kernel.stored)
+                if reason := self._propose(stage, kernel, later, joined):
+                    self.sibling_refusals[stage] = reason
+                    continue
+                self.sibling_refusals.pop(stage, None)
                 later.refusals |= kernel.refusals
                 self.homes |= dict.fromkeys(kernel.axes, later)
                 del self.order[kernel]

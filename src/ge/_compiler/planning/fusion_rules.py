@@ -15,15 +15,19 @@ from ge._compiler.loops.values import Source
 from ge._compiler.options import Options
 from ge._compiler.planning.rules import Rule
 
-MOST_STAGES = 64
+_MOST_STAGES = 64
 SMALL_WORK = 2**16  # below this a kernel runs on one thread and within the cache, however it is cut
 _TERMS_PER_ELEMENT = 8  # a product's terms are this much cheaper than other stages' elements
 
 
 class Join(NamedTuple):
-    """A proposal to add `stage` to `kernel`, which would then be `joined`."""
+    """A proposal to add `stage` to `kernel`, which would then be `joined`.
+
+    Stages are placed from the last to the first, so a matrix product joins its epilogue's kernel.
+    """
 
     stage: Stage
+    added: Kernel  # the stage alone; or a matrix product with its epilogue, if they join a twin
     kernel: Kernel
     joined: Kernel
     gives_size: bool  # its values become sizes, which the entry point must read before going on
@@ -46,9 +50,6 @@ class Capacity(Protocol):
 
     @property
     def rules(self) -> Sequence[Rule[Join]]: ...
-
-    def takes_twins(self, later: Kernel, earlier: Kernel) -> bool:
-        """Whether two kernels whose products have one left operand should become one."""
 
 
 def it_gives_a_size_that_later_kernels_need(join: Join) -> bool:
@@ -84,7 +85,7 @@ def fusion_is_turned_off(join: Join) -> bool:
 
 
 def the_kernel_has_too_many_stages_already(join: Join) -> bool:
-    return len(join.joined.axes) > MOST_STAGES
+    return len(join.joined.axes) > _MOST_STAGES
 
 
 def size_of(source: Source) -> int:

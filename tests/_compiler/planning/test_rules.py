@@ -1,0 +1,33 @@
+"""Every way of joining a kernel asks the rules, and `explain()` names the one that objects."""
+
+import pytest
+from support import assert_same, graph_of, random
+
+import ge
+from ge._compiler.cpu.capacity import CacheCapacity
+from ge.es import all as es
+
+WEIGHT = random(64, 64)
+
+
+def it_would_have_two_reductions(join):
+    return sum(bool(stage.reduction) for stage in join.joined.axes) > 1
+
+
+@pytest.mark.parametrize(
+    ("function", "other"),
+    [
+        (lambda x: [es.ReduceSum(x - es.ReduceMax(x, [1], keep_dims=True), [1])], "its reader"),
+        (lambda x: [es.ReduceSum(x, [1]), es.ReduceMax(x, [1])], "a sibling"),
+        (lambda x: [es.Relu(x @ WEIGHT), es.Tanh(x @ -WEIGHT)], "a sibling"),
+    ],
+    ids=["reader", "sibling", "twin products"],
+)
+def test_a_rule_keeps_kernels_apart(function, other, monkeypatch):
+    x = random(128, 64)
+    fused = ge.compile(graph_of(function, x))
+    monkeypatch.setattr(CacheCapacity, "rules", (it_would_have_two_reductions,))
+    apart = ge.compile(graph_of(function, x))
+    assert (len(fused.kernels), len(apart.kernels)) == (1, 2)
+    assert f"not fused with {other}: it would have two reductions" in apart.explain()
+    assert_same(apart.run([x]), fused.run([x]), 1e-5)
