@@ -1,5 +1,7 @@
 """What many tests share: building a graph from a function, and checking it against a reference."""
 
+import re
+
 import numpy as np
 import onnx
 
@@ -62,9 +64,10 @@ def common_form(arrays):
 
 
 def onnx_model(text, opset=21):
-    """A model from the text of its graph, which functions may follow."""
-    imports = f'["" : {opset}, "local" : 1]' if "local." in text else f'["" : {opset}]'
-    return onnx.parser.parse_model(f"<ir_version: 10, opset_import: {imports}>\n{text}")
+    """A model from the text of its graph, which functions may follow. Other domains get opset 1."""
+    domains = dict.fromkeys(re.findall(r"= ([a-z][a-z.]*)\.\w+ *[(<]", text))
+    imports = ", ".join([f'"" : {opset}', *(f'"{domain}" : 1' for domain in domains)])
+    return onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]>\n{text}")
 
 
 def check_onnx(text, *calls, opset=21, tolerance=1e-5):

@@ -163,7 +163,6 @@ def test_scaler():
     source = onnx_model("""g (int64[n, 2] x) => (float[] y) {
         y = ai.onnx.ml.Scaler<offset = [0.5, 2.0], scale = [3.0]>(x)
     }""")
-    source.opset_import.append(helper.make_opsetid("ai.onnx.ml", 1))
     x = random(5, 2, dtype=np.int64)
     assert_same(ge.compile(source)(x), np.float32((x - [0.5, 2]) * 3))
 
@@ -185,3 +184,10 @@ def test_sparse_constants(indices):
 def test_bad_sparse_constants(indices):
     with pytest.raises(GraphError, match="ind"):
         ge.compile(sparse_constant(indices))
+
+
+def test_a_domain_that_the_model_does_not_import_is_named():
+    model = onnx_model("g (float[2] x) => (float[2] y) { y = ai.onnx.ml.Binarizer(x) }")
+    del model.opset_import[1:]
+    with pytest.raises(GraphError, match=r'imports no opset of the domain "ai\.onnx\.ml"'):
+        ge.compile(model)

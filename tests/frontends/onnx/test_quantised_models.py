@@ -129,7 +129,6 @@ def test_operators_and_operands_that_the_quantiser_rarely_writes(node, tmp_path)
             <float s = {{0.07}}, float t = {{0.23}}, float fine = {{0.00390625}},
              uint8 z = {{3}}, uint8 zero = {{0}}>
             {{ y = com.microsoft.{node} }}""")
-    model.opset_import.add(domain="com.microsoft", version=1)
     onnx.save(model, path := tmp_path / "model.onnx")
     feeds = {"a": random(5, 5, dtype=np.uint8) * 9, "choice": random(5, 5, dtype=bool)}
     feeds |= {"x": random(5, 5), "bias": random(5)}
@@ -139,5 +138,4 @@ def test_operators_and_operands_that_the_quantiser_rarely_writes(node, tmp_path)
 def test_without_zero_points_the_result_has_the_type_of_the_operand():
     model = onnx_model("""g (int8[4] a) => (int8[4] y) <float s = {1}, float t = {2}>
         { y = com.microsoft.QLinearMul(a, s, , a, t, , t) }""")
-    model.opset_import.add(domain="com.microsoft", version=1)
     assert_same(ge.compile(model)(np.int8([-3, 0, 11, 12])), np.int8([9, 0, 121, 127]))

@@ -203,6 +203,7 @@ def test_16_bit_floats_round_only_at_casts_and_outputs():
     ("error", "text", "function"),
     [
         (ShapeError, "do not broadcast", lambda x: x + random(2)),
+        (GraphError, "neither second nor last", lambda x: es.BiasAdd(x, x, data_format="nchw")),
         (ShapeError, "3 channels but bias has 2", lambda x: es.BiasAdd(x, random(2))),
         (ShapeError, "bias must have rank 1", lambda x: es.BiasAdd(x, x)),
         (DataTypeError, "takes integers, not float32", lambda x: es.BitwiseAnd(x, x)),

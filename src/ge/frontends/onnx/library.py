@@ -10,9 +10,9 @@ import onnx
 from onnx import defs
 
 from ge._base.discovery import load_operators
-from ge.error import UnsupportedError
+from ge.error import GraphError, UnsupportedError
 from ge.frontends.expansion import Expansion, Extent, total, within_limits
-from ge.frontends.onnx.converters import Converter, find_converter
+from ge.frontends.onnx.converters import CONVERTERS, Converter, find_converter
 from ge.frontends.onnx.protos import dense_bytes
 from ge.onnx_plugin import PLUGINS, OnnxPlugin, key_of
 
@@ -113,6 +113,10 @@ class Library:
             yield self._nested(f'ONNX function "{function.name}"', function, own, given, True)
             return
         if not (is_plugged or self.converter(node, opsets) or _function_schema(node, opsets)):
+            if _domain(node.domain) not in opsets and operator_name(node) in CONVERTERS:
+                place = f'ONNX {operator_name(node)} "{node_name(node)}"'
+                domain = node.domain or "ai.onnx"
+                raise GraphError(f'{place}: the model imports no opset of the domain "{domain}"')
             self._unsupported.setdefault(operator_name(node), node_name(node))
         for each in attributes.values():
             if each.HasField("g"):

@@ -10,15 +10,12 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from ge.error import GraphError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.frontends.tensorflow.functions import Function
-from ge.frontends.tensorflow.values import Access, Value, describe
-
-if TYPE_CHECKING:
-    from ge.frontends.tensorflow.gates import Gates
+from ge.frontends.tensorflow.values import Access, Gates, Value, describe
 
 Ints: TypeAlias = Sequence[int]
 Converted: TypeAlias = Value | Sequence[Value]

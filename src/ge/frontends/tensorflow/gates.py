@@ -3,28 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
 
 from ge.error import GraphError, UnsupportedError
 from ge.frontends.tensorflow.converters import Site, converts
-from ge.frontends.tensorflow.values import Holder, Value, describe, rebuilt, tensors_of
-
-
-class Gate(NamedTuple):
-    """What is behind it runs only if `predicate` has this `truth`."""
-
-    predicate: Holder
-    truth: bool
-
-    def is_open(self) -> bool | None:
-        """None unless the predicate is a constant."""
-        node = self.predicate.node
-        if node.type != "Const" or (value := node.attributes["value"].numpy()).size != 1:
-            return None
-        return bool(value.item()) == self.truth
-
-
-Gates: TypeAlias = dict[Gate, None]  # a set, in an order that is the same in every run
+from ge.frontends.tensorflow.values import Gate, Gates, Holder, Value, describe, rebuilt, tensors_of
 
 
 def gate_at(predicate: Holder, output: int) -> Gates:

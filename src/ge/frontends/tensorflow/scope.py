@@ -12,11 +12,11 @@ from ge.error import GeError, GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
 from ge.frontends.tensorflow.converters import CONVERTERS, Converter
 from ge.frontends.tensorflow.functions import Function, Operation, Port
-from ge.frontends.tensorflow.gates import Gates, gate_at, gates_after_merge
+from ge.frontends.tensorflow.gates import gate_at, gates_after_merge
 from ge.frontends.tensorflow.library import Library
 from ge.frontends.tensorflow.marks import marking
 from ge.frontends.tensorflow.protos import attribute_value
-from ge.frontends.tensorflow.values import Access, Value
+from ge.frontends.tensorflow.values import Access, Gates, Value
 
 
 @dataclass

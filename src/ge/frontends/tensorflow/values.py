@@ -105,3 +105,20 @@ def rebuilt(models: Iterable[Value], take: Callable[[], Holder]) -> list[Value]:
         else:
             values.append(take() if isinstance(model, TensorHolder) else model)
     return values
+
+
+class Gate(NamedTuple):
+    """What is behind it runs only if `predicate` has this `truth`."""
+
+    predicate: Holder
+    truth: bool
+
+    def is_open(self) -> bool | None:
+        """None unless the predicate is a constant."""
+        node = self.predicate.node
+        if node.type != "Const" or (value := node.attributes["value"].numpy()).size != 1:
+            return None
+        return bool(value.item()) == self.truth
+
+
+Gates: TypeAlias = dict[Gate, None]  # a set, in an order that is the same in every run

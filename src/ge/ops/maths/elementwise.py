@@ -34,6 +34,8 @@ def AddN(x: list[Number], *, N: InputCount) -> Number:
 @operator()
 def BiasAdd(x: Number, bias: Number, *, data_format: str = "NHWC") -> Number:
     """Adds one value per channel: axis 1 if `data_format` starts with NC, else the last axis."""
+    if not (data_format.startswith(("NC", "ND")) or data_format.endswith("C")):
+        raise GraphError(f'data_format "{data_format}" has the channels neither second nor last')
     channel = x.axis(1 if data_format.startswith("NC") else -1)
     if bias.rank != 1:
         raise ShapeError(f"bias must have rank 1, not {bias.rank}")
