@@ -126,7 +126,7 @@ def test_a_job_that_mpi_did_not_start_is_refused(name, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-@pytest.mark.filterwarnings("ignore::ge._compiler.options.OptionWarning")
+@pytest.mark.filterwarnings("ignore::ge.building.OptionWarning")
 def test_a_rank_table_must_agree_with_mpi(count, tmp_path):
     GeApi.ge_initialize({"ge.exec.rankTableFile": rank_table(tmp_path, count)})
     try:

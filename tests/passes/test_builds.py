@@ -68,10 +68,10 @@ def test_a_gpu_gets_the_rewritten_graph(doubling, monkeypatch):
     def opened(offline, *_):
         return SimpleNamespace(weight_bytes=0, graph=graph_in(offline))
 
+    ge.compile(floats(Neg)).save("neg.om")
     for module in ("ge._api", "ge._build.loading"):
         monkeypatch.setattr(f"{module}.open_model", opened)
     assert types(ge.compile(floats(Neg), device="cuda").graph) == ["Neg", "Mul"]
-    ge.compile(floats(Neg)).save("neg.om")
     assert types(ge.load("neg.om", device="cuda").graph) == ["Neg", "Mul"]
 
 

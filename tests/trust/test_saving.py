@@ -127,7 +127,7 @@ def test_folders_that_share_their_weights_through_a_link(form):
         Path(home).mkdir()
         Path(home, "air_weight" if form.kind == "air" else "weight").symlink_to("../store")
         form.save(number, f"{home}/net")
-    assert len(list(Path("store").rglob("*_*"))) == 2
+    assert len(list(Path("store").rglob("*_*"))) == 2 + (form.kind == 1)  # one table of offsets
     if form.kind != "air":  # a graph may not name what lies outside its folder
         form.expect(0, "a/net")
         form.expect(1, "b/net")

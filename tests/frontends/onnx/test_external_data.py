@@ -154,4 +154,4 @@ def test_our_own_formats_bring_their_weights(hub, name, monkeypatch):
     hub.files = {str(path): path.read_bytes() for path in upload.rglob("*") if path.is_file()}
     job = start_job(f"hf://owner/repo/upload/{name}", [], [], 1, 0, print)
     assert_same(job.outputs[0], *(each + WEIGHT for each in job.feeds.values()))
-    assert len(hub.asked) == 2
+    assert len(hub.asked) == 2 + (name == "net.om")  # its table of offsets is a file too

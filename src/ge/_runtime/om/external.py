@@ -30,7 +30,7 @@ class WeightFile(NamedTuple):
 def write_separately(model: Path, pieces: Pieces, starts: Sequence[int]) -> list[WeightFile]:
     """A file for each weight, named by its content, so that models in one folder share them.
 
-    `starts` are those of the weights in the first piece.
+    `starts` are those of the weights in the first piece. The table before them is a file too.
     """
     block, *others = (memoryview(piece) for piece in pieces)
     weights = [block[a:b] for a, b in itertools.pairwise([0, *starts, len(block)])]
