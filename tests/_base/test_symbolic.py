@@ -24,6 +24,7 @@ from ge._base.symbolic import (
     unflatten_index,
     within,
 )
+from ge._base.symbolic.expression import _prove_nonnegative
 
 M, N = Symbol("m"), Symbol("n")
 ROW, COLUMN, LANE = Index(0, M), Index(1, N), Index(2, 4)
@@ -144,3 +145,12 @@ def test_the_text_of_a_deep_size_is_short():
     for _ in range(20):
         size = size // 3 + size // 5
     assert len(str(size)) < 1100
+
+
+@thorough
+@given(trees(VARIABLES))
+def test_an_example_never_refutes_what_has_a_proof(tree):
+    if not isinstance(size := simplified(tree), int):
+        examples = [x for x in size.examples if x is not None]
+        assert all(size.low <= x <= size.high for x in examples)
+        assert min(examples, default=0) >= 0 or not _prove_nonnegative(size, iter(range(100)))

@@ -8,8 +8,9 @@ indices that a reshape took apart cancel by ordinary algebra when they are put t
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ge._base.concurrency import cached_property
 from ge._base.limits import LARGEST_SIZE
@@ -17,11 +18,21 @@ from ge._base.symbolic.interning import Interned
 
 Monomial: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
+Examples: TypeAlias = tuple[int | None, ...]
 
 TYPICAL_SIZE = 256
 """The value that cost models assume for a symbol. It affects speed only, never a result."""
 
 _LONGEST_TEXT = 1000
+# In each trial a symbol takes a value from the range, and an index its last value or its first.
+_TRIALS = (
+    (range(200, 1223), False),
+    (range(200, 1213), True),
+    (range(1, 2), True),
+    (range(1), False),
+    (range(1, 8), True),
+    (range(1, 62), False),
+)
 
 
 class Expression(metaclass=Interned):
@@ -38,7 +49,15 @@ class Expression(metaclass=Interned):
 
     @cached_property
     def is_nonnegative(self) -> bool:
+        # Most claims that fail are plainly false, and an example shows that sooner than a search.
+        if self.low < 0 and any(x is not None and x < 0 for x in self.examples):
+            return False
         return _prove_nonnegative(self, iter(range(_PROOF_STEPS)))
+
+    @cached_property
+    def examples(self) -> Examples:
+        """Its value in each of `_TRIALS`; None where an index or a divisor has no valid value."""
+        raise NotImplementedError
 
     @cached_property
     def typical(self) -> int:
@@ -56,6 +75,8 @@ class Expression(metaclass=Interned):
             return NotImplemented
         if other == 1:
             return self
+        if isinstance(other, int):
+            return _ordered_sum([(x, scale * other) for x, scale in self.terms if other])
         return from_terms(
             (_sorted(mine + theirs), factor * coefficient)
             for mine, factor in self.terms
@@ -69,7 +90,9 @@ class Expression(metaclass=Interned):
         return self * -1
 
     def __sub__(self, other: Size) -> Size:
-        return self + -other
+        if not isinstance(other, Expression):
+            return self + -other
+        return from_terms((*self.terms, *((x, -scale) for x, scale in other.terms)))
 
     def __rsub__(self, other: Size) -> Size:
         return -self + other
@@ -120,6 +143,15 @@ class Atom(Expression):
 class Variable(Atom):
     """An atom whose value comes from outside: substitution and evaluation stop here."""
 
+    @cached_property
+    def examples(self) -> Examples:
+        (first,), (last,) = self.bounds(upper=False), self.bounds(upper=True)
+        ends = zip(_TRIALS, _examples_of(first), _examples_of(last), strict=True)
+        return tuple(
+            None if low is None or high is None or high < low else high if at_end else low
+            for (_, at_end), low, high in ends
+        )
+
 
 class Symbol(Variable):
     """A named size, fixed for the length of a run."""
@@ -129,6 +161,11 @@ class Symbol(Variable):
         self.low, self.high = 0, LARGEST_SIZE
         self.variables = frozenset({self})
         self.order = (0, name, 0)
+
+    @cached_property
+    def examples(self) -> Examples:
+        digest = zlib.crc32(ascii(self.order).encode())
+        return tuple(values[digest % len(values)] for values, _ in _TRIALS)
 
     def __repr__(self) -> str:
         return self.name
@@ -162,6 +199,16 @@ class Function(Atom):
     def _range(self) -> tuple[int, int]:
         raise NotImplementedError
 
+    @cached_property
+    def examples(self) -> Examples:
+        trials = zip(*map(_examples_of, self.operands), strict=True)
+        return tuple(None if None in numbers else self._example(*numbers) for numbers in trials)
+
+    def _example(self, *numbers: int) -> int | None:
+        value = self.build(*numbers)
+        assert isinstance(value, int)
+        return value
+
     @staticmethod
     def build(*operands: Size) -> Size:
         """The simplified function of new operands."""
@@ -183,6 +230,10 @@ class Quotient(Function):
     @staticmethod
     def build(*operands: Size) -> Size:
         return floor_divide(*operands)
+
+    def _example(self, *numbers: int) -> int | None:
+        dividend, divisor = numbers
+        return dividend // divisor if divisor > 0 else None
 
     def _written(self) -> str:
         dividend, divisor = (f"({x})" if isinstance(x, Sum) else x for x in self.operands)
@@ -252,15 +303,26 @@ class Sum(Expression):
         self.order = _combined_order("", [*atoms, *(coefficient for _, coefficient in terms)])
         self.low = self.high = 0
         for monomial, coefficient in terms:
-            ends = [coefficient]
+            low = high = coefficient
             for atom in monomial:
-                ends = [x * y for x in (min(ends), max(ends)) for y in (atom.low, atom.high)]
-            self.low += min(ends)
-            self.high += max(ends)
+                ends = low * atom.low, low * atom.high, high * atom.low, high * atom.high
+                low, high = min(ends), max(ends)
+            self.low += low
+            self.high += high
 
     @property
     def terms(self) -> Terms:
         return self._terms
+
+    @cached_property
+    def examples(self) -> Examples:
+        totals: list[int | None] = [0] * len(_TRIALS)
+        for monomial, coefficient in self._terms:
+            for trial, total in enumerate(totals):
+                factors: list[Any] = [atom.examples[trial] for atom in monomial]
+                is_valid = total is not None and None not in factors
+                totals[trial] = total + math.prod(factors, start=coefficient) if is_valid else None
+        return tuple(totals)
 
     def _written(self) -> str:
         text = ""
@@ -285,6 +347,10 @@ def high_of(size: Size) -> int:
     return size.high if isinstance(size, Expression) else size
 
 
+def _examples_of(size: Size) -> Examples:
+    return size.examples if isinstance(size, Expression) else (size,) * len(_TRIALS)
+
+
 def order_of(size: Size) -> tuple[int, str, int]:
     return size.order if isinstance(size, Expression) else (-1, "", size)
 
@@ -301,11 +367,17 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Size:
     kept = [term for term in totals.items() if term[1]]
     if len(kept) > 1:
         kept.sort(key=lambda term: [atom.order for atom in term[0]])
-        return Sum(tuple(kept))
-    if not kept or not kept[0][0]:
-        return totals.get((), 0)
-    monomial, coefficient = kept[0]
-    return monomial[0] if coefficient == 1 and len(monomial) == 1 else Sum(tuple(kept))
+    return _ordered_sum(kept)
+
+
+def _ordered_sum(terms: list[tuple[Monomial, int]]) -> Size:
+    """The sum of terms that are distinct, sorted and not zero."""
+    if len(terms) != 1:
+        return Sum(tuple(terms)) if terms else 0
+    monomial, coefficient = terms[0]
+    if not monomial:
+        return coefficient
+    return monomial[0] if coefficient == 1 and len(monomial) == 1 else Sum(tuple(terms))
 
 
 def _sorted(atoms: Monomial) -> Monomial:
@@ -321,8 +393,8 @@ def _sorted(atoms: Monomial) -> Monomial:
 
 def _combined_order(name: str, parts: Iterable[Size]) -> tuple[int, str, int]:
     orders = [order_of(part) for part in parts]
-    digest = hash(tuple((int.from_bytes(text.encode()), number) for _, text, number in orders))
-    return 1 + max(depth for depth, _, _ in orders), name, digest
+    digest = hash(tuple([(int.from_bytes(text.encode()), number) for _, text, number in orders]))
+    return 1 + max(orders)[0], name, digest
 
 
 def _flattened(kind: type[Function], sizes: Iterable[Size]) -> list[Size]:

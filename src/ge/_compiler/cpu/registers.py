@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _FLOAT_NAMES = {FLOAT16: "half", FLOAT32: "float", FLOAT64: "double"}
 
 
+@cache
 def type_name(dtype: DType, lanes: int = 1) -> str:
     element = "i1" if dtype == BOOL else _FLOAT_NAMES.get(dtype, f"i{8 * dtype.itemsize}")
     return element if lanes == 1 else f"<{lanes} x {element}>"
@@ -33,7 +35,8 @@ def type_suffix(dtype: DType, lanes: int) -> str:
 def number_text(number: float, dtype: DType) -> str:
     if dtype in _FLOAT_NAMES:
         return "0x" + struct.pack(">d", float(dtype.type(number))).hex()
-    return str(int(np.array(int(number) % 2**64, np.uint64).astype(f"i{dtype.itemsize}")))
+    half = 1 << (8 * dtype.itemsize - 1)  # LLVM's integers are written as signed
+    return str((int(number) + half) % (2 * half) - half)
 
 
 class Register(Convertible):
