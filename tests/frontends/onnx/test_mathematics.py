@@ -191,3 +191,17 @@ def test_a_domain_that_the_model_does_not_import_is_named():
     del model.opset_import[1:]
     with pytest.raises(GraphError, match=r'imports no opset of the domain "ai\.onnx\.ml"'):
         ge.compile(model)
+
+
+def test_a_size_that_is_divided_toward_zero_stays_a_formula():
+    text = """g (float[n] x) => (float[] y, int64[] quotient, int64[] remainder)
+        <int64[1] three = {3}, int64[1] seven = {7}> {
+        size = Shape(x)
+        less = Sub(size, seven)
+        quotient = Div(less, three)
+        remainder = Mod<fmod = 1>(less, three)
+        length = Add(quotient, three)
+        y = ConstantOfShape(length)
+    }"""
+    model = check_onnx(text, *({"x": random(n)} for n in range(12)))
+    assert "// 3" in model.explain()

@@ -331,11 +331,14 @@ def _on_sizes(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value 
     if primitive in _SIZE_MARGINS:
         margin = _SIZE_MARGINS[primitive](*sizes)
         return guard(margin, literal(True, BOOL), literal(False, BOOL))
-    # Rounding toward zero is rounding down only where nothing is negative.
-    rounds_down = primitive.startswith("floor") or nonnegative(sizes[0])
-    if primitive in _SIZE_DIVISIONS and rounds_down and nonnegative(sizes[1]):
-        divides = symbolic.minimum(sizes[1], 1)  # a divisor of 0 gives 0
-        return size_value(_SIZE_DIVISIONS[primitive](*sizes) * divides, dtype)
+    if primitive in _SIZE_DIVISIONS and nonnegative(sizes[1]):
+        (dividend, divisor), divide = sizes, _SIZE_DIVISIONS[primitive]
+        if primitive.startswith("floor") or nonnegative(dividend):
+            result = divide(dividend, divisor)
+        else:  # rounding toward zero treats the two signs alike
+            above, below = symbolic.maximum(dividend, 0), symbolic.maximum(-dividend, 0)
+            result = divide(above, divisor) - divide(below, divisor)
+        return size_value(result * symbolic.minimum(divisor, 1), dtype)  # a divisor of 0 gives 0
     if primitive in _SIZE_ARITHMETIC and dtype in (INT32, INT64):
         result = _SIZE_ARITHMETIC[primitive](*sizes)
         # Sizes never wrap around. A number this large is a hash, not a shape, and must wrap.
