@@ -31,3 +31,13 @@ def test_a_rule_keeps_kernels_apart(function, other, monkeypatch):
     assert (len(fused.kernels), len(apart.kernels)) == (1, 2)
     assert f"not fused with {other}: it would have two reductions" in apart.explain()
     assert_same(apart.run([x]), fused.run([x]), 1e-5)
+
+
+def test_an_activation_stays_with_its_product_before_a_depthwise_convolution():
+    def layers(x):
+        x = es.Tanh(es.Conv2D(x, random(1, 1, 32, 64), strides=[1] * 4, pads=[0] * 4))
+        return es.Conv2D(x, random(3, 3, 1, 64), strides=[1] * 4, pads=[1] * 4, groups=64)
+
+    model = ge.compile(graph_of(layers, ((2, 28, 28, 32), "float32")))
+    assert any("Tanh" in node for node in model.kernels[0].nodes)
+    assert "it is better stored by the matrix product before it" in model.explain()

@@ -5,7 +5,12 @@ from __future__ import annotations
 from ge._base.symbolic import estimate, product
 from ge._compiler.loops.kernels import Contraction
 from ge._compiler.loops.stages import Stage
-from ge._compiler.planning.fusion_rules import Join, is_small, size_of
+from ge._compiler.planning.fusion_rules import (
+    Join,
+    is_small,
+    it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there,
+    size_of,
+)
 from ge._compiler.planning.rules import Rule
 
 _ENOUGH_TILES = 8
@@ -34,6 +39,13 @@ def a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache(join: Join)
 
 def a_joint_kernel_would_have_too_few_rows_to_share_among_threads(join: Join) -> bool:
     return _tiles(join) < _ENOUGH_TILES * _ROWS_PER_TILE and bool(_spanning_columns(join))
+
+
+def it_is_better_stored_by_the_matrix_product_before_it(join: Join) -> bool:
+    """The product's result needs memory anyway, so coarser tiles would save nothing."""
+    if not join.coarsens_tiles or is_small(join.joined):
+        return False
+    return it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there(join)
 
 
 def _tiles(join: Join) -> int:
@@ -66,4 +78,5 @@ class CacheCapacity:
         a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product,
         a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache,
         a_joint_kernel_would_have_too_few_rows_to_share_among_threads,
+        it_is_better_stored_by_the_matrix_product_before_it,
     )

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-from ge._base.symbolic import estimate, product
+from ge._base.symbolic import estimate
 from ge._compiler.gpu.schedule.blocks import PROCESSORS
 from ge._compiler.gpu.schedule.kernel import schedule_kernel
 from ge._compiler.gpu.schedule.steps import UnfitError
 from ge._compiler.gpu.schedule.timing import nanoseconds
-from ge._compiler.loops.kernels import Contraction
-from ge._compiler.planning.fusion_rules import Join
+from ge._compiler.planning.fusion_rules import (
+    Join,
+    it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there,
+)
 from ge._compiler.planning.rules import Rule
 
 _WORTH_OF_MEMORY = 1.4  # how much longer a kernel may take if it needs only half the memory
-
-
-def it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there(join: Join) -> bool:
-    stage = join.stage
-    return stage.reduction is None and any(
-        isinstance(x, Contraction)
-        and product(x.shape) == product(stage.shape)
-        and len(join.joined.shared) < len(x.batch + x.rows)
-        for x in stage.producers
-    )
 
 
 def a_joint_kernel_would_not_fit_in_tiles_or_would_be_slower_than_two(join: Join) -> bool:

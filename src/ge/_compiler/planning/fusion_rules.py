@@ -80,6 +80,17 @@ def it_is_too_little_work_to_coarsen_the_tiles_for(join: Join) -> bool:
     return 4 * join.upstream_volume < max(map(size_of, join.kernel.axes))
 
 
+def it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there(join: Join) -> bool:
+    """Each device decides when to ask this."""
+    stage = join.stage
+    return stage.reduction is None and any(
+        isinstance(x, Contraction)
+        and product(x.shape) == product(stage.shape)
+        and len(join.joined.shared) < len(x.batch + x.rows)
+        for x in stage.producers
+    )
+
+
 def fusion_is_turned_off(join: Join) -> bool:
     return not join.options.fusion and len(join.joined.nodes) > 1
 
