@@ -13,7 +13,7 @@ import onnx
 import pytest
 from support import assert_same, graph_of, onnx_model, random
 
-from ge._tools.cli import main, peers
+from ge._tools.cli import main, peers, timing
 
 MODEL = """
 scores (float[batch, 4] x, int64[batch] ids) => (float[batch, 4] y, int64[batch] file) {
@@ -242,8 +242,17 @@ def test_hub(ge, monkeypatch):
 def test_bench(ge):
     report = ge("bench m.onnx -i both.npz --seconds 0 --json -o out.npz").json
     assert list(report["engines"]) == ["ge"] and report["engines"]["ge"]["ratio"] == 1
+    assert (
+        report["engines"]["ge"]["p95_milliseconds"] <= report["engines"]["ge"]["p99_milliseconds"]
+    )
     assert Path("out.npz").is_file()
     assert_refused(ge("bench m.onnx --shape x=1,5"), "ShapeError")
+
+
+def test_the_statistics_of_a_timing():
+    times = timing.Timing([[1.0] * 98, [1.0, 3.0], [101.0]])
+    assert (times.median, times.percentile(95), times.percentile(99)) == (2, 1, 3)
+    assert times.runs_per_second == 101 / 203
 
 
 def test_bench_checks_its_peers(ge, monkeypatch):

@@ -13,7 +13,7 @@ import numpy as np
 from ge._tools.cli.job import Job
 from ge._tools.cli.peers import PEERS
 from ge._tools.cli.text import Report
-from ge._tools.cli.timing import difference, time_in_turns, tolerance
+from ge._tools.cli.timing import difference, run_in_turns, tolerance
 
 if TYPE_CHECKING:
     from ge._base.types import Array
@@ -64,9 +64,15 @@ def race_report(
             continue
         agrees, runs[name] = gap <= tolerance(job.outputs), run
         engines[name] = {"difference": gap if math.isfinite(gap) else None, "agrees": agrees}
-    times = time_in_turns(runs, seconds, progress)
-    for name, time in times.items():
-        engines[name] |= {"milliseconds": time * 1e3, "ratio": time / times["ge"]}
+    timings = run_in_turns(runs, seconds, progress)
+    for name, timing in timings.items():
+        engines[name] |= {
+            "milliseconds": timing.median * 1e3,
+            "p95_milliseconds": timing.percentile(95) * 1e3,
+            "p99_milliseconds": timing.percentile(99) * 1e3,
+            "runs_per_second": timing.runs_per_second,
+            "ratio": timing.median / timings["ge"].median,
+        }
     return engines
 
 

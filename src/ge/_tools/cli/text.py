@@ -46,7 +46,10 @@ def _summary_text(summary: Report) -> str:
 def _engine_text(engine: Report) -> str:
     if "error" in engine:
         return f"failed: {engine['error']}"
-    text = f"{engine['milliseconds']:10.4g} ms"
+    text = (
+        f"{engine['milliseconds']:10.4g} ms  p95 {engine['p95_milliseconds']:.4g}"
+        f"  p99 {engine['p99_milliseconds']:.4g}  {engine['runs_per_second']:,.1f} runs/s"
+    )
     if "agrees" in engine:
         gap = "" if engine["difference"] is None else f" (by {engine['difference']:.1e})"
         verdict = f"agrees to {engine['difference']:.1e}" if engine["agrees"] else f"DIFFERS{gap}"

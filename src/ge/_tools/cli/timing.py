@@ -6,7 +6,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,15 +16,32 @@ if TYPE_CHECKING:
     from ge._base.types import Array
 
 
+_Runs: TypeAlias = Mapping[str, Callable[[], object]]
+
 _ROUNDS = 7
 _SETTLING_SECONDS = 0.05  # for the last engine's threads to stop spinning
 
 
-def time_in_turns(
-    runs: Mapping[str, Callable[[], object]], seconds: float, report: Callable[[str], None]
-) -> dict[str, float]:
-    """Each engine's median seconds per run. They take turns, so drift affects them all alike."""
-    medians: dict[str, list[float]] = {name: [] for name in runs}
+class Timing(NamedTuple):
+    """The seconds of every run of one engine, by round."""
+
+    rounds: list[list[float]]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(map(statistics.median, self.rounds))
+
+    def percentile(self, percent: float) -> float:
+        return float(np.percentile(np.concatenate(self.rounds), percent))
+
+    @property
+    def runs_per_second(self) -> float:
+        return sum(map(len, self.rounds)) / sum(map(sum, self.rounds))
+
+
+def run_in_turns(runs: _Runs, seconds: float, report: Callable[[str], None]) -> dict[str, Timing]:
+    """The engines take turns, so drift affects them all alike."""
+    timings = {name: Timing([]) for name in runs}
     for number in range(_ROUNDS):
         for name, run in runs.items():
             report(f"Timing {name}, round {number + 1} of {_ROUNDS}")
@@ -34,8 +51,13 @@ def time_in_turns(
             while (before := time.perf_counter()) < until or len(times) < 2:
                 run()
                 times.append(time.perf_counter() - before)
-            medians[name].append(statistics.median(times))
-    return {name: statistics.median(times) for name, times in medians.items()}
+            timings[name].rounds.append(times)
+    return timings
+
+
+def time_in_turns(runs: _Runs, seconds: float, report: Callable[[str], None]) -> dict[str, float]:
+    """Each engine's median seconds per run."""
+    return {name: each.median for name, each in run_in_turns(runs, seconds, report).items()}
 
 
 def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
