@@ -41,3 +41,18 @@ def test_an_activation_stays_with_its_product_before_a_depthwise_convolution():
     model = ge.compile(graph_of(layers, ((2, 28, 28, 32), "float32")))
     assert any("Tanh" in node for node in model.kernels[0].nodes)
     assert "it is better stored by the matrix product before it" in model.explain()
+
+
+def test_open_sizes_get_the_kernels_of_fixed_ones():
+    def pyramid(x):
+        levels = [x]
+        for _ in range(6):
+            levels.append(
+                es.MaxPool(levels[-1], ksize=[1, 3, 3, 1], strides=[1, 2, 2, 1], padding="SAME")
+            )
+        return es.Tanh(levels[-1] * 3) + 1
+
+    fixed, opened = ((1, 4096, 4096, 8), "float32"), ((1, "h", "w", 8), "float32")
+    models = [ge.compile(graph_of(pyramid, x)) for x in (fixed, opened)]
+    assert "grow too large" not in models[1].explain()
+    assert len(models[1].kernels) <= len(models[0].kernels)

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from scipy import special
-from support import graph_of, random
+from support import assert_same, graph_of, random
 from tables import assert_refused, check_table
 
 import ge
@@ -216,3 +216,15 @@ def test_16_bit_floats_round_only_at_casts_and_outputs():
 )
 def test_errors(error, text, function):
     assert_refused(error, text, function, random(2, 3))
+
+
+def test_a_doubled_size_is_never_broadcast():
+    inputs = (("n",), np.float32), (("m",), np.float32)
+    model = ge.compile(graph_of(lambda x, y: es.Tile(x, [2]) + y, *inputs))
+    assert "broadcast" not in model.explain()
+    for n, m in (0, 0), (0, 1), (1, 1), (1, 2), (3, 6):
+        x, y = random(n), random(m)
+        assert_same(model(x, y), np.tile(x, 2) + y)
+    for n, m in (0, 2), (1, 0), (1, 3), (2, 2):
+        with pytest.raises(ShapeError):
+            model(random(n), random(m))

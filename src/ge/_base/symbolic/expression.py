@@ -60,6 +60,15 @@ class Expression(metaclass=Interned):
         raise NotImplementedError
 
     @cached_property
+    def nesting(self) -> int:
+        """How many operations lie above its deepest index. Arithmetic on sizes alone is free."""
+        if isinstance(self, Variable) or all(isinstance(x, Symbol) for x in self.variables):
+            return 0
+        if isinstance(self, Function):
+            return 1 + max(x.nesting for x in self.operands if isinstance(x, Expression))
+        return 1 + max(atom.nesting for monomial, _ in self.terms for atom in monomial)
+
+    @cached_property
     def typical(self) -> int:
         value = substitute(self, lambda _: TYPICAL_SIZE)
         assert isinstance(value, int)
@@ -288,7 +297,8 @@ class Broadcast(Function):
     def build(*operands: Size) -> Size:
         sizes = _flattened(Broadcast, (size for size in operands if size != 1))
         for size in sizes:
-            if nonnegative(size - 2) or size == 0:
+            is_multiple = math.gcd(*(scale for _, scale in terms_of(size))) != 1  # as 0 and 2*n are
+            if is_multiple or nonnegative(size - 2):
                 return size
         return Broadcast(*sizes) if len(sizes) > 1 else sizes[0] if sizes else 1
 

@@ -11,7 +11,6 @@ from ge._base.symbolic import (
     Shape,
     estimate,
     flatten_index,
-    order_of,
     product,
     stride_along,
     variables_of,
@@ -110,7 +109,7 @@ def the_formula_of_its_reader_would_grow_too_large(candidate: Candidate) -> bool
     cost, costs = candidate.cost, candidate.survey.formula_costs
     return candidate.demand.depth >= _DEEPEST_CHAIN or any(
         (cost and costs[site.root] + cost > _LARGEST_COST)
-        or any(order_of(index)[0] > _DEEPEST_INDEX for index in site.indices)
+        or any(x.nesting > _DEEPEST_INDEX for x in site.indices if not isinstance(x, int))
         for site in candidate.demand.sites
     )
 
