@@ -78,7 +78,8 @@ class OfflineModel(_Saved):
         if not isinstance(kept := self.tensors[position], Packing):
             return kept
         assert self.compiled
-        return kept.unpack(self.compiled.binary.weights)
+        with _reading_manifest(f'the model "{self.name}"'):
+            return kept.unpack(self.compiled.binary.weights)
 
     def pieces(self, path: Path, external_weight: int, suffix: str = "") -> Pieces:
         binary = self.compiled.binary if self.compiled else None
@@ -178,7 +179,7 @@ def weight_locations(path: Path) -> list[str]:
 def _reading_manifest(label: str) -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, ValueError) as problem:
+    except (LookupError, OverflowError, TypeError, ValueError) as problem:
         raise FileError(f"{label} is damaged: its manifest is malformed: {problem}") from None
 
 

@@ -70,6 +70,8 @@ def ListLimits(most: Tensor, item_shape: Tensor) -> Tensor:
 
 
 def _limit(limits: Tensor, position: int) -> Size:
+    if limits.rank != 1:
+        raise ShapeError(f"limits must be a vector, not {limits}")
     value = guard(limits.size - 1 - position, limits[position], literal(-1, limits.dtype))
     return full((), value).sizes()[0]
 
