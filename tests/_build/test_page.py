@@ -61,7 +61,7 @@ def test_selecting_a_kernel(browser, find, tmp_path):
     assert "exp(" in find("[data-part=Formulas]")[0].text
     assert "in registers" in find("[data-part=Loops]")[0].text
     assert "tile_" in find("[data-part=Assembly]")[0].text
-    assert "a sort needs all of it in memory" in find("#details ul")[0].text
+    assert "a call needs all of it in memory" in find("#details ul")[0].text
     assert "% of the roof" in find("#details")[0].text and find("#roof circle.selected")
     assert find("#arena rect.selected")
     find("#details a")[0].click()

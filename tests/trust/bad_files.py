@@ -32,7 +32,7 @@ from trust.mutations import integer, of_bytes, of_json, of_message, of_text
 
 import ge
 from ge._base import symbolic
-from ge._build import lowering, pipeline
+from ge._build import lowering
 from ge._compat.building import Settings, build_offline
 from ge._runtime.om import container
 from ge._runtime.om.container import ModelType, Part
@@ -113,7 +113,7 @@ class Trial:
     @contextmanager
     def stopping(self):
         """A loop may be endless, and a tensor huge, without being wrong."""
-        plan_from_roots = pipeline.plan_from_roots
+        plan_from_roots = lowering.plan_from_roots
 
         def planned(program):
             plan = plan_from_roots(program)

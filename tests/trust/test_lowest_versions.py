@@ -14,16 +14,17 @@ FLOOR = re.compile(r"[\w-]+>=[0-9.]+")
 # Between them they use every dependency, and need no other engine.
 SLICE = [
     "compat",
-    "graph_files/test_air.py",
+    "--ignore=compat/test_released_programs.py",
+    "graph/files/test_air.py",
     "frontends/onnx/test_element_types.py",
     "frontends/onnx/test_external_data.py",
-    "ops/test_casts.py::test_a_float_outside_a_small_integer_becomes_zero",
-    "ops/test_casts.py::test_a_cast_in_the_middle_rounds",
-    "engine/test_offline.py::test_a_bad_cache_only_costs_time",
-    "test_cli.py::test_as_a_process",
-    "test_cli.py::test_compile_and_run_the_file",
-    "test_cli.py::test_a_tilde_in_an_option",
-    "test_cli.py::test_hub",
+    "ops/maths/test_casts.py::test_a_float_outside_a_small_integer_becomes_zero",
+    "ops/maths/test_casts.py::test_a_cast_in_the_middle_rounds",
+    "_runtime/test_offline.py::test_a_bad_cache_only_costs_time",
+    "_tools/test_cli.py::test_as_a_process",
+    "_tools/test_cli.py::test_compile_and_run_the_file",
+    "_tools/test_cli.py::test_a_tilde_in_an_option",
+    "_tools/test_cli.py::test_hub",
 ]
 
 
