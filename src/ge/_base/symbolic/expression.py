@@ -330,8 +330,10 @@ class Sum(Expression):
         for monomial, coefficient in self._terms:
             for trial, total in enumerate(totals):
                 factors: list[Any] = [atom.examples[trial] for atom in monomial]
-                is_valid = total is not None and None not in factors
-                totals[trial] = total + math.prod(factors, start=coefficient) if is_valid else None
+                if total is None or None in factors:
+                    totals[trial] = None
+                else:
+                    totals[trial] = total + math.prod(factors, start=coefficient)
         return tuple(totals)
 
     def _written(self) -> str:
