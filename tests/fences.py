@@ -16,6 +16,7 @@ from ge._compiler.cpu.emit.kernels import COUNTER_BYTES
 from ge._compiler.cpu.schedule import kernel, procedures
 from ge._runtime import executable
 from ge._runtime.target import TARGETS
+from ge._runtime.weights import WeightPool
 
 HOST_TARGETS = [name for name, target in TARGETS.items() if target.runs_here()]
 PAGE, POISON = mmap.PAGESIZE, 0xFF
@@ -87,6 +88,9 @@ def buffers_apart(at_end):
 
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(generate, "Storage", FencedStorage))
+        # Sharing among variants would read the fences that lie between the weights.
+        unshared = {"offer": lambda *_: None, "share": lambda _, binary: (binary.weights, [])}
+        stack.enter_context(mock.patch.multiple(WeightPool, **unshared))
         for module, header in ((storage, 0), (kernel, COUNTER_BYTES), (procedures, COUNTER_BYTES)):
             stack.enter_context(mock.patch.object(module, "plan_offsets", planner(header)))
         yield
