@@ -7,15 +7,15 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ge._base.concurrency import pausing_collection
 from ge._base.discovery import load_entry_points
-from ge._build.dumping import start_dumps
-from ge._build.inputs import bound_by, describe_inputs
+from ge._base.progress import report, showing_progress
+from ge._build.file_cache import FileEntry
 from ge._build.opening import open_model
-from ge._build.road import offline_model
-from ge._compiler.driver import timed
 from ge._compiler.options import PASS_ENTRY_POINTS, PASS_KEYS, PASS_PATH, Options
+from ge._compiler.timing import timed
 from ge._runtime.extras import Variables
 from ge._runtime.limits import NO_LIMITS, Limits
 from ge._runtime.model import Model, expect_device
@@ -23,9 +23,11 @@ from ge._runtime.om.offline import OfflineModel
 from ge._runtime.signature import TensorInfo
 from ge._runtime.threads import thread_count
 from ge.error import InputError
-from ge.frontends import read_graph
-from ge.graph import Graph
-from ge.graph.tensor_desc import Dimensions
+
+# A cached file must start without the compiler, so that is imported only where it is needed.
+if TYPE_CHECKING:
+    from ge.graph import Graph
+    from ge.graph.tensor_desc import Dimensions
 
 Source: TypeAlias = object
 """Whatever `read_graph` takes. Most of those types are from packages that need not be installed."""
@@ -58,14 +60,38 @@ def compile(
         from ge.passes.switches import with_switches
 
         chosen = with_switches(chosen, options)
-    graph, variables = read_graph(source, input_shapes or ()), Variables()
-    inputs = describe_inputs(graph, input_shapes or {})
-    offline = build(bound_by(graph, input_shapes or {}), inputs, chosen, variables)
-    model = open_model(offline, threads, variables, chosen)
-    del graph
+    shapes, variables = input_shapes or {}, Variables()
+    may_rewrite = chosen.passes.switches or _has_passes()
+    entry = None if may_rewrite else FileEntry.of(source, shapes, chosen)
+    if entry and (offline := entry.read()):
+        return open_model(offline, threads, variables, chosen)
+    model = open_model(
+        _compiled(source, shapes, chosen, variables, entry), threads, variables, chosen
+    )
     if model.weight_bytes >= _LARGE_WEIGHTS:
         gc.collect()  # a graph has cycles, which would keep a second copy of the weights for long
     return model
+
+
+@pausing_collection()
+@showing_progress("ge is compiling")
+def _compiled(
+    source: Source,
+    shapes: Mapping[str, Dimensions],
+    options: Options,
+    variables: Variables,
+    entry: FileEntry | None,
+) -> OfflineModel:
+    from ge._build.inputs import bound_by, describe_inputs
+    from ge.frontends import read_graph, read_lone_file
+
+    report("reading the model")
+    graph, is_alone = read_lone_file(entry.path) if entry else (read_graph(source, shapes), False)
+    inputs, options = describe_inputs(graph, shapes), replace(options, caches_code=not is_alone)
+    offline = build(bound_by(graph, shapes), inputs, options, variables)
+    if entry and is_alone:
+        entry.write(offline)
+    return offline
 
 
 def build(
@@ -77,6 +103,9 @@ def build(
     metadata: Mapping[str, Any] | None = None,
 ) -> OfflineModel:
     """Run the user's passes, and compile the graph that they leave."""
+    from ge._build.dumping import start_dumps
+    from ge._build.road import offline_model
+
     with timed("run_passes"):
         rewritten = apply_passes(graph, inputs, options)
     dump_built = start_dumps(rewritten, inputs, graph)
@@ -93,6 +122,14 @@ def apply_passes(graph: Graph, inputs: Sequence[TensorInfo], options: Options) -
     from ge.passes.pipeline import run_registered
 
     return run_registered(graph, inputs, options.passes)
+
+
+def _has_passes() -> bool:
+    if not _discover_passes():
+        return False
+    from ge.passes import get_registered_passes
+
+    return bool(get_registered_passes())
 
 
 def _discover_passes() -> bool:

@@ -8,10 +8,11 @@ import ge
 from ge._base.symbolic import Index
 from ge._build.lowering import lower_graph
 from ge._build.pipeline import CPU_STEPS, run_pipeline
-from ge._compiler.driver import run_steps, timings
+from ge._compiler.driver import run_steps
 from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Apply, literal
 from ge._compiler.options import Options
+from ge._compiler.timing import timings
 from ge.error import InputError
 from ge.es import all as es
 

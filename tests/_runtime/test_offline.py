@@ -198,13 +198,13 @@ def test_the_cache_is_keyed_on_content_and_options(cache, compilations):
     ge.compile(other)
     ge.compile(source, options={"fusion": False})
     ge.compile(source, {source.input_nodes()[0].name: [3]})
-    assert len(compilations) == len([*cache.iterdir()]) == 4
+    assert len(compilations) == len([*cache.glob("*.om")]) == 4
 
 
 def test_a_bad_cache_only_costs_time(cache, monkeypatch, compilations):
     source = graph_of(abs, BIAS)
     ge.compile(source)
-    (entry,) = cache.iterdir()
+    (entry,) = cache.glob("*.om")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert_same(ge.compile(source)(BIAS), abs(BIAS))
     assert read_offline(entry).compiled
@@ -227,7 +227,7 @@ def test_the_cache_is_bounded_and_shared(cache, monkeypatch):
         for number, got in enumerate(pool.map(answer, [n // 2 for n in range(12)])):
             assert_same(got, TABLE + TABLE * (number // 2))
     answer(9)
-    assert sum(path.stat().st_size for path in cache.iterdir()) <= 3 * TABLE.nbytes
+    assert sum(path.stat().st_size for path in cache.rglob("*.o*")) <= 3 * TABLE.nbytes
     assert (cache / "not ours").exists() and not (cache / ".dead.partial").exists()
 
 

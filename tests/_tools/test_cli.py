@@ -1,6 +1,7 @@
 """`ge run` and `ge bench`."""
 
 import json
+import platform
 import subprocess
 import sys
 import zipfile
@@ -383,3 +384,41 @@ def test_a_size_that_nothing_fixes_is_one(ge):
     result = ge("run m.onnx --json")
     assert [each["shape"] for each in result.json["inputs"]] == [[1, 4], [1]]
     assert result.error == "taking 1 for batch: --shape x=SIZES gives others\n"
+
+
+def test_the_profile_sums_kernels_by_layer_the_slowest_first(ge):
+    model = onnx_model("""g (float[1, 128, 28, 28] x) => (float[] y) {
+        [wide] a = Conv<pads = [1, 1, 1, 1]>(x, w)
+        [soft] y = Softmax<axis = 2>(a)
+    }""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(random(128, 128, 3, 3), "w"))
+    onnx.save(model, "net.onnx")
+    assert ge("compile", "net.onnx", "-o", "net.om").status == 0
+    for file in ("net.onnx", "net.om"):
+        profile = ge("bench", file, "--seconds", "0", "--profile", "--json").json["profile"]
+        layers = profile["layers"]
+        assert len({layer["name"]: layer for layer in layers}["wide"]["kernels"]) > 1
+        times = [layer["milliseconds"] for layer in layers]
+        assert times == sorted(times, reverse=True)
+        assert sum(times) == pytest.approx(sum(x["milliseconds"] for x in profile["kernels"]))
+        assert sum(layer["share_of_time"] for layer in layers) == pytest.approx(1)
+
+
+def test_bench_takes_the_options_of_compile(ge, compilations):
+    arguments = "-i", "both.npz", "--seconds", "0"
+    target = "x86-64" if platform.machine() == "x86_64" else "neon"
+    assert ge("bench", "m.onnx", *arguments, "--target", target, "--open-sizes").status == 0
+    assert (compilations[0].binary.target, compilations[0].binary.symbols) == (target, ("batch",))
+    assert ge("compile", "m.onnx", "-o", "m.om").status == 0
+    assert "compiled already" in ge("bench", "m.om", *arguments, "--no-winograd").error
+
+
+def test_a_compiled_model_is_compared_with_the_peers_on_its_source(ge, monkeypatch):
+    monkeypatch.setattr(peers, "installed_peers", lambda: ["onnxruntime"])
+    arguments = "-i", "both.npz", "--seconds", "0", "--compare", "--json"
+    for name in ("m.om", "other.om"):
+        assert ge("compile", "m.onnx", "-o", name).status == 0
+    for words in (["m.om"], ["other.om", "--source", "m.onnx"]):
+        assert ge("bench", *words, *arguments).json["engines"]["onnxruntime"]["agrees"]
+    assert "with --source" in ge("bench", "other.om", *arguments).error
+    assert "no such file" in ge("bench", "m.om", "--source", "gone.onnx", *arguments).error

@@ -17,6 +17,7 @@ import ge
 from ge import _api as api
 from ge import offline_compile, passes, pyatc
 from ge._base import discovery
+from ge._build.inputs import describe_inputs
 from ge._compat.building import Settings
 from ge._tools.cli.main import app
 from ge.building import OptionWarning
@@ -61,7 +62,7 @@ def test_compile_runs_them_before_the_cache_is_asked(cache, tmp_path):
     register(rule(lambda x: Neg(x[0]), lambda x: Neg(x[0]) * 2))
     for _ in range(2):
         assert_same(ge.compile(floats(Neg))(X), -2 * X)
-    assert len(list(cache.iterdir())) == 2 and list(tmp_path.iterdir()) == [cache]
+    assert len(list(cache.glob("*.om"))) == 2 and list(tmp_path.iterdir()) == [cache]
 
 
 def test_a_gpu_gets_the_rewritten_graph(doubling, monkeypatch):
@@ -189,7 +190,7 @@ def passes_that_run(**options):
     for name in "ABC":
         register(graph_pass(lambda _, context: ran.append(context.get_pass_name())), name)
     graph = floats(Neg)
-    api.apply_passes(graph, api.describe_inputs(graph, {}), Settings.parse(options).options)
+    api.apply_passes(graph, describe_inputs(graph, {}), Settings.parse(options).options)
     return "".join(ran)
 
 

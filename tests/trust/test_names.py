@@ -255,7 +255,7 @@ def test_paths_in_options(folder, monkeypatch):
     monkeypatch.delenv("GE_CACHE_BYTES")
     generator = GeGenerator({"ge.graph_compiler_cache_dir": folder})
     generator.generate_online_model(graph_of(es.Neg, X))
-    assert len(list(folder.iterdir())) == 1
+    assert len(list(folder.glob("*.om"))) == 1
 
 
 def test_paths_in_attributes(folder):

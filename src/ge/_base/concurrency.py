@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import _thread
+import gc
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
 from weakref import WeakSet
 
-__all__ = ["cached_property", "in_background", "lock_awaited_by_fork", "lock_freed_by_fork"]
+__all__ = [
+    "cached_property",
+    "in_background",
+    "lock_awaited_by_fork",
+    "lock_freed_by_fork",
+    "pausing_collection",
+]
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -101,3 +109,30 @@ else:
                 return self
             value = instance.__dict__[self.function.__name__] = self.function(instance)
             return value
+
+
+_pauses = list[None]()
+
+
+@contextmanager
+def pausing_collection() -> Iterator[None]:
+    """Pause the collector of cycles. A compilation makes millions of objects and hardly a cycle,
+    so searching them takes a quarter of its time for nothing."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    _pauses.append(None)
+    try:
+        yield
+    finally:
+        _resume_collection()
+
+
+def _resume_collection() -> None:
+    if _pauses:
+        _pauses.clear()
+        gc.enable()
+
+
+os.register_at_fork(after_in_child=_resume_collection)

@@ -1,7 +1,8 @@
 """The disk cache of compiled code, keyed by everything that the code depends on.
 
-An entry is an .om file without its graph. Entries are written atomically and carry checksums, so
-processes need no lock. If the cache cannot be read or written, the model is simply compiled.
+A model's entry is an .om file. A kernel's is an object file, which any model with that kernel
+finds. Entries are written atomically and carry checksums, so processes need no lock. If the cache
+cannot be read or written, the model is simply compiled.
 """
 
 from __future__ import annotations
@@ -9,12 +10,12 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import platformdirs
@@ -22,20 +23,23 @@ import platformdirs
 from ge._base.concurrency import in_background
 from ge._base.files import write_pieces
 from ge._base.paths import path_of
-from ge._base.types import Array
 from ge._runtime.binary import Packing
 from ge._runtime.executable import Compiled
 from ge._runtime.limits import NO_LIMITS
-from ge._runtime.llvm import LLVM_VERSION
+from ge._runtime.llvm import LLVM_VERSION, Processor
+from ge._runtime.om.container import Pieces
 from ge._runtime.om.offline import OfflineModel, read_offline
 from ge.error import GeError, InputError
+
+if TYPE_CHECKING:
+    from ge._base.types import Array
 
 PACKAGE = Path(__file__).parents[1]
 
 _DEFAULT_BYTES = 2**32
-_MOST_ENTRIES = 512
+_MOST_MODELS, _MOST_KERNELS = 512, 4096
+_KERNELS_SHARE = 32  # they get one part in this many of the bytes
 _ABANDONED_SECONDS = 3600  # after this long without a write, a partial entry is deleted
-_SUFFIX = ".cached.om"
 
 
 class Digests:
@@ -45,15 +49,20 @@ class Digests:
         self._graph, self._weights = _digest([graph]), in_background(_digest, weights)
 
     def key(self, request: bytes) -> Key:
-        return Key(_digest([compiler_version(), self._graph.encode(), request]), self._weights)
+        return Key.of([self._graph.encode(), request], self._weights)
 
 
 class Key(NamedTuple):
     stem: str  # the hash of everything but the weights
     weights: Callable[[], str]
 
-    def file_name(self) -> str:
-        return f"{self.stem}-{self.weights()}{_SUFFIX}"
+    @classmethod
+    def of(cls, parts: Sequence[bytes], weights: Callable[[], str]) -> Key:
+        return cls(_digest([compiler_version(), *parts]), weights)
+
+    @property
+    def name(self) -> str:
+        return f"{self.stem}-{self.weights()}"
 
 
 def _digest(contents: Iterable[bytes | memoryview]) -> str:
@@ -64,65 +73,121 @@ def _digest(contents: Iterable[bytes | memoryview]) -> str:
     return digest.hexdigest()
 
 
+class _Shelf(NamedTuple):
+    """A folder of entries of one kind. The least recently used make room for new ones."""
+
+    root: Path
+    subfolder: str
+    suffix: str
+    most_bytes: int
+    most_entries: int
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.subfolder
+
+    def use(self, name: str) -> Path:
+        with suppress(OSError):
+            os.utime(self.folder / (name + self.suffix))
+        return self.folder / (name + self.suffix)
+
+    def add(self, entries: Mapping[str, Pieces]) -> None:
+        size = sum(len(piece) for pieces in entries.values() for piece in pieces)
+        if 0 < size <= self.most_bytes and len(entries) <= self.most_entries:
+            with suppress(OSError, GeError):
+                for folder in (self.root, self.folder):
+                    folder.mkdir(0o700, parents=True, exist_ok=True)
+                self._make_room(size, len(entries))
+                for name, pieces in entries.items():
+                    write_pieces(self.folder / (name + self.suffix), pieces, durable=False)
+
+    def _make_room(self, size: int, new_entries: int) -> None:
+        entries = []
+        for entry in [*os.scandir(self.folder)]:
+            with suppress(FileNotFoundError):
+                name, status = entry.name, entry.stat()
+                is_partial = name.startswith(".") and name.endswith(".partial")
+                if name.endswith(self.suffix):
+                    entries.append((status.st_mtime, status.st_size, entry.path))
+                elif is_partial and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                    os.unlink(entry)
+        for count, (_, own, path) in enumerate(sorted(entries, reverse=True), new_entries + 1):
+            size += own
+            if size > self.most_bytes or count > self.most_entries:
+                Path(path).unlink(missing_ok=True)
+
+
 class Cache:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        default = os.environ.get("GE_CACHE_DIR") or platformdirs.user_cache_path("anyge")
-        self.folder, text = path_of(folder or default), os.environ.get("GE_CACHE_BYTES", "").strip()
-        if text and not text.isdecimal():
+        folder = folder or os.environ.get("GE_CACHE_DIR") or platformdirs.user_cache_path("anyge")
+        self.folder = path_of(folder)
+        if (text := os.environ.get("GE_CACHE_BYTES", "").strip()) and not text.isdecimal():
             raise InputError(f'GE_CACHE_BYTES must be a whole number of bytes, not "{text}"')
         self.most_bytes = int(text or _DEFAULT_BYTES)
+        share = self.most_bytes // _KERNELS_SHARE
+        self._models = _Shelf(self.folder, "", ".cached.om", self.most_bytes - share, _MOST_MODELS)
+        self._kernels = _Shelf(self.folder, "kernels", ".cached.o", share, _MOST_KERNELS)
 
-    def read(self, key: Key, arrays: Sequence[Array]) -> Compiled | None:
-        """The cached code, or None. `arrays` are the graph's large tensors, as for `write`."""
-        try:
-            # If no entry has this graph, compiling need not wait for the weights' digest.
-            if not any(self.folder.glob(f"{key.stem}-*")):
+    def read_model(self, key: Key) -> OfflineModel | None:
+        with suppress(GeError, OSError):
+            # If no entry has this stem, compiling need not wait for the weights' digest. If just
+            # one has, it is probably the right one, and is read meanwhile.
+            if not (names := [x for x in os.listdir(self.folder) if x.startswith(key.stem)]):
                 return None
-            found = read_offline(entry := self.folder / key.file_name())
-        except (GeError, OSError):
-            return None
-        with suppress(OSError):
-            os.utime(entry)
-        if not (isinstance(found, OfflineModel) and (code := found.compiled)):
+            found = read_offline(self.folder / names[0]) if len(names) == 1 else None
+            if [(path := self._models.use(key.name)).name] != names:
+                found = read_offline(path)
+            return found if isinstance(found, OfflineModel) and found.compiled else None
+        return None
+
+    def write_model(self, key: Key, model: OfflineModel) -> None:
+        self._models.add({key.name: model.pieces(self.folder, 0)})
+
+    def read_code(self, key: Key, arrays: Sequence[Array]) -> Compiled | None:
+        """`arrays` are the graph's large tensors, as for `write_code`."""
+        if not ((found := self.read_model(key)) and (code := found.compiled)):
             return None
         pairs = zip(arrays, found.tensors, strict=False)
         packings = {(x.ctypes.data, x.size): how for x, how in pairs if isinstance(how, Packing)}
         return replace(code, binary=replace(code.binary, packings=packings))
 
-    def write(self, key: Key, code: Compiled, arrays: Sequence[Array]) -> None:
-        """Store the code, and how each of the graph's `arrays` is packed in its weights."""
-        entry, options = self.folder / key.file_name(), {"target": code.binary.target}
+    def write_code(self, key: Key, code: Compiled, arrays: Sequence[Array]) -> None:
+        """Store the code without its graph, and how each of `arrays` is packed in its weights."""
         tensors = [code.binary.packing_of(array) or array[:0] for array in arrays]
-        model = OfflineModel("", b"", tensors, (), (), None, options, NO_LIMITS, {}, code)
-        pieces = model.pieces(entry, 0)
-        if (size := sum(map(len, pieces))) <= self.most_bytes:
-            with suppress(OSError, GeError):
-                self.folder.mkdir(0o700, parents=True, exist_ok=True)
-                self._make_room(size)
-                write_pieces(entry, pieces, durable=False)
+        options = {"target": code.binary.target}
+        self.write_model(
+            key, OfflineModel("", b"", tensors, (), (), None, options, NO_LIMITS, {}, code)
+        )
 
-    def _make_room(self, size: int) -> None:
-        """Evict the least recently used entries."""
-        entries = []
-        for path in self.folder.iterdir():
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                if path.name.endswith(_SUFFIX):
-                    entries.append((status.st_mtime, status.st_size, path))
-                elif (
-                    path.match(".*.partial") and time.time() - status.st_mtime > _ABANDONED_SECONDS
-                ):
-                    path.unlink()
-        for count, (_, own, path) in enumerate(sorted(entries, reverse=True), 2):
-            size += own
-            if size > self.most_bytes or count > _MOST_ENTRIES:
-                path.unlink(missing_ok=True)
+    def read_object(self, text: str, processor: Processor) -> bytes | None:
+        with suppress(OSError):
+            if self._kernels.most_bytes:
+                stored = self._kernels.use(name := _object_name(text, processor)).read_bytes()
+                code = stored[len(name) :]
+                return code if stored.startswith(_seal(name, code)) else None
+        return None
+
+    def write_objects(self, codes: Mapping[str, bytes], processor: Processor) -> None:
+        if self._kernels.most_bytes:
+            named = {_object_name(text, processor): code for text, code in codes.items()}
+            self._kernels.add({name: [_seal(name, code), code] for name, code in named.items()})
+
+
+def _object_name(text: str, processor: Processor) -> str:
+    return _digest([compiler_version(), repr(processor).encode(), text.encode()])
+
+
+def _seal(name: str, code: bytes) -> bytes:
+    return _digest([name.encode(), code]).encode()
 
 
 @cache
 def compiler_version() -> bytes:
     """A hash of the package's source, which can change while the version number does not."""
     digest = hashlib.sha256(f"{LLVM_VERSION} {np.__version__}".encode())
-    for path in sorted(PACKAGE.rglob("*.py")):
-        digest.update(path.read_bytes())
+    for folder, folders, names in os.walk(PACKAGE):
+        folders[:] = sorted(name for name in folders if name != "__pycache__")
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(f"{folder}/{name}", "rb", buffering=0) as file:
+                digest.update(file.read())
     return digest.digest()

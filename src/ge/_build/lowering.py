@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from operator import attrgetter
 
+from ge._base.symbolic import Expression, Symbol
 from ge._build.inputs import optional_inputs, output_names
 from ge._build.places import mark_of
 from ge._build.request import Request
@@ -19,6 +20,16 @@ from ge.error import ShapeError
 from ge.ops.core.lowering import Lowering
 
 PROBE_OUTPUT = "\0answer"
+
+
+def typical_sizes(request: Request) -> dict[Expression, int]:
+    """On a CPU, a batch is taken to be 1: a schedule that shares one sample among the threads
+    serves many samples too, but not the reverse. A batch is a symbol that only ever comes first, in
+    an input of images or of sequences."""
+    shapes = [info.shape for info in request.inputs if info.shape]
+    others = {size for shape in shapes for size in shape[1:]}
+    firsts = (shape[0] for shape in shapes if len(shape) > 2 and request.options.device == "cpu")
+    return {Symbol(size): 1 for size in firsts if isinstance(size, str) and size not in others}
 
 
 def lower_graph(request: Request, options: Options) -> Plan:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from functools import partial, update_wrapper
 from typing import Any
 
-from ge._base.symbolic import keeping_recent
-from ge._build.lowering import lower_graph
+from ge._base.concurrency import pausing_collection
+from ge._base.progress import showing_progress
+from ge._base.symbolic import assuming
+from ge._build.cache import Cache
+from ge._build.lowering import lower_graph, typical_sizes
 from ge._build.request import Request
 from ge._compiler.cpu.capacity import CacheCapacity
 from ge._compiler.cpu.generate import emit_llvm, make_binary, schedule_kernels
+from ge._compiler.cpu.objects import making_objects
 from ge._compiler.driver import Step, expect_known_steps, run_steps
 from ge._compiler.gpu.capacity import TimeCapacity
 from ge._compiler.gpu.generate import make_launches, refuse_calls
@@ -23,6 +28,7 @@ from ge._compiler.planning.inlining import inline_stages
 from ge._compiler.planning.layout import order_axes
 from ge._compiler.planning.normalising import delay_normalisation
 from ge._compiler.planning.splitting import split_reductions
+from ge._compiler.planning.subnormals import lift_subnormals
 
 
 def _within(capacity: Capacity, step: Any) -> Step:
@@ -43,13 +49,14 @@ CPU_STEPS: tuple[Step, ...] = (
     lower_graph,  # to a Plan: stages, each a formula of its indices
     order_axes,  # carries a layout, such as channels last, from layer to layer
     delay_normalisation,  # divides a softmax by its sum after the product that reads it
+    lift_subnormals,  # which would make a matrix product many times slower
     inline_stages,  # which stages need memory at all, and which are matrix products
     _within(CacheCapacity(), split_reductions),  # needs the loads as inlining leaves them
     _within(CacheCapacity(), fuse_stages),  # which stages share a kernel
     plan_blocks,
-    schedule_kernels,  # to Storage: loops, vectors, tiles, and where each tensor lives
+    schedule_kernels,  # loops, vectors, tiles, and memory; LLVM starts on each kernel at once
     emit_llvm,  # to text, already vectorised
-    make_binary,  # LLVM makes object code while the weights are packed
+    make_binary,  # packs the weights, and waits for the object code
 )
 
 GPU_STEPS: tuple[Step, ...] = (
@@ -65,9 +72,18 @@ GPU_STEPS: tuple[Step, ...] = (
 )
 
 
-@keeping_recent()
+@pausing_collection()
+@showing_progress("ge is compiling")
 def run_pipeline(request: Request, last: Step | None = None) -> Any:
     """What the `last` step gives, or by default the code."""
-    steps = CPU_STEPS if request.options.device == "cpu" else GPU_STEPS
+    options = request.options
+    steps = CPU_STEPS if options.device == "cpu" else GPU_STEPS
     expect_known_steps(steps)
-    return run_steps(steps[: steps.index(last) + 1 if last else None], request, request.options)
+    steps = steps[: steps.index(last) + 1 if last else None]
+    with ExitStack() as stack:
+        stack.enter_context(assuming(typical_sizes(request)))
+        if make_binary in steps:
+            stack.enter_context(
+                making_objects(options.target.processor, Cache(options.cache_folder))
+            )
+        return run_steps(steps, request, options)

@@ -14,9 +14,10 @@ from ge._build.inputs import extras_of, output_names
 from ge._build.pipeline import run_pipeline
 from ge._build.places import Places
 from ge._build.request import Request, StoredGraph
-from ge._compiler.driver import is_watched, timed
+from ge._compiler.driver import is_watched
 from ge._compiler.loops.tensor import NotConstantError
 from ge._compiler.options import Options
+from ge._compiler.timing import timed
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import Variables, described
 from ge._runtime.limits import NO_LIMITS, Limits
@@ -42,9 +43,9 @@ def code_for(request: Request) -> Code:
         Places(request.source.graph),
     )
     key = None
-    if cache.most_bytes and not _has_custom_operators(source.graph):
+    if cache.most_bytes and request.options.caches_code and not _has_custom_operators(source.graph):
         key = source.digests.key(_description(request))
-    code = cache.read(key, source.arrays) if key and not is_watched() else None
+    code = cache.read_code(key, source.arrays) if key and not is_watched() else None
     if code is None:
         try:
             code = cast(Compiled, run_pipeline(request))
@@ -53,7 +54,7 @@ def code_for(request: Request) -> Code:
             raise
         if key:
             with timed("write_cache"):
-                cache.write(key, code, source.arrays)
+                cache.write_code(key, code, source.arrays)
     return replace(places.in_code(code), facts=request.facts)
 
 

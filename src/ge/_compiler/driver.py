@@ -8,35 +8,34 @@ from __future__ import annotations
 
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from ge._compiler.loops.kernels import Plan
+from ge._base.progress import report
 from ge._compiler.options import Options
+from ge._compiler.timing import is_timing, timed
 from ge.error import InputError
 
 Step: TypeAlias = Callable[[Any, Options], Any]
 """A step takes the result of the step before it."""
 
-_seconds: ContextVar[dict[str, float] | None] = ContextVar("seconds", default=None)
-
 
 def run_steps(steps: Sequence[Step], program: Any, options: Options) -> Any:
     printed, verifies = _printed_steps(), os.environ.get("GE_VERIFY", "0") not in ("", "0")
     for step in steps:
+        report(step.__name__.replace("_", " "))
         with timed(step.__name__):
             program = step(program, options)
         if printed & {step.__name__, "all"}:
             from ge._compiler.printing import program_text
 
             print(f"# After {step.__name__}\n{program_text(program)}\n", file=sys.stderr)
-        if verifies and isinstance(program, Plan):
+        if verifies:
+            from ge._compiler.loops.kernels import Plan
             from ge._compiler.verifier import verify
 
-            verify(program, step.__name__)
+            if isinstance(program, Plan):
+                verify(program, step.__name__)
     return program
 
 
@@ -48,30 +47,8 @@ def expect_known_steps(steps: Sequence[Step]) -> None:
 
 def is_watched() -> bool:
     """Whether steps are being timed or printed, in which case the cache must be bypassed."""
-    return _seconds.get() is not None or bool(_printed_steps())
+    return is_timing() or bool(_printed_steps())
 
 
 def _printed_steps() -> set[str]:
     return set(os.environ.get("GE_PRINT_AFTER", "").replace(",", " ").split())
-
-
-@contextmanager
-def timings() -> Iterator[dict[str, float]]:
-    """Collects the seconds of all that is `timed` within it, by name."""
-    token = _seconds.set(seconds := dict[str, float]())
-    try:
-        yield seconds
-    finally:
-        _seconds.reset(token)
-
-
-@contextmanager
-def timed(name: str) -> Iterator[None]:
-    """Time a block under `name`, excluding the time of nested `timed` blocks."""
-    if (seconds := _seconds.get()) is None:
-        yield
-        return
-    started, others = time.perf_counter(), sum(seconds.values())
-    yield
-    own = time.perf_counter() - started - (sum(seconds.values()) - others)
-    seconds[name] = seconds.get(name, 0) + own

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from textwrap import indent
 
+from ge._base.symbolic import estimate
 from ge._compiler.loops.calls import HostCall
 from ge._compiler.loops.kernels import Contraction, Kernel, Plan
 from ge._compiler.loops.stages import Input, Stage
@@ -31,9 +32,15 @@ def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
             kernel.nodes,
             "host" if kernel.call and isinstance(kernel.call.callee, HostCall) else engine,
             tuple(x for block in kernel.blocks for x in describe_kernels(block, engine)),
+            _layer(kernel),
         )
         for number, kernel in enumerate(plan.kernels)
     )
+
+
+def _layer(kernel: Kernel) -> str:
+    heaviest = max(kernel.axes, key=lambda stage: estimate(stage.volume) * bool(stage.nodes))
+    return (heaviest.nodes or kernel.nodes or ("",))[-1]
 
 
 def explain(plan: Plan) -> str:

@@ -36,6 +36,7 @@ class Options:
     device: str = "cpu"
     c_prefix: str = ""  # if the code is for a C program: how the names that it exports start
     cache_folder: Path | None = None  # by default, that of GE_CACHE_DIR
+    caches_code: bool = True  # False if the caller caches the whole model
 
     def as_table(self) -> dict[str, Any]:
         """The options as `of` takes them and an .om file stores them, without those of a GPU."""

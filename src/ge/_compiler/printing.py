@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
-from ge._compiler.cpu.generate import Emitted
+from ge._compiler.cpu.generate import Emitted, Scheduled
 from ge._compiler.cpu.launches import Launch
 from ge._compiler.cpu.schedule.steps import Loop, Nest, Product, Step, Transposition
-from ge._compiler.cpu.storage import Storage
 from ge._compiler.loops.calls import Call, Opaque
 from ge._compiler.loops.kernels import Kernel, Plan
 from ge._compiler.loops.procedures import For, Statement, Store
@@ -92,11 +91,11 @@ def program_text(program: object) -> str:
         kernels = program.kernels or [Kernel.of(stage) for stage in program.stages]
         parts = ["\n".join(stage_lines(kernel, names)) for kernel in kernels]
         return "\n\n".join([*parts, "\n".join(legend_lines(names, set(program.stages)))])
-    if isinstance(program, Storage):
-        return "\n\n".join(map(_launch_text, program.model.launches()))
-    return (
-        program.text if isinstance(program, Emitted) else str(getattr(program, "explanation", ""))
-    )
+    if isinstance(program, Emitted):
+        return program.text
+    if isinstance(program, Scheduled):
+        return "\n\n".join(map(_launch_text, program.storage.model.launches()))
+    return str(getattr(program, "explanation", ""))
 
 
 def _launch_text(launch: Launch) -> str:
@@ -160,6 +159,8 @@ def _nested(
 ) -> list[str]:
     for loop in reversed(loops):
         bounds = loop.count if loop.start == 0 else f"{loop.start}, {loop.start + loop.count}"
+        if loop.step > 1:
+            bounds = f"{loop.start}, {loop.start + loop.count}, {loop.step}"
         body = [f"for {loop.index} in range({bounds}):" + note * (loop == vector), *_indented(body)]
     return body
 
@@ -171,15 +172,21 @@ def _step_lines(step: Step, name: Callable[[Source], str]) -> list[str]:
             sign = _INFIX.get(each.combiner, f"{each.combiner} ") if each.combiner else ""
             writer.lines.append(f"{writer[each.target]} {sign}= {writer[each.value]}")
         note = f"  # {max(step.lanes, step.wide_lanes)} at a time"
-        return _nested([*step.kept, *step.reduced], writer.lines, step.vector, note)
+        loops = _nested([*step.kept, *step.reduced], writer.lines, step.vector, note)
+        return loops if step.margin == 0 else [f"if {step.margin} >= 0:", *_indented(loops)]
     if isinstance(step, Transposition):
         writer = _Writer(name, step.target, step.source)
         copy = [*writer.lines, f"{writer[step.target]} = {writer[step.source]}"]
-        loops = [*step.outer, step.read, step.written]
-        return _nested(loops, copy, step.read, "  # transposed in square blocks")
+        return _nested(
+            [*step.outer, step.read, step.written],
+            copy,
+            step.read,
+            "  # transposed in square blocks",
+        )
     if isinstance(step, Product):
-        writer, tile = _Writer(name, *step.formulas), step.tile
-        left, right, result = (writer[each] for each in step.formulas)
+        operands = step.left.first, step.right, step.result
+        writer, tile = _Writer(name, *operands), step.tile
+        left, right, result = (writer[each] for each in operands)
         rows, depth = (
             " * ".join(str(x.count) for x in runs) for runs in (step.left.rows, step.depth)
         )

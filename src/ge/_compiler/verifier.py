@@ -19,6 +19,7 @@ from ge._base.types import BOOL, working_type
 from ge._compiler.loops.calls import Opaque
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.loops.primitives import COMPARISONS
+from ge._compiler.loops.reaches import SAME
 from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Apply, Guard, Load, Value, walk
 
@@ -38,7 +39,10 @@ def _problems(plan: Plan) -> Iterator[tuple[Stage, str]]:
         yield from _order_problems([x for kernel in plan.kernels for x in kernel.axes], plan)
     for kernel in plan.kernels:
         for stage, axes in kernel.axes.items():
-            if tuple(stage.shape[axis] for axis in axes) != kernel.shared:
+            if stage in kernel.reaches and stage in kernel.stored:
+                yield stage, "is stored, but the tiles may not cover it"
+            sizes = zip(axes, kernel.shared, kernel.reaches_of(stage), strict=True)
+            if any(reach == SAME and stage.shape[axis] != size for axis, size, reach in sizes):
                 yield stage, "does not have its kernel's shared axes"
     for stage in plan.stages:
         if not isinstance(stage, Opaque):

@@ -56,9 +56,9 @@ def named_type(name: str) -> DType:
 
 @dataclass(frozen=True)
 class Binary:
-    """Object code and weights. `ge._compiler.cpu.emit.entry` describes what `code` exports."""
+    """Object code and weights. `ge._compiler.cpu.emit.entry` describes what the code exports."""
 
-    code: bytes
+    objects: tuple[bytes, ...]
     pool_code: bytes
     target: str
     weights: Array
@@ -77,6 +77,6 @@ class Binary:
         return self.packings.get((array.ctypes.data, array.size))
 
     def runs_here(self) -> bool:
-        is_for_this_system = self.code.startswith(b"\x7fELF") == (sys.platform != "darwin")
+        is_for_this_system = self.pool_code.startswith(b"\x7fELF") == (sys.platform != "darwin")
         is_known = self.interface == INTERFACE and self.target in TARGETS
         return is_for_this_system and is_known and TARGETS[self.target].runs_here()

@@ -97,7 +97,7 @@ class Executable:
             raise UnsupportedError(f"this CPU cannot run code for the {binary.target} target")
         self._handlers = make_handlers(binary.host_calls)
         POOL.adopt(binary.pool_code)
-        self._library = Library(binary.code, ["measure", "run"])
+        self._library = Library(binary.objects, ["measure", "run"])
         self._measure = _Entry(self._library.address("measure"))
         self._run = _Entry(self._library.address("run"))
         self.symbols = binary.symbols

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import os
 from collections.abc import Callable
 from functools import cached_property
@@ -33,8 +32,10 @@ class Explanation(str):
         write_pieces(path, [self.html.encode()])
 
     def _repr_html_(self) -> str:
+        from html import escape  # only here, since every model's start would pay for it
+
         style = "width: 100%; height: 720px; border: 1px solid #ccc"
-        page = html.escape(self.html)
+        page = escape(self.html)
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def __reduce__(self) -> tuple[Any, ...]:

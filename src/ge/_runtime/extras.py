@@ -5,6 +5,7 @@ To the code they are further inputs, and the variables that it assigns are furth
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,13 @@ from ge._runtime.signature import Feeds, TensorInfo, as_array
 
 if TYPE_CHECKING:
     from ge._base.types import Array
+
+RANDOM_STATE = "\0random"
+"""The name of the variable that holds two numbers: the counter, and the key for unseeded draws."""
+
+
+def new_random_state() -> Array:
+    return np.array([0, int.from_bytes(os.urandom(8)) >> 1], np.uint64)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import atexit
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +18,10 @@ from ge._base.concurrency import in_background, lock_awaited_by_fork
 LLVM_VERSION: tuple[int, ...] = binding.llvm_version_info
 
 Result = TypeVar("Result")
+
+# The text is already vectorised and unrolled, with its loop invariants hoisted. LLVM's standard
+# pipeline takes five times as long as these, and finds no more.
+_PASSES = ("sroa", "simplify_cfg", "instruction_combine", "simplify_cfg")
 
 _lock = lock_awaited_by_fork()
 _loaded: dict[weakref.ref[Library], tuple[Any, Any]] = {}  # the tracker and the linker of each
@@ -86,12 +90,10 @@ def _optimised(text: str, processor: Processor) -> Iterator[Any]:
     with binding.create_context() as context, binding.parse_assembly(text, context) as module:
         module.triple, module.data_layout = processor.triple, str(machine.target_data)
         module.verify()
-        # The text is already vectorised and unrolled.
-        tuning = binding.create_pipeline_tuning_options(speed_level=1)
-        tuning.loop_vectorization = tuning.slp_vectorization = False
-        tuning.loop_unrolling = tuning.loop_interleaving = False
-        builder = binding.create_pass_builder(machine, tuning)
-        passes = builder.getModulePassManager()
+        builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options())
+        passes = binding.create_new_module_pass_manager()
+        for name in _PASSES:
+            getattr(passes, f"add_{name}_pass")()
         passes.run(module, builder)
         # llvmlite's `close` finds another base's empty `_dispose`, and leaks 100 KB.
         binding.NewPassManager._dispose(passes)
@@ -116,23 +118,27 @@ def assembly(text: str, processor: Processor) -> str:
 
 
 class Library:
-    """Object code in this process.
+    """Object files, linked into this process.
 
     After this object dies, the next library to be loaded unmaps the code. So dropping a model never
     waits for the LLVM lock.
     """
 
-    def __init__(self, code: bytes, exports: Iterable[str]) -> None:
+    def __init__(self, objects: Sequence[bytes], exports: Iterable[str]) -> None:
         processor = host_processor()
-        self._addresses = _in_turn(lambda: self._link(code, list(exports), processor))
+        self._addresses = _in_turn(lambda: self._link(objects, list(exports), processor))
 
-    def _link(self, code: bytes, exports: list[str], processor: Processor) -> dict[str, int]:
+    def _link(
+        self, objects: Sequence[bytes], exports: list[str], processor: Processor
+    ) -> dict[str, int]:
         while _dropped:
             for part in _loaded.pop(_dropped.pop()):
                 part.close()
         # A shared linker would keep 10 KB of every library that it ever had.
         linker = binding.create_lljit_compiler(_machine(processor))
-        builder = binding.JITLibraryBuilder().add_object_img(code).add_current_process()
+        builder = binding.JITLibraryBuilder().add_current_process()
+        for code in objects:
+            builder.add_object_img(code)
         for name in exports:
             builder.export_symbol(name)
         try:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ge._base.types import Array
 from ge._runtime.context import TRACE_HEADER, Event
 from ge._runtime.signature import KernelInfo, with_inner
 from ge.error import UnsupportedError
+
+if TYPE_CHECKING:
+    from ge._base.types import Array
 
 MOST_LAUNCHES = 2**20
 _MOST_RUNS = 1000
@@ -37,6 +40,19 @@ class KernelProfile:
     gigaflops: float
     gigabytes_per_second: float
     share_of_peak: float  # of the peak arithmetic rate or bandwidth, whichever is higher
+    layer: str  # the node that does most of its work
+
+
+@dataclass(frozen=True)
+class LayerProfile:
+    """The kernels in which one node does most of the work, summed."""
+
+    name: str
+    kernels: tuple[str, ...]
+    milliseconds: float
+    share_of_time: float
+    gigaflops: float
+    share_of_peak: float
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,27 @@ class Profile:
     def milliseconds(self) -> float:
         return sum(kernel.milliseconds for kernel in self.kernels)
 
+    @property
+    def layers(self) -> list[LayerProfile]:
+        """The slowest first."""
+        groups: dict[str, list[KernelProfile]] = {}
+        for kernel in self.kernels:
+            groups.setdefault(kernel.layer or kernel.name, []).append(kernel)
+        layers = (_summed(name, group, self.milliseconds) for name, group in groups.items())
+        return sorted(layers, key=lambda layer: -layer.milliseconds)
+
+    def by_layer(self) -> str:
+        lines = [
+            f"{'ms':>9} {'share':>6} {'so far':>6} {'GFLOP/s':>8} {'peak':>5}  layer (kernels)"
+        ]
+        sums = itertools.accumulate(x.share_of_time for x in self.layers)
+        lines += (
+            f"{x.milliseconds:9.4f} {x.share_of_time:6.1%} {so_far:6.0%} {x.gigaflops:8.1f} "
+            f"{x.share_of_peak:5.0%}  {x.name} ({_summary(x.kernels)})"
+            for x, so_far in zip(self.layers, sums, strict=True)
+        )
+        return "\n".join([*lines, self._total()])
+
     def __str__(self) -> str:
         width = max((len(kernel.name) for kernel in self.kernels), default=6)
         lines = [f"{'kernel':{width}} {'ms':>9} {'GFLOP/s':>8} {'GB/s':>7} {'peak':>5}  nodes"]
@@ -60,11 +97,13 @@ class Profile:
             f"{x.gigabytes_per_second:7.1f} {x.share_of_peak:5.0%}  {_summary(x.nodes)}"
             for x in self.kernels
         )
-        lines.append(
+        return "\n".join([*lines, self._total()])
+
+    def _total(self) -> str:
+        return (
             f"{self.milliseconds:.4g} ms in kernels, over {self.runs} runs; the peaks are "
             f"{self.peaks.gigaflops:.0f} GFLOP/s and {self.peaks.gigabytes_per_second:.0f} GB/s"
         )
-        return "\n".join(lines)
 
     def trace(self) -> str:
         """The last run in Chrome's trace event format, which Perfetto opens."""
@@ -77,6 +116,13 @@ class Profile:
             name = {"name": f"stream on thread {stream - 1}" if stream else "all threads"}
             events.append({"name": "thread_name", "ph": "M", "pid": 0, "tid": stream, "args": name})
         return json.dumps({"traceEvents": events, "displayTimeUnit": "ns"})
+
+
+def _summed(name: str, kernels: Sequence[KernelProfile], whole: float) -> LayerProfile:
+    time = sum(x.milliseconds for x in kernels)
+    gigaflops = sum(x.gigaflops * x.milliseconds for x in kernels) / time
+    share = sum(x.share_of_peak * x.milliseconds for x in kernels) / time
+    return LayerProfile(name, tuple(x.name for x in kernels), time, time / whole, gigaflops, share)
 
 
 def _summary(nodes: Sequence[str]) -> str:
@@ -114,10 +160,9 @@ def summarise(kernels: Sequence[KernelInfo], runs: Sequence[Array], peaks: Peaks
         nanoseconds = max(float(statistics.median(each[number] for each in times)), 1)
         rates = operations[number] / nanoseconds, moved[number] / nanoseconds
         share = max(rate / peak for rate, peak in zip(rates, peaks, strict=True))
-        name, nodes = every[number].name, every[number].nodes
-        profiles.append(
-            KernelProfile(name, nodes, launches[number], nanoseconds / 1e6, *rates, share)
-        )
+        kernel = every[number]
+        figures = launches[number], nanoseconds / 1e6, *rates, share
+        profiles.append(KernelProfile(kernel.name, kernel.nodes, *figures, kernel.layer))
     origin = min(last[:, Event.START].tolist(), default=0)
     timeline = tuple(
         (every[x[Event.KERNEL]], x[Event.STREAM], x[Event.START] - origin, x[Event.END] - origin)

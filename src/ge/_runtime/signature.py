@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ge._base.arrays import array_of, category_of, converted
+from ge._base.limits import LARGEST_SIZE
 from ge._base.spelling import suggestion
-from ge._base.symbolic import LARGEST_SIZE
 from ge.error import DataTypeError, InputError, ShapeError
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class KernelInfo:
     nodes: tuple[str, ...]
     engine: str
     inner: tuple[KernelInfo, ...] = ()  # those of its branches or its body, if it is control flow
+    layer: str = ""  # the node that does most of its work
 
 
 def with_inner(

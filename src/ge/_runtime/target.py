@@ -26,6 +26,10 @@ class Target:
     scales_by_exponent: bool = False  # x * 2**n is one instruction
 
     @property
+    def fuses_multiply_add(self) -> bool:
+        return "fma" in self.needs or self.architecture == "aarch64"
+
+    @property
     def architecture(self) -> str:
         return _architecture(self.processor)
 

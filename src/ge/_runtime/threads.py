@@ -81,7 +81,7 @@ class ThreadPool:
         """Each model brings the pool's code, so that loading one compiles nothing."""
         with self._lock:
             if not self._entries:
-                _keep_forever(library := Library(code, ["dispatch", "work"]))
+                _keep_forever(library := Library([code], ["dispatch", "work"]))
                 self._entries = {name: library.address(name) for name in ("dispatch", "work")}
 
     @property

@@ -1680,7 +1680,7 @@ def DFT(
     """The discrete Fourier transform along `axis`, of a signal that is cut or padded to `length`.
 
     The last axis is 1 for real and 2 for complex numbers. With `onesided`, the spectrum is only its
-    first half, and its inverse is real. A prime or symbolic length takes quadratic time and memory.
+    first half, and its inverse is real.
 
     This operator is not part of GE.
     """

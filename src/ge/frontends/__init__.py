@@ -14,7 +14,7 @@ from ge.graph import Graph
 from ge.graph.files import foreign
 from ge.graph.loading import load_graph
 
-__all__ = ["is_ge_file", "model_path", "read_graph"]
+__all__ = ["is_ge_file", "model_path", "read_graph", "read_lone_file"]
 
 _TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
 
@@ -61,3 +61,13 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         return onnx.import_model(source)
     expected = "a Graph, an ASCIR graph, an ONNX, torch.export or TensorFlow model, or a path"
     raise TypeError(f"expected {expected}, not {type(source).__name__}")
+
+
+def read_lone_file(path: Path) -> tuple[Graph, bool]:
+    """A file's graph, and whether it is surely all in that one file."""
+    if is_tensorflow_file(path) or is_ge_file(path):
+        return read_graph(path), False
+    from ge.frontends.onnx import files, import_model
+
+    model, has_external_data = files.read_model(path)
+    return import_model(model), not has_external_data

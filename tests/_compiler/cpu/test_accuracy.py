@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fences import HOST_TARGETS
 from scipy import special
-from support import assert_same, graph_of
+from support import assert_same, graph_of, random
 
 import ge
 from ge.es import all as es
@@ -128,3 +128,28 @@ def test_a_decision_sees_a_16_bit_float_as_it_would_be_stored(target):
     want = [*tests, np.ceil(nudged), np.sign(small * small), square.argmax()]
     model = ge.compile(graph_of(decisions, x, small), options={"target": target})
     assert_same(model(x, small), want, 0)
+
+
+@pytest.mark.parametrize("divisor", [3, 49, 255, 65535])
+def test_division_by_a_whole_number_rounds_as_division_does(divisor, target):
+    every_fraction = (np.arange(2**23, dtype=np.uint32) | 0x3F800000).view(np.float32)
+    edges = np.array([0, -0.0, np.inf, -np.inf, 3.4028235e38, -1e-25], np.float32)
+    model = ge.compile(
+        graph_of(lambda x: x / divisor, (["n"], np.float32)), options={"target": target}
+    )
+    for x in (every_fraction, edges):
+        assert model(x).tobytes() == (x / np.float32(divisor)).tobytes()
+    assert np.isnan(model(np.array([np.nan], np.float32)))
+
+
+def test_subnormal_weights_count_in_full_and_overflow_nothing(target):
+    w = random(40, 24)
+    w[:, 3], w[5, 7] = np.float32(3e-42), np.float32(-1e-39)
+    model = ge.compile(
+        graph_of(lambda x: x @ w, (["n", 40], np.float32)), options={"target": target}
+    )
+    assert model.weight_bytes > 2 * w.nbytes
+    for scale in (1, 1e20, 1e36):
+        x = abs(random(9, 40)) * np.float32(scale)
+        want = x.astype(float) @ w
+        assert (abs(model(x) - want) <= 1e-5 * (x.astype(float) @ abs(w)) + 1e-43).all()

@@ -143,3 +143,19 @@ def test_short_inner_axes(target, width):
 
     model = ge.compile(graph_of(function, rows, planes), options={"target": target})
     assert_same(run_fenced(model, [rows, planes]), [rows.T, planes.T, rows.max(1)])
+
+
+@pytest.mark.parametrize(("taps", "dilation"), [(2, 1), (3, 1), (5, 2), (7, 3), (11, 1)])
+def test_winograd_along_one_axis_is_close_and_keeps_a_nan_within_its_windows(taps, dilation):
+    x, w = abs(random(1, 192, 700)), random(192, 192, taps)
+    graph = graph_of(lambda x: es.Convolution(x, w, None, dilations=[dilation]), x)
+    model = ge.compile(graph)
+    assert model.weight_bytes > 2 * w.nbytes
+
+    def reference():
+        windows = np.lib.stride_tricks.sliding_window_view(x, (taps - 1) * dilation + 1, 2)
+        return np.einsum("ncwt,fct->nfw", windows[..., ::dilation].astype(float), w, optimize=True)
+
+    assert error(model(x), reference()) < 1e-5
+    x[0, 3, 100], x[0, 9, 400] = np.nan, 1e15
+    np.testing.assert_allclose(model(x), reference(), 1e-3, 1e-3)

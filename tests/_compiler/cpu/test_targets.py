@@ -65,10 +65,13 @@ def undefined_symbols(code):
 
 
 def assert_needs_no_library(source, target):
-    code = run_pipeline(request_for(source, target=find_target(target))).binary.code
+    # With a prefix, as for a C program, it is all one object file.
+    request = request_for(source, target=find_target(target), c_prefix="model_")
+    (code,) = run_pipeline(request).binary.objects
     if not code.startswith(b"\x7fELF"):
         pytest.skip("this platform's objects are not ELF")
-    assert undefined_symbols(code) <= {"memset", "memcpy", "memmove", "clock_gettime"}
+    needed = {name for name in undefined_symbols(code) if not name.startswith("pthread_")}
+    assert needed <= {"memset", "memcpy", "memmove", "clock_gettime", "sched_yield"}
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -35,12 +35,24 @@ def test_a_rule_keeps_kernels_apart(function, other, monkeypatch):
 
 def test_an_activation_stays_with_its_product_before_a_depthwise_convolution():
     def layers(x):
-        x = es.Tanh(es.Conv2D(x, random(1, 1, 32, 64), strides=[1] * 4, pads=[0] * 4))
+        x = es.Tanh(es.Conv2D(x, random(1, 1, 128, 64), strides=[1] * 4, pads=[0] * 4))
         return es.Conv2D(x, random(3, 3, 1, 64), strides=[1] * 4, pads=[1] * 4, groups=64)
 
-    model = ge.compile(graph_of(layers, ((2, 28, 28, 32), "float32")))
+    model = ge.compile(graph_of(layers, ((2, 28, 28, 128), "float32")))
     assert any("Tanh" in node for node in model.kernels[0].nodes)
-    assert "it is better stored by the matrix product before it" in model.explain()
+    assert "computing the borders of tiles twice would cost more" in model.explain()
+
+
+def test_a_large_and_cheap_layer_is_computed_with_its_border_and_never_stored():
+    def bottleneck(x):
+        x = es.Relu(es.Conv2D(x, random(1, 1, 16, 96), strides=[1] * 4, pads=[0] * 4))
+        x = es.Conv2D(x, random(3, 3, 1, 96), strides=[1, 2, 2, 1], pads=[1] * 4, groups=96)
+        return es.Conv2D(x, random(1, 1, 96, 24), strides=[1] * 4, pads=[0] * 4)
+
+    graph, x = graph_of(bottleneck, ((1, 112, 112, 16), "float32")), random(1, 112, 112, 16)
+    model = ge.compile(graph)
+    assert (len(model.kernels), model.arena_bytes) == (1, 0)
+    assert_same(model(x), ge.compile(graph, options={"fusion": False})(x), 1e-3)
 
 
 def test_open_sizes_get_the_kernels_of_fixed_ones():

@@ -176,3 +176,43 @@ def test_a_cache_update_checks_its_start():
     assert_same(model.run(inputs), want)
     with pytest.raises(InputError, match="index 3 is out of range"):
         model(*inputs[:2], [3, 0])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "u4", "i8", "u1", "f2"])
+@pytest.mark.parametrize("largest", [True, False])
+def test_top_k_selects_as_a_stable_sort_does(dtype, largest):
+    graph = graph_of(
+        lambda x, k: [*ops.TopKV2(x, k, largest=largest)], ([6, "n"], dtype), ([], "i4")
+    )
+    model, generator = ge.compile(graph), np.random.default_rng(0)
+    for length, k in [(1, 1), (5, 0), (9, 9), (10, 5), (11, 5), (3000, 1), (3000, 70), (999, 600)]:
+        x = generator.integers(0, 256, (6, length)).astype(dtype)
+        x[1], x[2], x[3] = np.sort(x[1]), np.sort(x[2])[::-1], x[3, 0]
+        if x.dtype.kind == "f":
+            x[4] = generator.choice([np.nan, -np.nan, 0.0, -0.0, np.inf, -np.inf, -1], length)
+        else:
+            x[4] = generator.choice(
+                np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype), length
+            )
+        ranks = np.array([np.unique(row, return_inverse=True)[1] for row in x])
+        order = np.argsort(-ranks if largest else ranks, kind="stable")[:, :k]
+        assert_same(model(x, k), [np.take_along_axis(x, order, 1), order.astype("i4")], 0)
+
+
+@pytest.mark.parametrize("most", ["most", "three"])
+def test_suppression_of_many_boxes_with_tied_scores(most):
+    text = f"""g (float[b, n, 4] boxes, float[b, c, n] scores, int64[1] most, float[1] least)
+        => (int64[k, 3] y) <int64[1] three = {{3}}, float[1] overlap = {{0.3}}> {{
+        y = NonMaxSuppression(boxes, scores, {most}, overlap, least) }}"""
+    generator, feeds = np.random.default_rng(0), []
+    for count, limit, least in [
+        (700, 10**12, 0.5),
+        (700, 9, -1),
+        (1, 5, -1),
+        (40, 0, 0),
+        (40, 5, 2),
+    ]:
+        scores = generator.integers(0, 20, (2, 3, count)).astype("f4") / 20
+        limits = {"most": np.array([limit]), "least": np.array([least], "f4")}
+        feeds.append({"boxes": generator.random((2, count, 4), "f4"), "scores": scores, **limits})
+    check_onnx(text, *feeds)

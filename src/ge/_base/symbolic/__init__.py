@@ -1,9 +1,11 @@
 """Integer expressions, for sizes and indices alike."""
 
 from ge._base.limits import LARGEST_SIZE
+from ge._base.symbolic.estimates import assuming, estimate
 from ge._base.symbolic.expression import (
     Atom,
     Broadcast,
+    Derived,
     Expression,
     Function,
     Index,
@@ -13,7 +15,6 @@ from ge._base.symbolic.expression import (
     Size,
     Symbol,
     Variable,
-    estimate,
     floor_divide,
     high_of,
     low_of,
@@ -22,14 +23,12 @@ from ge._base.symbolic.expression import (
     nonnegative,
     order_of,
     product,
-    replace,
     stride_along,
-    substitute,
     terms_of,
     variables_of,
     within,
 )
-from ge._base.symbolic.interning import Interned, keeping_recent
+from ge._base.symbolic.interning import Interned, keeping_recent, remembered
 from ge._base.symbolic.shapes import (
     Shape,
     ceil_divide,
@@ -41,12 +40,13 @@ from ge._base.symbolic.shapes import (
     round_up,
     unflatten_index,
 )
+from ge._base.symbolic.substitution import replace, substitute
 
 __all__ = [
-    "LARGEST_SIZE", "Atom", "Broadcast", "Expression", "Function", "Index", "Interned", "Max",
-    "Min", "Quotient", "Shape", "Size", "Symbol", "Variable", "ceil_divide", "clamp",
-    "dense_strides", "equality", "estimate", "flatten_index", "floor_divide", "high_of",
-    "is_negative", "keeping_recent", "low_of", "maximum", "minimum", "nonnegative", "order_of",
-    "product", "replace", "round_up", "stride_along", "substitute", "terms_of", "unflatten_index",
-    "variables_of", "within",
+    "LARGEST_SIZE", "Atom", "Broadcast", "Derived", "Expression", "Function", "Index",
+    "Interned", "Max", "Min", "Quotient", "Shape", "Size", "Symbol", "Variable", "assuming",
+    "ceil_divide", "clamp", "dense_strides", "equality", "estimate", "flatten_index",
+    "floor_divide", "high_of", "is_negative", "keeping_recent", "low_of", "maximum", "minimum",
+    "nonnegative", "order_of", "product", "remembered", "replace", "round_up", "stride_along",
+    "substitute", "terms_of", "unflatten_index", "variables_of", "within",
 ]  # fmt: skip

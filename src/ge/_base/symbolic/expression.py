@@ -8,20 +8,20 @@ indices that a reshape took apart cancel by ordinary algebra when they are put t
 from __future__ import annotations
 
 import math
+import operator
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from ge._base.concurrency import cached_property
 from ge._base.limits import LARGEST_SIZE
-from ge._base.symbolic.interning import Interned
+from ge._base.symbolic.interning import Interned, remembered
 
 Monomial: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
 Examples: TypeAlias = tuple[int | None, ...]
 
-TYPICAL_SIZE = 256
-"""The value that cost models assume for a symbol. It affects speed only, never a result."""
+_order = operator.attrgetter("order")
 
 _LONGEST_TEXT = 1000
 # In each trial a symbol takes a value from the range, and an index its last value or its first.
@@ -68,29 +68,11 @@ class Expression(metaclass=Interned):
             return 1 + max(x.nesting for x in self.operands if isinstance(x, Expression))
         return 1 + max(atom.nesting for monomial, _ in self.terms for atom in monomial)
 
-    @cached_property
-    def typical(self) -> int:
-        value = substitute(self, lambda _: TYPICAL_SIZE)
-        assert isinstance(value, int)
-        return value
-
     def __add__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expression):
-            return NotImplemented
-        return from_terms((*self.terms, *terms_of(other))) if other != 0 else self
+        return _add(self, other, 1) if isinstance(other, _SIZE_TYPES) else NotImplemented
 
     def __mul__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expression):
-            return NotImplemented
-        if other == 1:
-            return self
-        if isinstance(other, int):
-            return _ordered_sum([(x, scale * other) for x, scale in self.terms if other])
-        return from_terms(
-            (_sorted(mine + theirs), factor * coefficient)
-            for mine, factor in self.terms
-            for theirs, coefficient in terms_of(other)
-        )
+        return _multiply(self, other) if isinstance(other, _SIZE_TYPES) else NotImplemented
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -99,9 +81,7 @@ class Expression(metaclass=Interned):
         return self * -1
 
     def __sub__(self, other: Size) -> Size:
-        if not isinstance(other, Expression):
-            return self + -other
-        return from_terms((*self.terms, *((x, -scale) for x, scale in other.terms)))
+        return _add(self, other, -1) if isinstance(other, _SIZE_TYPES) else NotImplemented
 
     def __rsub__(self, other: Size) -> Size:
         return -self + other
@@ -135,6 +115,7 @@ class Expression(metaclass=Interned):
 
 
 Size: TypeAlias = int | Expression
+_SIZE_TYPES = int, Expression
 
 
 class Atom(Expression):
@@ -178,6 +159,26 @@ class Symbol(Variable):
 
     def __repr__(self) -> str:
         return self.name
+
+
+class Derived(Symbol):
+    """A name for a formula of sizes. Proofs see only its range, so they stay short."""
+
+    def __init__(self, name: str, definition: Expression) -> None:
+        super().__init__(name)
+        self.definition, self.low, self.high = definition, definition.low, definition.high
+        self.order = (0, name, definition.order[2])
+
+    @classmethod
+    def of(cls, name: str, size: Size, least: int) -> Size:
+        """The size, which is known to be `least` or more, by name unless it is a number."""
+        if isinstance(size, int):
+            return size
+        return cls(name, size if size.low >= least else Max(least, size))
+
+    @cached_property
+    def examples(self) -> Examples:
+        return self.definition.examples
 
 
 class Index(Variable):
@@ -368,7 +369,25 @@ def order_of(size: Size) -> tuple[int, str, int]:
 
 
 def variables_of(*sizes: Size) -> frozenset[Variable]:
-    return frozenset().union(*(size.variables for size in sizes if isinstance(size, Expression)))
+    return frozenset().union(*[size.variables for size in sizes if isinstance(size, Expression)])
+
+
+@remembered
+def _add(size: Expression, other: Size, sign: int) -> Size:
+    if other == 0:
+        return size
+    return from_terms([*size.terms, *[(x, sign * scale) for x, scale in terms_of(other)]])
+
+
+@remembered
+def _multiply(size: Expression, other: Size) -> Size:
+    if isinstance(other, int):
+        return _ordered_sum([(x, scale * other) for x, scale in size.terms if other])
+    return from_terms(
+        (_sorted(mine + theirs), factor * coefficient)
+        for mine, factor in size.terms
+        for theirs, coefficient in other.terms
+    )
 
 
 def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Size:
@@ -378,7 +397,7 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Size:
         totals[monomial] = totals.get(monomial, 0) + coefficient
     kept = [term for term in totals.items() if term[1]]
     if len(kept) > 1:
-        kept.sort(key=lambda term: [atom.order for atom in term[0]])
+        kept.sort(key=lambda term: tuple(map(_order, term[0])))
     return _ordered_sum(kept)
 
 
@@ -400,7 +419,7 @@ def _sorted(atoms: Monomial) -> Monomial:
         # stride is redundant. Otherwise an index would gain a factor for every operator in a chain.
         implied = {x for x in steps if any(y.moving_sizes < x.moving_sizes for y in steps)}
         atoms = (*(x for x in atoms if x not in steps), *{*steps} - implied)
-    return tuple(sorted(atoms, key=order_of))
+    return tuple(sorted(atoms, key=_order))
 
 
 def _combined_order(name: str, parts: Iterable[Size]) -> tuple[int, str, int]:
@@ -464,6 +483,7 @@ def _factor_out(size: Size, atom: Atom) -> tuple[Size, Size]:
     return from_terms(having), from_terms(others)
 
 
+@remembered
 def stride_along(size: Size, variable: Variable) -> Size | None:
     """How much `size` grows with each step of `variable`, or None if that varies."""
     if isinstance(size, int) or variable not in size.variables:
@@ -481,10 +501,12 @@ def stride_along(size: Size, variable: Variable) -> Size | None:
 # Simplifying constructors
 
 
+@remembered
 def minimum(*sizes: Size) -> Size:
     return _extreme(Min, sizes, lambda kept, other: nonnegative(other - kept))
 
 
+@remembered
 def maximum(*sizes: Size) -> Size:
     return _extreme(Max, sizes, lambda kept, other: nonnegative(kept - other))
 
@@ -499,6 +521,7 @@ def _extreme(
     return kind(*kept) if len(kept) > 1 else kept[0]
 
 
+@remembered
 def floor_divide(dividend: Size, divisor: Size) -> Size:
     """`dividend // divisor`, for a positive divisor."""
     if isinstance(divisor, int):
@@ -553,46 +576,6 @@ def _common_factors(dividend: Size, divisor: Size) -> Iterator[Size]:
         common = from_terms([(shared, math.gcd(scale, coefficient))])
         if monomial and common not in (1, divisor):
             yield common
-
-
-# Substitution
-
-
-def substitute(size: Size, replace: Callable[[Variable], Size]) -> Size:
-    """`size` with every variable replaced at once, simplified again."""
-    done: dict[Atom, Size] = {}
-
-    def visit_atom(atom: Atom) -> Size:
-        if atom not in done:
-            if isinstance(atom, Function):
-                operands = tuple(map(visit, atom.operands))
-                done[atom] = atom if operands == atom.operands else atom.build(*operands)
-            else:
-                assert isinstance(atom, Variable)
-                done[atom] = replace(atom)
-        return done[atom]
-
-    def visit(part: Size) -> Size:
-        if isinstance(part, int):
-            return part
-        if isinstance(part, Atom):
-            return visit_atom(part)
-        if all(visit_atom(atom) is atom for monomial, _ in part.terms for atom in monomial):
-            return part
-        products = (product([scale, *map(visit_atom, atoms)]) for atoms, scale in part.terms)
-        return from_terms(term for each in products for term in terms_of(each))
-
-    return visit(size)
-
-
-def replace(size: Size, values: Mapping[Variable, Size]) -> Size:
-    """`substitute` with a table; variables that it lacks stay."""
-    return substitute(size, lambda variable: values.get(variable, variable))
-
-
-def estimate(size: Size) -> int:
-    """A typical value, for cost models."""
-    return size if isinstance(size, int) else size.typical
 
 
 def product(sizes: Iterable[Size]) -> Size:

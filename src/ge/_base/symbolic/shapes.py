@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from ge._base.symbolic.expression import Size, floor_divide, maximum, minimum, product
+from ge._base.symbolic.interning import remembered
 
 Shape: TypeAlias = tuple[Size, ...]
 
@@ -38,6 +39,11 @@ def dense_strides(shape: Sequence[Size]) -> Shape:
 
 def flatten_index(indices: Sequence[Size], shape: Sequence[Size]) -> Size:
     """The row-major position of an element."""
+    return _flatten(tuple(indices), tuple(shape))
+
+
+@remembered
+def _flatten(indices: Shape, shape: Shape) -> Size:
     position: Size = 0
     for index, extent in zip(indices, shape, strict=True):
         position = position * extent + index

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ge._base.symbolic import Size
+from ge._compiler.cpu.builder import reached_from
 from ge._compiler.cpu.emit.kernels import emit_kernel
 from ge._compiler.cpu.generate import Emitted
 from ge._compiler.cpu.launches import Launch
@@ -63,13 +64,13 @@ def gpu_listings(module: Module) -> Listings:
 
 
 def cpu_listings(emitted: Emitted) -> Listings:
-    (storage, module, text), listings = emitted, Listings("Assembly")
-    calls = {x.name: re.findall(r"@(\w+)", str(x))[1:] for x in module.functions}
-    bodies = _functions(assembly(text, storage.target.processor), calls)
+    (storage, module), listings = emitted, Listings("Assembly")
+    names = {function.name for function in reached_from(module.exports)}
+    bodies = _functions(assembly(emitted.text, storage.target.processor), names)
     for launch in storage.model.launches():
-        reached = [module.once(emit_kernel, launch.schedule).function.name]
-        for name in reached:
-            reached += [x for x in dict.fromkeys(calls[name]) if x in bodies and x not in reached]
+        reached = [
+            x.name for x in reached_from([module.once(emit_kernel, launch.schedule).function])
+        ]
         # The innermost loops are reached last but matter most, so they are listed first.
         listings.code[launch.kernel], listings.launches[launch.kernel] = reached[::-1], launch
         listings.texts |= {name: bodies.get(name, "") for name in reached}
@@ -77,7 +78,7 @@ def cpu_listings(emitted: Emitted) -> Listings:
     return listings
 
 
-def _functions(text: str, names: Mapping[str, object]) -> dict[str, str]:
+def _functions(text: str, names: Container[str]) -> dict[str, str]:
     """Each function's labels and instructions, without the assembler's directives."""
     lines: dict[str, list[str]] = {}
     current: list[str] = []

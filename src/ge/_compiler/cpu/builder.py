@@ -9,11 +9,14 @@ numbers and generated names enter the text, never a name from the model.
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from enum import Enum, auto
 from typing import Any, TypeAlias, TypeVar, TypeVarTuple
 
+from ge._base.concurrency import cached_property
 from ge._base.types import BOOL, INT64, DType
 from ge._compiler.conversions import memory_type
 from ge._compiler.cpu.pointers import Pointer
@@ -24,12 +27,19 @@ Argument: TypeAlias = Register | Pointer | int
 Built = TypeVar("Built")
 Key = TypeVarTuple("Key")
 
+_NAME_DIGITS = 20
+
+
+class Linkage(Enum):
+    INTERNAL = auto()  # compiled with each function that calls it
+    SEPARATE = auto()  # compiled on its own, so that it can be cached and shared
+    EXPORTED = auto()  # also known by its plain name to whoever loads the code
+
 
 class Module:
     def __init__(self, target: Target, prefix: str = "") -> None:
         self.target, self.prefix = target, prefix  # of the names that it exports
-        self.functions: list[Function] = []
-        self.declarations: dict[str, str] = {}
+        self.exports: list[Function] = []
         self._built: dict[Hashable, Any] = {}
 
     def once(self, build: Callable[[Module, *Key], Built], *arguments: *Key) -> Built:
@@ -40,28 +50,76 @@ class Module:
         return built
 
     def __str__(self) -> str:
-        return "\n".join([*self.declarations.values(), *map(str, self.functions)])
+        """All of it as one unit."""
+        return _unit_text(reached_from(self.exports), self.exports)
+
+
+def reached_from(
+    roots: Sequence[Function], follows: Callable[[Function], bool] = lambda _: True
+) -> list[Function]:
+    """The functions and all that they call, each once. Only callees that it `follows` count."""
+    found = {root.name: root for root in roots}
+    for function in (pending := list(roots)):
+        fresh = {x: y for x, y in function.callees.items() if x not in found and follows(y)}
+        found |= fresh
+        pending += fresh.values()
+    return list(found.values())
+
+
+def _unit_text(functions: Sequence[Function], visible: Sequence[Function]) -> str:
+    defined = {function.name for function in functions}
+    declarations = {name: text for x in functions for name, text in x.declarations.items()}
+    lines = [text for name, text in declarations.items() if name not in defined]
+    lines += (f"define {'internal ' * (x not in visible)}void @{x.name}{x.text}" for x in functions)
+    return "\n".join(lines)
 
 
 class Function:
-    """An LLVM function. Instructions are appended in order; parameters can be added at any time."""
+    """An LLVM function. Instructions are appended in order; parameters can be added at any time.
+
+    It is finished once something calls it. Its name then comes from its text, so that equal code
+    has one name in every model.
+    """
 
     def __init__(
-        self, module: Module, name: str, exported: bool = False, optimised: bool = True
+        self,
+        module: Module,
+        stem: str,
+        linkage: Linkage = Linkage.INTERNAL,
+        optimised: bool = True,
     ) -> None:
-        self.module, self.exported, self.optimised = module, exported, optimised
-        self.name = module.prefix + name if exported else f"{name}{len(module.functions)}"
+        self.module, self.stem, self.linkage, self.optimised = module, stem, linkage, optimised
+        self.callees: dict[str, Function] = {}
+        self.declarations: dict[str, str] = {}  # of all that it calls
         self._parameters: list[str] = []
         self._stack: list[str] = []
         self._lines: list[str] = []
         self._numbers = itertools.count()
-        module.functions.append(self)
+        if linkage is Linkage.EXPORTED:
+            module.exports.append(self)
 
-    def __str__(self) -> str:
-        linkage = "" if self.exported else "internal "
+    @cached_property
+    def name(self) -> str:
+        if self.linkage is Linkage.EXPORTED:
+            return self.module.prefix + self.stem
+        return f"{self.stem}_{hashlib.sha256(self.text.encode()).hexdigest()[:_NAME_DIGITS]}"
+
+    @cached_property
+    def text(self) -> str:
+        """Its parameters and its body."""
         attributes = "noinline nounwind" + ("" if self.optimised else " optnone")
-        head = f"define {linkage}void @{self.name}({', '.join(self._parameters)}) {attributes} {{"
+        head = f"({', '.join(self._parameters)}) {attributes} {{"
         return "\n".join([head, *self._stack, *self._lines, "ret void", "}"])
+
+    @cached_property
+    def unit(self) -> str:
+        """The text from which LLVM makes one object file of it and its internal callees."""
+        return _unit_text(reached_from([self], lambda x: x.linkage is Linkage.INTERNAL), [self])
+
+    def _refer_to(self, function: Function) -> str:
+        self.callees[name := function.name] = function
+        self.declarations[name] = f"declare void @{name}({', '.join(function._parameters)})"
+        return f"@{name}"
 
     def parameter(self) -> Register:
         self._parameters.append(f"i64 {(name := self._fresh())}")
@@ -103,7 +161,7 @@ class Function:
         return Pointer(self, self.name_result(f"inttoptr {address} to ptr"), dtype)
 
     def pointer_to(self, function: Function) -> Pointer:
-        return Pointer(self, f"@{function.name}", INT64)
+        return Pointer(self, self._refer_to(function), INT64)
 
     def array(self, dtype: DType, length: int) -> Pointer:
         """Memory on the stack."""
@@ -131,9 +189,9 @@ class Function:
         values = [self.constant(x) if isinstance(x, int) else x for x in arguments]
         if isinstance(callee, str):
             types = ", ".join(value.type for value in values)
-            self.module.declarations[callee] = f"declare {result} @{callee}({types})"
-        name = f"@{callee.name}" if isinstance(callee, Function) else f"@{callee}"
-        name = callee.text if isinstance(callee, Pointer) else name
+            self.declarations[callee], name = f"declare {result} @{callee}({types})", f"@{callee}"
+        else:
+            name = callee.text if isinstance(callee, Pointer) else self._refer_to(callee)
         return f"call {result} {name}({', '.join(map(str, values))})"
 
     # Control flow
@@ -172,11 +230,12 @@ class Function:
     def loop(
         self, start: Register | int, stop: Register | int, step: Register | int = 1
     ) -> Iterator[Register]:
-        counter = self.variable(self.register(start))
-        with self.forever() as leave_if:
-            leave_if((index := counter.value) >= stop)
-            yield index
-            counter.value = index.derive(f"add nsw {index}, {self.register(step).text}")
+        """The test comes after the body, where it is also the jump back."""
+        counter = self.variable(first := self.register(start))
+        with self.when(first < stop), self.forever() as leave_if:
+            yield (index := counter.value)
+            counter.value = following = index.derive(f"add nsw {index}, {self.register(step).text}")
+            leave_if(following >= stop)
 
     def leave(self) -> None:
         """Return from the function."""

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from ge._base.symbolic import estimate, product
+import math
+
+from ge._base.symbolic import ceil_divide, estimate, product
 from ge._compiler.loops.kernels import Contraction
+from ge._compiler.loops.reaches import SAME
 from ge._compiler.loops.stages import Stage
+from ge._compiler.loops.values import Guard, cost_of, walk
 from ge._compiler.planning.fusion_rules import (
     Join,
     is_small,
@@ -15,6 +19,27 @@ from ge._compiler.planning.rules import Rule
 
 _ENOUGH_TILES = 8
 _ROWS_PER_TILE = 8
+_MOST_PRIVATE_ROWS = 16
+_TYPICAL_TILE = 100  # in pixels
+_MOST_REPETITION = 2.5
+_NEAR_CYCLES, _FAR_CYCLES = 3, 12  # to write a vector and read it again, within level 2 and beyond
+
+
+def computing_the_borders_of_tiles_twice_would_cost_more_than_storing_it(join: Join) -> bool:
+    """A stage that ends a chain saves memory only if the stage before it can follow. Padding is the
+    exception: it is larger than that stage, and so cannot be stored in its place."""
+    if (repetition := _repetition(join)) == 1:
+        return False
+    # Only a matrix product's tiles are large enough for their borders to be a small part.
+    if repetition > _MOST_REPETITION or not any(
+        isinstance(x, Contraction) for x in join.joined.axes
+    ):
+        return True
+    stage, is_far = join.stage, _is_far(join.stage, join)
+    is_padding = any(isinstance(x, Guard) for x in walk(stage.body, rare=False)) and not stage.cases
+    chain = [stage] if is_padding and not stage.reduction else [stage, *join.chain]
+    saving = _FAR_CYCLES if is_far else _NEAR_CYCLES
+    return (repetition - 1) * sum(_cycles(x) for x in chain) / max(size_of(stage), 1) > saving
 
 
 def a_joint_kernel_would_have_too_few_tiles_to_share_among_threads(join: Join) -> bool:
@@ -28,13 +53,26 @@ def one_tile_of_a_joint_kernel_would_not_fit_the_cache(join: Join) -> bool:
 
 
 def a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product(join: Join) -> bool:
-    return any(not {*x.batch, *x.rows} <= set(join.joined.axes[x]) for x in _retiled_products(join))
+    """A tile may span a batch of constant matrices, which need no packing, and the few rows that
+    lie within one period of a reach."""
+    for stage in _retiled_products(join):
+        private = {*stage.rows, *(() if stage.has_constant_right else stage.batch)}
+        private -= set(join.joined.axes[stage])
+        is_few = product(stage.shape[x] for x in private) in range(_MOST_PRIVATE_ROWS + 1)
+        if private and not (stage in join.joined.reaches and is_few):
+            return True
+    return False
 
 
 def a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache(join: Join) -> bool:
-    """A tile that spans a product's columns reads all of its right operand."""
+    """A tile that spans a product's columns, or its batch, reads all of that right operand."""
     room = join.options.target.level_2_bytes // 2
-    return any(estimate(x.right_bytes) > room for x in _spanning_columns(join))
+    for stage in _retiled_products(join):
+        spanned = [x for x in (*stage.batch, stage.column) if x not in join.joined.axes[stage]]
+        size = stage.right_bytes * product(stage.shape[x] for x in spanned if x != stage.column)
+        if spanned and estimate(size) > room:
+            return True
+    return False
 
 
 def a_joint_kernel_would_have_too_few_rows_to_share_among_threads(join: Join) -> bool:
@@ -48,9 +86,27 @@ def it_is_better_stored_by_the_matrix_product_before_it(join: Join) -> bool:
     return it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there(join)
 
 
+def _repetition(join: Join) -> float:
+    """How many times over the stage would be computed, in tiles of a typical size."""
+    reaches = [x for x in join.joined.reaches.get(join.stage, ()) if x != SAME]
+    side = _TYPICAL_TILE ** (1 / max(len(reaches), 1))
+    return math.prod(1 + max(estimate(x.overlap), 0) / max(side, x.step) for x in reaches)
+
+
+def _is_far(stage: Stage, join: Join) -> bool:
+    return size_of(stage) * stage.storage_type.itemsize > join.options.target.level_2_bytes
+
+
+def _cycles(stage: Stage) -> float:
+    """The stage's time if each of its elements were a vector, at two instructions a cycle."""
+    cases = estimate(product(case.extent for case in stage.cases))
+    cost = 1 if isinstance(stage, Contraction) else cost_of(stage.body) / cases + 2
+    return estimate(stage.volume) * cost / 2
+
+
 def _tiles(join: Join) -> int:
     """The largest number of tiles that the joint kernel could be cut into."""
-    return estimate(product(join.joined.shared))
+    return estimate(product(map(ceil_divide, join.joined.shared, join.joined.periods)))
 
 
 def _retiled(join: Join) -> list[Stage]:
@@ -59,7 +115,8 @@ def _retiled(join: Join) -> list[Stage]:
         return []
     if join.coarsens_tiles:
         return list(join.joined.axes)
-    return [x for x, axes in join.added.axes.items() if axes != join.joined.axes[x]]
+    added = join.added.axes.items()
+    return [x for x, axes in added if axes != join.joined.axes[x] or x in join.joined.reaches]
 
 
 def _retiled_products(join: Join) -> list[Contraction]:
@@ -71,8 +128,9 @@ def _spanning_columns(join: Join) -> list[Contraction]:
 
 
 class CacheCapacity:
-    parts = 16
+    parts, has_reaches = 16, True
     rules: tuple[Rule[Join], ...] = (
+        computing_the_borders_of_tiles_twice_would_cost_more_than_storing_it,
         a_joint_kernel_would_have_too_few_tiles_to_share_among_threads,
         one_tile_of_a_joint_kernel_would_not_fit_the_cache,
         a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product,

@@ -2,49 +2,78 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ge._base.concurrency import in_background
-from ge._compiler.cpu.builder import Module
+from ge._base.progress import report
+from ge._compiler.cpu.builder import Function, Linkage, Module, reached_from
 from ge._compiler.cpu.emit.entry import emit_entry
 from ge._compiler.cpu.emit.host import host_calls
-from ge._compiler.cpu.emit.pool import emit_pool, pool_code
+from ge._compiler.cpu.emit.kernels import emit_kernel
+from ge._compiler.cpu.emit.pool import emit_pool, pool_text
 from ge._compiler.cpu.emit.routines import failures
+from ge._compiler.cpu.launches import Launch
+from ge._compiler.cpu.objects import current_maker
 from ge._compiler.cpu.storage import Storage
 from ge._compiler.explanation import describe_kernels, explain, signature
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.options import Options
+from ge._compiler.timing import timed
 from ge._runtime.binary import Binary
 from ge._runtime.executable import Compiled
-from ge._runtime.llvm import object_code
 
 
-class Emitted(NamedTuple):
+class Scheduled(NamedTuple):
     storage: Storage
     module: Module
-    text: str
 
 
-def schedule_kernels(plan: Plan, options: Options) -> Storage:
-    return Storage(plan, options.target, options.streams, options.reuse_memory)
+class Emitted(Scheduled):
+    @property
+    def text(self) -> str:
+        return str(self.module)
 
 
-def emit_llvm(storage: Storage, options: Options) -> Emitted:
-    emit_entry(module := Module(storage.target, options.c_prefix), storage)
+def schedule_kernels(plan: Plan, options: Options) -> Scheduled:
+    module, maker = Module(options.target, options.c_prefix), current_maker()
+    numbers, count = itertools.count(1), sum(1 for _ in plan.every_kernel())
+
+    def start_compiling(launch: Launch) -> None:
+        report(f"kernel {next(numbers)} of {count}")
+        if maker and not options.c_prefix:
+            with timed(emit_llvm.__name__):
+                for unit in _units([module.once(emit_kernel, launch.schedule).function]):
+                    maker.request(unit)
+
+    return Scheduled(Storage(plan, options, start_compiling), module)
+
+
+def emit_llvm(scheduled: Scheduled, options: Options) -> Emitted:
+    emit_entry(scheduled.module, scheduled.storage)
     if options.c_prefix:  # a C program has no other source for the thread pool's code
-        emit_pool(module)
-    return Emitted(storage, module, str(module))
+        emit_pool(scheduled.module)
+    return Emitted(*scheduled)
+
+
+def _units(roots: Sequence[Function]) -> list[str]:
+    return [x.unit for x in reached_from(roots) if x.linkage is not Linkage.INTERNAL]
 
 
 def make_binary(emitted: Emitted, options: Options) -> Compiled:
-    (storage, module, text), target = emitted, options.target
-    # Compiling overlaps with packing, since both LLVM and NumPy's copies release the GIL.
-    code = in_background(object_code, text, target.processor)
+    (storage, module), target, maker = emitted, options.target, current_maker()
+    assert maker
+    # A C program links one object file.
+    units = [pool_text(target), *([emitted.text] if options.c_prefix else _units(module.exports))]
+    for unit in units:
+        maker.request(unit)
+    report("packing weights")
     weights, packings = storage.gather_weights()
+    pool_code, *objects = maker.collect(units)
     plan = storage.model.plan
     binary = Binary(
-        code(),
-        pool_code(target),
+        tuple(objects),
+        pool_code,
         target.name,
         weights,
         tuple(storage.weight_offsets.values()),

@@ -10,7 +10,7 @@ from functools import cache
 
 from ge._base.arrays import aligned_zeros
 from ge._base.types import FLOAT32
-from ge._compiler.cpu.builder import Function, Module
+from ge._compiler.cpu.builder import Function, Linkage, Module
 from ge._runtime.llvm import Library, object_code
 from ge._runtime.profile import Peaks
 from ge._runtime.target import find_target
@@ -51,7 +51,7 @@ def _probes() -> Library:
     module = Module(find_target())
     lanes = module.target.lanes(FLOAT32)
     for name in ("multiply", "read"):
-        function = Function(module, name, exported=True)
+        function = Function(module, name, Linkage.EXPORTED)
         block = function.pointer_parameter(FLOAT32)
         length, passes = function.parameter(), function.parameter()
         sums = [function.variable((block + n * lanes).load(lanes)) for n in range(_SUMS)]
@@ -66,4 +66,4 @@ def _probes() -> Library:
                         running.value += (block + start + n * lanes).load(lanes)
         for n, running in enumerate(sums):
             (block + n * lanes).store(running.value)
-    return Library(object_code(str(module), module.target.processor), ["multiply", "read"])
+    return Library([object_code(str(module), module.target.processor)], ["multiply", "read"])

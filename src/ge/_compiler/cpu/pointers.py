@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from ge._base.types import BOOL, INT32, INT64, UINT8, DType
@@ -26,6 +28,8 @@ class Pointer:
         return f"{self.type} {self.text}"
 
     def __add__(self, elements: Register | int) -> Pointer:
+        if isinstance(elements, int) and elements == 0:
+            return self
         offset, element = self.function.register(elements), type_name(memory_type(self.dtype))
         text = self.function.name_result(f"getelementptr {element}, {self}, {offset}")
         return Pointer(self.function, text, self.dtype, offset.lanes)
@@ -65,19 +69,28 @@ class Pointer:
             name = self._masked("store", "scatter", bits.lanes)
             self.function.call(name, bits, self, self._mask(mask))
 
-    def load_every(self, stride: int, lanes: int, mask: Register | None) -> Register:
-        """Elements that lie `stride` apart. Those between them are not touched."""
-        spread = self._spread(stride, lanes, mask)
-        return self.load(spread.lanes, spread).shuffle(range(0, spread.lanes, stride))
+    def load_at(self, offsets: Sequence[int], mask: Register | None) -> Register:
+        """The element at each offset. Those between them are not touched."""
+        spread = self._spread(offsets, mask)
+        return self.load(spread.lanes, spread).shuffle(offsets)
 
     def store_every(self, stride: int, value: Register, mask: Register | None) -> None:
-        spread = self._spread(stride, value.lanes, mask)
+        spread = self._spread(range(0, stride * value.lanes, stride), mask)
         self.store(value.shuffle(lane // stride for lane in range(spread.lanes)), spread)
 
-    def _spread(self, stride: int, lanes: int, mask: Register | None) -> Register:
-        every = range(stride * lanes)
-        pattern = self.function.vector([int(lane % stride == 0) for lane in every], BOOL)
-        return pattern if mask is None else pattern & mask.shuffle(lane // stride for lane in every)
+    def _spread(self, offsets: Sequence[int], mask: Register | None) -> Register:
+        """For whole vectors of memory, which elements an active lane has."""
+        lanes = len(offsets)
+        owners = [
+            [lane for lane in range(lanes) if offsets[lane] == element]
+            for element in range((max(offsets) // lanes + 1) * lanes)
+        ]
+        pattern = self.function.vector([int(bool(each)) for each in owners], BOOL)
+        if mask is None:
+            return pattern
+        turns = range(max(map(len, owners)))
+        masks = (mask.shuffle(x[turn % len(x)] if x else 0 for x in owners) for turn in turns)
+        return pattern & reduce(Register.__or__, masks)
 
     def _hidden(self, mask: Register) -> Register:
         """A mask that LLVM cannot see into. For AVX-512, LLVM 22 turns a narrowing store under a

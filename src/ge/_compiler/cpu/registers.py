@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ge._compiler.cpu.builder import Function
 
 _FLOAT_NAMES = {FLOAT16: "half", FLOAT32: "float", FLOAT64: "double"}
+# By their text, which no float has.
+_NEUTRAL_INTEGERS = {"add": "0", "subtract": "0", "multiply": "1", "unsigned_divide": "1"}
 
 
 @cache
@@ -46,11 +48,7 @@ class Register(Convertible):
         self, function: Function, text: str, dtype: DType, lanes: int = 1, literal: bool = False
     ) -> None:
         self.function, self.text, self.dtype, self.lanes = function, text, dtype, lanes
-        self.literal = literal
-
-    @property
-    def type(self) -> str:
-        return type_name(self.dtype, self.lanes)
+        self.literal, self.type = literal, type_name(dtype, lanes)
 
     @property
     def converts_float16(self) -> bool:
@@ -76,13 +74,17 @@ class Register(Convertible):
     @classmethod
     def apply(cls, primitive: str, *operands: Self | float) -> Self:
         typed = operands[1:] if primitive == "where" else operands
-        model = next(operand for operand in typed if isinstance(operand, Register))
+        model = typed[0] if isinstance(typed[0], Register) else cast(Register, typed[1])
         given = [
             x if isinstance(x, Register) else model.function.constant(x, model.dtype)
             for x in operands
         ]
-        lanes = max(operand.lanes for operand in given)
-        return cast(Self, _primitive(primitive, *(operand.splat(lanes) for operand in given)))
+        if given[-1].text == _NEUTRAL_INTEGERS.get(primitive):
+            return cast(Self, given[0])
+        if given[0].text == _NEUTRAL_INTEGERS.get(primitive) and primitive in ("add", "multiply"):
+            return cast(Self, given[1])
+        lanes = max([operand.lanes for operand in given])
+        return cast(Self, _primitive(primitive, *[operand.splat(lanes) for operand in given]))
 
     # Lanes
 

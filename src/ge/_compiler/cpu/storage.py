@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,20 +18,19 @@ from ge._base.arrays import ALIGNMENT, aligned_zeros
 from ge._base.symbolic import Size, estimate, variables_of
 from ge._base.types import Array
 from ge._compiler.cpu.launches import LEAST_SHARED_CYCLES, Launch
-from ge._compiler.cpu.schedule.kernel import schedule_kernel
 from ge._compiler.cpu.schedule.procedures import schedule_script
 from ge._compiler.cpu.schedule.products import Panels
-from ge._compiler.cpu.schedule.tying import Ties
+from ge._compiler.cpu.schedule.reuse import Schedules
 from ge._compiler.loops.calls import Call, Result
 from ge._compiler.loops.kernels import Kernel, Plan
 from ge._compiler.loops.procedures import Script
 from ge._compiler.loops.stages import Constant, Stage
 from ge._compiler.loops.values import Source
 from ge._compiler.memory import Lifetime, plan_offsets, stored_bytes, times_of_use
+from ge._compiler.options import Options
 from ge._compiler.streams import Fork, with_forks
 from ge._runtime.binary import Packing
 from ge._runtime.context import Slot
-from ge._runtime.target import Target
 
 _OFFSET_BYTES = 8
 
@@ -72,12 +71,13 @@ class Block:
 class Storage:
     """A model's blocks, and what they share: the weights and the numbering of slots."""
 
-    def __init__(self, plan: Plan, target: Target, streams: bool, reuse_memory: bool) -> None:
-        self.reuse_memory = reuse_memory
-        self.target, self.streams, self.slot_count = target, streams, int(Slot.FIRST_FREE)
+    def __init__(self, plan: Plan, options: Options, scheduled: Callable[[Launch], None]) -> None:
+        """`scheduled` is told of each launch as soon as it has its schedule."""
+        self._options, self._scheduled = options, scheduled
+        self.target, self.slot_count = options.target, int(Slot.FIRST_FREE)
         self.kernel_numbers = {kernel: n for n, kernel in enumerate(plan.every_kernel())}
         self._constants: dict[Constant | Panels, None] = {}
-        self._ties = Ties(plan, target)
+        self._schedules = Schedules(plan, self.target)
         self.model = self._block(plan, is_nested=False)
         # In the order of first use, so that reading ahead finds what comes next.
         sizes = [math.prod(_stored_shape(x)) * x.storage_type.itemsize for x in self._constants]
@@ -119,7 +119,11 @@ class Storage:
         def movable(step: Launch | Transfer) -> Launch | None:
             """The launch, if it may join a stream: the entry point must have no work around it."""
             is_fixed = any(is_late(x) or x in measuring for x in step.kernel.axes)
-            return step if self.streams and isinstance(step, Launch) and not is_fixed else None
+            return (
+                step
+                if self._options.streams and isinstance(step, Launch) and not is_fixed
+                else None
+            )
 
         in_order = [self._step(kernel, set() if is_nested else outputs) for kernel in plan.kernels]
         steps = [*with_forks(in_order, movable, LEAST_SHARED_CYCLES)]
@@ -134,19 +138,22 @@ class Storage:
         }
         late = {stage: life for stage, life in lifetimes.items() if is_late(stage)}
         planned = {x: life for x, life in lifetimes.items() if x not in late and x not in outputs}
-        if not self.reuse_memory:
+        if not self._options.reuse_memory:
             planned = {x: Lifetime(life.size, 0, 0) for x, life in planned.items()}
         arena_slot, self.slot_count = self.slot_count, self.slot_count + 1
         return Block(plan, steps, arena_slot, *plan_offsets(planned), self._assign_slots(late))
 
     def _step(self, kernel: Kernel, rounded: set[Stage]) -> Launch | Transfer:
-        if (call := kernel.call) is None:
-            return Launch(kernel, *schedule_kernel(kernel, rounded, self._ties, self.target))
-        results = list(kernel.axes)[1:]
-        if isinstance(call.callee, Script):
-            return Launch(kernel, *schedule_script(call.callee, call.arguments, results))
-        blocks = [self._block(plan, is_nested=True) for plan in kernel.blocks]
-        return Transfer(kernel, call, results, blocks)
+        call, results = kernel.call, list(kernel.axes)[1:]
+        if call is None:
+            launch = Launch(kernel, *self._schedules.of(kernel, rounded))
+        elif isinstance(call.callee, Script):
+            launch = Launch(kernel, *schedule_script(call.callee, call.arguments, results))
+        else:
+            blocks = [self._block(plan, is_nested=True) for plan in kernel.blocks]
+            return Transfer(kernel, call, results, blocks)
+        self._scheduled(launch)
+        return launch
 
     def _assign_slots(self, lifetimes: dict[Stage, Lifetime]) -> dict[Stage, int]:
         slots: dict[Stage, int] = {}

@@ -29,7 +29,7 @@ def a_joint_kernel_would_not_fit_in_tiles_or_would_be_slower_than_two(join: Join
 
 
 class TimeCapacity:
-    parts = PROCESSORS
+    parts, has_reaches = PROCESSORS, False
     rules: tuple[Rule[Join], ...] = (
         it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there,
         a_joint_kernel_would_not_fit_in_tiles_or_would_be_slower_than_two,

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
 from ge._base.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
 from ge._compiler.loops.calls import Call
+from ge._compiler.loops.reaches import SAME, Reach
 from ge._compiler.loops.requirements import Requirement
-from ge._compiler.loops.stages import Measured, Reduction, Stage
+from ge._compiler.loops.stages import Constant, Measured, Reduction, Stage
 from ge._compiler.loops.values import Load, Source, Value, cost_of, loads_in, rewrite
 
 
@@ -31,6 +33,10 @@ class Contraction(Stage):
     def right_bytes(self) -> Size:
         """The size of one matrix of the right operand."""
         return self.depth * self.shape[self.column] * self.storage_type.itemsize
+
+    @property
+    def has_constant_right(self) -> bool:
+        return all(isinstance(load.source, Constant) for load in loads_in(self.right))
 
     def spans_rows_of(self, source: Source) -> bool:
         """Whether `left` reshapes `source`, and so is strided only if `source` has no padding."""
@@ -55,10 +61,12 @@ class Kernel:
 
     `axes` holds the stages in running order, each with its own positions of the shared axes. Its
     other axes are private: a tile spans them. A stage that is not `stored` lives for one tile.
+    Such a stage may have `reaches`, one for each shared axis; the others have the tile's own range.
     """
 
     axes: dict[Stage, tuple[int, ...]]
     stored: set[Stage] = field(default_factory=set)
+    reaches: dict[Stage, tuple[Reach, ...]] = field(default_factory=dict)
     # Why a stage is not part of the first kernel that reads it.
     refusals: dict[Stage, str] = field(default_factory=dict)
     # Why a stage is not part of another kernel that reads the same data.
@@ -68,8 +76,7 @@ class Kernel:
     @classmethod
     def of(cls, stage: Stage) -> Kernel:
         """The kernel of one stage."""
-        axes = tuple(axis for axis, index in enumerate(stage.indices) if isinstance(index, Index))
-        return cls({stage: axes}, {stage})
+        return cls({stage: tuple(stage.divisible_axes)}, {stage})
 
     @property
     def call(self) -> Call | None:
@@ -79,8 +86,17 @@ class Kernel:
 
     @property
     def shared(self) -> Shape:
-        stage, axes = next(iter(self.axes.items()))
-        return tuple(stage.shape[axis] for axis in axes)
+        stage = next(stage for stage in self.axes if stage not in self.reaches)
+        return tuple(stage.shape[axis] for axis in self.axes[stage])
+
+    @property
+    def periods(self) -> list[int]:
+        """For each shared axis, the number of which a tile's start must be a multiple."""
+        each = zip([SAME] * len(self.shared), *self.reaches.values(), strict=True)
+        return [math.lcm(*(reach.period for reach in reaches)) for reaches in each]
+
+    def reaches_of(self, stage: Stage) -> tuple[Reach, ...]:
+        return self.reaches.get(stage) or (SAME,) * len(self.axes[stage])
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -89,7 +105,12 @@ class Kernel:
     @property
     def operations(self) -> Size:
         """The count of arithmetic operations. A function such as `exp` counts as its expansion."""
-        return sum(x.volume * (cost_of(x.body) + bool(x.reduction)) for x in self.axes)
+        return sum(
+            x.volume
+            // product(case.extent for case in x.cases)
+            * (cost_of(x.body) + bool(x.reduction))
+            for x in self.axes
+        )
 
     @property
     def traffic(self) -> Size:

@@ -15,9 +15,22 @@ from ge._base.symbolic import (
     Variable,
     flatten_index,
     product,
+    variables_of,
 )
 from ge._base.types import Array, DType, extremes
-from ge._compiler.loops.values import Load, Source, Value, literal, loads_in, next_serial, rewrite
+from ge._compiler.loops.values import (
+    Guard,
+    Load,
+    Source,
+    Value,
+    literal,
+    loads_in,
+    next_serial,
+    rewrite,
+    walk,
+)
+
+_MOST_CASES = 8
 
 
 def indices_over(shape: Sequence[Size], first: int = 0) -> Shape:
@@ -32,6 +45,20 @@ def binding(variables: Shape, values: Shape) -> dict[Variable, Size]:
     """The substitution that puts `values` for the result of `indices_over`."""
     pairs = zip(variables, values, strict=True)
     return {variable: value for variable, value in pairs if isinstance(variable, Variable)}
+
+
+def case_indices(formulas: Sequence[Value], indices: Iterable[Size]) -> list[Index]:
+    """The short axes that only choose among formulas of the same elements, as the rows of a small
+    matrix do. Computing all of their cases together reads those elements once."""
+    short = [x for x in indices if isinstance(x, Index) and x.extent in range(_MOST_CASES + 1)]
+    if not short:
+        return []
+    values = list(walk(*formulas))
+    used = variables_of(*(size for x in values if not isinstance(x, Guard) for size in x.sizes))
+    guards = [x for x in values if isinstance(x, Guard) and not used >= variables_of(*x.sizes)]
+    sharing = (x for x in guards if set(loads_in(x.operands[0])) & set(loads_in(x.operands[1])))
+    tested = variables_of(*(x.sizes[0] for x in sharing))
+    return [index for index in short if index in tested and index not in used]
 
 
 class Input(Source):
@@ -117,6 +144,16 @@ class Stage(Source):
     def variables(self) -> list[Index]:
         """The indices that the body is evaluated over: the stage's own, then the reduced."""
         return [index for index in (*self.indices, *self.reduced) if isinstance(index, Index)]
+
+    @cached_property
+    def cases(self) -> list[Index]:
+        return case_indices([self.body], self.indices)
+
+    @property
+    def divisible_axes(self) -> list[int]:
+        """The axes along which a kernel may cut it into tiles."""
+        indices = enumerate(self.indices)
+        return [axis for axis, x in indices if isinstance(x, Index) and x not in self.cases]
 
     @cached_property
     def volume(self) -> Size:

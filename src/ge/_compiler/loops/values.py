@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
 
 from ge._base import symbolic
-from ge._base.symbolic import Index, Interned, Shape, Size, Variable, nonnegative, variables_of
+from ge._base.symbolic import (
+    Index,
+    Interned,
+    Shape,
+    Size,
+    Variable,
+    nonnegative,
+    remembered,
+    variables_of,
+)
 from ge._base.types import (
     BOOL,
     FLOATS,
@@ -51,19 +60,19 @@ class Value(Arithmetic, metaclass=Interned):
     """One element, as a formula of indices."""
 
     operands: tuple[Value, ...]
+    children: tuple[Value, ...]  # the operands, and the values that its indices are looked up from
     sizes: tuple[Size, ...]
     variables: frozenset[Variable]
 
     def _link(self, dtype: DType, operands: Sequence[Value] = (), sizes: Shape = ()) -> None:
         self.dtype, self.operands, self.sizes = dtype, tuple(operands), sizes
-        own = variables_of(*sizes)
-        self.lookups = sorted((v for v in own if isinstance(v, Lookup)), key=symbolic.order_of)
-        self.variables = own.union(*(operand.variables for operand in operands))
-
-    @property
-    def children(self) -> Sequence[Value]:
-        """The operands, and the values that its indices are looked up from."""
-        return [*self.operands, *(lookup.value for lookup in self.lookups)]
+        self.lookups: Sequence[Lookup] = ()
+        self.children, self.variables = self.operands, variables_of(*sizes)
+        if lookups := [each for each in self.variables if isinstance(each, Lookup)]:
+            self.lookups = sorted(lookups, key=symbolic.order_of)
+            self.children += tuple(lookup.value for lookup in self.lookups)
+        if operands:
+            self.variables = self.variables.union(*[operand.variables for operand in operands])
 
     def rebuild(self, operands: Sequence[Value], sizes: Shape) -> Value:
         """The same kind of node over other parts."""
@@ -351,25 +360,33 @@ def _on_sizes(primitive: str, dtype: DType, operands: Sequence[Value]) -> Value 
 _COSTS: dict[type, int] = {Guard: 1, Fallback: 4}
 
 
-def walk(*roots: Value, rare: bool = True) -> Iterator[Value]:
+def walk(*roots: Value, rare: bool = True) -> Sequence[Value]:
     """Every distinct node, children first. Without `rare`, the sums of fallbacks are left out."""
+    return _walk(rare, *roots)
+
+
+@remembered
+def _walk(rare: bool, *roots: Value) -> Sequence[Value]:
+    order: list[Value] = []
     seen: set[Value] = set()
     pending = [(root, False) for root in reversed(roots)]
     while pending:
         value, expanded = pending.pop()
         if expanded:
-            yield value
+            order.append(value)
         elif value not in seen:
             seen.add(value)
             pending.append((value, True))
             children = value.children if rare or type(value) is not Fallback else value.operands[:1]
-            pending.extend((child, False) for child in reversed(children))
+            pending += [(child, False) for child in reversed(children)]
+    return order
 
 
 def loads_in(*roots: Value, rare: bool = True) -> list[Load]:
     return [value for value in walk(*roots, rare=rare) if isinstance(value, Load)]
 
 
+@remembered
 def cost_of(*roots: Value) -> int:
     """Roughly, the instructions that one element takes, loads aside."""
     return sum(
@@ -395,13 +412,30 @@ def rewrite(
         return changed.get(variable, variable)
 
     for value in walk(root):
-        operands, sizes = tuple(done[operand] for operand in value.operands), value.sizes
-        if changed or value.lookups:
+        if load is None and value.variables.isdisjoint(changed):
+            done[value] = value
+            continue
+        operands, sizes = tuple(map(done.__getitem__, value.operands)), value.sizes
+        if value.lookups:
             sizes = tuple(symbolic.substitute(size, replace) for size in sizes)
+        elif changed:
+            sizes = tuple([symbolic.replace(size, changed) for size in sizes])
         if load is not None and isinstance(value, Load):
             done[value] = load(value.source, sizes)
         elif (operands, sizes) == (value.operands, value.sizes):
             done[value] = value
         else:
             done[value] = value.rebuild(operands, sizes)
+    return done[root]
+
+
+def assumed(root: Value, holds: Mapping[Size, bool]) -> Value:
+    """`root` with each guard on one of these margins replaced by the side that is then taken."""
+    done: dict[Value, Value] = {}
+    for value in walk(root):
+        operands = [done[operand] for operand in value.operands]
+        if isinstance(value, Guard) and value.sizes[0] in holds:
+            done[value] = operands[0 if holds[value.sizes[0]] else 1]
+        else:
+            done[value] = value.rebuild(operands, value.sizes)
     return done[root]

@@ -1,15 +1,15 @@
 """Fusion: which stages share a kernel, and so pass their results through the cache.
 
 There is no list of patterns. From the last stage to the first, each one joins the first kernel
-that reads it, along the axes on which it is read element for element, unless a rule of
-`fusion_rules.py` objects. Softmax, the norms and attention all become one kernel that way.
+that reads it, along the axes on which it is read element for element or through a window, unless a
+rule of `fusion_rules.py` objects. Softmax, the norms and attention all become one kernel that way.
 A stage only ever moves later, which cannot make a cycle.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -29,8 +29,10 @@ from ge._compiler.planning.fusion_rules import (
     work_of,
 )
 from ge._compiler.planning.rules import Rule, objection
+from ge._compiler.planning.sharing import with_producer
 
 _NEAREST_SIBLINGS = 8
+_LONGEST_CHAIN = 4
 
 
 def fuse_stages(plan: Plan, options: Options, capacity: Capacity) -> Plan:
@@ -61,6 +63,7 @@ class _Fusion:
         self.homes: dict[Stage, Kernel] = {}
         self.readers: dict[Source, list[Stage]] = defaultdict(list)  # those placed so far
         self.sibling_refusals: dict[Stage, str] = {}
+        self.reader_counts = Counter(x for stage in plan.stages for x in stage.producers)
         self.upstream: dict[Stage, int] = {}  # as in `Join`
         for stage in plan.stages:
             volumes = [self.upstream[x] for x in stage.producers if size_of(x) <= size_of(stage)]
@@ -71,7 +74,7 @@ class _Fusion:
         first = min(consumers, key=self.order.__getitem__, default=None)
         home, reason = None, ""
         if first and not isinstance(stage, Call):
-            reason = self._try(stage, first, self._axes_with_reader(stage, first), READER_RULES)
+            reason = self._join_reader(stage, first)
             home = None if reason else first
         if home is None and not (isinstance(stage, Call) or stage in self.measuring):
             home = self._join_sibling(stage, first)
@@ -85,16 +88,24 @@ class _Fusion:
         if isinstance(stage, Contraction):
             self._merge_with_twin(home, stage)
 
+    def _is_stored(self, stage: Stage, kernel: Kernel) -> bool:
+        return stage in self.roots or any(x not in kernel.axes for x in self.readers[stage])
+
+    def _join_reader(self, stage: Stage, kernel: Kernel) -> str:
+        """Add the stage to the kernel, or give the reason not to."""
+        readers = [x for x in self.readers[stage] if x in kernel.axes]
+        may_reach = self.capacity.has_reaches and not self._is_stored(stage, kernel)
+        joined = with_producer(kernel, stage, readers, may_reach)
+        if (reason := self._try(stage, kernel, joined, READER_RULES)) and stage in joined.reaches:
+            joined = with_producer(kernel, stage, readers, may_reach=False)
+            return self._try(stage, kernel, joined, READER_RULES) and reason
+        return reason
+
     def _try(
-        self,
-        stage: Stage,
-        kernel: Kernel,
-        axes: dict[Stage, tuple[int, ...]],
-        more_rules: Sequence[Rule[Join]] = (),
+        self, stage: Stage, kernel: Kernel, joined: Kernel, more_rules: Sequence[Rule[Join]] = ()
     ) -> str:
-        """Add the stage to the kernel, which then has `axes`; or give the reason not to."""
-        is_stored = stage in self.roots or any(x not in axes for x in self.readers[stage])
-        joined = Kernel(axes, kernel.stored | {stage} if is_stored else kernel.stored)
+        if self._is_stored(stage, kernel):
+            joined.stored = kernel.stored | {stage}
         return self._propose(stage, Kernel.of(stage), kernel, joined, more_rules)
 
     def _propose(
@@ -106,28 +117,20 @@ class _Fusion:
         more_rules: Sequence[Rule[Join]] = (),
     ) -> str:
         gives_size, upstream = stage in self.measuring, self.upstream[stage]
-        join = Join(stage, added, kernel, joined, gives_size, upstream, self.options)
+        join = Join(
+            stage, added, kernel, joined, gives_size, upstream, self._chain(stage), self.options
+        )
         if not (reason := objection((*more_rules, *RULES, *self.capacity.rules), join)):
-            kernel.axes, kernel.stored = joined.axes, joined.stored
+            kernel.axes, kernel.stored, kernel.reaches = joined.axes, joined.stored, joined.reaches
         return reason
 
-    def _axes_with_reader(self, stage: Stage, kernel: Kernel) -> dict[Stage, tuple[int, ...]]:
-        """The kernel keeps only those shared axes along which it reads the stage one for one."""
-        reads = [
-            (load.sizes, [reader.indices[axis] for axis in kernel.axes[reader]])
-            for reader in self.readers[stage]
-            if reader in kernel.axes
-            for load in reader.loads
-            if load.source is stage
-        ]
-        matches = {
-            shared: axis
-            for shared, extent in enumerate(kernel.shared)
-            for axis, size in enumerate(stage.shape)
-            if size == extent and all(at[axis] == indices[shared] for at, indices in reads)
-        }
-        axes = {each: tuple(own[i] for i in matches) for each, own in kernel.axes.items()}
-        return axes | {stage: tuple(matches.values())}
+    def _chain(self, stage: Stage) -> list[Stage]:
+        """As in `Join`. It goes back as far as the nearest matrix products."""
+        for each in (chain := [stage]):
+            if not isinstance(each, Contraction) and len(chain) < _LONGEST_CHAIN:
+                own = (x for x in each.producers if self.reader_counts[x] == 1)
+                chain += (x for x in own if 2 * size_of(x) > size_of(each))
+        return chain[1:]
 
     def _join_sibling(self, stage: Stage, first_consumer: Kernel | None) -> Kernel | None:
         """Join a kernel that makes the same pass over the same data, if it runs early enough."""
@@ -136,11 +139,18 @@ class _Fusion:
             sources = [source for source in sources if 4 * size_of(source) >= size_of(stage)]
         for sibling in (each for x in sources for each in self.readers[x][-_NEAREST_SIBLINGS:]):
             kernel = self.homes[sibling]
-            if first_consumer and self.order[kernel] >= self.order[first_consumer]:
+            is_late = first_consumer and self.order[kernel] >= self.order[first_consumer]
+            if is_late or sibling in kernel.reaches:
                 continue
-            if (sibling.shape, type(sibling)) == (stage.shape, type(stage)):
+            if (sibling.shape, type(sibling), sibling.cases) == (
+                stage.shape,
+                type(stage),
+                stage.cases,
+            ):
                 axes = kernel.axes | {stage: kernel.axes[sibling]}
-                if not (reason := self._try(stage, kernel, axes)):
+                if not (
+                    reason := self._try(stage, kernel, Kernel(axes, kernel.stored, kernel.reaches))
+                ):
                     self.sibling_refusals.pop(stage, None)
                     return kernel
                 self.sibling_refusals[stage] = reason
@@ -155,11 +165,13 @@ class _Fusion:
                 isinstance(twin, Contraction)
                 and (twin.left, twin.shape, later.axes[twin])
                 == (stage.left, stage.shape, kernel.axes[stage])
+                and not (twin in later.reaches or stage in kernel.reaches)
                 and all(self.order[later] < self.order[user] for user in users)
                 and self.order[kernel] < self.order[later]
                 and self.measuring.isdisjoint([*kernel.axes, *later.axes])
             ):
                 joined = Kernel(later.axes | kernel.axes, later.stored | kernel.stored)
+                joined.reaches = later.reaches | kernel.reaches
                 if reason := self._propose(stage, kernel, later, joined):
                     self.sibling_refusals[stage] = reason
                     continue

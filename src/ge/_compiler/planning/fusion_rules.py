@@ -33,6 +33,7 @@ class Join(NamedTuple):
     gives_size: bool  # its values become sizes, which the entry point must read before going on
     # The largest volume upstream, following only producers that are no larger than their readers.
     upstream_volume: int
+    chain: Sequence[Stage]  # the producers, about as large or larger, that only it reads
     options: Options
 
     @property
@@ -47,6 +48,10 @@ class Capacity(Protocol):
     @property
     def parts(self) -> int:
         """A long reduction with fewer results than this is cut into chunks."""
+
+    @property
+    def has_reaches(self) -> bool:
+        """Whether its kernels can compute the part of a stage that a window needs."""
 
     @property
     def rules(self) -> Sequence[Rule[Join]]: ...

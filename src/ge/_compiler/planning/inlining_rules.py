@@ -121,9 +121,13 @@ def a_sliding_window_would_read_it_transposed(candidate: Candidate) -> bool:
     def is_window(site: Site) -> bool:
         if site.root.reduction and site.root not in survey.products:
             return site.guarded or _is_broadcast(stage, site)
-        return site.guarded and site.root in survey.left_operands
+        return site.guarded and (site.root in survey.left_operands or bool(site.root.cases))
 
     return _is_transposition(stage) and any(map(is_window, candidate.demand.sites))
+
+
+def its_cases_share_their_loads(candidate: Candidate) -> bool:
+    return bool(candidate.stage.cases) and estimate(candidate.stage.volume) >= _SHORTEST_BLOCK**4
 
 
 def its_readers_must_see_the_same_rounding(candidate: Candidate) -> bool:
@@ -202,6 +206,7 @@ RULES: tuple[Rule[Candidate], ...] = (
     fusion_is_turned_off,
     the_formula_of_its_reader_would_grow_too_large,
     a_sliding_window_would_read_it_transposed,
+    its_cases_share_their_loads,
     its_readers_must_see_the_same_rounding,
     computing_it_again_would_cost_more_than_reading_it,
     it_can_be_stored_in_place_of_a_reduction,

@@ -16,6 +16,7 @@ from ge._compiler.options import Options
 from ge._compiler.planning.contractions import is_sum_of_products
 
 _LONGEST_VIEW_CHAIN = 4
+_SHORTEST_VECTOR = 8
 
 
 def order_axes(plan: Plan, options: Options) -> Plan:
@@ -38,7 +39,9 @@ def order_axes(plan: Plan, options: Options) -> Plan:
         successor = stage.rewritten(read) if plan.is_stale(stage, successors) else stage
         # A reduction should read its operand in memory order, even if that is an input.
         guides = [load for load in successor.loads if load.source in leaders]
-        guides = guides or [*map(_through_views, successor.loads if stage.reduction else ())]
+        # So should a stage whose own innermost axis would fill no vector, such as three colours.
+        follows_inputs = stage.reduction or _is_narrow(stage)
+        guides = guides or [*map(_through_views, successor.loads if follows_inputs else ())]
         guides = [load for load in guides if 4 * _size(load.source) >= _size(stage)]
         if guides and stage not in pinned and not is_sum_of_products(stage):
             guide = max(guides, key=lambda load: _size(load.source))
@@ -49,6 +52,11 @@ def order_axes(plan: Plan, options: Options) -> Plan:
         if guides or stage.reduction:
             leaders.add(successor)
     return plan.replacing(successors) if successors else plan
+
+
+def _is_narrow(stage: Stage) -> bool:
+    innermost = stage.variables[-1].extent if stage.variables else 1
+    return estimate(innermost) < _SHORTEST_VECTOR and _size(stage) >= _SHORTEST_VECTOR**4
 
 
 def _size(source: Source) -> int:

@@ -13,7 +13,9 @@ from ge._compiler.options import Options
 from ge._compiler.planning.fusion_rules import Capacity
 
 _LEAST_VOLUME = 2**17
+_OPEN_IMAGE_MARGIN = 4
 _CHUNK_VOLUME = 2**14
+_LEAST_ROWS = 64  # in a chunk, if its results are summed side by side
 _STRIP = 1024  # up to this many contiguous results are best left to one thread
 
 
@@ -29,7 +31,11 @@ def split_reductions(plan: Plan, options: Options, capacity: Capacity) -> Plan:
 def _chunk_length(stage: Stage, enough_parts: int) -> int:
     """How much of the longest reduced axis a chunk takes, or 0 if the stage stays whole."""
     volume = estimate(stage.volume)
-    if stage.reduction is None or isinstance(stage, Contraction) or volume < _LEAST_VOLUME:
+    if stage.reduction is None or isinstance(stage, Contraction):
+        return 0
+    # An image of open size may well be several times as large as its estimate.
+    is_image = sum(not isinstance(n, int) for n in stage.reduction.extents) > 1
+    if volume * (_OPEN_IMAGE_MARGIN if is_image else 1) < _LEAST_VOLUME:
         return 0
     results = estimate(product(stage.shape))
     side_by_side = min(_STRIP, _adjacent_results(stage))
@@ -37,7 +43,8 @@ def _chunk_length(stage: Stage, enough_parts: int) -> int:
         return 0
     longest = max(map(estimate, stage.reduction.extents))
     step_volume = volume // results // longest * side_by_side
-    length = max(_CHUNK_VOLUME // step_volume, 64 if side_by_side > 1 else 1)
+    fewest_steps = -(-_LEAST_ROWS * side_by_side // step_volume) if side_by_side > 1 else 1
+    length = max(_CHUNK_VOLUME // step_volume, fewest_steps)
     return 0 if 2 * length > longest else 1 << (length.bit_length() - 1)
 
 

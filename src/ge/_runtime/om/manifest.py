@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,11 @@ from ge._base.json_text import Maybe, expect_form
 from ge._runtime.binary import Binary, Packing, named_type
 from ge._runtime.context import Failure
 from ge._runtime.executable import Compiled
-from ge._runtime.signature import KernelInfo, TensorInfo
+from ge._runtime.extras import RANDOM_STATE, Extras, new_random_state
+from ge._runtime.signature import KernelInfo, TensorInfo, with_inner
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
     from ge._base.types import Array
 
@@ -26,9 +28,11 @@ _COMPILED = {
     "outputs": _TENSORS,
     "explanation": str,
     "weight_offsets": [int],
+    "object_bytes": Maybe([int]),
     "slot_count": int,
     "late_outputs": [int],
     "kernels": list,
+    "layers": Maybe([str]),
     "symbols": [str],
     "failures": [(str, str)],
     "host_calls": Maybe([dict]),
@@ -39,6 +43,7 @@ FORM = {
     "inputs": _TENSORS,
     "outputs": _TENSORS,
     "further": Maybe(_TENSORS),
+    "extras": Maybe({"optional": _TENSORS, "draws": bool}),
     "options": dict,
     "limits": {"shapes": _RANGES, "gears": [{str: [int]}], "values": _RANGES},
     "metadata": dict,
@@ -68,8 +73,10 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
         "inputs": write_tensors(compiled.inputs),
         "outputs": write_tensors(compiled.outputs),
         "kernels": _write_kernels(compiled.kernels),
+        "layers": [kernel.layer for _, kernel in with_inner(compiled.kernels)],
         "explanation": compiled.explanation,
         "weight_offsets": binary.weight_offsets,
+        "object_bytes": [len(code) for code in binary.objects],
         "symbols": binary.symbols,
         "failures": [[kind.__name__, message] for kind, message in binary.failures],
         "slot_count": binary.slot_count,
@@ -80,8 +87,11 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
 def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
     for offset in entry["weight_offsets"]:
         span(weights, offset, 0)
+    ends = [*itertools.accumulate(entry.get("object_bytes") or [len(code)], initial=0)]
+    if ends[-1] != len(code) or ends != sorted(ends):
+        raise ValueError(f"its object files do not make up the {len(code)} bytes of code")
     binary = Binary(
-        code,
+        tuple(code[start:end] for start, end in itertools.pairwise(ends)),
         pool_code,
         entry["target"],
         weights,
@@ -94,7 +104,8 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
         host_calls=tuple(entry.get("host_calls", ())),
     )
     inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
-    return Compiled(binary, inputs, outputs, _read_kernels(entry["kernels"]), entry["explanation"])
+    kernels = _read_kernels(entry["kernels"], iter(entry.get("layers") or ()))
+    return Compiled(binary, inputs, outputs, kernels, entry["explanation"])
 
 
 def span(block: Array, start: int, size: int) -> Array:
@@ -117,8 +128,23 @@ def _write_kernels(kernels: Sequence[KernelInfo]) -> list[Any]:
     return [[x.name, x.nodes, x.engine, _write_kernels(x.inner)] for x in kernels]
 
 
-def _read_kernels(listed: list[Any]) -> tuple[KernelInfo, ...]:
-    return tuple(
-        KernelInfo(name, tuple(nodes), engine, _read_kernels(inner))
-        for name, nodes, engine, inner in expect_form(listed, [(str, [str], str, list)], "kernels")
-    )
+def _read_kernels(listed: list[Any], layers: Iterator[str]) -> tuple[KernelInfo, ...]:
+    kernels = []
+    for name, nodes, engine, inner in expect_form(listed, [(str, [str], str, list)], "kernels"):
+        layer = next(layers, "")
+        kernels.append(KernelInfo(name, tuple(nodes), engine, _read_kernels(inner, layers), layer))
+    return tuple(kernels)
+
+
+def write_extras(extras: Extras | None) -> dict[str, Any] | None:
+    """Unless they need the graph, as the first values of its variables do."""
+    if extras is None or extras.references or extras.initial.keys() - {RANDOM_STATE}:
+        return None
+    return {"optional": write_tensors([*extras.optional.values()]), "draws": bool(extras.initial)}
+
+
+def read_extras(entry: dict[str, Any] | None) -> Extras | None:
+    if entry is None:
+        return None
+    optional = {info.name: info for info in read_tensors(entry["optional"])}
+    return Extras(optional, {RANDOM_STATE: new_random_state()} if entry["draws"] else {}, {})

@@ -72,7 +72,7 @@ class OfflineModel(_Saved):
     limits: Limits
     metadata: Mapping[str, Any]
     compiled: Compiled | None  # None if only a call shows enough to compile it
-    extras: Extras | None = None  # no file keeps them: they follow from the graph
+    extras: Extras | None = None  # if a file lacks them, they follow from its graph
 
     def tensor(self, position: int) -> Array:
         if not isinstance(kept := self.tensors[position], Packing):
@@ -97,6 +97,7 @@ class OfflineModel(_Saved):
             "inputs": manifest.write_tensors(self.inputs),
             "outputs": manifest.write_tensors(self.outputs),
             "further": None if self.further is None else manifest.write_tensors(self.further),
+            "extras": manifest.write_extras(self.extras),
             "options": dict(self.options),
             "limits": asdict(self.limits),
             "metadata": dict(self.metadata),
@@ -118,7 +119,7 @@ class OfflineModel(_Saved):
             Part.WEIGHTS: [bytes(container.leading_zeros(_MODEL_PARTS)), *weights],
             Part.GRAPH: [self.graph],
             Part.MANIFEST: [json.dumps(entries).encode()],
-            Part.CODE: [binary.code if binary else b""],
+            Part.CODE: [*binary.objects] if binary else [],
             Part.POOL_CODE: [binary.pool_code if binary else b""],
         }
         return container.container_pieces(
@@ -222,4 +223,5 @@ def _read_model(parts: _Parts, chain: Sequence[Path]) -> OfflineModel:
         Limits(**entries["limits"]),
         entries["metadata"],
         compiled,
+        manifest.read_extras(entries.get("extras")),
     )

@@ -9,8 +9,8 @@ from pathlib import Path
 from ge._api import build
 from ge._base.paths import expect_name_for
 from ge._build.inputs import bound_by, describe_inputs
-from ge._compiler.driver import timed
 from ge._compiler.options import Options
+from ge._compiler.timing import timed
 from ge._runtime.om.offline import expect_offline_name
 from ge._runtime.signature import TensorInfo
 from ge._tools.cli.outputs import refuse_replacing

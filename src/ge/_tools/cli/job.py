@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -77,12 +77,17 @@ def start_job(
     report: Callable[[str], None],
     device: str = "cpu",
     output: Path | None = None,
+    options: Mapping[str, Any] | None = None,
+    open_sizes: bool = False,
 ) -> Job:
-    """Compile for the inputs' exact shapes, and run once. With no input files, all are random."""
+    """Compile for the inputs' exact shapes, or with the file's `open_sizes`, and run once. With no
+    input files, all are random."""
     stated, path = parse_fixed_shapes(shape_texts), _path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
     source, inputs, loose = _read(path, stated, threads, device)
+    if isinstance(source, Model) and (options or open_sizes):
+        raise InputError(f"{path} is compiled already, so options for compiling cannot apply")
     count = len(source.outputs if isinstance(source, Model) else source.outputs())
     if output and is_for_one_array(output) and count != 1:
         problem = f"holds one array, but the model has {count} outputs"
@@ -100,7 +105,7 @@ def start_job(
     feeds |= {each.name: random_input(each, shapes[each.name], random) for each in missing}
     if not isinstance(source, Model):
         report(f"Compiling {len(source.nodes)} nodes")
-        source = ge.compile(source, shapes, threads, device)
+        source = ge.compile(source, {} if open_sizes else shapes, threads, device, options)
     report("Running")
     outputs = source.run(feeds)
     seconds = time.perf_counter() - began

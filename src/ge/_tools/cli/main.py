@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 import typer
-from rich.console import Console
-from rich.text import Text
 
 from ge._base.files import write_pieces
 from ge._base.paths import expect_name_for, path_of
+from ge._base.progress import report as progress_report
+from ge._base.progress import showing_progress
 from ge._tools.cli.outputs import expect_arrays_file, refuse_replacing
 from ge._tools.cli.text import Report, file_text, plain_warnings, run_text
 from ge.error import GeError, InputError, UnsupportedError
@@ -59,6 +59,10 @@ Output: TypeAlias = Annotated[
         help="An .npz file, or an .npy for one output.",
     ),
 ]
+Target: TypeAlias = Annotated[
+    str | None, typer.Option(help="avx512, avx2, sse4, x86-64 or neon. Default: this machine's.")
+]
+Winograd: TypeAlias = Annotated[bool, typer.Option(help="Faster convolutions, which round more.")]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 
@@ -87,22 +91,17 @@ def compile(
     shapes: Annotated[
         list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
     ] = None,
-    target: Annotated[
-        str | None,
-        typer.Option(help="avx512, avx2, sse4, x86-64 or neon. Default: this machine's."),
-    ] = None,
+    target: Target = None,
     external_weight: Annotated[
         int, typer.Option(min=0, max=2, help="1: a file for each weight. 2: one for them all.")
     ] = 0,
-    winograd: Annotated[
-        bool, typer.Option(help="Faster 3x3 convolutions, which round more.")
-    ] = True,
+    winograd: Winograd = True,
     timings: Annotated[
         bool, typer.Option("--timings", help="Show the time of each step. It skips the cache.")
     ] = False,
 ) -> None:
     """Compile a model to an .om file, or for a C program."""
-    from ge._compiler import driver
+    from ge._compiler import timing
     from ge._compiler.options import Options
     from ge._tools.cli import compiling
     from ge.frontends import model_path
@@ -111,7 +110,7 @@ def compile(
         raise InputError("--external-weight is for .om files")
     path, options = model_path(model), Options.of({"target": target, "winograd": winograd})
     with _progress() as progress, ExitStack() as stack:
-        seconds = stack.enter_context(driver.timings()) if timings else {}
+        seconds = stack.enter_context(timing.timings()) if timings else {}
         progress(f"Compiling {path.name}")
         if emit == "c":
             told = compiling.to_c(path, shapes or [], options, output, name)
@@ -162,7 +161,21 @@ def bench(
     compare: Annotated[
         bool, typer.Option("--compare", help="Also time the installed peers, and check answers.")
     ] = False,
-    profile: Annotated[bool, typer.Option("--profile", help="Also time each kernel.")] = False,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The ONNX file that the peers run. Default: the model, or its namesake beside it.",
+        ),
+    ] = None,
+    target: Target = None,
+    winograd: Winograd = True,
+    open_sizes: Annotated[
+        bool, typer.Option("--open-sizes", help="Compile for any sizes, not for the inputs' own.")
+    ] = False,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Also time each layer, the slowest first.")
+    ] = False,
     trace: Annotated[
         Path | None,
         typer.Option(
@@ -183,13 +196,15 @@ def bench(
     rivals = peers.installed_peers() if compare else []
     if compare and not rivals:
         raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
-    if compare and Path(model).suffix.lower() in (".om", ".air"):
-        raise UnsupportedError("--compare needs an ONNX file: the peers read nothing else")
+    if source and not compare:
+        raise InputError("--source names the file for the peers, so it needs --compare")
+    theirs = peers.source_for(model, source) if compare else None
+    options: dict[str, object] = {"target": target} if target else {}
+    options |= {} if winograd else {"winograd": False}
     with _progress() as progress:
-        started = job.start_job(
-            model, inputs or [], shapes or [], threads, seed, progress, device, output
-        )
-        engines = reports.race_report(started, rivals, seconds, progress)
+        given = inputs or [], shapes or [], threads, seed
+        started = job.start_job(model, *given, progress, device, output, options, open_sizes)
+        engines = reports.race_report(started, rivals, seconds, progress, theirs)
         progress("Profiling")
         measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None
     if output:
@@ -200,7 +215,7 @@ def bench(
     if measured and profile and as_json:
         report["profile"] = reports.profile_report(measured)
     elif measured and profile:
-        print(measured)
+        print(measured.by_layer())
     _print(report, as_json)
     if not all(engine.get("agrees", True) for engine in engines.values()):
         raise typer.Exit(1)
@@ -276,9 +291,9 @@ def answer(folder: Path) -> None:
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
-    """Shows what is going on, if standard error is a terminal."""
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda text: status.update(Text(text))
+    """Shows what is going on, if it takes long and standard error is a terminal."""
+    with showing_progress("ge is working"):
+        yield progress_report
 
 
 def _print(report: Report, as_json: bool, as_text: Callable[[Report], str] = run_text) -> None:

@@ -8,6 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ge._base.paths import path_of
+from ge.error import FileError, UnsupportedError
+
 if TYPE_CHECKING:
     from ge._base.types import Array
 
@@ -41,3 +44,21 @@ PEERS = {"onnxruntime": _onnxruntime, "openvino": _openvino}
 
 def installed_peers() -> list[str]:
     return [name for name in PEERS if importlib.util.find_spec(name)]
+
+
+def source_for(model: str, source: str | None) -> Path | None:
+    """The ONNX file that the peers read in place of the model, if they cannot read that."""
+    from ge.frontends import model_path
+
+    if source:
+        if not (path := model_path(source)).is_file():
+            raise FileError(f"cannot read {path}: there is no such file")
+        return path
+    if Path(model).suffix.lower() not in (".om", ".air"):
+        return None
+    if (beside := path_of(model).with_suffix(".onnx")).is_file():
+        return beside
+    raise UnsupportedError(
+        "--compare needs an ONNX file: the peers read nothing else"
+        "\n  hint: name the one that this was made from, with --source"
+    )

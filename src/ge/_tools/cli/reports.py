@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,15 +50,22 @@ def _summary(name: str, array: Array) -> Report:
 
 
 def race_report(
-    job: Job, peers: list[str], seconds: float, progress: Callable[[str], None]
+    job: Job,
+    peers: list[str],
+    seconds: float,
+    progress: Callable[[str], None],
+    source: Path | None = None,
 ) -> dict[str, Report]:
-    """By engine: its time and, for a peer, how its answer compares or why it has none."""
+    """By engine: its time and, for a peer, how its answer compares or why it has none.
+
+    The peers read the job's file, or else its `source`.
+    """
     runs: dict[str, Callable[[], object]] = {"ge": partial(job.model.run, job.feeds)}
     engines: dict[str, Report] = {"ge": {}}
     for name in peers:
         progress(f"Loading {name}")
         try:
-            run = partial(PEERS[name](job.path, job.feeds, job.model.threads), job.feeds)
+            run = partial(PEERS[name](source or job.path, job.feeds, job.model.threads), job.feeds)
             gap = difference(job.outputs, run())
         except Exception as problem:  # a peer may raise anything
             engines[name] = {"error": " ".join(str(problem).split())}
@@ -77,4 +85,8 @@ def race_report(
 
 
 def profile_report(profile: Profile) -> Report:
-    return {"peaks": profile.peaks._asdict(), "kernels": [asdict(x) for x in profile.kernels]}
+    return {
+        "peaks": profile.peaks._asdict(),
+        "layers": [asdict(layer) for layer in profile.layers],
+        "kernels": [asdict(kernel) for kernel in profile.kernels],
+    }

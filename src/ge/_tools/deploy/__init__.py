@@ -69,7 +69,8 @@ def emit_c(
     identity = digest.hexdigest()
     pieces.insert(0, identity.encode())
     layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
-    code, prefix = _stamped(compiled.binary.code, name)
+    (whole,) = compiled.binary.objects
+    code, prefix = _stamped(whole, name)
     files: dict[str, list[bytes | memoryview]] = {
         f"{name}.weights": pieces,
         f"{name}.o": [code],

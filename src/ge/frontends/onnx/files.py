@@ -21,6 +21,11 @@ def import_file(path: Path) -> Graph:
 
 
 def read_file(path: Path, with_external_data: bool = True) -> onnx.ModelProto:
+    return read_model(path, with_external_data)[0]
+
+
+def read_model(path: Path, with_external_data: bool = True) -> tuple[onnx.ModelProto, bool]:
+    """The model, and whether any of its tensors lies in another file."""
     with errors_of(path):
         try:
             model = onnx.ModelProto.FromString(path.read_bytes())
@@ -35,7 +40,7 @@ def read_file(path: Path, with_external_data: bool = True) -> onnx.ModelProto:
         except (DataTypeError, FileError, ValueError) as problem:
             place = f'the external data of "{tensor.name}" in {path}'
             raise FileError(f"cannot read {place}: {problem}") from None
-    return model
+    return model, bool(tensors)
 
 
 def weight_locations(path: Path) -> list[str]:

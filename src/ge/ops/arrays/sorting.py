@@ -1,68 +1,34 @@
 """Sorting, and what is built on it. Every sort is stable, and takes NaN for the largest value."""
 
-from collections.abc import Callable
-
 from ge._base.symbolic import Size, product
-from ge._base.types import BOOL, FLOATS, INT64
+from ge._base.types import BOOL, INT64
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.procedures import Procedure
 from ge._compiler.loops.program import require
-from ge._compiler.loops.tensor import Tensor, checked_index, compute, full, reduce_over
+from ge._compiler.loops.tensor import Tensor, compute, full, reduce_over
 from ge._compiler.loops.values import Value, guard, literal, size_value
 from ge.error import ShapeError
 from ge.graph import DataType
 from ge.ops.arrays.gathering import GatherElements, take
+from ge.ops.arrays.ranking import Ranking, below, by_key, by_position, merge_sort, select
 from ge.ops.arrays.scattering import scatter_slices
 from ge.ops.core.definition import Same, operator
 from ge.ops.maths.scans import index_type, running, true_positions
 
-_STEPS_PER_ELEMENT = 64
+_STEPS_TO_SELECT, _STEPS_TO_SORT = 4, 64  # for each element
 
 
-def _below(left: Value, right: Value) -> Value:
-    if left.dtype not in FLOATS:
-        return left < right
-    return (left < right) | (right.not_equal(right) & left.equal(left))
-
-
-def _merge_sort(
-    code: Procedure, length: Size, kept: Size, precedes: Callable[[Size, Size], Value]
-) -> Tensor:
-    """A bottom-up merge sort that gives the first `kept` indices in order, for each task.
-
-    Runs are truncated to `kept` as they merge.
-    """
-    runs, total = code.scratch([2, length], INT64), size_value(length)
+def _first_positions(code: Procedure, length: Size, kept: Size, ranking: Ranking) -> Tensor:
+    """For each task, the positions of the first `kept` of its elements, in order."""
+    runs, order = code.scratch([2, length], INT64), code.output([*code.tasks, kept], INT64)
     with code.loop(length, independent=True) as i:
-        runs[0, i] = size_value(i)
-    side, width, most = code.cell(0), code.cell(1), size_value(kept)
-    with code.as_long_as(width.value < total):
-        with code.counting(0, total, width.value * 2) as start:
-            left, right = code.cell(start), code.cell(start + width.value)
-            left_end, right_end = (
-                code.keep((each.value + width.value.minimum(most)).minimum(total))
-                for each in (left, right)
-            )
-            end = code.keep((start + (width.value * 2).minimum(most)).minimum(total))
-            with code.counting(start, end) as position:
-                # An exhausted run reads a valid element again, which is then not chosen.
-                first = code.keep(runs[side.value, left.value.minimum(left_end - 1)])
-                second = code.keep(
-                    runs[side.value, where(right.value < right_end, right.value, start)]
-                )
-                wins = precedes(checked_index(second, length), checked_index(first, length))
-                from_right = code.keep(
-                    (right.value < right_end) & ((left.value >= left_end) | wins)
-                )
-                runs[1 - side.value, position] = where(from_right, second, first)
-                right.value += from_right.astype(INT64)
-                left.value += (~from_right).astype(INT64)
-        side.value = 1 - side.value
-        width.value *= 2
-    order = code.output([*code.tasks, kept], INT64)
+        runs[0, i] = ranking.item(i)
+    if kept != length:
+        select(code, runs, length, kept, ranking.precedes)
+    side = merge_sort(code, runs, size_value(kept), ranking.precedes)
     with code.loop(kept, independent=True) as i:
-        order[(*code.task, i)] = runs[side.value, i]
-    return code.finish(steps=length * _STEPS_PER_ELEMENT)[0]
+        order[(*code.task, i)] = ranking.position(runs[side, i])
+    return code.finish(steps=length * _STEPS_TO_SELECT + kept * _STEPS_TO_SORT)[0]
 
 
 def sorted_order(
@@ -72,12 +38,9 @@ def sorted_order(
     keys = x.move_axis(axis, -1)
     *outer, length = keys.shape
     code = Procedure("sort", outer)
-
-    def precedes(*indices: Size) -> Value:
-        first, second = (keys[(*code.task, index)] for index in indices)
-        return _below(second, first) if descending else _below(first, second)
-
-    return _merge_sort(code, length, length if kept is None else kept, precedes).move_axis(-1, axis)
+    ranking = by_key(lambda position: keys[(*code.task, position)], length, descending)
+    order = _first_positions(code, length, length if kept is None else kept, ranking)
+    return order.move_axis(-1, axis)
 
 
 @operator(outputs="y1 y2", jumps=True)
@@ -127,10 +90,11 @@ def _row_order(rows: Tensor) -> Tensor:
         verdict = code.cell(0)
         with code.loop(width) as k, code.when(verdict.value.equal(0)):
             left, right = rows[first, k], rows[second, k]
-            verdict.value = _below(left, right).astype(INT64) - _below(right, left).astype(INT64)
-        return verdict.value > 0
+            verdict.value = below(left, right).astype(INT64) - below(right, left).astype(INT64)
+        is_earlier = size_value(first) < size_value(second)
+        return where(verdict.value.equal(0), is_earlier, verdict.value > 0)
 
-    return _merge_sort(code, count, count, precedes)
+    return _first_positions(code, count, count, by_position(count, precedes))
 
 
 @operator(outputs="y first inverse counts", ours=True, jumps=True)
@@ -144,7 +108,7 @@ def UniqueSlices(
     rows = take(rows, order)
 
     def differs(n: Size, k: Size) -> Value:
-        return guard(n - 1, _below(rows[n - 1, k], rows[n, k]), literal(False, BOOL))
+        return guard(n - 1, below(rows[n - 1, k], rows[n, k]), literal(False, BOOL))
 
     changes = reduce_over("maximum", [count], [width], differs)
     begins = compute([count], lambda n: changes[n] | size_value(n).equal(0))

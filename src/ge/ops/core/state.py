@@ -13,10 +13,10 @@ from ge._base.types import FLOAT32, Array
 from ge._compiler.loops.program import Program
 from ge._compiler.loops.tensor import Tensor, constant
 from ge._compiler.loops.values import Source
+from ge._runtime.extras import RANDOM_STATE, new_random_state
 from ge.error import DataTypeError, GeError, GraphError
 from ge.graph import Graph, Node
 from ge.graph.registry import DEFINITIONS, Effect
-from ge.ops.maths import random
 
 
 def reference_name(input_name: str) -> str:
@@ -61,8 +61,8 @@ def initial_values(graph: Graph) -> dict[str, Array | None]:
         if node.type == "Variable":
             if found.get(variable_name(node)) is None:
                 found[variable_name(node)] = initial_value(node)
-        elif _effect(node) is Effect.DRAWS and random.STATE not in found:
-            found[random.STATE] = random.initial_state()
+        elif _effect(node) is Effect.DRAWS and RANDOM_STATE not in found:
+            found[RANDOM_STATE] = new_random_state()
     return found
 
 

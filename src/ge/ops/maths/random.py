@@ -16,7 +16,6 @@ from ge._base.types import (
     FLOAT32,
     FLOAT64,
     INT64,
-    Array,
     DType,
     working_type,
 )
@@ -24,6 +23,7 @@ from ge._compiler.loops.arithmetic import cos, exp, log, sqrt, where
 from ge._compiler.loops.program import current_program, require
 from ge._compiler.loops.tensor import Tensor, compute, constant, full, reduce_over
 from ge._compiler.loops.values import Value, literal, size_value
+from ge._runtime.extras import RANDOM_STATE, new_random_state
 from ge.error import DataTypeError, ShapeError
 from ge.graph import DataType
 from ge.graph.registry import Effect
@@ -31,16 +31,9 @@ from ge.graph.types import numpy_type
 from ge.ops.core.definition import Float, operator
 from ge.ops.maths.scans import index_type, running
 
-STATE = "\0random"
-"""The name of the variable that holds two numbers: the counter, and the key for unseeded draws."""
-
 _UINT64 = np.dtype(np.uint64)
 _DIGITS = {BFLOAT16: 8, FLOAT16: 11, FLOAT32: 24, FLOAT64: 53}
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
-
-
-def initial_state() -> Array:
-    return np.array([0, np.random.default_rng().integers(2**63)], _UINT64)
 
 
 def _mixed(bits: Value) -> Value:
@@ -55,8 +48,8 @@ def _uniform(shape: Shape, dtype: DType, seed: int, seed2: int = 0) -> Tensor:
     if dtype not in _DIGITS:
         raise DataTypeError(f"dtype must be a float, not {dtype}")
     variables, digits = current_program().variables, _DIGITS[dtype]
-    state = Tensor(variables.get(STATE) or constant(initial_state()).source)
-    variables[STATE] = (state + constant(np.array([1, 0], _UINT64))).source
+    state = Tensor(variables.get(RANDOM_STATE) or constant(new_random_state()).source)
+    variables[RANDOM_STATE] = (state + constant(np.array([1, 0], _UINT64))).source
     given = _mixed(literal(seed % 2**64, _UINT64)) + seed2 % 2**64
     key = full((), _mixed(_mixed(given if seed or seed2 else state[1]) + state[0]))
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ge._base.symbolic import Size, maximum
+from ge._base.symbolic import Size, ceil_divide, is_negative, maximum, minimum
 from ge._base.types import FLOAT64
 from ge._compiler.loops.arithmetic import cos, expm1, floor, log1p, sin, where
 from ge._compiler.loops.program import require, require_equal
@@ -24,6 +24,8 @@ from ge.ops.maths.casts import Cast
 from ge.ops.maths.matmul import BatchMatMul
 
 _LONGEST_DIRECT = 32  # a longer transform is split into two shorter ones, if its length allows
+_LONGEST_PRIME = 256  # that is transformed directly
+_MOST_DOUBLINGS = 11
 
 
 class _Complex(NamedTuple):
@@ -38,6 +40,9 @@ class _Complex(NamedTuple):
         return _Complex(multiply(a, c) - multiply(b, d), multiply(a, d) + multiply(b, c))
 
 
+_Method = Callable[[_Complex, int], _Complex]
+
+
 def _roots_of_unity(rows: Size, columns: Size, period: Size, sign: int) -> _Complex:
     """The matrix of `exp(sign * 2j * pi * row * column / period)`."""
 
@@ -50,21 +55,65 @@ def _roots_of_unity(rows: Size, columns: Size, period: Size, sign: int) -> _Comp
 
 
 def _transform(x: _Complex, sign: int) -> _Complex:
-    """The DFT along the last axis, by the Cooley-Tukey method if the length is static."""
+    """The DFT along the last axis."""
+    if not isinstance(length := x.real.shape[-1], int):
+        return _by_convolution(x, sign)
+    limit = math.isqrt(length) if length > _LONGEST_DIRECT else 1
+    if (rows := next(n for n in range(limit, 0, -1) if n == 1 or length % n == 0)) > 1:
+        return _in_two_steps(x, rows, length // rows, sign, _transform, _transform)
+    return (_directly if length <= _LONGEST_PRIME else _by_convolution)(x, sign)
+
+
+def _directly(x: _Complex, sign: int) -> _Complex:
+    length = x.real.shape[-1]
+    return x.times(_roots_of_unity(length, length, length, sign), BatchMatMul)
+
+
+def _in_two_steps(
+    x: _Complex, rows: Size, columns: Size, sign: int, down: _Method, across: _Method
+) -> _Complex:
+    """Cooley and Tukey's method, for a length of `rows * columns`."""
     *outer, length = x.real.shape
-    limit = math.isqrt(length) if isinstance(length, int) and length > _LONGEST_DIRECT else 1
-    rows = next(n for n in range(limit, 0, -1) if n == 1 or length % n == 0)
-    if rows == 1:
-        return x.times(_roots_of_unity(length, length, length, sign), BatchMatMul)
 
     def swapped(part: Tensor) -> Tensor:
         return part.transpose([*range(len(outer)), -1, -2])
 
-    columns = length // rows
-    x = _transform(x.each(lambda part: swapped(part.reshape([*outer, rows, columns]))), sign)
+    x = down(x.each(lambda part: swapped(part.reshape([*outer, rows, columns]))), sign)
     x = x.times(_roots_of_unity(columns, rows, length, sign), Tensor.__mul__)
-    x = _transform(x.each(swapped), sign)
+    x = across(x.each(swapped), sign)
     return x.each(lambda part: swapped(part).reshape([*outer, length]))
+
+
+def _by_convolution(x: _Complex, sign: int) -> _Complex:
+    """Bluestein's method: any DFT is a convolution with a chirp, and that may have any length that
+    is large enough. This one has three factors that are about equal."""
+    needed = maximum(2 * (length := x.real.shape[-1]) - 1, 1)
+    doublings = (2**n * is_negative(4 * 8**n - needed) for n in range(_MOST_DOUBLINGS))
+    side = minimum(1 + sum(doublings), needed)
+    rest = ceil_divide(needed, side * side)
+    size = side * side * rest
+
+    def transform(signal: _Complex, direction: int) -> _Complex:
+        def across(part: _Complex, direction: int) -> _Complex:
+            return _in_two_steps(part, side, rest, direction, _directly, _directly)
+
+        return _in_two_steps(signal, side, side * rest, direction, _directly, across)
+
+    def chirp(count: Size, distance: Callable[[Size], Size], direction: int) -> _Complex:
+        def angle(k: Size) -> Value:
+            half_turns = size_value(distance(k) * distance(k) % (2 * length), FLOAT64)
+            return half_turns / size_value(length, FLOAT64) * (direction * math.pi)
+
+        angles = compute([count], angle)
+        return _Complex(cos(angles), sin(angles))
+
+    forth = chirp(length, lambda k: k, sign)
+    padded = x.times(forth, Tensor.__mul__).each(lambda part: _resized(part, size))
+    back = chirp(size, lambda k: minimum(k, size - k), -sign).each(lambda part: part.unsqueeze([0]))
+    response = transform(back, -1).each(lambda part: part.squeeze([0]))
+    sums = transform(transform(padded, -1).times(response, Tensor.__mul__), 1)
+    scale = full((), size_value(size, FLOAT64))
+    return sums.each(lambda part: _resized(part, length) / scale).times(forth, Tensor.__mul__)
 
 
 def _resized(x: Tensor, length: Size) -> Tensor:
@@ -116,7 +165,7 @@ def DFT(
     """The discrete Fourier transform along `axis`, of a signal that is cut or padded to `length`.
 
     The last axis is 1 for real and 2 for complex numbers. With `onesided`, the spectrum is only its
-    first half, and its inverse is real. A prime or symbolic length takes quadratic time and memory.
+    first half, and its inverse is real.
     """
     if (position := x.axis(axis.integer())) == x.rank - 1:
         raise ShapeError("the last axis holds the parts of a number, so it cannot be transformed")

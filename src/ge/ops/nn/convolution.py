@@ -23,7 +23,7 @@ from ge.ops.nn.layouts import (
     rearranged,
 )
 from ge.ops.nn.windows import Sliding, expect_kernel, offsets, sliding_in, with_margins
-from ge.ops.nn.winograd import convolve_patches, patch_side
+from ge.ops.nn.winograd import choose_patches, convolve_patches
 
 
 def per_group(channels: Size, groups: Size, what: str) -> Size:
@@ -53,8 +53,8 @@ def convolve(
     require_equal(channels, depth * groups, "x has {} channels but the filter's groups take {}")
     slides = sliding.over(sizes, kernel)
     may_round = groups == 1 and not exact and current_program().winograd
-    if may_round and (side := patch_side(x, filter, slides)):
-        return convolve_patches(x, filter, slides, side)
+    if may_round and (patches := choose_patches(x, filter, slides)):
+        return convolve_patches(x, filter, patches)
     padded, rank = with_margins(x, slides, literal(0, x.dtype)), len(slides)
     outer = [batch, *(slide.windows for slide in slides)]
 

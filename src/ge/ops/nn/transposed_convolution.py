@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
-from ge._base.symbolic import Size, flatten_index, maximum, product
+import numpy as np
+
+from ge._base.symbolic import Size, estimate, flatten_index, maximum, product
 from ge._compiler.loops.program import require, require_equal
-from ge._compiler.loops.tensor import Tensor, reduce_over
-from ge._compiler.loops.values import Value
+from ge._compiler.loops.stages import Constant
+from ge._compiler.loops.tensor import Tensor, compute, reduce_over
+from ge._compiler.loops.values import Value, literal
 from ge.error import ShapeError
+from ge.ops.arrays.padding import inside
 from ge.ops.core.definition import Ints, Number, operator
 from ge.ops.maths.matmul import refuse_offsets
-from ge.ops.nn.convolution import finished, named_operands, per_group
+from ge.ops.nn.convolution import convolve, finished, named_operands, per_group
 from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, expect_rank
 from ge.ops.nn.windows import (
     Slide,
@@ -30,6 +34,8 @@ def _convolve_transposed(x: Tensor, filter: Tensor, slides: Sequence[Slide], gro
     """
     (*outer, channels), (_, width, *kernel) = x.shape, filter.shape
     require_equal(channels, filter.shape[0], "x has {} channels but the filter takes {}")
+    if groups == 1 and _has_equal_phases(filter, slides):
+        return _convolve_phases(x, filter, slides)
     depth, length = per_group(channels, groups, "channels"), product(kernel) * width
     matrices = channels_last(filter).reshape([groups, depth, length])
 
@@ -45,6 +51,42 @@ def _convolve_transposed(x: Tensor, filter: Tensor, slides: Sequence[Slide], gro
 
     y = overlap_add(slides, outer[0], [groups, width], element)
     return y.reshape([*y.shape[:-2], groups * width])
+
+
+def _has_equal_phases(filter: Tensor, slides: Sequence[Slide]) -> bool:
+    """Whether each result has the same number of terms, and padding with zeros changes none."""
+    if not all(
+        x.dilation == 1 and isinstance(x.taps, int) and x.taps % x.stride == 0 for x in slides
+    ):
+        return False
+    is_finite = isinstance(filter.source, Constant) and np.isfinite(filter.source.array).all()
+    return bool(is_finite) or all(slide.taps == slide.stride for slide in slides)
+
+
+def _convolve_phases(x: Tensor, filter: Tensor, slides: Sequence[Slide]) -> Tensor:
+    """The results that lie a stride apart are a plain convolution with every so-many-th tap. All
+    of those are one convolution, whose output channels are then interleaved."""
+    (channels, features, *_), rank = filter.shape, len(slides)
+    strides, turns = [x.stride for x in slides], [x.taps // x.stride for x in slides]
+
+    def weight(*at: Size) -> Value:
+        phases, (feature, c, *own) = at[:rank], at[rank:]
+        parts = zip(turns, own, strides, phases, strict=True)
+        return filter[(c, feature, *((n - 1 - turn) * s + phase for n, turn, s, phase in parts))]
+
+    by_phase = compute([*strides, features, channels, *turns], weight)
+    weights = by_phase.reshape([product(strides) * features, channels, *turns])
+    y = convolve(x, weights, Sliding(pads=[estimate(n) - 1 for n in turns] * 2), 1)
+
+    def element(n: Size, *at: Size) -> Value:
+        *own, feature = at
+        places = [i + slide.before for i, slide in zip(own, slides, strict=True)]
+        windows = [i // s for i, s in zip(places, strides, strict=True)]
+        phases = [i % s for i, s in zip(places, strides, strict=True)]
+        value = y[(n, *windows, flatten_index(phases, strides) * features + feature)]
+        return inside(windows, y.shape[1:-1], value, literal(0, y.dtype))
+
+    return compute([x.shape[0], *(slide.size for slide in slides), features], element)
 
 
 def _covered(slide: Slide, windows: Size) -> Size:

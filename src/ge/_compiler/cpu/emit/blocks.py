@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 
-from ge._base.symbolic import LARGEST_SIZE, Size, Variable, maximum, variables_of
+from ge._base.symbolic import LARGEST_SIZE, Atom, Derived, Size, Variable, maximum, variables_of
 from ge._base.types import BOOL, FLOAT64, INT64
 from ge._compiler.conversions import cast
 from ge._compiler.cpu.emit.kernels import COUNTER_BYTES, Job, emit_kernel
@@ -33,10 +33,20 @@ class _CheckedSizes(Sizes):
 
     overflows: Register | None = None
 
+    def is_given(self, atom: Atom) -> bool:
+        return isinstance(atom, Variable) and not isinstance(atom, Derived)
+
     def multiply(self, left: Register, right: Register) -> Register:
         large = abs(cast(left, FLOAT64) * cast(right, FLOAT64)) > _LARGEST_PRODUCT
         self.overflows = large if self.overflows is None else self.overflows | large
         return left * right
+
+
+class _Figures(Sizes):
+    """Estimates and statistics. No address depends on them, so they may overflow."""
+
+    def is_given(self, atom: Atom) -> bool:
+        return True
 
 
 class Scope:
@@ -47,6 +57,7 @@ class Scope:
             context.function, context, storage, block,
         )  # fmt: skip
         self.size = _CheckedSizes(self.function, _undefined)
+        self._figure = _Figures(self.function, self.size)
         self.given: dict[Source, Register] = {}  # addresses that come from outside the block
         self.host: Callable[[], Register]  # reads the address of the function that calls Python
         self.unchecked = list(block.plan.requirements)
@@ -123,18 +134,17 @@ class Scope:
         kernel, schedule, buffers = launch
         compiled = self.function.module.once(emit_kernel, schedule)
         for word, need in enumerate(compiled.arguments, Job.ARGUMENTS):
-            assert isinstance(need, Buffer | Variable)
+            assert isinstance(need, Buffer | Atom)
             job[word] = self.address(buffers[need]) if isinstance(need, Buffer) else self.size(need)
         job[Job.FUNCTION] = self.function.pointer_to(compiled.function)
         for word, size in (
             (Job.TILES, schedule.tiles),
-            (Job.CYCLES, schedule.cycles),
             (Job.SCRATCH_BYTES, schedule.scratch_bytes),
             (Job.KERNEL, self.storage.kernel_numbers[kernel]),
-            (Job.OPERATIONS, kernel.operations),
-            (Job.BYTES, kernel.traffic),
         ):
             job[word] = self.size(size)
+        job[Job.CYCLES] = self._figure(schedule.cycles)
+        job[Job.OPERATIONS], job[Job.BYTES] = map(self._figure, (kernel.operations, kernel.traffic))
         self.check_overflow()
 
     def fork(self, fork: Fork[Launch]) -> None:
@@ -150,7 +160,7 @@ class Scope:
         scratch = maximum(*{launch.schedule.scratch_bytes for launch in launches})
         job[Job.FUNCTION] = function.pointer_to(function.module.once(emit_streams))
         job[Job.TILES], job[Job.KERNEL] = len(fork.streams), -1
-        job[Job.CYCLES] = self.size(sum(launch.schedule.cycles for launch in launches))
+        job[Job.CYCLES] = self._figure(sum(launch.schedule.cycles for launch in launches))
         job[Job.SCRATCH_BYTES] = self.size(scratch + COUNTER_BYTES)
         self.check_overflow()
         function.call(function.module.once(emit_launch), self.context, job)
@@ -172,5 +182,5 @@ class Scope:
             self.check_requirements()
 
 
-def _undefined(variable: Variable) -> Register:
+def _undefined(variable: Atom) -> Register:
     raise AssertionError(f"{variable} is used before it has a value")

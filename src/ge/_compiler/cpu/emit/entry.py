@@ -11,7 +11,7 @@ If the model calls Python, the address of the function for that comes last.
 from __future__ import annotations
 
 from ge._base.types import INT64
-from ge._compiler.cpu.builder import Function, Module
+from ge._compiler.cpu.builder import Function, Linkage, Module
 from ge._compiler.cpu.emit.blocks import Scope
 from ge._compiler.cpu.emit.control import emit_steps
 from ge._compiler.cpu.emit.routines import fail
@@ -30,7 +30,7 @@ def emit_entry(module: Module, storage: Storage) -> None:
 
     def begin(name: str) -> tuple[Scope, Pointer]:
         # The entry point is straight-line code and may be very long: optimising would not pay.
-        function = Function(module, name, exported=True, optimised=False)
+        function = Function(module, name, Linkage.EXPORTED, optimised=False)
         context, sizes = (function.pointer_parameter(INT64) for _ in range(2))
         scope = Scope(context, storage, model)
         scope.size.known.update({symbol: sizes[n] for n, symbol in enumerate(symbols)})

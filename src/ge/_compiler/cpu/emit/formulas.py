@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 
-from ge._base.symbolic import Size, Variable
-from ge._base.types import INT32, INT64, DType, working_type
+from ge._base.symbolic import Atom, Size, Variable
+from ge._base.types import FLOAT32, INT32, INT64, DType, working_type
 from ge._compiler.conversions import cast
 from ge._compiler.cpu import builder
 from ge._compiler.cpu.emit.routines import CONTEXT, Routine, fail
@@ -17,13 +17,15 @@ from ge._compiler.cpu.emit.sizes import Sizes
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
 from ge._compiler.cpu.schedule.steps import Loop, lane_stride
-from ge._compiler.cpu.schedule.vectors import is_adjacent, is_interleaved
+from ge._compiler.cpu.schedule.vectors import is_adjacent, is_interleaved, nearby_lanes
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.functions import DETOURS, EXPANSIONS, Formula, Placeholder, expansion
 from ge._compiler.loops.procedures import Cell
 from ge._compiler.loops.values import Apply, Fallback, Guard, Literal, Load, Lookup, Value
 from ge._runtime.context import Failure
 from ge.error import InputError
+
+_LARGEST_QUICK_DIVISOR = 2**16
 
 
 class Point:
@@ -67,21 +69,21 @@ class Point:
         if not loops:
             yield self
             return
-        start = self.size(loops[0].start)
-        with (
-            self.routine.loop(start, start + self.size(loops[0].count)) as index,
-            self.inside({loops[0].index: index}).loops(loops[1:]) as point,
-        ):
-            yield point
+        loop, start = loops[0], self.size(loops[0].start)
+        with self.routine.loop(start, stop := start + self.size(loop.count), loop.step) as index:
+            if loop.count % loop.step != 0:
+                index = index.minimum(stop - loop.step)
+            with self.inside({loop.index: index}).loops(loops[1:]) as point:
+                yield point
 
     # Indices
 
-    def _variable(self, variable: Variable) -> Register:
+    def _variable(self, variable: Atom) -> Register:
         if isinstance(variable, Lookup):
             return self._lookup(variable)
         return self.routine.number(variable)
 
-    def _lane_variable(self, variable: Variable) -> Register:
+    def _lane_variable(self, variable: Atom) -> Register:
         if self.vector and variable is self.vector.index:
             return self.size(variable) + self.routine.vector(range(self.lanes), INT64)
         return self.size(variable)
@@ -124,8 +126,8 @@ class Point:
         if isinstance(load.source, Cell):
             return self.routine.cell(load.source).value
         stride = self._stride(load.sizes[0])
-        if isinstance(stride, int) and is_interleaved(stride, load):
-            return self.address(load).load_every(stride, self.lanes, self.mask)
+        if self.vector and (offsets := nearby_lanes(load, load.sizes[0], self.vector, self.lanes)):
+            return self.address(load).load_at(offsets, self.mask)
         if stride is None or not is_adjacent(stride):
             return self._addresses(load).load(self.lanes, self.mask)
         address = self.address(load)
@@ -162,6 +164,19 @@ class Point:
                 self._values[value] = self._compute(value)
         return self._values[root]
 
+    def hoist(self, roots: Sequence[Value], varying: Collection[Variable]) -> None:
+        """Emit here the parts of formulas that loops over `varying` would compute again and again.
+
+        Those loops must run at least once, or a load might be out of range.
+        """
+        pending, seen = list(roots), set(roots)
+        for value in pending:
+            if value.variables.isdisjoint(varying):
+                self.value(value)
+            elif isinstance(value, Apply):
+                pending += (fresh := [x for x in dict.fromkeys(value.operands) if x not in seen])
+                seen.update(fresh)
+
     def _compute(self, value: Value) -> Register:
         if isinstance(value, Literal):
             return self.routine.constant(value.number, working_type(value.dtype))
@@ -184,6 +199,9 @@ class Point:
         if name == "after":
             return first
         target = self.routine.module.target
+        if name == "divide" and target.fuses_multiply_add and (parts := _reciprocal(value)):
+            high, low = (self.routine.constant(x, first.dtype).splat(first.lanes) for x in parts)
+            return first.intrinsic("fma", high, first * low)
         has_instruction = name == "scale" and target.scales_by_exponent
         if name not in EXPANSIONS or (has_instruction and first.lanes >= target.lanes(first.dtype)):
             return Register.apply(name, *operands)
@@ -252,6 +270,9 @@ class Point:
             result.value = where(is_bad, total.value, result.value)
         return result.value
 
+    def is_uniform(self, size: Size) -> bool:
+        return self._stride(size) == 0
+
     def _is_nonnegative(self, margin: Size) -> Register:
         stride = self._stride(margin)
         # A boundary that falls between two vectors needs no mask.
@@ -264,6 +285,22 @@ class Point:
         return self._in_lanes(margin) >= 0
 
 
+def _reciprocal(division: Apply) -> tuple[float, float] | None:
+    """Two float32 numbers whose sum is 1 over the divisor, if multiplying by them rounds right.
+
+    A quotient by a small whole number lies far from halfway between two floats, so 47 bits of the
+    reciprocal are enough. Both parts have one sign, so that infinity and -0 pass through.
+    """
+    divisor = division.operands[1]
+    if not isinstance(divisor, Literal) or working_type(division.dtype) != FLOAT32:
+        return None
+    if not (divisor.number.is_integer() and 2 < divisor.number < _LARGEST_QUICK_DIVISOR):
+        return None
+    fraction, exponent = math.frexp(1 / divisor.number)
+    high = math.ldexp(math.floor(fraction * 2**24), exponent - 24)
+    return (high, low) if (low := 1 / divisor.number - high) else None
+
+
 def _expanded(routine: Routine, formula: Formula, operands: Sequence[Register]) -> Register:
     point, dtype = Point(routine), operands[0].dtype
     point._values.update({Placeholder(n, dtype): x for n, x in enumerate(operands)})
@@ -272,7 +309,7 @@ def _expanded(routine: Routine, formula: Formula, operands: Sequence[Register]) 
 
 def _detour(module: builder.Module, name: str, dtype: DType, count: int) -> Routine:
     """A primitive's slow path, lane by lane. The results overwrite the first operand."""
-    routine = Routine(module, f"long_{name}")
+    routine = Routine(module, f"long_{name}", builder.Linkage.SEPARATE)
     arrays = [routine.pointer_parameter(dtype) for _ in range(count)]
     with routine.loop(0, routine.parameter()) as lane:
         arrays[0][lane] = _expanded(routine, DETOURS[name].formula, [x[lane] for x in arrays])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ge._base.symbolic import Size
 from ge._base.types import INT64, UINT8
-from ge._compiler.cpu.builder import Argument, Function, Module
+from ge._compiler.cpu.builder import Argument, Function, Linkage, Module
 from ge._compiler.cpu.emit.formulas import Point
 from ge._compiler.cpu.emit.nests import emit_nest
 from ge._compiler.cpu.emit.procedures import emit_statements
@@ -35,6 +35,8 @@ from ge._compiler.loops.values import Source
 
 COUNTER_BYTES = 128
 """A thread's scratch starts with its counter of claimed tiles, alone in its cache line."""
+
+_CLAIMS_PER_THREAD = 32
 
 _SCRATCH = Buffer(-2, UINT8, UINT8)
 _THREAD, _THREADS, _SCRATCH_STRIDE = Local("thread"), Local("threads"), Local("scratch stride")
@@ -67,7 +69,7 @@ class CompiledKernel(NamedTuple):
 
 def emit_kernel(module: Module, schedule: Schedule) -> CompiledKernel:
     tiles = _emit_tiles(module, schedule)
-    function = Function(module, "kernel")
+    function = Function(module, "kernel", Linkage.SEPARATE)
     job, thread = function.pointer_parameter(INT64), function.parameter()
     fixed: dict[Need, Argument] = {
         CONTEXT: function.pointer(job[Job.CONTEXT], INT64),
@@ -129,10 +131,13 @@ def _step_routine(module: Module, step: Step) -> Routine:
 def _claimed_tiles(routine: Routine, point: Point, count: Size) -> Iterator[Register]:
     """Work stealing: a thread takes its own range of tiles, warm in its cache, then others'."""
     tiles, thread, threads = map(point.size, (count, _THREAD, _THREADS))
+    # A claim waits for all of the thread's stores, so it takes several tiles if there are many.
+    handful = (tiles // (threads * _CLAIMS_PER_THREAD)).maximum(1)
     with routine.loop(thread, thread + threads) as turn:
         owner = where(turn < threads, turn, turn - threads)
         counter = (routine.buffer(_SCRATCH) + owner * routine.number(_SCRATCH_STRIDE)).to(INT64)
         first, end = owner * tiles // threads, (owner + 1) * tiles // threads
         with routine.forever() as leave_if:
-            leave_if((tile := first + counter.atomic("add", 1)) >= end)
-            yield tile
+            leave_if((start := first + counter.atomic("add", handful)) >= end)
+            with routine.loop(start, (start + handful).minimum(end)) as tile:
+                yield tile

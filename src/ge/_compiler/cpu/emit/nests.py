@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ge._base.arrays import ALIGNMENT
-from ge._base.symbolic import Size, estimate, high_of, product, variables_of
+from ge._base.symbolic import Size, estimate, high_of, low_of, product, variables_of
 from ge._base.types import FLOAT32, FLOAT64, DType, working_type
 from ge._compiler.conversions import cast
 from ge._compiler.cpu.builder import Module, Variable
@@ -16,7 +17,7 @@ from ge._compiler.cpu.registers import Register
 from ge._compiler.cpu.schedule.steps import Assignment, Loop, Nest
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.stages import Reduction
-from ge._compiler.loops.values import Guard, cost_of, walk
+from ge._compiler.loops.values import Guard, Value, cost_of, walk
 
 _LONGEST_RUN = 4096  # float32 terms summed in vectors before they move to a float64 total
 _SHORT_REDUCTION = 256
@@ -29,7 +30,10 @@ def emit_nest(module: Module, nest: Nest) -> Routine:
     routine = Routine(module, "nest")
     emitter = _Emitter(routine, nest)
     outer = [loop for loop in nest.kept if loop != nest.vector]
-    with Point(routine).loops(outer) as point:
+    if nest.margin != 0:
+        with routine.when(Point(routine).size(nest.margin) < 0):
+            routine.leave()
+    with Point(routine).loops(outer) as point, emitter.hoisted(point):
         if nest.vector not in nest.kept:
             (emitter.reduce_along if nest.reduced else emitter.body)(point)
         elif high_of(emitter.terms) <= _SHORT_REDUCTION and estimate(emitter.terms) <= 32:
@@ -42,21 +46,51 @@ def emit_nest(module: Module, nest: Nest) -> Routine:
 class _Emitter:
     def __init__(self, routine: Routine, nest: Nest) -> None:
         self.routine, self.nest = routine, nest
-        self.reductions = [each for each in nest.assignments if each.combiner]
+        self.reductions = [*{x.target: x for x in nest.assignments if x.combiner}.values()]
         self.terms = product(loop.count for loop in nest.reduced)
+
+    @contextmanager
+    def hoisted(self, point: Point) -> Iterator[None]:
+        """Computes what does not change within the vector loop and the reduced loops."""
+        nest = self.nest
+        inner = [*nest.reduced, *(loop for loop in nest.kept if loop == nest.vector)]
+        # A reduction over nothing must still store its identity, so nothing can be skipped.
+        if nest.vector is None or not all(low_of(loop.count) > 0 for loop in nest.reduced):
+            yield
+            return
+        with self.routine.when(point.size(nest.vector.count) > 0):
+            point.hoist([x.value for x in nest.assignments], {loop.index for loop in inner})
+            yield
 
     def body(self, point: Point, sums: list[Variable] | None = None) -> None:
         for load in self.nest.upcoming:
             for lane in range(0, point.lanes, ALIGNMENT // load.source.storage_type.itemsize):
                 (point.address(load) + lane).prefetch(2)
+        self._assign(point, self.nest.assignments, sums or [])
+
+    def _assign(
+        self, point: Point, assignments: Sequence[Assignment], sums: list[Variable]
+    ) -> None:
+        margins = {x.value.sizes if isinstance(x.value, Guard) else () for x in assignments}
+        if sums and len(margins) == 1 and (margin := margins.pop()) and point.is_uniform(margin[0]):
+            holds = point.size(margin[0]) >= 0
+            for side, taken in enumerate((holds, ~holds)):
+                with self.routine.when(taken):
+                    own = [replace(x, value=x.value.operands[side]) for x in assignments]
+                    self._assign(point.inside(), own, sums)
+            return
+        running = dict(zip((each.target for each in self.reductions), sums, strict=True))
         # Loading everything before the first store lets the loads overlap.
-        values = {each: point.value(each.value) for each in self.nest.assignments}
+        values = {x: point.value(x.value) for x in assignments if not x.combiner}
+        for term in (x for x in assignments if x.combiner and x.value is not _neutral(x)):
+            value, old = point.value(term.value), running[term.target].value
+            new = _combine(term, old, value)
+            # Idle lanes along a kept axis are never stored, so they may hold anything.
+            if point.mask is not None and self.nest.vector in self.nest.reduced:
+                new = where(point.mask, new, old)
+            running[term.target].value = new
         for assignment, value in values.items():
-            if not assignment.combiner:
-                point.store(assignment.target, value)
-        for assignment, running in zip(self.reductions, sums or (), strict=True):
-            combined = _combine(assignment, old := running.value, values[assignment])
-            running.value = combined if point.mask is None else where(point.mask, combined, old)
+            point.store(assignment.target, value)
 
     def _sums(self, point: Point, lanes: int) -> list[Variable]:
         return [self.routine.variable(_identity(point, x).splat(lanes)) for x in self.reductions]
@@ -195,8 +229,12 @@ class _Emitter:
             self._vectors(point, loop, span, lambda at: finish(at, span[0]))
 
 
+def _neutral(assignment: Assignment) -> Value:
+    return Reduction(str(assignment.combiner), ()).identity(assignment.value.dtype)
+
+
 def _identity(point: Point, assignment: Assignment) -> Register:
-    return point.value(Reduction(str(assignment.combiner), ()).identity(assignment.value.dtype))
+    return point.value(_neutral(assignment))
 
 
 def _combine(assignment: Assignment, total: Register, term: Register) -> Register:

@@ -12,10 +12,9 @@ from functools import cache
 
 from ge._base.types import INT32, INT64
 from ge._compiler.conversions import cast
-from ge._compiler.cpu.builder import Function, Module
+from ge._compiler.cpu.builder import Function, Linkage, Module
 from ge._compiler.cpu.registers import Register
 from ge._runtime.context import Pool, Worker
-from ge._runtime.llvm import object_code
 from ge._runtime.target import Target
 
 _FIELD = 16  # bits in each count of the state word: threads in the job, then threads allowed
@@ -25,14 +24,14 @@ _PATIENCE_NANOSECONDS = 1_000_000
 
 
 @cache
-def pool_code(target: Target) -> bytes:
+def pool_text(target: Target) -> str:
     emit_pool(module := Module(target))
-    return object_code(str(module), target.processor)
+    return str(module)
 
 
 def emit_pool(module: Module) -> None:
-    _emit_dispatch(Function(module, "dispatch", exported=True))
-    _emit_work(Function(module, "work", exported=True))
+    _emit_dispatch(Function(module, "dispatch", Linkage.EXPORTED))
+    _emit_work(Function(module, "work", Linkage.EXPORTED))
 
 
 def _emit_dispatch(function: Function) -> None:

@@ -5,26 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ge._base.symbolic import Variable
+from ge._base.symbolic import Atom
 from ge._base.types import INT64
 from ge._compiler.cpu import builder
-from ge._compiler.cpu.builder import Argument, Function, Module
+from ge._compiler.cpu.builder import Argument, Function, Linkage, Module
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
 from ge._compiler.cpu.schedule.steps import Buffer
 from ge._compiler.loops.values import Source
 from ge._runtime.context import FAILURE_VALUES, Failure, Word
 
-Need: TypeAlias = Source | Variable
+Need: TypeAlias = Source | Atom
 
 CONTEXT = Buffer(-1, INT64, INT64)  # buffers with negative numbers are shared among threads
 
 
 class Routine(Function):
-    """A function that gains a parameter for each buffer or variable on its first use."""
+    """A function that gains a parameter for each buffer or size on its first use."""
 
-    def __init__(self, module: Module, name: str) -> None:
-        super().__init__(module, name)
+    def __init__(self, module: Module, stem: str, linkage: Linkage = Linkage.INTERNAL) -> None:
+        super().__init__(module, stem, linkage)
         self.needs: dict[Need, Pointer | Register] = {}
         self._cells: dict[Source, builder.Variable] = {}
 
@@ -42,7 +42,7 @@ class Routine(Function):
         assert isinstance(pointer, Pointer)
         return pointer
 
-    def number(self, variable: Variable) -> Register:
+    def number(self, variable: Atom) -> Register:
         if variable not in self.needs:
             self.needs[variable] = self.parameter()
         register = self.needs[variable]

@@ -6,9 +6,10 @@ from collections.abc import Callable, MutableMapping
 from functools import reduce
 
 from ge._base import symbolic
-from ge._base.symbolic import Shape, Size, Variable, nonnegative
+from ge._base.symbolic import Atom, Shape, Size, Symbol, Variable, nonnegative
 from ge._compiler.cpu.builder import Function
 from ge._compiler.cpu.registers import Register
+from ge._compiler.cpu.schedule.steps import Local
 from ge._compiler.loops.arithmetic import where
 
 
@@ -18,10 +19,10 @@ class Sizes:
     def __init__(
         self,
         function: Function,
-        variable: Callable[[Variable], Register],
+        given: Callable[[Atom], Register],
         known: MutableMapping[Size, Register] | None = None,
     ) -> None:
-        self.function, self.variable = function, variable
+        self.function, self.given = function, given
         self.known = {} if known is None else known
 
     def __call__(self, size: Size) -> Register:
@@ -31,12 +32,21 @@ class Sizes:
             self.known[size] = self._compute(size)
         return self.known[size]
 
+    def is_given(self, atom: Atom) -> bool:
+        """A kernel is given whatever is the same for all its tiles. The entry point computes that
+        once for all kernels, and layers that differ only in such sizes get the same code."""
+        return isinstance(atom, Variable) or all(
+            isinstance(x, Symbol) and not isinstance(x, Local) for x in atom.variables
+        )
+
     def multiply(self, left: Register, right: Register) -> Register:
         return left * right
 
     def _compute(self, size: symbolic.Expression) -> Register:
-        if isinstance(size, Variable):
-            return self.variable(size)
+        if isinstance(size, Atom) and self.is_given(size):
+            return self.given(size)
+        if isinstance(size, symbolic.Derived):
+            return self(size.definition)
         if isinstance(size, symbolic.Quotient):
             return self._quotient(*size.operands)
         if isinstance(size, symbolic.Function):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ge._base.symbolic import stride_along
 from ge._base.types import FLOAT32, INT32
 from ge._compiler.conversions import cast
-from ge._compiler.cpu.builder import Argument, Function, Module
+from ge._compiler.cpu.builder import Argument, Function, Linkage, Module
 from ge._compiler.cpu.emit.formulas import Point
 from ge._compiler.cpu.emit.routines import Routine
 from ge._compiler.cpu.registers import Register
@@ -45,7 +45,8 @@ def _block(module: Module, is_exact: bool) -> Function:
 
     If `is_exact`, each target row has its own address, and surplus rows repeat the last one's.
     """
-    function, side = Function(module, "transpose_block"), module.target.lanes(FLOAT32)
+    function = Function(module, "transpose_block", Linkage.SEPARATE)
+    side = module.target.lanes(FLOAT32)
     source, source_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
     if is_exact:
         targets = [function.pointer_parameter(FLOAT32) for _ in range(side)]

@@ -22,7 +22,7 @@ def coalesce(nest: Nest) -> Nest:
 
 
 def _are_contiguous(nest: Nest, outer: Loop, inner: Loop) -> bool:
-    if (inner.start, inner.count) != (0, inner.index.extent):
+    if (inner.start, inner.count) != (0, inner.index.extent) or outer.step * inner.step > 1:
         return False
     for size in (size for value in walk(*nest.formulas) for size in value.sizes):
         stride = stride_along(size, inner.index)

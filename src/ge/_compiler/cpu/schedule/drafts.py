@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ge._base.symbolic import Index, Shape, Size, product, replace
 from ge._compiler.cpu.schedule.steps import Assignment
 from ge._compiler.loops.kernels import Contraction, Kernel
+from ge._compiler.loops.reaches import Reach
 from ge._compiler.loops.stages import Stage, binding
 from ge._compiler.loops.values import Load, Source, Value, cost_of, rewrite
 
@@ -16,13 +18,21 @@ _MOST_MEMBERS = 12
 _MOST_REDUCTIONS = 4
 
 
+class Span(NamedTuple):
+    """How an axis of `extent` elements follows one of the kernel's shared axes."""
+
+    axis: int
+    reach: Reach
+    extent: Size
+
+
 @dataclass(eq=False)
 class Draft:
     """A nest that is not yet cut into tiles. Its loads still have an index for each axis."""
 
     kept: list[Index]
     reduced: list[Index]
-    shared: dict[Index, int]  # which of the kernel's shared axes a variable runs along
+    shared: dict[Index, Span]  # the variables of which a tile covers only a part
     assignments: list[Assignment] = field(default_factory=list)
 
     @classmethod
@@ -42,9 +52,10 @@ class Draft:
         return product(index.extent for index in self.variables)
 
 
-def shared_axes(kernel: Kernel, stage: Stage) -> dict[Index, int]:
+def shared_axes(kernel: Kernel, stage: Stage) -> dict[Index, Span]:
     indices = _variables(stage.indices[axis] for axis in kernel.axes[stage])
-    return {index: number for number, index in enumerate(indices)}
+    pairs = enumerate(zip(indices, kernel.reaches_of(stage), strict=True))
+    return {index: Span(number, reach, index.extent) for number, (index, reach) in pairs}
 
 
 def _variables(indices: Iterable[Size]) -> list[Index]:

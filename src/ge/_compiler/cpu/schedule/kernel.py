@@ -21,22 +21,23 @@ from ge._base.symbolic import (
     stride_along,
     substitute,
 )
-from ge._base.types import FLOAT32
+from ge._base.types import FLOAT32, INT64
 from ge._compiler.cpu.schedule.coalescing import coalesce
 from ge._compiler.cpu.schedule.drafts import Draft, draft_nests, shared_axes
+from ge._compiler.cpu.schedule.jamming import jammed
 from ge._compiler.cpu.schedule.packing import in_chunks, next_unpacked, transposed_packing
 from ge._compiler.cpu.schedule.placement import Placement, spaced
 from ge._compiler.cpu.schedule.prefetching import after_product, during_nests
 from ge._compiler.cpu.schedule.products import (
     Panels,
-    depth_blocks,
+    depth_block,
     operand_indices,
     register_tile,
     runs_of,
-    tile_heights,
 )
 from ge._compiler.cpu.schedule.steps import (
     CHUNK,
+    TABLE_SLACK,
     Assignment,
     Buffer,
     Loop,
@@ -51,7 +52,7 @@ from ge._compiler.cpu.schedule.steps import (
 )
 from ge._compiler.cpu.schedule.tiles import Tiling
 from ge._compiler.cpu.schedule.tying import Ties
-from ge._compiler.cpu.schedule.unrolling import unrolled
+from ge._compiler.cpu.schedule.unrolling import with_cases_unrolled, with_terms_unrolled
 from ge._compiler.cpu.schedule.vectors import (
     choose_vector_axis,
     is_interleaved,
@@ -96,7 +97,8 @@ class _Scheduler:
                 sixteenths += each.volume * math.ceil(16 * self.vectors[each].cycles)
             else:
                 tasks += self._product_tasks(each)
-                sixteenths += each.volume * (16 // self.target.lanes(each.dtype))
+                # With few rows, the time goes into reading the right operand.
+                sixteenths += each.volume * (16 // self.target.lanes(each.dtype)) + each.right_bytes
         offsets, size = plan_offsets(self._lifetimes(tasks))
         tiles, locals_ = self.tiling.count, tuple(self.tiling.locals.items())
         return Schedule(tiles, locals_, tuple(tasks), (*offsets.items(),), size, sixteenths // 16)
@@ -142,11 +144,15 @@ class _Scheduler:
         vector = None if axis.index is None else loops[axis.index]
         upcoming = self.upcoming.get(draft, ()) if axis.index in draft.variables[-1:] else ()
         ahead = tuple(self.placement.locate_given(x.source, x.sizes) for x in upcoming)
-        nest = Nest(kept, reduced, assignments, vector, axis.lanes, upcoming=ahead)
+        nest = Nest(kept, reduced, assignments, vector, axis.lanes, axis.lanes, ahead)
         before: list[Transposition] = []
         if axis.across is not None:
             nest, before = self._transposed(nest, loops[axis.across])
-        return (*before, widened(coalesce(unrolled(nest)), self.target))
+        nests = jammed(nest, axis.jam) if axis.jam else [nest]
+        if nests[0] is nest:
+            nests = [with_terms_unrolled(with_cases_unrolled(nest))]
+        # A second nest is for rare tiles, so it stays small.
+        return (*before, widened(coalesce(nests[0]), self.target), *nests[1:])
 
     def _transposed(self, nest: Nest, across: Loop) -> tuple[Nest, list[Transposition]]:
         """Make the nest read transposed copies that are contiguous along its vector axis.
@@ -204,7 +210,11 @@ class _Scheduler:
 
         left = placement.locate(stage.left.source, stage.left.sizes)
         depth_runs = runs_of(depth, left.sizes[0])
-        upcoming = after_product(stage, self.kernel, list(self.vectors), self.target)
+        touched = after_product(stage, self.kernel, list(self.vectors), self.target)
+        located = (placement.locate_given(x.source, x.sizes) for x in touched)
+        upcoming = [x for x in located if x.source.storage_type.itemsize == tile.dtype.itemsize]
+        terms = product(loop.count for loop in depth)
+        entries = terms + product(x.count for x in rows) * (1 + len(upcoming)) + 2 * TABLE_SLACK
         multiply = Product(
             batch,
             depth_runs,
@@ -214,9 +224,9 @@ class _Scheduler:
             placement.locate(stage, first(stage.indices)),
             placement.row_strides[stage],
             tile,
-            tile_heights(tile, self.tiling.values(product(loop.count for loop in rows))),
-            depth_blocks(depth_runs),
-            tuple(rows_of(placement.locate_given(x.source, x.sizes)) for x in upcoming),
+            placement.allocate(INT64, entries).at(0),
+            depth_block(terms),
+            tuple(map(rows_of, upcoming)),
             unpacked,
             CHUNK if chunks > 1 else 0,
         )
@@ -253,4 +263,4 @@ class _Scheduler:
             )
         # An operand that this kernel computes may differ from tile to tile in any way.
         is_fresh = any(load.source in self.kernel.axes for load in loads_in(stage.right))
-        return Task(steps, None if is_fresh else self.tiling.key(list(shared.values())))
+        return Task(steps, None if is_fresh else self.tiling.key([x.axis for x in shared.values()]))

@@ -18,7 +18,7 @@ from ge._base.symbolic import (
     replace,
     stride_along,
 )
-from ge._compiler.cpu.schedule.drafts import Draft
+from ge._compiler.cpu.schedule.drafts import Draft, Span
 from ge._compiler.cpu.schedule.tiles import Tiling
 from ge._compiler.cpu.schedule.vectors import plain_loads
 from ge._compiler.loops.kernels import Contraction, Kernel
@@ -54,8 +54,8 @@ def during_nests(
         return {}
     onward: dict[Variable, Size] = {
         index: index + tiling.loop(index, host.shared).count
-        for index, axis in host.shared.items()
-        if axis == tiling.fastest_axis
+        for index, span in host.shared.items()
+        if span.axis == tiling.fastest_axis
     }
     found = []
     for position, draft in enumerate(drafts):
@@ -69,7 +69,7 @@ def during_nests(
     return {host: list(dict.fromkeys(found))}
 
 
-def _form(draft: Draft) -> list[tuple[Size, int | None]]:
+def _form(draft: Draft) -> list[tuple[Size, Span | None]]:
     return [(index.extent, draft.shared.get(index)) for index in draft.variables]
 
 

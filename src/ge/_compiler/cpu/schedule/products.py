@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -48,17 +48,6 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
     return min(map(tile, range(1, _MOST_VECTORS + 1)), key=cost)
 
 
-def tile_heights(tile: RegisterTile, row_counts: Iterable[Size]) -> tuple[int, ...]:
-    """The heights that register tiles need. Rows are shared out evenly: 49 are seven times 7."""
-    heights: set[int] = set()
-    for rows in row_counts:
-        if not isinstance(rows, int):
-            return tuple(range(1, tile.rows + 1))
-        blocks = max(math.ceil(rows / tile.rows), 1)
-        heights |= {rows // blocks, math.ceil(rows / blocks)}
-    return tuple(sorted(heights - {0}))
-
-
 def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:
     """The counts and strides of `position` in nested loops, with contiguous loops merged."""
     runs: list[Run] = []
@@ -72,18 +61,11 @@ def runs_of(loops: Sequence[Loop], position: Size) -> tuple[Run, ...]:
     return tuple(runs) or (Run(1, 0),)
 
 
-def depth_blocks(depth: tuple[Run, ...]) -> tuple[int, int]:
-    """How the reduction is blocked: the number of innermost runs, and the length of each."""
-    *outer, length = (run.count for run in depth)
-    if not isinstance(length, int) or length == 0:
-        return 1, _LONGEST_DEPTH_BLOCK
-    if not outer or 2 * length > _LONGEST_DEPTH_BLOCK:
-        return 1, estimate(round_up(_evenly(length, _LONGEST_DEPTH_BLOCK), 16))
-    return _evenly(max(estimate(outer[-1]), 1), _LONGEST_DEPTH_BLOCK // length), length
-
-
-def _evenly(count: int, most: int) -> int:
-    return math.ceil(count / math.ceil(count / most))
+def depth_block(depth: Size) -> int:
+    """The length of the blocks in which a reduction is summed. They are about equally long."""
+    if not isinstance(depth, int) or depth == 0:
+        return _LONGEST_DEPTH_BLOCK
+    return estimate(round_up(math.ceil(depth / math.ceil(depth / _LONGEST_DEPTH_BLOCK)), 16))
 
 
 def operand_indices(stage: Contraction) -> Shape:

@@ -11,6 +11,8 @@ from ge._base.symbolic import (
     Interned,
     Size,
     Symbol,
+    estimate,
+    remembered,
     replace,
     stride_along,
     variables_of,
@@ -44,20 +46,27 @@ class Local(Symbol):
 
 
 TILE, CHUNK = Local("tile"), Local("chunk")
+TABLE_SLACK = 8  # spare entries after a product's table of terms, and after its tables of rows
 
 
 @dataclass(frozen=True)
 class Loop:
-    """`index` runs through `count` numbers from `start`."""
+    """`index` runs through `count` numbers from `start`.
+
+    With a `step`, each pass covers that many numbers from `index` on. The last pass moves back to
+    end with the range, and so repeats some. `count` must be at least `step`.
+    """
 
     index: Index
     start: Size
     count: Size
+    step: int = 1
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """`target = value`; with a `combiner`, the values of all the reduced loops are combined."""
+    """`target = value`; with a `combiner`, the values of all the reduced loops are combined, and so
+    are those of all the assignments with this target."""
 
     target: Load
     value: Value
@@ -75,6 +84,7 @@ class Nest:
     lanes: int = 1
     wide_lanes: int = 1  # several vectors at once, for as long as that many elements remain
     upcoming: tuple[Load, ...] = ()  # to prefetch; these may lie outside their buffers
+    margin: Size = 0  # it runs only if this is not negative
 
     @property
     def formulas(self) -> list[Value]:
@@ -114,6 +124,10 @@ class RegisterTile:
     @property
     def columns(self) -> int:
         return self.vectors * self.lanes
+
+    @property
+    def row_bytes(self) -> int:
+        return self.columns * self.dtype.itemsize
 
 
 @dataclass(frozen=True)
@@ -161,15 +175,15 @@ class Product:
     result: Load
     row_stride: Size
     tile: RegisterTile
-    heights: tuple[int, ...]
-    depth_blocks: tuple[int, int]
+    tables: Load  # room for the offset of each term, and the address of each row of each matrix
+    depth_block: int  # the most terms in one call of the register tile
     upcoming: tuple[Rows, ...]  # memory that is touched next, in step with the result
     unpacked: Unpacked | None
     earlier: Size  # how many chunks of the sum are in the result already
 
     @property
     def formulas(self) -> list[Value]:
-        return [self.left.first, self.right, self.result]
+        return [self.left.first, self.right, self.result, self.tables]
 
 
 @dataclass(frozen=True)
@@ -207,6 +221,20 @@ class Schedule:
     cycles: Size  # a rough figure for the whole kernel
 
 
+@remembered
+def lane_offsets(size: Size, index: Index, start: Size, lanes: int) -> tuple[int, ...] | None:
+    """How far each lane lies beyond the first, if that is the same in every vector.
+
+    `index // 2` gives 0, 0, 1, 1 and so on.
+    """
+    lane = Index(-1, lanes)
+    split = replace(size, {index: start + lanes * Local("vector") + lane})
+    if variables_of(relative := split - replace(split, {lane: 0})) != {lane}:
+        return None
+    return tuple(estimate(replace(relative, {lane: number})) for number in range(lanes))
+
+
+@remembered
 def lane_stride(size: Size, index: Index, start: Size, lanes: int) -> Size | None:
     """How much `size` grows from lane to lane, when vectors along `index` begin at `start`.
 

@@ -17,7 +17,8 @@ from ge._base.symbolic import (
     variables_of,
 )
 from ge._compiler.cpu.schedule.drafts import Draft
-from ge._compiler.cpu.schedule.steps import Nest, lane_stride
+from ge._compiler.cpu.schedule.jamming import Jam, choose_jam
+from ge._compiler.cpu.schedule.steps import Loop, Nest, lane_offsets, lane_stride
 from ge._compiler.loops.values import Guard, Load, Value, cost_of, loads_in, walk
 from ge._runtime.target import Target
 
@@ -27,6 +28,7 @@ _SCATTERED_LANE_COST = 1.5
 _INTERLEAVED_COST = 2  # for each vector that the lanes are spread over
 _HORIZONTAL_REDUCTION_COST = 12
 _COST_OF_FOUR_VECTORS = 64  # up to this cost, four vectors at once need no spills
+_MOST_RESULT_VECTORS = 12
 
 _LONGEST_INTERLEAVED_STRIDE = 4
 
@@ -37,10 +39,12 @@ class VectorAxis:
     lanes: int
     cycles: float  # for one element
     across: Index | None = None  # loads that lie along this axis are transposed first
+    jam: Jam | None = None
 
 
 def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
-    accesses = [*loads_in(*draft.values, rare=False), *(each.target for each in draft.assignments)]
+    stores = [each.target for each in draft.assignments]
+    accesses = [*loads_in(*draft.values, rare=False), *stores]
     positions = {load: flatten_index(load.sizes, load.source.shape) for load in accesses}
     arithmetic = cost_of(*draft.values)
     transposable = plain_loads(draft.values)
@@ -54,8 +58,8 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
             if is_adjacent(stride):
                 cost += 1
                 continue
-            if isinstance(stride, int) and is_interleaved(stride, load):
-                cost += _INTERLEAVED_COST * stride
+            if offsets := nearby_lanes(load, position, Loop(index, 0, 0), lanes, load in stores):
+                cost += _INTERLEAVED_COST * (max(offsets) // lanes + 1)
                 continue
             others = [each for each in draft.variables if across in (None, each)]
             along = transposed_along(position, index, others, target)
@@ -75,7 +79,8 @@ def choose_vector_axis(draft: Draft, target: Target) -> VectorAxis:
     widths = [lanes for lanes in (widest // 4, widest // 2, widest) if lanes > 1]
     candidates = [candidate(index, lanes) for index in draft.variables[::-1] for lanes in widths]
     scalar = VectorAxis(None, 1, arithmetic + len(accesses))
-    return min([scalar, *candidates], key=lambda axis: axis.cycles)
+    best = min([scalar, *candidates], key=lambda axis: axis.cycles)
+    return replace(best, jam=choose_jam(draft, best.index, target))
 
 
 def is_adjacent(stride: Size | None) -> bool:
@@ -87,6 +92,20 @@ def is_interleaved(stride: Size | None, load: Load) -> bool:
     """Whether the stride is so small that whole vectors and a shuffle can replace a gather."""
     is_short = isinstance(stride, int) and 2 <= stride <= _LONGEST_INTERLEAVED_STRIDE
     return is_short and load.source.storage_type.itemsize >= 4
+
+
+def nearby_lanes(
+    load: Load, position: Size, loop: Loop, lanes: int, is_store: bool = False
+) -> tuple[int, ...] | None:
+    """The lanes' offsets, if they are so near that whole vectors and a shuffle replace a gather."""
+    stride = lane_stride(position, loop.index, loop.start, lanes)
+    if isinstance(stride, int) and is_interleaved(stride, load):
+        return tuple(range(0, stride * lanes, stride))
+    if stride is not None or is_store or load.lookups or load.source.storage_type.itemsize < 4:
+        return None
+    offsets = lane_offsets(position, loop.index, loop.start, lanes)
+    is_near = offsets and min(offsets) >= 0 and max(offsets) < _LONGEST_INTERLEAVED_STRIDE * lanes
+    return offsets if is_near else None
 
 
 def plain_loads(values: list[Value]) -> list[Load]:
@@ -119,6 +138,8 @@ def widened(nest: Nest, target: Target) -> Nest:
     nodes = [value for value in walk(*values, rare=False) if loop.index in value.variables]
     cost = cost_of(*values) * 32 // target.registers
     factor = 4 if cost <= _COST_OF_FOUR_VECTORS else 2 if cost <= 2 * _COST_OF_FOUR_VECTORS else 1
+    results = len({each.target for each in nest.assignments})
+    factor = min(factor, max(_MOST_RESULT_VECTORS // results, 1)) if results > 2 else factor
 
     def suits(width: int) -> bool:
         if isinstance(loop.count, int) and loop.count < 8 * width and loop.count % width >= lanes:
