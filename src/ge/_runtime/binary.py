@@ -21,7 +21,8 @@ class Packing(NamedTuple):
     """How to get a tensor back out of the weights, which hold it with its axes in another order.
 
     A view of the tensor with `shape` and `strides` is stored at `offset` as `held`: densely, or
-    with a `width`, in panels of that many columns that follow the first `batch_rank` axes.
+    with a `width`, in panels of that many columns that follow the first `batch_rank` axes. Within
+    a panel, each group of `terms` rows is transposed.
     """
 
     offset: int
@@ -31,6 +32,7 @@ class Packing(NamedTuple):
     strides: tuple[int, ...]
     batch_rank: int = 0
     width: int = 0
+    terms: int = 1
 
     def unpack(self, weights: Array) -> Array:
         """The tensor's bytes."""
@@ -42,6 +44,8 @@ class Packing(NamedTuple):
             return tensor
         shape.insert(self.batch_rank, math.ceil(shape.pop() / self.width))
         panels = np.ndarray([*shape, self.width], held, weights, self.offset)
+        if self.terms > 1:
+            panels = panels.reshape(-1, self.width, self.terms).swapaxes(1, 2).reshape(panels.shape)
         for number, panel in enumerate(np.moveaxis(panels, self.batch_rank, 0)):
             columns = view[..., number * self.width :][..., : self.width]
             columns[...] = panel[..., : columns.shape[-1]]

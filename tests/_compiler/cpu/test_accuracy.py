@@ -148,7 +148,7 @@ def test_subnormal_weights_count_in_full_and_overflow_nothing(target):
     model = ge.compile(
         graph_of(lambda x: x @ w, (["n", 40], np.float32)), options={"target": target}
     )
-    assert model.weight_bytes > 2 * w.nbytes
+    assert model.weight_bytes >= 2 * w.nbytes
     for scale in (1, 1e20, 1e36):
         x = abs(random(9, 40)) * np.float32(scale)
         want = x.astype(float) @ w

@@ -71,6 +71,11 @@ class Register(Convertible):
     def bitcast(self, dtype: DType) -> Register:
         return self.convert("bitcast", dtype)
 
+    def regrouped(self, dtype: DType) -> Register:
+        """The same bits, as lanes of a wider or narrower type."""
+        lanes = self.lanes * self.dtype.itemsize // dtype.itemsize
+        return self.function.assign(f"bitcast {self} to {type_name(dtype, lanes)}", dtype, lanes)
+
     @classmethod
     def apply(cls, primitive: str, *operands: Self | float) -> Self:
         typed = operands[1:] if primitive == "where" else operands

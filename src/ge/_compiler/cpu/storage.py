@@ -96,9 +96,12 @@ class Storage:
             offset, held = self.weight_offsets[constant], constant.storage_type
             view = np.ndarray(_stored_shape(constant), held, block, offset)
             if isinstance(constant, Panels):
-                array, form = constant.pack_into(view), (constant.batch_rank, constant.width)
+                array, form = (
+                    constant.pack_into(view),
+                    (constant.batch_rank, constant.width, constant.terms),
+                )
             else:
-                view[...], array, form = constant.array, constant.array, (0, 0)
+                view[...], array, form = constant.array, constant.array, (0, 0, 1)
             if _is_dense_in_some_order(array):
                 packings[array.ctypes.data, array.nbytes] = Packing(
                     offset, array.dtype.name, held.name, array.shape, array.strides, *form

@@ -389,9 +389,14 @@ def loads_in(*roots: Value, rare: bool = True) -> list[Load]:
 @remembered
 def cost_of(*roots: Value) -> int:
     """Roughly, the instructions that one element takes, loads aside."""
-    return sum(
+    return sum(_own_cost(value) for value in walk(*roots, rare=False))
+
+
+def _own_cost(value: Value) -> int:
+    if isinstance(value, SizeValue) and not isinstance(size := value.sizes[0], int):
+        return max(size.nesting - 1, 0)
+    return (
         PRIMITIVES[value.primitive].cost if isinstance(value, Apply) else _COSTS.get(type(value), 0)
-        for value in walk(*roots, rare=False)
     )
 
 

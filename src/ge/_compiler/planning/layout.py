@@ -40,7 +40,7 @@ def order_axes(plan: Plan, options: Options) -> Plan:
         # A reduction should read its operand in memory order, even if that is an input.
         guides = [load for load in successor.loads if load.source in leaders]
         # So should a stage whose own innermost axis would fill no vector, such as three colours.
-        follows_inputs = stage.reduction or _is_narrow(stage)
+        follows_inputs = (stage.reduction and not _slides(stage)) or _is_narrow(stage)
         guides = guides or [*map(_through_views, successor.loads if follows_inputs else ())]
         guides = [load for load in guides if 4 * _size(load.source) >= _size(stage)]
         if guides and stage not in pinned and not is_sum_of_products(stage):
@@ -54,8 +54,14 @@ def order_axes(plan: Plan, options: Options) -> Plan:
     return plan.replacing(successors) if successors else plan
 
 
+def _slides(stage: Stage) -> bool:
+    """Whether it reads through a window. That is quicker along channels, even after transposing."""
+    positions = (variables_of(size) for load in stage.loads for size in load.sizes)
+    return any(x & set(stage.reduced) and x & set(stage.indices) for x in positions)
+
+
 def _is_narrow(stage: Stage) -> bool:
-    innermost = stage.variables[-1].extent if stage.variables else 1
+    innermost = next((size for size in reversed(stage.shape) if size != 1), 1)
     return estimate(innermost) < _SHORTEST_VECTOR and _size(stage) >= _SHORTEST_VECTOR**4
 
 

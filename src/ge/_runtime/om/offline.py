@@ -87,7 +87,7 @@ class OfflineModel(_Saved):
         tensors, end = list[Any](), len(weights[0])
         for kept in self.tensors:
             if isinstance(kept, Packing):
-                tensors.append(kept._asdict())
+                tensors.append({x: y for x, y in kept._asdict().items() if (x, y) != ("terms", 1)})
             else:
                 tensors.append([end, kept.size])
                 weights.append(kept.data)

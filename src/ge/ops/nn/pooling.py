@@ -52,9 +52,11 @@ def _average(x: Tensor, slides: Sequence[Slide], counts_padding: bool) -> Tensor
         return maximum(stop - first, 1)
 
     totals = pool("add", x, slides)
-    return compute(
-        totals.shape, lambda *at: _divided(totals, product(map(counted, slides, at[1:-1])), at)
+    counts = compute(
+        totals.shape[1:-1],
+        lambda *at: size_value(product(map(counted, slides, at)), working_type(totals.dtype)),
     )
+    return compute(totals.shape, lambda *at: totals[at] / counts[at[1:-1]])
 
 
 def _positions(

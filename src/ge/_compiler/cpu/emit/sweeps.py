@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from ge._base.arrays import ALIGNMENT
-from ge._base.types import INT64, UINT8
+from ge._base.types import FLOAT64, INT32, INT64, UINT8
 from ge._compiler.cpu.builder import Argument, Function, Linkage, Module
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
@@ -57,7 +57,7 @@ def emit_sweep(module: Module, tile: RegisterTile, fetches_rows: bool) -> Functi
     # A depth of 0 still gets one block, which writes the zeros.
     with function.loop(0, panels) as panel, function.loop(0, depth.maximum(1), longest) as done:
         packed, length = (
-            right + (panel * depth + done) * tile.columns,
+            right + (panel * depth + done) * (tile.vectors * tile.lanes),
             (depth - done).minimum(longest),
         )
         fetching = plan_fetches(_Block(panel, packed, done, length))
@@ -90,7 +90,7 @@ def _prefetch_corner(rows: Pointer, count: Register, panel: Register, tile: Regi
 
 
 def _lines(tile: RegisterTile) -> int:
-    return -(-tile.row_bytes // ALIGNMENT)
+    return -(-tile.step_bytes // ALIGNMENT)
 
 
 def _fetching_next_block(
@@ -100,10 +100,10 @@ def _fetching_next_block(
     depth: Register,
     interval: Register,
 ) -> Callable[[_Block], Fetching]:
-    stride = interval * tile.row_bytes // (row_blocks * _lines(tile))
+    stride = interval * tile.step_bytes // (row_blocks * _lines(tile))
 
     def plan(block: _Block) -> Fetching:
-        elements = block.terms * tile.columns
+        elements = block.terms * tile.columns * tile.terms
         share = elements // row_blocks
         return lambda row_block: (block.right + (elements + row_block * share), stride)
 
@@ -152,7 +152,7 @@ def _prefetch_rows(function: Function, tile: RegisterTile) -> Callable[[], None]
     def prefetch() -> None:
         row, fraction = position.value >> _FRACTION_BITS, position.value & 2**_FRACTION_BITS - 1
         piece = first + (row * stride + (fraction * length >> _FRACTION_BITS))
-        for line in range(0, tile.row_bytes + 1, ALIGNMENT):
+        for line in range(0, tile.step_bytes + 1, ALIGNMENT):
             (piece + line).prefetch(2)
         position.value += pace
 
@@ -170,14 +170,14 @@ def _tile(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
     rows = [function.pointer(row_table[n], UINT8) for n in range(tile.rows)]
     zero = function.constant(0, tile.dtype).splat(tile.lanes)
     sums = [[function.variable(zero) for _ in range(tile.vectors)] for _ in rows]
-    countdown = function.variable(period)
+    countdown, width = function.variable(period), tile.vectors * tile.lanes
 
     def add_outer_product(term: Register, further: int = 0) -> None:
-        panel_row = right + term * tile.columns + further * tile.columns
+        panel_row = right + term * width + further * width
         offset = (term_table + term)[further]
         vectors = [(panel_row + n * tile.lanes).load(tile.lanes) for n in range(tile.vectors)]
         for row, row_sums in zip(rows, sums, strict=True):
-            element = (row + offset).to(tile.dtype).load().splat(tile.lanes)
+            element = _repeated((row + offset).to(tile.dtype), tile)
             for vector, running in zip(vectors, row_sums, strict=True):
                 running.value = element * vector + running.value
 
@@ -190,15 +190,42 @@ def _tile(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
         add_outer_product(term, 1)
     with function.when(paired < length):
         add_outer_product(paired)
-    starts = [result + row_stride * row for row in range(tile.rows)]
-    places = {
-        running: first + n * tile.lanes
-        for first, row_sums in zip(starts, sums, strict=True)
-        for n, running in enumerate(row_sums)
-    }
+    starts, columns = (
+        [result + row_stride * row for row in range(tile.rows)],
+        tile.lanes // tile.terms,
+    )
+
+    def store(adds: bool) -> None:
+        for first, row_sums in zip(starts, sums, strict=True):
+            for n, running in enumerate(row_sums):
+                total, place = _folded(running.value, columns), first + n * columns
+                place.store(total + place.load(columns) if adds else total)
+
     with function.when(done > 0):
-        for running, place in places.items():
-            running.value += place.load(tile.lanes)
-    for running, place in places.items():
-        place.store(running.value)
+        store(adds=True)
+        function.leave()
+    store(adds=False)
     return function
+
+
+def _repeated(first: Pointer, tile: RegisterTile) -> Register:
+    """A step's terms, once for each column. LLVM makes that one load only if they are one number."""
+    if tile.terms == 1:
+        return first.load().splat(tile.lanes)
+    if tile.terms == 2:
+        return first.to(FLOAT64).load().splat(tile.lanes // 2).regrouped(tile.dtype)
+    return first.load(tile.terms).shuffle(lane % tile.terms for lane in range(tile.lanes))
+
+
+def _folded(sums: Register, columns: int) -> Register:
+    """Adds neighbouring lanes until there is one for each column.
+
+    From shuffles LLVM would make x86's horizontal addition, which has only half of the registers.
+    """
+    while sums.lanes > columns:
+        pairs = sums.regrouped(INT64)
+        even, odd = (
+            half.convert("trunc", INT32).bitcast(sums.dtype) for half in (pairs, pairs >> 32)
+        )
+        sums = even + odd
+    return sums

@@ -44,6 +44,7 @@ from ge._compiler.cpu.schedule.steps import (
     Nest,
     Product,
     Rows,
+    Run,
     Schedule,
     Statements,
     Step,
@@ -147,12 +148,29 @@ class _Scheduler:
         nest = Nest(kept, reduced, assignments, vector, axis.lanes, axis.lanes, ahead)
         before: list[Transposition] = []
         if axis.across is not None:
+            if direct := self._as_transposition(nest, loops[axis.across]):
+                return (direct,)
             nest, before = self._transposed(nest, loops[axis.across])
         nests = jammed(nest, axis.jam) if axis.jam else [nest]
         if nests[0] is nest:
             nests = [with_terms_unrolled(with_cases_unrolled(nest))]
         # A second nest is for rare tiles, so it stays small.
         return (*before, widened(coalesce(nests[0]), self.target), *nests[1:])
+
+    def _as_transposition(self, nest: Nest, across: Loop) -> Transposition | None:
+        """If the nest only transposes into scratch memory, in whole vectors, it needs no copy."""
+        (first, *others), vector = nest.assignments, nest.vector
+        target, source, side = first.target, first.value, self.target.lanes(FLOAT32)
+        if others or nest.reduced or not isinstance(source, Load) or not vector:
+            return None
+        fits = target.source in self.placement.scratch_bytes and vector.count % side == 0
+        is_plain = source.source.storage_type == target.source.storage_type == FLOAT32
+        strides = [(target, vector), (source, across), (source, vector)]
+        *adjacent, stride = (stride_along(load.sizes[0], loop.index) for load, loop in strides)
+        if not (fits and is_plain and adjacent == [1, 1] and stride is not None):
+            return None
+        outer = tuple(loop for loop in nest.kept if loop not in (across, vector))
+        return Transposition(outer, across, vector, source, target, is_exact=True)
 
     def _transposed(self, nest: Nest, across: Loop) -> tuple[Nest, list[Transposition]]:
         """Make the nest read transposed copies that are contiguous along its vector axis.
@@ -190,7 +208,7 @@ class _Scheduler:
         batch, rows = placement.loops(stage, stage.batch), placement.loops(stage, stage.rows)
         (column,) = placement.loops(stage, [stage.column])
         depth = tuple(Loop(x, 0, x.extent) for x in stage.reduced if isinstance(x, Index))
-        panels = Panels.of(stage, tile.columns)
+        panels = Panels.of(stage, tile.columns, tile.terms)
         right: Source = panels
         packing, chunks, unpacked = Task(()), 1, None
         if not panels.is_constant:
@@ -209,11 +227,12 @@ class _Scheduler:
             return Rows(Load(load.source, (start,)), runs_of(rows, load.sizes[0]))
 
         left = placement.locate(stage.left.source, stage.left.sizes)
-        depth_runs = runs_of(depth, left.sizes[0])
+        *outer_runs, inner = runs_of(depth, left.sizes[0])
+        depth_runs = (*outer_runs, Run(inner.count // tile.terms, inner.stride * tile.terms))
         touched = after_product(stage, self.kernel, list(self.vectors), self.target)
         located = (placement.locate_given(x.source, x.sizes) for x in touched)
         upcoming = [x for x in located if x.source.storage_type.itemsize == tile.dtype.itemsize]
-        terms = product(loop.count for loop in depth)
+        terms = product(run.count for run in depth_runs)
         entries = terms + product(x.count for x in rows) * (1 + len(upcoming)) + 2 * TABLE_SLACK
         multiply = Product(
             batch,

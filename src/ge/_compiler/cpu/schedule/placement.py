@@ -72,20 +72,29 @@ class Placement:
 
     def _keep_in_scratch(self, stage: Stage) -> None:
         axes = [axis for axis, size in enumerate(stage.shape) if size != 1]
-        width = 1
+        width, within_row = 1, 1
         if isinstance(stage, Contraction):
-            tile = register_tile(stage, self.target)
-            axes, width = [*stage.batch, *stage.rows, stage.column], tile.columns
+            width = register_tile(stage, self.target).columns
+            # The groups of a convolution stay side by side, since its readers take them as one axis.
+            if (
+                axes == [*stage.rows, *stage.batch, stage.column]
+                and stage.shape[stage.column] % width == 0
+            ):
+                within_row += len(stage.batch)
+            else:
+                axes = [*stage.batch, *stage.rows, stage.column]
         loops = self.loops(stage, axes)
-        *outer, row = [loop.count for loop in loops] or [1]
-        row = round_up(row, width)
+        counts = [loop.count for loop in loops] or [1]
+        outer, inner = counts[:-within_row], [*counts[-within_row:-1], round_up(counts[-1], width)]
+        row = product(inner)
         if not self.kernel.must_be_dense(stage):
             row = spaced(row, stage.storage_type)
         buffer = self.allocate(stage.dtype, product(outer) * row)
 
         def layout(indices: Shape) -> Load:
-            within = [indices[axis] - loop.start for axis, loop in zip(axes, loops, strict=True)]
-            return buffer.at(flatten_index(within or [0], [*outer, row]))
+            at = [indices[axis] - loop.start for axis, loop in zip(axes, loops, strict=True)] or [0]
+            number = flatten_index(at[:-within_row], outer)
+            return buffer.at(number * row + flatten_index(at[-within_row:], inner))
 
         self._layouts[stage], self.row_strides[stage] = layout, row
 

@@ -56,4 +56,4 @@ def _translated(source: Source, ours: dict[Source, Source]) -> Source:
     if not isinstance(source, Panels):
         return ours[source]
     element = rewrite(source.element, load=lambda theirs, at: Load(ours[theirs], at))
-    return Panels(source.shape, element, source.batch_rank, source.width)
+    return Panels(source.shape, element, source.batch_rank, source.width, source.terms)

@@ -114,16 +114,25 @@ class Transposition:
 
 @dataclass(frozen=True)
 class RegisterTile:
-    """The part of a matrix product that is held in registers."""
+    """The part of a matrix product that is held in registers.
+
+    A column takes as many lanes as a step has `terms`. So a few columns can still fill a vector.
+    """
 
     dtype: DType
     rows: int
     vectors: int
     lanes: int
+    terms: int = 1
 
     @property
     def columns(self) -> int:
-        return self.vectors * self.lanes
+        return self.vectors * self.lanes // self.terms
+
+    @property
+    def step_bytes(self) -> int:
+        """How much of a panel one step takes."""
+        return self.vectors * self.lanes * self.dtype.itemsize
 
     @property
     def row_bytes(self) -> int:

@@ -22,7 +22,9 @@ class Ties:
         stages = (stage for kernel in plan.every_kernel() for stage in kernel.axes)
         for stage in stages:
             if isinstance(stage, Contraction) and isinstance(stage.right, Load):
-                self._add(Panels.of(stage, register_tile(stage, target).columns))
+                tile = register_tile(stage, target)
+                if tile.terms == 1:
+                    self._add(Panels.of(stage, tile.columns, 1))
 
     def _add(self, panels: Panels) -> None:
         load, own = panels.element, indices_over(panels.shape)
