@@ -24,6 +24,14 @@ def _case(inputs, body, outputs="y", **weights):
     return build
 
 
+def _suppression():
+    """A detector's 8,400 boxes in 80 classes, of which about one score in a thousand counts."""
+    limits = "most = Constant<value_ints=[100]>() overlap = Constant<value_floats=[0.5]>()"
+    body = f"""{limits} least = Constant<value_floats=[3.1]>()
+        kept = NonMaxSuppression(boxes, scores, most, overlap, least) y = Cast<to=1>(kept)"""
+    return _case("float[1,8400,4] boxes, float[1,80,8400] scores", body)
+
+
 def _branches(count):
     chains = (
         f"a{n} = Mul(x, w{n}) b{n} = CumSum(a{n}, zero) c{n}, i{n} = TopK(b{n}, many)"
@@ -58,6 +66,8 @@ OPERATORS = {
     "softmax_short_rows": _case("float[100000,10] x", "y = Softmax(x)"),
     "to_planes": _case("float[720,1280,3] x", "y = Transpose<perm=[2,0,1]>(x)"),
     "transpose": _case("float[1500,1500] x", "y = Transpose(x)"),
+    "top_k": _case("float[8,50257] x", "k = Constant<value_ints=[50]>() y, i = TopK(x, k)"),
+    "suppression": _suppression(),
     "branches": _branches(4),
 }
 # fmt: on

@@ -1,13 +1,15 @@
 """Race anyge against the installed peers, and check every answer.
 
     make benchmarks
-    python benchmarks/run.py [models | fusion | operators | NAME ...] [--threads N] [--chart FILE]
+    python benchmarks/run.py [GROUP | NAME ...] [--threads N] [--target avx2] [--chart FILE]
 
-It prints the tables of docs/performance.md. Exported models are kept in the user's cache folder.
+The groups are published, models, small, fusion and operators. It prints the tables of
+docs/performance.md. Exported models are kept in the user's cache folder.
 """
 
 import argparse
 import html
+import os
 import statistics
 import tempfile
 from functools import partial
@@ -18,11 +20,14 @@ import numpy as np
 import onnx
 import platformdirs
 from operators import OPERATORS
+from published import PUBLISHED
 
 import ge
 from ge._tools.cli import job, peers, reports, timing
 
 CACHE = platformdirs.user_cache_path("anyge-benchmarks")
+REAL_MODELS = "published", "models"
+PUBLISHED_TOLERANCE = 1e-3  # on some of these the peers differ from each other by more than 1e-4
 
 
 def export_module(workload, folder):
@@ -49,32 +54,47 @@ def export_operator(build, folder):
     np.savez(folder / "inputs.npz", **arrays)
 
 
+def export_published(read, feeds, folder):
+    (folder / "model.onnx").write_bytes(read())
+    np.savez(folder / "inputs.npz", **feeds)
+
+
 def workloads():
     """The group, the name and the exporter of each."""
     from modules import WORKLOADS
 
+    for name, (read, feeds) in PUBLISHED.items():
+        yield "published", name, partial(export_published, read, feeds)
     yield from ((each.group, each.name, partial(export_module, each)) for each in WORKLOADS)
     for name, build in OPERATORS.items():
         yield "operators", name, partial(export_operator, build)
 
 
-def start(name, export, threads):
+def start(name, export, threads, target):
     if not (folder := CACHE / name).exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         export(unfinished := Path(tempfile.mkdtemp(dir=CACHE)))
         unfinished.rename(folder)
-    return job.start_job(
-        str(folder / "model.onnx"), [str(folder / "inputs.npz")], [], threads, 0, str
-    )
+    files = str(folder / "model.onnx"), [str(folder / "inputs.npz")]
+    choices = {"options": {"target": target}, "open_sizes": name in PUBLISHED}
+    return job.start_job(*files, [], threads, 0, str, **choices)
 
 
-def race(name, started, seconds):
+def race(name, started, rivals, seconds):
     """Prints a row, and gives the ratio to the fastest peer whose answer agrees."""
-    engines = reports.race_report(started, peers.installed_peers(), seconds, str)
-    right = {key: each for key, each in engines.items() if each.get("agrees", key == "ge")}
+    engines = reports.race_report(started, rivals, seconds, str)
+    most = PUBLISHED_TOLERANCE if name in PUBLISHED else 0
+    right = {
+        key: each
+        for key, each in engines.items()
+        if each.get("agrees", key == "ge") or (each.get("difference") or 1) < most
+    }
     ratio = min((each["ratio"] for key, each in right.items() if key != "ge"), default=0)
     cells = (f"{right[key]['milliseconds']:.4g}" if key in right else "differs" for key in engines)
-    print(f"| {name} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
+    profile = started.model.profile(started.feeds, None, seconds / 4)
+    rate = sum(x.gigaflops * x.milliseconds for x in profile.kernels) / profile.milliseconds
+    share = rate / profile.peaks.gigaflops
+    print(f"| {name} | {' | '.join(cells)} | {ratio:.2f} | {share:.0%} |", flush=True)
     return ratio
 
 
@@ -110,7 +130,11 @@ def main():
     parser.add_argument("--threads", type=int)
     parser.add_argument("--seconds", type=float, default=1.5, help="for each engine and workload")
     parser.add_argument("--chart", type=Path, help="write the models' and fusions' ratios as SVG")
+    parser.add_argument("--target", choices=["avx2"], help="hold anyge and OpenVINO to this")
     arguments, rivals = parser.parse_args(), peers.installed_peers()
+    if arguments.target:  # onnxruntime has no such switch, so it sits out
+        os.environ["ONEDNN_MAX_CPU_ISA"] = arguments.target.upper()
+        rivals = [name for name in rivals if name == "openvino"]
     groups = {}
     for group, name, export in workloads():
         if not arguments.only or {group, name} & set(arguments.only):
@@ -118,20 +142,25 @@ def main():
     if not groups or not rivals:
         parser.error("no workload has that name" if rivals else "no peer is installed")
     print(", ".join(f"{peer} {version(peer)}" for peer in rivals))
-    charted = {}
+    charted, real = {}, []
     for group, exports in groups.items():
-        print(f"\n| {group}, ms | anyge | {' | '.join(rivals)} | ratio |")
-        print("|---" + "|--:" * (len(rivals) + 2) + "|")
+        print(f"\n| {group}, ms | anyge | {' | '.join(rivals)} | ratio | FMA peak |")
+        print("|---" + "|--:" * (len(rivals) + 3) + "|")
         ratios, notes = {}, []
         for name, export in exports.items():
-            started = start(name, export, arguments.threads)
-            ratios[name] = race(name, started, arguments.seconds)
-            if any(event[1] for event in started.model.profile(started.feeds, None, 0).timeline):
+            started = start(name, export, arguments.threads, arguments.target)
+            ratios[name] = race(name, started, rivals, arguments.seconds)
+            if group == "operators" and any(
+                event[1] for event in started.model.profile(started.feeds, None, 0).timeline
+            ):
                 gain = gain_from_streams(started, arguments.seconds)
                 notes.append(f"Streams make {name} {gain:.2f} times as fast as one stream.")
         mean = statistics.geometric_mean(ratios.values()) if all(ratios.values()) else 0
         print(f"\nThe geometric mean is {mean:.2f}.", *notes)
-        charted |= ratios if group != "operators" else {}
+        charted |= ratios if group in (*REAL_MODELS, "fusion") else {}
+        real += ratios.values() if group in REAL_MODELS else ()
+    if real and all(real):
+        print(f"\nOver the {len(real)} real models it is {statistics.geometric_mean(real):.2f}.")
     if arguments.chart and charted:
         arguments.chart.write_text(chart(charted), encoding="utf-8")
 

@@ -31,7 +31,9 @@ def error(got, want):
 
 
 @pytest.mark.parametrize("target", HOST_TARGETS)
-@pytest.mark.parametrize("sizes", [(49, 33, 50), (1, 1100, 97), (301, 2100, 130), (700, 9, 400)])
+@pytest.mark.parametrize(
+    "sizes", [(49, 33, 50), (1, 1100, 97), (301, 2100, 130), (700, 9, 400), (530, 1280, 700)]
+)
 def test_edges_and_blocks(target, sizes):
     rows, depth, columns = sizes
     a, b, c = random(rows, depth), random(depth, columns), random(rows, columns, seed=1)

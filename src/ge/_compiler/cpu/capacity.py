@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import ceil_divide, estimate, product
 from ge._compiler.loops.kernels import Contraction
 from ge._compiler.loops.reaches import SAME
@@ -22,7 +23,10 @@ _ROWS_PER_TILE = 8
 _MOST_PRIVATE_ROWS = 16
 _TYPICAL_TILE = 100  # in pixels
 _MOST_REPETITION = 2.5
-_NEAR_CYCLES, _FAR_CYCLES = 3, 12  # to write a vector and read it again, within level 2 and beyond
+_NEAR_CYCLES, _FAR_CYCLES = (
+    3,
+    12,
+)  # to write a cache line and read it again, within level 2 and beyond
 
 
 def computing_the_borders_of_tiles_twice_would_cost_more_than_storing_it(join: Join) -> bool:
@@ -38,7 +42,9 @@ def computing_the_borders_of_tiles_twice_would_cost_more_than_storing_it(join: J
     stage, is_far = join.stage, _is_far(join.stage, join)
     is_padding = any(isinstance(x, Guard) for x in walk(stage.body, rare=False)) and not stage.cases
     chain = [stage] if is_padding and not stage.reduction else [stage, *join.chain]
-    saving = _FAR_CYCLES if is_far else _NEAR_CYCLES
+    saving = (
+        (_FAR_CYCLES if is_far else _NEAR_CYCLES) * join.options.target.vector_bytes / ALIGNMENT
+    )
     return (repetition - 1) * sum(_cycles(x) for x in chain) / max(size_of(stage), 1) > saving
 
 

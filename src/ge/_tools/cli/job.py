@@ -35,6 +35,7 @@ class Job:
     outputs: list[Array]
     first_answer_seconds: float
     device: str
+    open_sizes: bool
 
     def save_outputs(self, path: Path) -> None:
         names = (info.name for info in self.model.outputs)
@@ -109,4 +110,5 @@ def start_job(
     report("Running")
     outputs = source.run(feeds)
     seconds = time.perf_counter() - began
-    return Job(path, source, feeds, [each.name for each in missing], outputs, seconds, device)
+    made_up = [each.name for each in missing]
+    return Job(path, source, feeds, made_up, outputs, seconds, device, open_sizes)

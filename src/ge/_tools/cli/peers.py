@@ -33,12 +33,14 @@ def _openvino(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
 
     core = openvino.Core()
     model = core.read_model(str(path))
-    model.reshape({name: list(array.shape) for name, array in feeds.items()})
+    if feeds:
+        model.reshape({name: list(array.shape) for name, array in feeds.items()})
     config = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
     request = core.compile_model(model, "CPU", config).create_infer_request()
     return lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()
 
 
+# Each takes the file, the inputs to whose shapes it may specialise, and a number of threads.
 PEERS = {"onnxruntime": _onnxruntime, "openvino": _openvino}
 
 

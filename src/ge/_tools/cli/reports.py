@@ -62,10 +62,11 @@ def race_report(
     """
     runs: dict[str, Callable[[], object]] = {"ge": partial(job.model.run, job.feeds)}
     engines: dict[str, Report] = {"ge": {}}
+    shaped = {} if job.open_sizes else job.feeds
     for name in peers:
         progress(f"Loading {name}")
         try:
-            run = partial(PEERS[name](source or job.path, job.feeds, job.model.threads), job.feeds)
+            run = partial(PEERS[name](source or job.path, shaped, job.model.threads), job.feeds)
             gap = difference(job.outputs, run())
         except Exception as problem:  # a peer may raise anything
             engines[name] = {"error": " ".join(str(problem).split())}

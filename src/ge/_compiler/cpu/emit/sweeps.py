@@ -7,6 +7,7 @@ through two tables: the address of each row, and the offset within a row of each
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -18,8 +19,10 @@ from ge._compiler.cpu.registers import Register
 from ge._compiler.cpu.schedule.steps import RegisterTile
 from ge._compiler.loops.arithmetic import where
 
-_LONGEST_PERIOD = 8  # pairs of terms between two prefetches
+_LONGEST_PERIOD = 16  # pairs of terms between two prefetches of an unpacked operand
+_LEAD_BYTES = 4096
 _FRACTION_BITS = 20  # a prefetch position is a fixed-point row number
+_FRACTION = 2**_FRACTION_BITS - 1
 
 
 class _Block(NamedTuple):
@@ -50,10 +53,8 @@ def emit_sweep(module: Module, tile: RegisterTile, fetches_rows: bool) -> Functi
     # Rows are shared out evenly: 49 are seven times 7.
     row_blocks = ((rows + (tile.rows - 1)) // tile.rows).maximum(1)
     fewest, taller = rows // row_blocks, rows % row_blocks
-    # Fetching a line twice is not free, so where many tiles share a block, each fetches seldom.
-    period = (row_blocks // 2).maximum(1).minimum(_LONGEST_PERIOD)
     planner = _fetching_unpacked if fetches_rows else _fetching_next_block
-    plan_fetches = planner(function, tile, row_blocks, depth, period * 2)
+    plan_fetches = planner(function, tile, row_blocks, depth)
     # A depth of 0 still gets one block, which writes the zeros.
     with function.loop(0, panels) as panel, function.loop(0, depth.maximum(1), longest) as done:
         packed, length = (
@@ -68,7 +69,7 @@ def emit_sweep(module: Module, tile: RegisterTile, fetches_rows: bool) -> Functi
             with function.loop(0, where((done + earlier).equal(0), upcoming, 0)) as matrix:
                 _prefetch_corner(row_table + ((matrix + 1) * rows + row), count, panel, tile)
             corner = result + (row * row_stride + panel * tile.columns)
-            arguments = row_table + row, *terms, corner, row_stride, done + earlier, period
+            arguments = row_table + row, *terms, corner, row_stride, done + earlier
             fetches = fetching(row_block)
             for height in range(1, tile.rows + 1):
                 with function.when(count.equal(height)):
@@ -89,54 +90,59 @@ def _prefetch_corner(rows: Pointer, count: Register, panel: Register, tile: Regi
 # else the rows that are packed next. The sweep's side of each is followed by the tile's side.
 
 
-def _lines(tile: RegisterTile) -> int:
-    return -(-tile.step_bytes // ALIGNMENT)
+def _tiers(tile: RegisterTile) -> list[int]:
+    """How many cache lines a tile may fetch for a pair of terms: at most as many as it reads."""
+    lines = -(-2 * tile.step_bytes // ALIGNMENT)
+    return sorted({1, min(3, lines), lines})
 
 
 def _fetching_next_block(
-    function: Function,
-    tile: RegisterTile,
-    row_blocks: Register,
-    depth: Register,
-    interval: Register,
+    function: Function, tile: RegisterTile, row_blocks: Register, depth: Register
 ) -> Callable[[_Block], Fetching]:
-    stride = interval * tile.step_bytes // (row_blocks * _lines(tile))
+    """A prefetch is not free, so each tile issues only as many as its share needs."""
+    *fewer, most = _tiers(tile)
+    count = function.constant(most)
+    for tier in reversed(fewer):
+        count = where(row_blocks * tier >= most, tier, count)
+    stride = function.constant(2 * tile.step_bytes) // (row_blocks * count)
 
     def plan(block: _Block) -> Fetching:
-        elements = block.terms * tile.columns * tile.terms
-        share = elements // row_blocks
-        return lambda row_block: (block.right + (elements + row_block * share), stride)
+        elements = block.terms * (tile.vectors * tile.lanes)
+        # A lone tile needs no whole block ahead of it, and memory serves a short lead sooner.
+        lead = where(row_blocks.equal(1), _LEAD_BYTES // tile.dtype.itemsize, elements)
+        first, share = block.right + lead, elements // row_blocks
+        return lambda row_block: (first + row_block * share, stride, count)
 
     return plan
 
 
 def _prefetch_block(function: Function, tile: RegisterTile) -> Callable[[], None]:
-    """Add a register tile's prefetch parameters. Gives the emitter of one fetch."""
-    ahead, stride = function.pointer_parameter(UINT8), function.parameter()
-    fetched = function.variable(ahead.address)
+    """Add a register tile's prefetch parameters. Gives the emitter for each pair of terms."""
+    fetched = function.variable(function.pointer_parameter(UINT8).address)
+    stride, count = function.parameter(), function.parameter()
 
     def prefetch() -> None:
-        for n in range(_lines(tile)):
-            (function.pointer(fetched.value, UINT8) + stride * n).prefetch(2)
-        fetched.value += stride * _lines(tile)
+        with ExitStack() as tiers:
+            for line in range(_tiers(tile)[-1]):
+                if line in _tiers(tile):
+                    tiers.enter_context(function.when(count > line))
+                function.pointer(fetched.value, UINT8).prefetch(2)
+                fetched.value += stride
 
     return prefetch
 
 
 def _fetching_unpacked(
-    function: Function,
-    tile: RegisterTile,
-    row_blocks: Register,
-    depth: Register,
-    interval: Register,
+    function: Function, tile: RegisterTile, row_blocks: Register, depth: Register
 ) -> Callable[[_Block], Fetching]:
     """The rows are fetched at an even pace over each panel's multiplication."""
     first = function.pointer_parameter(UINT8)
     rows, panel_stride, row_stride, length = (function.parameter() for _ in range(4))
     pace = (rows << _FRACTION_BITS) // (depth * row_blocks).maximum(1)
+    period = row_blocks.minimum(_LONGEST_PERIOD)
 
     def plan(block: _Block) -> Fetching:
-        fixed = first + block.panel * panel_stride, pace * interval, row_stride, length
+        fixed = first + block.panel * panel_stride, period, pace * period, row_stride, length
         before = block.done * row_blocks
         return lambda row_block: (*fixed, (before + row_block * block.terms) * pace)
 
@@ -144,17 +150,22 @@ def _fetching_unpacked(
 
 
 def _prefetch_rows(function: Function, tile: RegisterTile) -> Callable[[], None]:
-    """As `_prefetch_block`. Each fetch is of a panel's width, which may start anywhere."""
+    """As `_prefetch_block`. Once a period it fetches two pieces of a panel's width, which may start
+    anywhere."""
     first = function.pointer_parameter(UINT8)
-    pace, stride, length, start = (function.parameter() for _ in range(4))
-    position = function.variable(start)
+    period, pace, stride, length, start = (function.parameter() for _ in range(5))
+    position, countdown = function.variable(start), function.variable(period)
 
     def prefetch() -> None:
-        row, fraction = position.value >> _FRACTION_BITS, position.value & 2**_FRACTION_BITS - 1
-        piece = first + (row * stride + (fraction * length >> _FRACTION_BITS))
-        for line in range(0, tile.step_bytes + 1, ALIGNMENT):
-            (piece + line).prefetch(2)
-        position.value += pace
+        countdown.value -= 1
+        with function.when(countdown.value.equal(0)):
+            countdown.value = period
+            for _ in range(2):
+                row, fraction = position.value >> _FRACTION_BITS, position.value & _FRACTION
+                piece = first + (row * stride + (fraction * length >> _FRACTION_BITS))
+                for line in range(0, tile.step_bytes + 1, ALIGNMENT):
+                    (piece + line).prefetch(2)
+                position.value += pace
 
     return prefetch
 
@@ -165,12 +176,12 @@ def _tile(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
     row_table, term_table = (function.pointer_parameter(INT64) for _ in range(2))
     length = function.parameter()
     right, result = (function.pointer_parameter(tile.dtype) for _ in range(2))
-    row_stride, done, period = (function.parameter() for _ in range(3))
+    row_stride, done = function.parameter(), function.parameter()
     prefetch = (_prefetch_rows if fetches_rows else _prefetch_block)(function, tile)
     rows = [function.pointer(row_table[n], UINT8) for n in range(tile.rows)]
     zero = function.constant(0, tile.dtype).splat(tile.lanes)
     sums = [[function.variable(zero) for _ in range(tile.vectors)] for _ in rows]
-    countdown, width = function.variable(period), tile.vectors * tile.lanes
+    width = tile.vectors * tile.lanes
 
     def add_outer_product(term: Register, further: int = 0) -> None:
         panel_row = right + term * width + further * width
@@ -182,10 +193,7 @@ def _tile(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
                 running.value = element * vector + running.value
 
     with function.loop(0, paired := length & -2, 2) as term:
-        countdown.value -= 1
-        with function.when(countdown.value.equal(0)):
-            countdown.value = period
-            prefetch()
+        prefetch()
         add_outer_product(term)
         add_outer_product(term, 1)
     with function.when(paired < length):
@@ -209,7 +217,7 @@ def _tile(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
 
 
 def _repeated(first: Pointer, tile: RegisterTile) -> Register:
-    """A step's terms, once for each column. LLVM makes that one load only if they are one number."""
+    """A step's terms, once for each column. LLVM loads a pair at once only as one number."""
     if tile.terms == 1:
         return first.load().splat(tile.lanes)
     if tile.terms == 2:

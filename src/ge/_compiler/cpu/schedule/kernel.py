@@ -67,6 +67,8 @@ from ge._compiler.loops.values import Load, Source, Value, literal, loads_in, re
 from ge._compiler.memory import Lifetime, plan_offsets
 from ge._runtime.target import Target
 
+_MANY_ROWS = 256
+
 
 def schedule_kernel(
     kernel: Kernel, outputs: Collection[Stage], ties: Ties, target: Target
@@ -227,6 +229,10 @@ class _Scheduler:
             return Rows(Load(load.source, (start,)), runs_of(rows, load.sizes[0]))
 
         left = placement.locate(stage.left.source, stage.left.sizes)
+        is_tall = estimate(product(stage.shape[axis] for axis in stage.rows)) > _MANY_ROWS
+        if chunks > 1 and is_tall and stride_along(left.sizes[0], depth[-1].index) == 1:
+            copy_left, left = self._copied(left, (*batch, *rows, *depth))
+            packing = Task((*packing.steps, copy_left))
         *outer_runs, inner = runs_of(depth, left.sizes[0])
         depth_runs = (*outer_runs, Run(inner.count // tile.terms, inner.stride * tile.terms))
         touched = after_product(stage, self.kernel, list(self.vectors), self.target)
@@ -257,6 +263,15 @@ class _Scheduler:
             element, copy = Load(stage, stage.indices), Draft.over(self.kernel, stage)
             copy.reduced, copy.assignments = [], [Assignment(element, element)]
             yield Task(self._steps(copy, stores=True))
+
+    def _copied(self, load: Load, loops: tuple[Loop, ...]) -> tuple[Nest, Load]:
+        """Copies a block whose rows might evict each other from the cache. Also gives its load."""
+        *outer, row = (loop.count for loop in loops)
+        shape, lanes = [*outer, spaced(row, load.dtype)], self.target.lanes(load.dtype)
+        buffer = self.placement.allocate(load.dtype, product(shape))
+        copy = buffer.at(flatten_index([loop.index - loop.start for loop in loops], shape))
+        nest = Nest(loops, (), (Assignment(copy, load),), loops[-1], lanes, lanes)
+        return widened(nest, self.target), copy
 
     def _packing(
         self, stage: Contraction, packed: Source, outer: tuple[Loop, ...], column: Loop

@@ -60,14 +60,17 @@ def in_chunks(
 ) -> tuple[tuple[Loop, ...], int]:
     """Split the reduction into chunks whose packed panels stay in the cache.
 
-    This applies to panels that no other tile uses. Gives the reduction loops of one chunk, and the
-    number of chunks.
+    This applies to panels that no other tile uses, or that could not stay for it. Gives the
+    reduction loops of one chunk, and the number of chunks.
     """
     operand = _Operand.of(stage, depth, column, placement)
-    if not (operand and operand.is_far) or any(x.count != x.index.extent for x in outer):
+    if not (operand and operand.is_far):
         return depth, 1
     cut, columns = operand.depth[0], placement.tiling.at_most(column.count)
     if not isinstance(size := stage.depth * columns * stage.storage_type.itemsize, int):
+        return depth, 1
+    is_shared = any(loop.count != loop.index.extent for loop in outer)
+    if is_shared and size <= placement.target.level_2_bytes:
         return depth, 1
     extent, room = estimate(cut.count), placement.target.level_2_bytes // _CHUNKS_IN_CACHE
     counts = (n for n in range(-(-size // room), extent // _SHORTEST_CHUNK + 1) if extent % n == 0)

@@ -75,7 +75,7 @@ class Placement:
         width, within_row = 1, 1
         if isinstance(stage, Contraction):
             width = register_tile(stage, self.target).columns
-            # The groups of a convolution stay side by side, since its readers take them as one axis.
+            # The groups of a convolution stay side by side, since readers take them as one axis.
             if (
                 axes == [*stage.rows, *stage.batch, stage.column]
                 and stage.shape[stage.column] % width == 0

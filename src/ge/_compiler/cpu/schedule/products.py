@@ -29,7 +29,7 @@ from ge._compiler.loops.values import Source, Value, loads_in, rewrite
 from ge._runtime.target import Target
 
 _MOST_ROWS = 8  # each takes an integer register for its address
-_MOST_VECTORS = 4
+_MOST_VECTORS = 5
 _FOLDING_COST = 6  # in steps, of adding up the lanes of each column
 _LONGEST_DEPTH_BLOCK = 512  # which also bounds the rounding error of one running sum
 
