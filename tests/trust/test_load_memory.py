@@ -85,8 +85,8 @@ def test_runs(count):
 
 @pytest.mark.parametrize("count", [15, pytest.param(1000, marks=pytest.mark.long)])
 def test_compiling_and_dropping(count):
-    # llvmlite gives no way to free the 1.5 KB of callbacks that each pass builder has.
-    expect_flat(lambda number: expect_scaling(number + 2), 3 + count // 50, count, each=2000)
+    # llvmlite gives no way to free the 1.5 KB of callbacks of the pass builder of each unit.
+    expect_flat(lambda number: expect_scaling(number + 2), 3 + count // 50, count, each=6000)
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.long)])

@@ -30,7 +30,7 @@ def layers(*widths, seed=0):
 def made_here(monkeypatch):
     """The units that this process compiles. It remembers none from other tests."""
     texts, object_code = [], objects.object_code
-    monkeypatch.setattr(objects, "_recent", lambda *_: [])
+    monkeypatch.setattr(objects, "_common", {})
     monkeypatch.setattr(objects, "object_code", lambda *x: texts.append(x[0]) or object_code(*x))
     return texts
 

@@ -88,9 +88,11 @@ class Network:
         self.add(operator, kernel_shape=kernel, strides=self.each(1, 2), pads=pads)
 
     def enlarged(self):
-        scales = self.constant(np.array([1, 1, *self.each(2, 3)], np.float32))
         nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-        self.add("Resize", "", scales, **self.pick(nearest, {"mode": "linear"}))
+        factors, how = self.each(2, 3), self.pick(nearest, {"mode": "linear"})
+        # onnxruntime rounds a position that is a multiple of a third to float32.
+        scales = np.array([1, 1, *(n if how is nearest else 2 for n in factors)], np.float32)
+        self.add("Resize", "", self.constant(scales), **how)
 
     def joined(self):
         skipped, channels = self.last, self.channels

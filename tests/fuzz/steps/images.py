@@ -50,13 +50,13 @@ def convolve(g):
             "strides": attributes["strides"],
             "auto_pad": g.choice(["SAME_UPPER", "SAME_LOWER"]),
         }
-    may_be_winograd = sizes == [3, 3] and g.options["winograd"]
+    may_be_winograd = set(sizes) != {1} and g.options["winograd"]
     kind = Kind.ROUNDS if may_be_winograd else Kind.SUMS
     allow_for_winograd(g, sizes, g.apply("Conv", operands, kind, group=groups, **attributes))
 
 
 def allow_for_winograd(g, sizes, y):
-    if sizes == [3, 3] and g.options["winograd"] and y.dtype == FLOAT32:
+    if set(sizes) != {1} and g.options["winograd"] and y.dtype == FLOAT32:
         y.error = max(y.error, 4 * ROUNDING["float32"])
 
 
@@ -75,8 +75,12 @@ def convolve_transposed(g):
     (sizes, attributes), (groups, each) = window(g, x), filters(g, x)
     weights = g.leaf([x.shape[1], *map(g.same, [each, *sizes])], x.dtype, constant=0.8)
     extra = [g.randrange(stride) for stride in attributes["strides"]]
-    kind = Kind.ROUNDS if 3 in sizes else Kind.SUMS
-    g.apply("ConvTranspose", [x, weights], kind, group=groups, output_padding=extra, **attributes)
+    may_be_winograd = set(sizes) != {1} and g.options["winograd"]
+    kind = Kind.ROUNDS if 3 in sizes or may_be_winograd else Kind.SUMS
+    y = g.apply(
+        "ConvTranspose", [x, weights], kind, group=groups, output_padding=extra, **attributes
+    )
+    allow_for_winograd(g, sizes, y)
 
 
 def pool(g):

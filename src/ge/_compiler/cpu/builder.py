@@ -32,7 +32,8 @@ _NAME_DIGITS = 20
 
 class Linkage(Enum):
     INTERNAL = auto()  # compiled with each function that calls it
-    SEPARATE = auto()  # compiled on its own, so that it can be cached and shared
+    SEPARATE = auto()  # compiled on its own, so that it can be cached
+    COMMON = auto()  # likewise, and one of the few that most models have
     EXPORTED = auto()  # also known by its plain name to whoever loads the code
 
 

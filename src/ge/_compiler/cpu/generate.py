@@ -14,7 +14,7 @@ from ge._compiler.cpu.emit.kernels import emit_kernel
 from ge._compiler.cpu.emit.pool import emit_pool, pool_text
 from ge._compiler.cpu.emit.routines import failures
 from ge._compiler.cpu.launches import Launch
-from ge._compiler.cpu.objects import current_maker
+from ge._compiler.cpu.objects import ObjectMaker, current_maker
 from ge._compiler.cpu.storage import Storage
 from ge._compiler.explanation import describe_kernels, explain, signature
 from ge._compiler.loops.kernels import Plan
@@ -43,8 +43,7 @@ def schedule_kernels(plan: Plan, options: Options) -> Scheduled:
         report(f"kernel {next(numbers)} of {count}")
         if maker and not options.c_prefix:
             with timed(emit_llvm.__name__):
-                for unit in _units([module.once(emit_kernel, launch.schedule).function]):
-                    maker.request(unit)
+                _request(maker, [module.once(emit_kernel, launch.schedule).function])
 
     return Scheduled(Storage(plan, options, start_compiling), module)
 
@@ -56,20 +55,26 @@ def emit_llvm(scheduled: Scheduled, options: Options) -> Emitted:
     return Emitted(*scheduled)
 
 
-def _units(roots: Sequence[Function]) -> list[str]:
-    return [x.unit for x in reached_from(roots) if x.linkage is not Linkage.INTERNAL]
+def _request(maker: ObjectMaker, roots: Sequence[Function]) -> list[str]:
+    """Asks for the units that these functions need, and gives their texts."""
+    functions = [x for x in reached_from(roots) if x.linkage is not Linkage.INTERNAL]
+    for function in functions:
+        maker.request(function.unit, function.linkage is Linkage.COMMON)
+    return [function.unit for function in functions]
 
 
 def make_binary(emitted: Emitted, options: Options) -> Compiled:
     (storage, module), target, maker = emitted, options.target, current_maker()
     assert maker
-    # A C program links one object file.
-    units = [pool_text(target), *([emitted.text] if options.c_prefix else _units(module.exports))]
-    for unit in units:
-        maker.request(unit)
+    maker.request(pool := pool_text(target), is_common=True)
+    if options.c_prefix:  # a C program links one object file
+        maker.request(whole := emitted.text, is_common=False)
+        units = [whole]
+    else:
+        units = _request(maker, module.exports)
     report("packing weights")
     weights, packings = storage.gather_weights()
-    pool_code, *objects = maker.collect(units)
+    pool_code, *objects = maker.collect([pool, *units])
     plan = storage.model.plan
     binary = Binary(
         tuple(objects),

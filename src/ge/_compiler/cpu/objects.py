@@ -11,7 +11,6 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import lru_cache
 from typing import Protocol
 
 from ge._base.progress import report
@@ -22,6 +21,8 @@ from ge._runtime.threads import default_threads
 _MOST_WORKERS = 7
 _TEXT_WORTH_A_WORKER = 100_000  # characters, which take about as long as starting a process
 
+_common: dict[tuple[str, Processor], bytes | None] = {}  # kept for later models, even with no cache
+
 
 class Store(Protocol):
     """Where object files are kept between processes."""
@@ -29,12 +30,6 @@ class Store(Protocol):
     def read_object(self, text: str, processor: Processor) -> bytes | None: ...
 
     def write_objects(self, codes: Mapping[str, bytes], processor: Processor) -> None: ...
-
-
-@lru_cache(512)
-def _recent(text: str, processor: Processor) -> list[bytes]:
-    """A box for a unit's code, which later models in this process find filled."""
-    return []
 
 
 class ObjectMaker:
@@ -47,10 +42,10 @@ class ObjectMaker:
         self._most_workers = min(default_threads() - 1, _MOST_WORKERS) * can_start_workers()
         self._changed, self._is_closed = threading.Condition(), False
 
-    def request(self, text: str) -> None:
+    def request(self, text: str, is_common: bool) -> None:
         if text in self._codes:
             return
-        known = next(iter(_recent(text, self._processor)), None)
+        known = _common.setdefault((text, self._processor)) if is_common else None
         self._codes[text] = known or self._store.read_object(text, self._processor)
         if self._codes[text] is None:
             with self._changed:
@@ -72,7 +67,8 @@ class ObjectMaker:
         self._store.write_objects(self._made, self._processor)
         codes = [self._codes[text] or self._made[text] for text in texts]
         for text, code in zip(texts, codes, strict=True):
-            _recent(text, self._processor)[:] = [code]
+            if (text, self._processor) in _common:
+                _common[text, self._processor] = code
         return codes
 
     def close(self) -> None:

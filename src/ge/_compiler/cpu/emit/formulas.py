@@ -309,7 +309,7 @@ def _expanded(routine: Routine, formula: Formula, operands: Sequence[Register]) 
 
 def _detour(module: builder.Module, name: str, dtype: DType, count: int) -> Routine:
     """A primitive's slow path, lane by lane. The results overwrite the first operand."""
-    routine = Routine(module, f"long_{name}", builder.Linkage.SEPARATE)
+    routine = Routine(module, f"long_{name}", builder.Linkage.COMMON)
     arrays = [routine.pointer_parameter(dtype) for _ in range(count)]
     with routine.loop(0, routine.parameter()) as lane:
         arrays[0][lane] = _expanded(routine, DETOURS[name].formula, [x[lane] for x in arrays])

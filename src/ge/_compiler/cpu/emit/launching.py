@@ -22,7 +22,7 @@ _OUT_OF_MEMORY = Failure(GeError, "there is not enough memory for a block of {} 
 
 def emit_reserve(module: Module) -> Function:
     """Grows a slot to `size` bytes. It copies the first `kept` bytes, and adds as many spare."""
-    function = Function(module, "reserve", Linkage.SEPARATE)
+    function = Function(module, "reserve", Linkage.COMMON)
     context = function.pointer_parameter(INT64)
     word, size, kept = (function.parameter() for _ in range(3))
     slot, largest = context + word, context + slot_word(Slot.LARGEST)
@@ -41,7 +41,7 @@ def emit_reserve(module: Module) -> Function:
 
 def emit_launch(module: Module) -> Function:
     """Runs a job on as many threads as its size is worth."""
-    function = Function(module, "launch", Linkage.SEPARATE)
+    function = Function(module, "launch", Linkage.COMMON)
     context, job = (function.pointer_parameter(INT64) for _ in range(2))
     with function.when(job[Job.TILES] <= 0):
         function.leave()
@@ -56,7 +56,7 @@ def emit_launch(module: Module) -> Function:
 
 def emit_streams(module: Module) -> Function:
     """The kernel whose tiles are streams. Its arguments are the first job of each."""
-    function = Function(module, "streams", Linkage.SEPARATE)
+    function = Function(module, "streams", Linkage.COMMON)
     fork, thread = function.pointer_parameter(INT64), function.parameter()
     counter = function.pointer(fork[Job.SCRATCH], INT64)
     scratch = fork[Job.SCRATCH] + thread * fork[Job.SCRATCH_STRIDE] + COUNTER_BYTES

@@ -43,7 +43,7 @@ def emit_sweep(module: Module, tile: RegisterTile, fetches_rows: bool) -> Functi
 
     The rows' table goes on with those of `upcoming` matrices, which are only prefetched.
     """
-    function = Function(module, f"sweep_{tile.columns}", Linkage.SEPARATE)
+    function = Function(module, f"sweep_{tile.columns}", Linkage.COMMON)
     term_table, depth = function.pointer_parameter(INT64), function.parameter()
     longest = function.parameter()
     row_table, rows = function.pointer_parameter(INT64), function.parameter()

@@ -45,7 +45,7 @@ def _block(module: Module, is_exact: bool) -> Function:
 
     If `is_exact`, each target row has its own address, and surplus rows repeat the last one's.
     """
-    function = Function(module, "transpose_block", Linkage.SEPARATE)
+    function = Function(module, "transpose_block", Linkage.COMMON)
     side = module.target.lanes(FLOAT32)
     source, source_stride = function.pointer_parameter(FLOAT32, True), function.parameter()
     if is_exact:
