@@ -165,9 +165,14 @@ class Derived(Symbol):
     """A name for a formula of sizes. Proofs see only its range, so they stay short."""
 
     def __init__(self, name: str, definition: Expression) -> None:
-        super().__init__(name)
-        self.definition, self.low, self.high = definition, definition.low, definition.high
+        self.name, self.definition = name, definition
+        self.low, self.high = definition.low, definition.high
         self.order = (0, name, definition.order[2])
+
+    @property
+    def variables(self) -> frozenset[Variable]:  # type: ignore[override]
+        # Stored, it would be a cycle, and each collection would free only one link of a chain.
+        return frozenset({self})
 
     @classmethod
     def of(cls, name: str, size: Size, least: int) -> Size:
