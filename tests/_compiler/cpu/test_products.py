@@ -7,6 +7,8 @@ from scipy.special import softmax
 from support import assert_same, graph_of, random
 
 import ge
+from ge._build.request import StoredGraph
+from ge._runtime.om.offline import read_offline
 from ge.es import all as es
 
 
@@ -161,3 +163,14 @@ def test_winograd_along_one_axis_is_close_and_keeps_a_nan_within_its_windows(tap
     assert error(model(x), reference()) < 1e-5
     x[0, 3, 100], x[0, 9, 400] = np.nan, 1e15
     np.testing.assert_allclose(model(x), reference(), 1e-3, 1e-3)
+
+
+@pytest.mark.parametrize("target", HOST_TARGETS)
+@pytest.mark.parametrize("columns", [4, 8, 12, 16, 24, 32, 37])
+def test_few_columns_take_several_terms_in_a_step_and_are_saved_whole(target, columns, tmp_path):
+    x, w = random(53, 1208), random(1208, columns)
+    model = ge.compile(graph_of(lambda x: x @ w, (["n", 1208], "f4")), options={"target": target})
+    assert error(run_fenced(model, [x])[0], x.astype(float) @ w) < 1e-6
+    model.save(tmp_path / "m.om")
+    (stored,) = StoredGraph.of_model(read_offline(tmp_path / "m.om")).arrays
+    assert stored.tobytes() == w.tobytes()

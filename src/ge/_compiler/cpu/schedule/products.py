@@ -51,9 +51,9 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
         folding = _FOLDING_COST * (tile.terms - 1) / max(estimate(stage.depth), 1)
         return estimate(round_up(columns, tile.columns)) * (1 + loads / 3 + folding)
 
-    # Only columns that leave lanes idle are worth steps of several terms.
-    is_ragged = dtype == FLOAT32 and columns < 2 * lanes and columns % lanes
-    steps = [1, *(n for n in (2, 4) if is_ragged and 4 * n <= lanes and _may_pair_terms(stage, n))]
+    # Steps of several terms give a narrow product more vectors for each load of the left.
+    is_narrow = dtype == FLOAT32 and columns < 3 * lanes
+    steps = [1, *(n for n in (2, 4) if is_narrow and 4 * n <= lanes and _may_pair_terms(stage, n))]
     tiles = itertools.starmap(tile, itertools.product(steps, range(1, _MOST_VECTORS + 1)))
     return min(tiles, key=cost)
 
