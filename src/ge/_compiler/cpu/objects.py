@@ -14,6 +14,7 @@ from contextvars import ContextVar
 from typing import Protocol
 
 from ge._base.progress import report
+from ge._compiler.timing import is_timing
 from ge._runtime.llvm import Processor, object_code
 from ge._runtime.llvm_worker import Worker, can_start_workers
 from ge._runtime.threads import default_threads
@@ -46,7 +47,8 @@ class ObjectMaker:
         if text in self._codes:
             return
         known = _common.setdefault((text, self._processor)) if is_common else None
-        self._codes[text] = known or self._store.read_object(text, self._processor)
+        stored = None if known or is_timing() else self._store.read_object(text, self._processor)
+        self._codes[text] = known or stored
         if self._codes[text] is None:
             with self._changed:
                 self._pending.append(text)

@@ -9,10 +9,11 @@ from typing import cast
 
 from ge._base.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
 from ge._compiler.loops.calls import Call
+from ge._compiler.loops.primitives import PRIMITIVES
 from ge._compiler.loops.reaches import SAME, Reach
 from ge._compiler.loops.requirements import Requirement
 from ge._compiler.loops.stages import Constant, Measured, Reduction, Stage
-from ge._compiler.loops.values import Load, Source, Value, cost_of, loads_in, rewrite
+from ge._compiler.loops.values import Apply, Load, Source, Value, loads_in, rewrite, walk
 
 
 class Contraction(Stage):
@@ -105,12 +106,13 @@ class Kernel:
     @property
     def operations(self) -> Size:
         """The count of arithmetic operations. A function such as `exp` counts as its expansion."""
-        return sum(
-            x.volume
-            // product(case.extent for case in x.cases)
-            * (cost_of(x.body) + bool(x.reduction))
-            for x in self.axes
-        )
+
+        def of(stage: Stage) -> Size:
+            applied = (x for x in walk(stage.body, rare=False) if isinstance(x, Apply))
+            cost = sum(PRIMITIVES[x.primitive].cost for x in applied) + bool(stage.reduction)
+            return stage.volume // product(case.extent for case in stage.cases) * cost
+
+        return sum(map(of, self.axes))
 
     @property
     def traffic(self) -> Size:
