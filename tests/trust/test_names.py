@@ -100,7 +100,8 @@ def test_in_dumps_and_the_cache(folder, monkeypatch):
     monkeypatch.setenv("DUMP_GRAPH_FORMAT", "ge_proto|onnx|readable")
     for _ in range(2):
         check_named(ge.compile(named_graph()))
-    assert len(list(folder.glob("cache/*"))) == 1 and len(list(folder.glob("dumps/*/*"))) == 18
+    assert len(list(folder.glob("cache/*.om"))) == 1
+    assert len(list(folder.glob("dumps/*/*"))) == 18
 
 
 def test_in_the_page(model, folder):

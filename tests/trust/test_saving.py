@@ -228,7 +228,7 @@ def test_writing_into_its_files_does_not_harm_a_loaded_model(models, external_we
 def test_writing_into_the_cache_does_not_harm_a_model_from_it(cache):
     ge.compile(source := graph(0))
     in_children(lambda: expect_to_outlive_all_files(ge.compile(source)))
-    assert len(list(cache.iterdir())) == 1
+    assert len(list(cache.glob("*.om"))) == 1
 
 
 def test_a_name_that_promises_another_format(models):

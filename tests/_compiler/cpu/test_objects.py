@@ -56,7 +56,7 @@ def test_workers_make_the_same_code_and_end_with_the_compilation(made_here, work
     assert code_of(layers(16, 48, 30, 7)) == shared and len(workers) == 2
 
 
-@pytest.mark.parametrize("program", ["exit 1", "echo rubbish", None])
+@pytest.mark.parametrize("program", ["exit 1", "echo rubbish", "printf N.; cat >/dev/null", None])
 def test_a_worker_that_fails_only_costs_time(program, made_here, workers, monkeypatch, tmp_path):
     if program:
         (tmp_path / "python").write_text(f"#!/bin/sh\n{program}\n")

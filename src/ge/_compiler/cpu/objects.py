@@ -6,7 +6,7 @@ does all the work of a small model. A unit's code is the same whoever makes it.
 
 from __future__ import annotations
 
-import pickle
+import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -92,11 +92,13 @@ class ObjectMaker:
     def _feed(self, worker: Worker) -> None:
         """If the worker fails, its texts go back. The caller then meets any error itself."""
         batch: list[str] = []
-        with suppress(OSError, EOFError, pickle.PickleError):
+        # Writing to a worker that has died must not end a program that takes this signal.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGPIPE})
+        with suppress(Exception):
             while batch := self._next_batch():
-                codes = worker.object_codes(batch, self._processor)
+                codes = dict(zip(batch, worker.object_codes(batch, self._processor), strict=True))
                 with self._changed:
-                    self._made |= zip(batch, codes, strict=True)
+                    self._made |= codes
                     self._changed.notify_all()
         with self._changed:
             self._pending += batch
