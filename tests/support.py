@@ -34,12 +34,27 @@ def assert_same(got, want, tolerance=1e-5):
     """Equal shapes, types and integers, and close floats. Each side is an array or a list."""
     got, want = (x if isinstance(x, list | tuple) else [x] for x in (got, want))
     assert len(got) == len(want)
-    for one, other in zip(got, map(np.asarray, want), strict=True):
+    for one, other in zip(got, want, strict=True):
+        if other is None or isinstance(other, list | dict):
+            _assert_same_container(one, other, tolerance)
+            continue
+        other = np.asarray(other)
         assert (one.shape, one.dtype) == (other.shape, other.dtype)
-        if other.dtype.kind in "biu":
+        if other.dtype.kind in "biuO":
             np.testing.assert_array_equal(one, other)
         else:
             np.testing.assert_allclose(one.astype(float), other.astype(float), tolerance, tolerance)
+
+
+def _assert_same_container(got, want, tolerance):
+    assert type(got) is type(want)
+    if isinstance(want, dict):
+        assert sorted(got) == sorted(want)
+        np.testing.assert_allclose(
+            [got[key] for key in want], [*want.values()], tolerance, tolerance
+        )
+    elif want is not None:
+        assert_same(got, want, tolerance)
 
 
 def check(function, reference, inputs, *more, tolerance=1e-5):
@@ -72,9 +87,13 @@ def onnx_model(text, opset=21):
 
 def check_onnx(text, *calls, opset=21, tolerance=1e-5):
     """Compare one compiled model with onnxruntime, unoptimised, on each dict of inputs."""
+    return check_onnx_model(onnx_model(text, opset), *calls, tolerance=tolerance)
+
+
+def check_onnx_model(source, *calls, tolerance=1e-5):
     import onnxruntime
 
-    source, options = onnx_model(text, opset), onnxruntime.SessionOptions()
+    options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(source.SerializeToString(), options)

@@ -33,6 +33,7 @@ FAMILIES = {
     "nn": "Neural networks",
     "transformer": "Transformers",
     "cv": "Images",
+    "learning": "Classical machine learning",
     "quantised": "Quantisation",
     "flow": "Control flow, variables and collectives",
     "ascir": "ASCIR",
@@ -70,7 +71,7 @@ def built_by(converter, name, opset):
         elif each.kind is not each.KEYWORD_ONLY and each.default is each.empty:
             arguments.append(builder.create_input(len(arguments)))
     # One that needs attributes stops early, and `named_by` then tells the rest.
-    with contextlib.suppress(GeError, TypeError, ValueError):
+    with contextlib.suppress(GeError, AttributeError, TypeError, ValueError):
         converter.function(*arguments, **keywords)
     return built
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ge._base.version import VERSION
+
 if TYPE_CHECKING:
     from ge._api import compile
     from ge._build.loading import load, load_bundle
     from ge._runtime.model import Model
 
 __all__ = ["Model", "compile", "load", "load_bundle"]
+__version__ = VERSION
 
 _HOMES = {
     "compile": "ge._api",

@@ -41,6 +41,8 @@ def compile(
     threads: int | None = None,
     device: str = "cpu",
     options: Mapping[str, Any] | None = None,
+    *,
+    example_inputs: object = None,
 ) -> Model:
     """Compile a graph, an ASCIR graph, an ONNX, PyTorch or TensorFlow model, or a path.
 
@@ -50,7 +52,12 @@ def compile(
     "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or "cuda",
     where the option "tf32" lets matrix products round their operands. Registered passes run
     first, as "optimization_switch", "fusion_switch_file" and "export_compile_stat" direct.
+
+    A PyTorch module needs `example_inputs`: the arguments of its `forward`, as a tuple or a dict.
     """
+    is_module = isinstance(source, getattr(sys.modules.get("torch.nn"), "Module", ()))
+    if is_module and example_inputs is None and not isinstance(input_shapes, Mapping):
+        example_inputs, input_shapes = input_shapes, None  # as `torch.export` takes them
     for name, table in (("input_shapes", input_shapes), ("options", options)):
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
@@ -61,6 +68,10 @@ def compile(
 
         chosen = with_switches(chosen, options)
     shapes, variables = input_shapes or {}, Variables()
+    if example_inputs is not None or is_module:
+        from ge.frontends.torch.modules import export_module
+
+        source = export_module(source, example_inputs, shapes)
     may_rewrite = chosen.passes.switches or _has_passes()
     entry = None if may_rewrite else FileEntry.of(source, shapes, chosen)
     if entry and (offline := entry.read()):

@@ -10,6 +10,7 @@ LARGEST_SIZE = 2**48
 DEEPEST_NESTING = 32
 """Of subgraphs and functions, and of a header's brackets, conditions and includes."""
 DEEPEST_LOOPS = 8  # a body is lowered two or three times, so the cost grows fast with depth
+DEEPEST_TREE = 2**14  # of decisions
 DEEPEST_JSON = 100  # as deep as protobuf lets messages be
 
 MOST_NODES = 2_000_000  # once every call of a function is expanded

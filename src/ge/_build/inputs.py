@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ge._base.json_text import parse_json
+from ge._runtime.description import Description
 from ge._runtime.extras import Extras, described
 from ge._runtime.signature import TensorInfo, expect_inputs
-from ge.error import DataTypeError, ShapeError
+from ge.error import DataTypeError, GraphError, ShapeError
 from ge.graph import Graph, Node
 from ge.graph.files import copy_graph
-from ge.graph.names import DEFAULT_OF, LOOSE_SYMBOLS
+from ge.graph.names import DEFAULT_OF, DESCRIPTION, LOOSE_SYMBOLS
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
 from ge.ops.core import state
 
@@ -129,3 +131,12 @@ def output_names(graph: Graph) -> list[str]:
     if node and "output_names" in node.attributes:
         return list(node.attributes["output_names"])
     return [f"{x.name}:{port}" if port else x.name for x, port in graph.outputs()]
+
+
+def description_of(graph: Graph) -> Description:
+    if (text := graph.attributes.get(DESCRIPTION)) is None:
+        return Description()
+    try:
+        return Description.of_table(parse_json(text))
+    except (TypeError, ValueError) as problem:
+        raise GraphError(f'attribute {DESCRIPTION} of graph "{graph.name}": {problem}') from None

@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+from ge._base.version import VERSION
 from ge._build.cache import Cache
-from ge._build.inputs import extras_of, output_names
+from ge._build.inputs import description_of, extras_of, output_names
 from ge._build.pipeline import run_pipeline
 from ge._build.places import Places
 from ge._build.request import Request, StoredGraph
@@ -82,13 +83,14 @@ def offline_model(
     graph = with_files_read(graph)
     # GE checks a file against the device if it does not know the file's soc_version.
     metadata = {"soc_version": f"cpu-{options.target.name}", **(metadata or {})}
+    metadata["anyge_version"] = VERSION
     with timed("encode_graph"):
         source, extras = StoredGraph.of_graph(graph, metadata), extras_of(graph)
     further = described(extras.held(variables)) if extras else None
     outputs = tuple(TensorInfo(name, None, None) for name in output_names(graph))
     model = OfflineModel(
         graph.name, source.encoded, source.arrays, (*inputs,), outputs, further,
-        options.as_table(), limits, metadata, None, extras,
+        options.as_table(), limits, metadata, None, extras, description_of(graph),
     )  # fmt: skip
     request = Request(source, (*inputs, *(further or ())), options)
     if options.device != "cpu" or not isinstance(code := code_if_known(request), Compiled):

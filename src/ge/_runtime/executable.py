@@ -19,7 +19,13 @@ from ge._runtime.host import HostRun, make_handlers
 from ge._runtime.limits import Limits
 from ge._runtime.llvm import Library
 from ge._runtime.outputs import free_outputs, new_output
-from ge._runtime.signature import KernelInfo, TensorInfo, bind_symbols, expect_sizes
+from ge._runtime.signature import (
+    KernelInfo,
+    TensorInfo,
+    bind_symbols,
+    expect_sizes,
+    open_sizes_text,
+)
 from ge._runtime.threads import POOL, address_of, libc
 from ge.error import RankError, UnsupportedError
 
@@ -189,7 +195,7 @@ class Executable:
         else:
             self._run(words, context.sizes, tensors)
         if words[_FAILURE]:
-            self._raise_failure(context)
+            self._raise_failure(context, [array.shape for array in arrays])
         for position in self._late_outputs:
             array = new_output(self._shape(context, position), self._output_types[position])
             ctypes.memmove(array.ctypes.data, tensors[len(arrays) + position], array.nbytes)
@@ -218,7 +224,7 @@ class Executable:
         symbols = [int(values.get(name, -1)) for name in binary.symbols]
         context.sizes[: len(symbols)] = symbols
         self._measure(context.words, context.sizes)
-        self._raise_failure(context)
+        self._raise_failure(context, shapes)
         results = [
             (0,) if position in binary.late_outputs else self._shape(context, position)
             for position in range(len(self.compiled.outputs))
@@ -230,10 +236,12 @@ class Executable:
     def _shape(self, context: _Context, position: int) -> tuple[int, ...]:
         return tuple(context.sizes[self._starts[position] : self._starts[position + 1]])
 
-    def _raise_failure(self, context: _Context) -> None:
+    def _raise_failure(self, context: _Context, shapes: Sequence[tuple[int, ...]]) -> None:
         code, *values = context.words[_FAILURE : _FAILURE + 1 + FAILURE_VALUES]
         if code == RAISED_BY_SIGNAL:
             ctypes.pythonapi.PyErr_Restore(*map(ctypes.c_void_p, values[:3]))  # ctypes raises it
         if code:
             kind, message = self.compiled.binary.failures[code - 1]
-            raise kind(message.format(*values))
+            raise kind(
+                message.format(*values) + open_sizes_text(self.compiled.inputs, shapes, values)
+            )

@@ -37,7 +37,16 @@ def _move(details: Mapping[str, Any]) -> Handler:
     return Move(details)
 
 
-HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {"ge.distributed": _move}
+def _text(details: Mapping[str, Any]) -> Handler:
+    from ge._runtime.text_functions import text_handler
+
+    return text_handler(details)
+
+
+HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {
+    "ge.distributed": _move,
+    "ge.text": _text,
+}
 """Each makes the handler of one node from its details."""
 
 

@@ -8,12 +8,13 @@ from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
+from ge._runtime.boundary import Boundary, presented
 from ge._runtime.engine import Engine
 from ge._runtime.executable import Executable
 from ge._runtime.explanation import Explanation
 from ge._runtime.extras import Extras, Variables, described
 from ge._runtime.signature import Feeds, KernelInfo, TensorInfo, bind_symbols, in_order
-from ge._runtime.variants import Code, Further, Loaded, Question, Variants
+from ge._runtime.variants import Code, Further, Question, Variants
 from ge.error import GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from ge._runtime.limits import Limits
     from ge._runtime.om.offline import OfflineModel
     from ge._runtime.profile import Peaks, Profile
+
+    _Observation = tuple[Code, list[tuple[int, ...]], Profile | None]
 
 
 def expect_device(device: str) -> None:
@@ -59,15 +62,24 @@ class Model:
             compiler.first_question,
             partial(engine.load, is_variant=True),
         )
+        self._description, self._boundary = offline.description, None
+        if offline.description.strings or offline.description.structured_ports:
+            self._boundary = Boundary(offline.description, offline.inputs, offline.outputs)
 
     @property
     def inputs(self) -> list[TensorInfo]:
-        return list(self._inputs)
+        return list(self._boundary.inputs if self._boundary else self._inputs)
 
     @property
     def outputs(self) -> list[TensorInfo]:
         latest, declared = self._variants.latest, self._offline.outputs
-        return list(latest.compiled.outputs[: len(declared)] if latest else declared)
+        tensors = latest.compiled.outputs[: len(declared)] if latest else declared
+        return [info for info, _ in presented(tensors, self._description.outputs)]
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """What the author of an ONNX file stored in it by name, such as the names of classes."""
+        return dict(self._description.metadata)
 
     @property
     def limits(self) -> Limits:
@@ -89,8 +101,16 @@ class Model:
         """The memory that the weights take, in the form in which kernels read them."""
         return latest.weight_bytes if (latest := self._variants.latest) else 0
 
-    def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Array]:
-        """The outputs, as new arrays, for inputs given by name or in order."""
+    def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Any]:
+        """The outputs, as new arrays, for inputs given by name or in order.
+
+        A sequence is a list, a map is a dict, and an absent optional value is None.
+        """
+        if self._boundary:
+            return self._boundary.around(self._run_tensors, inputs, sizes)
+        return self._run_tensors(inputs, sizes)
+
+    def _run_tensors(self, inputs: Feeds, sizes: Mapping[str, int] | None) -> list[Array]:
         if (extras := self._extras) is None:
             arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
             return self._variants.run((), arrays, sizes or {})[1]
@@ -125,15 +145,12 @@ class Model:
 
         It is a string, and a page in a notebook. With `inputs`, the page has their sizes and times.
         """
-        known, profile = dict(sizes or {}), None
+        known = dict(sizes or {})
         if inputs is None:
-            code = self._latest_code()
+            code, profile = self._latest_code(), None
         else:
-            executable, arrays = self._dry_run(inputs, known)
-            if isinstance(executable, Executable):
-                profile = executable.profile(arrays, known, seconds, self._compiler.peaks)
-            code = executable.compiled
-            known = bind_symbols(code.inputs, [tuple(array.shape) for array in arrays], known)
+            code, shapes, profile = self._observe(inputs, known, seconds)
+            known = bind_symbols(code.inputs, shapes, known)
         return Explanation.of(code.explanation, partial(self._compiler.page, code, known, profile))
 
     def profile(
@@ -143,13 +160,12 @@ class Model:
 
         The variables keep their values.
         """
-        executable, arrays = self._dry_run(inputs, sizes or {})
-        if not isinstance(executable, Executable):
+        if (profile := self._observe(inputs, sizes or {}, seconds)[2]) is None:
             raise UnsupportedError(
                 'a model on device "cuda" has no profile of its own'
                 "\n  hint: torch.profiler and Nsight show its kernels by name"
             )
-        return executable.profile(arrays, sizes or {}, seconds, self._compiler.peaks)
+        return profile
 
     def save(self, path: str | os.PathLike[str], external_weight: int = 0) -> None:
         """Write an .om file, which `ge.load` reads. Variables are saved as they started."""
@@ -172,10 +188,19 @@ class Model:
         arrays = map(self._accept, [*given, *more.values()], [*self._inputs, *further])
         return given, further, list(arrays)
 
-    def _dry_run(self, inputs: Feeds, sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
-        """Run without changing variables, to find out which variant serves the call."""
-        _, further, arrays = self._call(inputs)
-        return self._variants.run(further, arrays, sizes)[0], arrays
+    def _observe(self, inputs: Feeds, sizes: Mapping[str, int], seconds: float) -> _Observation:
+        """Run without changing variables. It shows which variant serves the call, and its times."""
+
+        def observe(tensors: Feeds, sizes: Mapping[str, int]) -> _Observation:
+            _, further, arrays = self._call(tensors)
+            loaded, profile = self._variants.run(further, arrays, sizes)[0], None
+            if isinstance(loaded, Executable):
+                profile = loaded.profile(arrays, sizes, seconds, self._compiler.peaks)
+            return loaded.compiled, [tuple(array.shape) for array in arrays], profile
+
+        if self._boundary:
+            return self._boundary.within(observe, inputs, sizes)
+        return observe(inputs, sizes)
 
     def _latest_code(self) -> Code:
         if (latest := self._variants.latest) is None:

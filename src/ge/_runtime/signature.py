@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Feeds: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
+_MOST_NAMED_INPUTS = 3
 _TABLES = (dict, Mapping)  # `dict` first, since `isinstance` is slow for an abstract class
 
 
@@ -25,16 +26,22 @@ _TABLES = (dict, Mapping)  # `dict` first, since `isinstance` is slow for an abs
 class TensorInfo:
     """An input or an output. A size is a number, or a symbol's name, or a formula of those.
 
-    `shape` and `dtype` are None while they depend on a call that has not been made yet.
+    `shape` and `dtype` are None while they depend on a call that has not been made yet. Strings
+    have the type `object`. The `container`, if any, is "sequence", "map", "sequence of maps",
+    "optional" or "optional sequence".
     """
 
     name: str
     dtype: DType | None
     shape: tuple[int | str, ...] | None
+    container: str = ""
 
     def __str__(self) -> str:
+        element = "?" if self.dtype is None else "string" if self.dtype.kind == "O" else self.dtype
+        if self.container:
+            return f"{self.name}: {self.container} of {element}"
         sizes = "..." if self.shape is None else ", ".join(map(str, self.shape))
-        return f"{self.name}: {'?' if self.dtype is None else self.dtype}[{sizes}]"
+        return f"{self.name}: {element}[{sizes}]"
 
 
 @dataclass(frozen=True)
@@ -145,6 +152,23 @@ def bind_symbols(
             else:
                 witnesses.setdefault(declared, f'input "{info.name}"')
     return values
+
+
+def open_sizes_text(
+    inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]], culprits: Sequence[int]
+) -> str:
+    """Lines that show the sizes which a failed call chose. The node at fault may lie deep in the
+    model, but these are what its user can change. Inputs that have one of the `culprits` lead."""
+    lines = []
+    for info, shape in zip(inputs, shapes, strict=True):
+        pairs = list(zip(info.shape or (), shape, strict=True))
+        if chosen := {size for name, size in pairs if isinstance(name, str)}:
+            sizes = ", ".join(
+                f"{name}={size}" if name != size else str(size) for name, size in pairs
+            )
+            line = f'\n  input "{info.name}" has shape [{sizes}]'
+            lines.append(((chosen - {0, 1}).isdisjoint(culprits), line))
+    return "".join(line for _, line in sorted(lines, key=lambda x: x[0])[:_MOST_NAMED_INPUTS])
 
 
 def unequal_symbols(inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]]) -> set[str]:

@@ -103,6 +103,8 @@ __all__ = [
     "Cos",
     "Cosh",
     "CountNgrams",
+    "CountValues",
+    "CoupleProbabilities",
     "Cumprod",
     "Cumsum",
     "DFT",
@@ -129,6 +131,8 @@ __all__ = [
     "Elu",
     "EnsureShape",
     "Equal",
+    "EraseItem",
+    "EraseItemOutput",
     "Erf",
     "Erfc",
     "Erfcx",
@@ -141,6 +145,7 @@ __all__ = [
     "FastGelu",
     "FileConstant",
     "Fill",
+    "FindKeys",
     "FiniteLimit",
     "FittedConvolution",
     "FittedTransposedConvolution",
@@ -151,6 +156,7 @@ __all__ = [
     "FloorDiv",
     "FloorMod",
     "For",
+    "FormatNumbers",
     "GEMM",
     "Gather",
     "GatherElements",
@@ -181,12 +187,18 @@ __all__ = [
     "Identity",
     "IdentityN",
     "If",
+    "IfWithSequences",
     "IncreFlashAttention",
+    "InsertItem",
+    "InsertItemOutput",
     "InstanceNorm",
     "InstanceNormOutput",
     "IsFinite",
     "IsInf",
     "IsNan",
+    "ItemAt",
+    "JoinItems",
+    "JoinText",
     "LRN",
     "LayerNorm",
     "LayerNormOutput",
@@ -215,6 +227,7 @@ __all__ = [
     "MatMulInteger",
     "MatMulV2",
     "MatMulV3",
+    "MatchText",
     "MaxPool",
     "MaxPoolV3",
     "MaxPooling",
@@ -235,6 +248,7 @@ __all__ = [
     "NonMaxSuppressionV3",
     "NonMaxSuppressionV6",
     "NonZero",
+    "NormaliseText",
     "NotEqual",
     "OneHot",
     "OnesLike",
@@ -245,6 +259,7 @@ __all__ = [
     "PadAxes",
     "PadV2",
     "PadV3",
+    "ParseNumbers",
     "PartitionedCall",
     "Pow",
     "PromptFlashAttention",
@@ -319,6 +334,10 @@ __all__ = [
     "SpaceToDepthV2",
     "Split",
     "SplitD",
+    "SplitIntoItems",
+    "SplitIntoItemsOutput",
+    "SplitText",
+    "SplitTextOutput",
     "SplitV",
     "Sqrt",
     "Square",
@@ -341,6 +360,7 @@ __all__ = [
     "TensorMove",
     "TensorScatterUpdate",
     "Tile",
+    "TokeniseText",
     "TopK",
     "TopKOutput",
     "TopKV2",
@@ -362,6 +382,7 @@ __all__ = [
     "Unsqueeze",
     "UnsqueezeV3",
     "UpdateCache",
+    "WalkTrees",
     "Where",
     "While",
     "WriteRows",
@@ -1638,6 +1659,30 @@ def CountNgrams(x: Operand, ngrams: Operand, *, skips: int = 0) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def CountValues(x: TensorHolder, *, count: int) -> TensorHolder:
+    """How often each number below `count` occurs along the last axis. Others are passed over.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"count": count}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("CountValues", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def CoupleProbabilities(wins: TensorHolder) -> TensorHolder:
+    """Each class's probability, where `wins[n, i, j]` is that of class i against class j.
+
+    It is the second method of Wu, Lin and Weng (2004). It stops when LIBSVM does, since the models
+    were trained and checked with that.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(wins)
+    _results = _builder.apply("CoupleProbabilities", [wins], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Cumprod(
     x: Operand,
     axis: Operand,
@@ -2071,6 +2116,21 @@ def Equal(x1: Operand, x2: Operand) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+class EraseItemOutput(_typing.NamedTuple):
+    new_rows: TensorHolder
+    new_shapes: TensorHolder
+
+
+def EraseItem(rows: Operand, shapes: Operand, position: Operand | None = None) -> EraseItemOutput:
+    """A sequence without the item at `position`, or without its last.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(rows, shapes, position)
+    _results = _builder.apply("EraseItem", [rows, shapes, position], {})
+    return EraseItemOutput(*_results)
+
+
 def Erf(x: TensorHolder) -> TensorHolder:
     """The error function."""
     _builder = resolve_builder(x)
@@ -2180,6 +2240,17 @@ def Fill(dims: Operand, value: Operand) -> TensorHolder:
     """A tensor of shape `dims`, every element of which is `value`."""
     _builder = resolve_builder(dims, value)
     _results = _builder.apply("Fill", [dims, value], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def FindKeys(x: Operand, keys: Operand) -> TensorHolder:
+    """The position of each element among `keys`, or else their number. The keys must rise, after
+    a NaN if they have one, which matches any NaN.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x, keys)
+    _results = _builder.apply("FindKeys", [x, keys], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -2366,6 +2437,16 @@ def For(
     _builder = resolve_builder(start, limit, delta, input)
     _results = _builder.apply("For", [start, limit, delta, input], {}, [output_num], [body])
     return _typing.cast(list[TensorHolder], _results[0])
+
+
+def FormatNumbers(x: TensorHolder) -> TensorHolder:
+    """Each number as a string. A float gets 8 significant digits.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("FormatNumbers", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def GEMM(
@@ -2779,6 +2860,31 @@ def If(
     return _typing.cast(list[TensorHolder], _results[0])
 
 
+def IfWithSequences(
+    cond: Operand,
+    input: Sequence[Operand],
+    output_num: int,
+    then_branch: Graph,
+    else_branch: Graph,
+    *,
+    ragged: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+) -> list[TensorHolder]:
+    """If, whose outputs at the positions `ragged` are the rows of sequences, of any rank.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"ragged": ragged}
+    _builder = resolve_builder(cond, input)
+    _results = _builder.apply(
+        "IfWithSequences",
+        [cond, input],
+        _attributes,
+        [output_num],
+        [then_branch, else_branch],
+    )
+    return _typing.cast(list[TensorHolder], _results[0])
+
+
 def IncreFlashAttention(
     query: Operand,
     key: Sequence[Operand],
@@ -2842,6 +2948,26 @@ def IncreFlashAttention(
     return _typing.cast(TensorHolder, _results[0])
 
 
+class InsertItemOutput(_typing.NamedTuple):
+    new_rows: TensorHolder
+    new_shapes: TensorHolder
+
+
+def InsertItem(
+    rows: Operand,
+    shapes: Operand,
+    item: Operand,
+    position: Operand | None = None,
+) -> InsertItemOutput:
+    """A sequence with `item` before `position`, or at its end.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(rows, shapes, item, position)
+    _results = _builder.apply("InsertItem", [rows, shapes, item, position], {})
+    return InsertItemOutput(*_results)
+
+
 class InstanceNormOutput(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
@@ -2885,6 +3011,37 @@ def IsNan(x: TensorHolder) -> TensorHolder:
     """True at NaN."""
     _builder = resolve_builder(x)
     _results = _builder.apply("IsNan", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ItemAt(rows: Operand, shapes: Operand, position: Operand) -> TensorHolder:
+    """The item of a sequence at `position`. It must have the highest rank among the items.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(rows, shapes, position)
+    _results = _builder.apply("ItemAt", [rows, shapes, position], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def JoinItems(rows: Operand, shapes: Operand, *, axis: int, stacks: bool = False) -> TensorHolder:
+    """A sequence's items, concatenated along `axis` or, if it `stacks`, along a new one.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axis": axis, "stacks": stacks}
+    _builder = resolve_builder(rows, shapes)
+    _results = _builder.apply("JoinItems", [rows, shapes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def JoinText(x1: Operand, x2: Operand) -> TensorHolder:
+    """Each string of `x1`, followed by that of `x2`.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("JoinText", [x1, x2], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3129,16 +3286,26 @@ def Loop(
     fixed: Sequence[Operand],
     output_num: int,
     body: Graph,
+    *,
+    ragged: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
 ) -> list[TensorHolder]:
     """ONNX's loop: at most `trip_count` trips, for as long as the condition holds, if given.
 
     `body` takes the trip's number, the condition, `input` and `fixed`. It gives the next condition,
-    the next `input`, and values that are stacked along a new first axis.
+    the next `input`, and values that are stacked along a new first axis. The `input` at the
+    positions `ragged` is the rows of a sequence, whose rank may grow.
 
     This operator is not part of GE.
     """
+    _attributes = {"ragged": ragged}
     _builder = resolve_builder(trip_count, cond, input, fixed)
-    _results = _builder.apply("Loop", [trip_count, cond, input, fixed], {}, [output_num], [body])
+    _results = _builder.apply(
+        "Loop",
+        [trip_count, cond, input, fixed],
+        _attributes,
+        [output_num],
+        [body],
+    )
     return _typing.cast(list[TensorHolder], _results[0])
 
 
@@ -3247,6 +3414,17 @@ def MatMulV3(
     }
     _builder = resolve_builder(x1, x2, bias, offset_w)
     _results = _builder.apply("MatMulV3", [x1, x2, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def MatchText(x: TensorHolder, *, pattern: str) -> TensorHolder:
+    """Whether each whole string matches a pattern in RE2's syntax.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"pattern": pattern}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MatchText", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3519,6 +3697,23 @@ def NonZero(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def NormaliseText(
+    x: TensorHolder,
+    *,
+    case: str = 'NONE',
+    stop_words: Sequence[str] | np.ndarray[_typing.Any, _typing.Any] = (),
+    heeds_case: bool = False,
+) -> TensorHolder:
+    """A row of strings without the stop words, in "LOWER" or "UPPER" case. Of none, "" is left.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"case": case, "stop_words": stop_words, "heeds_case": heeds_case}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("NormaliseText", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def NotEqual(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 != x2`."""
     _builder = resolve_builder(x1, x2)
@@ -3637,6 +3832,17 @@ def PadV3(
     _attributes = {"mode": mode, "paddings_contiguous": paddings_contiguous}
     _builder = resolve_builder(x, paddings, constant_values)
     _results = _builder.apply("PadV3", [x, paddings, constant_values], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ParseNumbers(x: TensorHolder, *, dtype: DataTypeLike) -> TensorHolder:
+    """The number that each string spells.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"dtype": dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ParseNumbers", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4671,6 +4877,47 @@ def SplitD(
     return _typing.cast(list[TensorHolder], _results[0])
 
 
+class SplitIntoItemsOutput(_typing.NamedTuple):
+    rows: TensorHolder
+    shapes: TensorHolder
+
+
+def SplitIntoItems(
+    x: Operand,
+    lengths: Operand | None = None,
+    *,
+    axis: int = 0,
+    keeps_axis: bool = True,
+) -> SplitIntoItemsOutput:
+    """A sequence of the pieces of `x` along `axis`.
+
+    A scalar in `lengths` is that of each piece, and the last may be shorter. Without `lengths` each
+    has length 1, and then loses the axis unless it `keeps_axis`.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axis": axis, "keeps_axis": keeps_axis}
+    _builder = resolve_builder(x, lengths)
+    _results = _builder.apply("SplitIntoItems", [x, lengths], _attributes)
+    return SplitIntoItemsOutput(*_results)
+
+
+class SplitTextOutput(_typing.NamedTuple):
+    pieces: TensorHolder
+    counts: TensorHolder
+
+
+def SplitText(x: TensorHolder, *, delimiter: str = '', most_splits: int = -1) -> SplitTextOutput:
+    """Each string's pieces along a new last axis, and their number. No `delimiter` means spaces.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"delimiter": delimiter, "most_splits": most_splits}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SplitText", [x], _attributes)
+    return SplitTextOutput(*_results)
+
+
 def SplitV(
     x: Operand,
     size_splits: Operand,
@@ -4934,6 +5181,32 @@ def Tile(x: Operand, multiples: Operand) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def TokeniseText(
+    x: TensorHolder,
+    *,
+    pattern: str = '',
+    separators: Sequence[str] | np.ndarray[_typing.Any, _typing.Any] = (),
+    shortest: int = 1,
+    marks: bool = False,
+    filler: str = '',
+) -> TensorHolder:
+    """Each string's tokens along a new last axis: what matches `pattern`, or what lies between
+    `separators`, of which "" parts all letters. With `marks`, U+0002 and U+0003 enclose them.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "pattern": pattern,
+        "separators": separators,
+        "shortest": shortest,
+        "marks": marks,
+        "filler": filler,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("TokeniseText", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 class TopKOutput(_typing.NamedTuple):
     values: TensorHolder
     indices: TensorHolder
@@ -5188,6 +5461,30 @@ def UpdateCache(
     _attributes = {"axis": axis, "circular": circular}
     _builder = resolve_builder(cache, update, starts)
     _results = _builder.apply("UpdateCache", [cache, update, starts], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def WalkTrees(
+    x: Operand,
+    nodes: Operand,
+    thresholds: Operand,
+    trees: Operand,
+    values: Operand,
+    *,
+    targets: int,
+    combiner: str = 'add',
+) -> TensorHolder:
+    """For each row of `x`, the values of the leaves that it reaches, combined in the trees' order.
+
+    A row of `nodes` has a `Test`, a feature, and the next node if the test is passed and if it is
+    failed. A leaf has its row of `values` for a feature, and is its own next node. A row of `trees`
+    has a root, the depth, and the first of the `targets` that its leaves' values are for.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"targets": targets, "combiner": combiner}
+    _builder = resolve_builder(x, nodes, thresholds, trees, values)
+    _results = _builder.apply("WalkTrees", [x, nodes, thresholds, trees, values], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 

@@ -22,6 +22,8 @@ def cases():
 
 
 def plain(value):
+    if isinstance(value, list):
+        return list(map(plain, value))
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
@@ -29,18 +31,28 @@ def is_refused(case):
     """Otherwise its answers are right, within the case's own tolerance."""
     for inputs, outputs in case.data_sets:
         try:
-            results = ge.compile(case.model).run([plain(value) for value in inputs])
+            results = ge.compile(case.model).run(plain(list(inputs)))
         except GeError:
             return True
-        for got, want in zip(results, (np.asarray(plain(x)) for x in outputs), strict=True):
-            assert (got.shape, got.dtype) == (want.shape, want.dtype), case.name
-            if want.dtype.kind in "biu":
-                np.testing.assert_array_equal(got, want, case.name)
-            else:
-                tolerances = {"rtol": tolerance_of(case, want), "atol": max(case.atol, 1e-6)}
-                got, want = got.astype(float), want.astype(float)
-                np.testing.assert_allclose(got, want, **tolerances, err_msg=case.name)
+        assert_right(case, results, plain(list(outputs)))
     return False
+
+
+def assert_right(case, got, want):
+    if isinstance(want, list):
+        for one, other in zip(got, want, strict=True):
+            assert_right(case, one, other)
+    elif want is None or got.dtype == object:
+        np.testing.assert_array_equal(got, want, case.name)
+    else:
+        want = np.asarray(want)
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), case.name
+        if want.dtype.kind in "biu":
+            np.testing.assert_array_equal(got, want, case.name)
+        else:
+            tolerances = {"rtol": tolerance_of(case, want), "atol": max(case.atol, 1e-6)}
+            got, want = got.astype(float), want.astype(float)
+            np.testing.assert_allclose(got, want, **tolerances, err_msg=case.name)
 
 
 def tolerance_of(case, want):
@@ -51,7 +63,7 @@ def tolerance_of(case, want):
 def test_one_case_of_each_operator(cases):
     chosen = {x.model.graph.node[0].op_type: x for x in cases if len(x.model.graph.node) == 1}
     refused = [operator for operator, case in chosen.items() if is_refused(case)]
-    assert len(refused) < len(chosen) / 6, refused
+    assert len(refused) < len(chosen) / 50, refused
 
 
 def test_a_function_of_an_opset_that_onnx_does_not_know_is_refused():
@@ -65,4 +77,4 @@ def test_a_function_of_an_opset_that_onnx_does_not_know_is_refused():
 def test_every_case(cases):
     refused = [case.name for case in cases if is_refused(case)]
     print(f"onnx {onnx.__version__}: {len(cases) - len(refused)} right, {len(refused)} refused")
-    assert len(refused) < len(cases) / 20, refused
+    assert len(refused) < len(cases) / 150, refused

@@ -6,7 +6,7 @@ outside becomes an argument of the call. Variables that it assigns are carried l
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -62,13 +62,16 @@ class Repeat(ControlFlow):
     origin: Origin
 
 
-def branch(selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
-    """The results of `bodies[selector]`, or of the last body if there is no such one."""
+def branch(selector: Tensor, bodies: Sequence[Body], ragged: Container[int] = ()) -> list[Tensor]:
+    """The results of `bodies[selector]`, or of the last body if there is no such one.
+
+    The results at the positions `ragged` hold a sequence's items, and may differ in rank.
+    """
     program, selector = current_program(), selector.scalar().astype(INT64)
     if isinstance(known := as_size(selector[()]), int):
         return list(bodies[known if 0 <= known < len(bodies) else -1]())
     try:
-        return _branch_at_run_time(program, selector, bodies)
+        return _branch_at_run_time(program, selector, bodies, ragged)
     except DecidedInBranch as problem:
         number, last = as_choice(selector), len(bodies) - 1
         try:
@@ -79,12 +82,19 @@ def branch(selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
     return list(bodies[taken]())
 
 
-def _branch_at_run_time(program: Program, selector: Tensor, bodies: Sequence[Body]) -> list[Tensor]:
+def _branch_at_run_time(
+    program: Program, selector: Tensor, bodies: Sequence[Body], ragged: Container[int]
+) -> list[Tensor]:
     blocks = [_lower_branch(program, body) for body in bodies]
     if not (sound := [block for block in blocks if isinstance(block, Program)]):
         raise next(block for block in blocks if isinstance(block, ShapeError))
     if len(counts := {len(block.outputs) for block in sound}) > 1:
         raise GraphError(f"its branches give {min(counts)} and {max(counts)} results")
+    for position in (n for n in range(min(counts)) if n in ragged):
+        rank = max(len(block.outputs[position].shape) for block in sound)
+        for block in sound:
+            with block.lowering(program.origin):
+                block.outputs[position] = with_rank(Tensor(block.outputs[position]), rank).source
     assigned = _assigned(program, sound)
     for block in sound:
         block.outputs += [_variable(block, name) for name in assigned]
@@ -102,6 +112,11 @@ def _branch_at_run_time(program: Program, selector: Tensor, bodies: Sequence[Bod
     results = program.call(callee, [selector.source, *captured], defined)
     program.variables.update(zip(assigned, results[min(counts) :], strict=True))
     return [Tensor(result) for result in results[: min(counts)]]
+
+
+def with_rank(rows: Tensor, rank: int) -> Tensor:
+    """The rows of a sequence, with axes of size 1 in front of each until they have this rank."""
+    return rows.unsqueeze(range(1, 1 + rank - rows.rank))
 
 
 def _lower_branch(program: Program, body: Body) -> Program | ShapeError:
@@ -134,17 +149,22 @@ def _common_form(choices: Sequence[Source], local: set[Measured], defined: list[
 
 
 def repeat(
-    count: Size | None, initial: Sequence[Tensor], body: Body, conditional: bool = False
+    count: Size | None,
+    initial: Sequence[Tensor],
+    body: Body,
+    conditional: bool = False,
+    ragged: Iterable[int] = (),
 ) -> list[Tensor]:
     """The last state of a loop, then its further results stacked along a new first axis.
 
     `body(counter, *state)` gives the next state and then those further results. The loop makes at
-    most `count` trips. If it is `conditional`, it ends once the first of the state is false.
+    most `count` trips. If it is `conditional`, it ends once the first of the state is false. The
+    state at the positions `ragged` holds a sequence's items, and may grow in rank.
     """
     program = current_program()
     if program.loop_depth >= DEEPEST_LOOPS:
         raise UnsupportedError(f"loops are nested more than {DEEPEST_LOOPS} deep")
-    loop = _Loop(program, initial, conditional)
+    loop = _Loop(program, initial, conditional, [n for n in ragged if 0 <= n < len(initial)])
     while not loop.settles(body):
         pass
     return loop.finish(count)
@@ -156,8 +176,11 @@ class _Loop:
     So a weight that is passed along stays a constant, and a size that stays the same stays known.
     """
 
-    def __init__(self, program: Program, initial: Sequence[Tensor], conditional: bool) -> None:
-        self.program, self.initial, self.conditional = program, initial, conditional
+    def __init__(
+        self, program: Program, initial: Sequence[Tensor], conditional: bool, ragged: Sequence[int]
+    ) -> None:
+        self.program, self.initial, self.conditional = program, list(initial), conditional
+        self.ragged = ragged
         self.counter = Measured.fresh(f"{program.origin.name}.trip")
         self.defined: list[Measured] = []
         self.carried: dict[int | str, Parameter] = {}  # by position, or by a variable's name
@@ -174,9 +197,17 @@ class _Loop:
             for n, tensor in enumerate(self.initial)
         ]
         with block.lowering(self.program.origin):
-            results = body(self.counter, *state)
+            results = list(body(self.counter, *state))
         if len(results) < len(state):
             raise GraphError(f"its body takes {len(state)} values but gives {len(results)}")
+        if grown := [n for n in self.ragged if results[n].rank > state[n].rank]:
+            for n in grown:
+                self.initial[n] = with_rank(self.initial[n], results[n].rank)
+                self.carried.pop(n, None)
+            return False
+        with block.lowering(self.program.origin):
+            for n in self.ragged:
+                results[n] = with_rank(results[n], state[n].rank)
         self.stacked = [tensor.source for tensor in results[len(state) :]]
         self.following: dict[int | str, Source] = {
             n: new.source

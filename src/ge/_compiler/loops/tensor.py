@@ -87,6 +87,9 @@ class Tensor(Arithmetic):
             return constant(self.exact).astype(dtype)
         return pointwise(lambda x: x.astype(dtype), self)
 
+    def bitcast(self, dtype: DType) -> Tensor:
+        return pointwise(lambda x: x.bitcast(dtype), self)
+
     # Axes
 
     def axis(self, axis: int, extra: int = 0) -> int:

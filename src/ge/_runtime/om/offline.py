@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,6 +17,7 @@ from ge._base.files import together, write_pieces, writing
 from ge._base.json_text import expect_form, parse_json
 from ge._base.paths import expect_name_for, link_chain, path_of
 from ge._runtime.binary import Packing
+from ge._runtime.description import Description
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import Extras
 from ge._runtime.limits import Limits
@@ -73,6 +74,7 @@ class OfflineModel(_Saved):
     metadata: Mapping[str, Any]
     compiled: Compiled | None  # None if only a call shows enough to compile it
     extras: Extras | None = None  # if a file lacks them, they follow from its graph
+    description: Description = field(default_factory=Description)
 
     def tensor(self, position: int) -> Array:
         if not isinstance(kept := self.tensors[position], Packing):
@@ -101,6 +103,7 @@ class OfflineModel(_Saved):
             "options": dict(self.options),
             "limits": asdict(self.limits),
             "metadata": dict(self.metadata),
+            "description": asdict(self.description),
             "compiled": self.compiled and manifest.write_compiled(self.compiled),
             "tensors": tensors,
             "packed_bytes": len(weights[0]),
@@ -224,4 +227,5 @@ def _read_model(parts: _Parts, chain: Sequence[Path]) -> OfflineModel:
         entries["metadata"],
         compiled,
         manifest.read_extras(entries.get("extras")),
+        Description.of_table(entries["description"]) if "description" in entries else Description(),
     )

@@ -15,6 +15,7 @@ from ge._base.files import write_pieces
 from ge._base.paths import expect_name_for, path_of
 from ge._base.progress import report as progress_report
 from ge._base.progress import showing_progress
+from ge._base.version import VERSION
 from ge._tools.cli.outputs import expect_arrays_file, refuse_replacing
 from ge._tools.cli.text import Report, file_text, plain_warnings, run_text
 from ge.error import GeError, InputError, UnsupportedError
@@ -64,6 +65,22 @@ Target: TypeAlias = Annotated[
 ]
 Winograd: TypeAlias = Annotated[bool, typer.Option(help="Faster convolutions, which round more.")]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"anyge {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

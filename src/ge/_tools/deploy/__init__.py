@@ -15,6 +15,7 @@ from ge._base.arrays import ALIGNMENT
 from ge._base.files import make_folder, together, write_pieces
 from ge._base.native import RUNTIME_HEADER
 from ge._base.paths import path_of
+from ge._build.inputs import description_of
 from ge._compiler.loops.tensor import NotConstantError
 from ge._compiler.options import Options
 from ge._runtime.extras import Variables
@@ -102,6 +103,9 @@ def _built(
     graph: Graph, inputs: Sequence[TensorInfo], options: Options, variables: Variables
 ) -> OfflineModel:
     """Compile the model, refusing any that would need the compiler or Python at run time."""
+    for port in description_of(graph).structured_ports:
+        what = port.form.container or "tensor of strings"
+        raise UnsupportedError(f'"{port.name}" is a {what}, but a C program has only numbers')
     for info in (info for info in inputs if info.shape is None):
         raise UnsupportedError(f'a C program needs the rank of input "{info.name}": give its shape')
     try:

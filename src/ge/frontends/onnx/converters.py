@@ -2,6 +2,7 @@
 
 A converter's positional parameters are the node's inputs and its keyword-only ones the attributes,
 so an attribute that it does not know is refused, never ignored. One that names `site` gets that.
+An input's annotation says which of the kinds in `values.py` it may be.
 """
 
 from __future__ import annotations
@@ -9,18 +10,23 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from types import UnionType
+from typing import Protocol, TypeAlias, TypeVar
 
 from onnx import AttributeProto
 
 from ge._base.types import Array
-from ge.error import GraphError, UnsupportedError
+from ge._runtime.description import Form
+from ge._runtime.text import Strings
+from ge.error import DataTypeError, GraphError, UnsupportedError
 from ge.es import GraphBuilder, TensorHolder
+from ge.frontends.onnx.values import AnyTensor, Items, Map, Text, Value, described, form_of
+from ge.graph import Graph, Tensor
 from ge.graph.names import DEFAULT_OF
 
 Holder: TypeAlias = TensorHolder
 Ints: TypeAlias = Sequence[int]
-Converted: TypeAlias = Holder | Sequence[Holder | None]
+Converted: TypeAlias = Value | Sequence[Value | None]
 Function = TypeVar("Function", bound=Callable[..., Converted])
 
 _ATTRIBUTE_TYPES = {  # `make_node` takes `alpha=1` for an integer
@@ -32,8 +38,30 @@ _ATTRIBUTE_TYPES = {  # `make_node` takes `alpha=1` for an integer
     "Sequence[str]": ["STRINGS"],
     "Array": ["TENSOR"],
     "SparseTensorProto": ["SPARSE_TENSOR"],
-    "Graph": ["GRAPH"],
+    "Body": ["GRAPH"],
+    "TypeProto": ["TYPE_PROTO"],
 }
+_INPUT_TYPES: dict[str, type | UnionType] = {
+    "Holder": Holder,
+    "Text": Text,
+    "AnyTensor": AnyTensor,
+    "Items": Items,
+    "Map": Map,
+}
+
+
+class Draft(Protocol):
+    """A subgraph whose nodes are converted, and whose outputs may still be changed."""
+
+    builder: GraphBuilder
+
+    @property
+    def results(self) -> list[Value]: ...
+    def build(self, results: Sequence[Value]) -> Graph: ...
+
+
+Body: TypeAlias = Callable[[Sequence[Form]], Draft]
+"""Converts a subgraph, for leading inputs of these forms."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +73,12 @@ class Site:
     opset: int
     output_count: int
     captured: Sequence[Holder]  # what its subgraphs read from outside, as their last inputs
+    strings: Strings
+
+    def constant(self, array: Array) -> AnyTensor:
+        if array.dtype == object:
+            return Text(self.builder.create_const(Tensor(self.strings.encode(array))))
+        return self.builder.create_const(Tensor(array))
 
 
 @dataclass(frozen=True)
@@ -55,16 +89,23 @@ class Converter:
     def has_default(self, attribute: str) -> bool:
         return self.signature.parameters[attribute].default is not inspect.Parameter.empty
 
+    def annotation(self, position: int) -> str:
+        """That of the parameter which takes an input."""
+        slots = [x for x in self.signature.parameters.values() if x.kind is not x.KEYWORD_ONLY]
+        return str(slots[min(position, len(slots) - 1)].annotation) if slots else "Value | None"
+
     def check(
-        self, inputs: Sequence[Holder | None], attributes: Mapping[str, AttributeProto]
+        self, inputs: Sequence[Value | None], attributes: Mapping[str, AttributeProto]
     ) -> None:
         """Against the annotations: an attribute of another type could be misread in silence."""
         parameters = self.signature.parameters
         slots = [x for x in parameters.values() if x.kind is not x.KEYWORD_ONLY]
-        for position, given in enumerate(inputs if slots else ()):
-            slot = slots[min(position, len(slots) - 1)]
-            if given is None and slot.annotation == "Holder":
+        for position, given in enumerate(inputs):
+            wanted, is_optional, _ = self.annotation(position).partition(" | None")
+            if given is None and not is_optional:
                 raise GraphError(f"input {position} cannot be left out")
+            if given is not None and not isinstance(given, _INPUT_TYPES.get(wanted, object)):
+                raise DataTypeError(f"input {position} cannot be {described(form_of(given))}")
         for name, attribute in attributes.items():
             if name not in parameters or parameters[name] in slots or name == "site":
                 raise UnsupportedError(f"attribute {name} is not supported")

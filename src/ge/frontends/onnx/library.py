@@ -149,12 +149,41 @@ def _extent_of(tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Extent:
     return Extent(0, dense_bytes(tensor.dims, values.data_type))
 
 
-def _function_schema(node: onnx.NodeProto, opsets: Opsets) -> Any:
+def _schema(node: onnx.NodeProto, opsets: Opsets) -> Any:
     try:
-        schema: Any = defs.get_schema(node.op_type, opset_for(node, opsets), _domain(node.domain))
+        return defs.get_schema(node.op_type, opset_for(node, opsets), _domain(node.domain))
     except (defs.SchemaError, TypeError):  # the version may not fit a C int
         return None
-    return schema if schema.has_function or schema.has_context_dependent_function else None
+
+
+def _function_schema(node: onnx.NodeProto, opsets: Opsets) -> Any:
+    schema = _schema(node, opsets)
+    has_body = schema and (schema.has_function or schema.has_context_dependent_function)
+    return schema if has_body else None
+
+
+def text_outputs(
+    node: onnx.NodeProto, opsets: Opsets, is_text: Sequence[bool | None]
+) -> list[bool] | None:
+    """Which outputs are strings, if the standard lets just these inputs be. None marks a gap.
+
+    Nearly every operator that takes both numbers and strings only moves or compares elements, so
+    it can work on their codes.
+    """
+    if (schema := _schema(node, opsets)) is None or node.op_type == "Unique":  # it sorts
+        return None
+
+    def variable(slots: Sequence[Any], position: int) -> str:
+        return str(slots[min(position, len(slots) - 1)].type_str)
+
+    given = [(variable(schema.inputs, n), x) for n, x in enumerate(is_text) if x is not None]
+    texts = {name for name, holds_text in given if holds_text}
+    allowed = {
+        x.type_param_str for x in schema.type_constraints if "tensor(string)" in x.allowed_type_strs
+    }
+    if not texts <= allowed or any(name in texts for name, holds_text in given if not holds_text):
+        return None
+    return [variable(schema.outputs, position) in texts for position in range(len(node.output))]
 
 
 def standard_function(

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from ge._base.types import Array
+from ge._base.types import Array, DType
+from ge._runtime.description import STRING, Form, Port
 from ge.error import DataTypeError, GraphError, UnsupportedError
 from ge.graph import DataType
-from ge.graph.tensor_desc import UNKNOWN_DIM
 from ge.graph.types import data_type_of
 
 _PACKED = re.compile(r"(?:INT|FLOAT)([246])(?![0-9])")  # the types of fewer than 8 bits
@@ -30,14 +31,19 @@ def data_type(element_type: int) -> DataType:
         raise DataTypeError(f"data type {name} is not supported") from None
 
 
+def type_name(element_type: int) -> str:
+    return STRING if element_type == TensorProto.STRING else data_type(element_type).dtype.name
+
+
 def array_of(tensor: TensorProto) -> Array:
-    element, shape = data_type(tensor.data_type), list(tensor.dims)
+    """Strings give an array of objects."""
+    element, shape = type_name(tensor.data_type), list(tensor.dims)
     if tensor.data_location == TensorProto.EXTERNAL:
         raise GraphError("its data is in another file: give the model's path, or load the data")
     if min(shape, default=0) < 0:
         raise GraphError(f"its shape {shape} has a negative size")
     # onnx pads or cuts packed data to fit.
-    if packed := _PACKED.search(element.name):
+    if packed := _PACKED.search(element.upper()):
         bits, is_raw = int(packed[1]), tensor.HasField("raw_data")
         count = len(tensor.raw_data if is_raw else tensor.int32_data)
         if (is_raw or bits != 6) and count != raw_length(tensor):
@@ -46,6 +52,8 @@ def array_of(tensor: TensorProto) -> Array:
         array: Array = numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as problem:
         raise GraphError(f"its data does not fill shape {shape}: {problem}") from None
+    if element == STRING:
+        return np.array([each.decode() for each in tensor.string_data], object).reshape(shape)
     # Generated code takes the byte of a boolean for 0 or 1.
     return array.view(np.uint8).astype(bool) if array.dtype == bool else array
 
@@ -80,21 +88,39 @@ def dense_array_of(sparse: onnx.SparseTensorProto) -> Array:
     return dense
 
 
-def declaration(value: onnx.ValueInfoProto) -> tuple[DataType, list[int | str] | None]:
-    """The type and, if the rank is declared, the shape of a graph's input."""
-    if (kind := value.type.WhichOneof("value")) != "tensor_type":
-        raise UnsupportedError(f"it is a {str(kind).removesuffix('_type')}, not a tensor")
-    tensor = value.type.tensor_type
-    shape: list[int | str] = [
-        max(each.dim_value, UNKNOWN_DIM) if each.HasField("dim_value") else _symbol(each.dim_param)
-        for each in tensor.shape.dim
-    ]
-    return data_type(tensor.elem_type), shape if tensor.HasField("shape") else None
+def declared_port(name: str, declared: onnx.TypeProto) -> Port:
+    """The form of a type and, if the rank is declared, the shape of its tensors."""
+    kind, is_optional = declared.WhichOneof("value"), declared.HasField("optional_type")
+    if is_optional:
+        kind = (declared := declared.optional_type.elem_type).WhichOneof("value")
+    form = Form(str(kind).removesuffix("_type"), is_optional=is_optional)
+    is_within = is_optional or kind in ("sequence_type", "map_type")
+    if kind == "sequence_type":
+        declared = declared.sequence_type.elem_type
+    elif kind == "map_type" and not is_optional:
+        form = replace(form, key=type_name(declared.map_type.key_type))
+        declared = declared.map_type.value_type
+    if (inner := declared.WhichOneof("value")) != "tensor_type":
+        what = str(inner).removesuffix("_type")
+        within = f" within a {form.container}" if is_within else ""
+        raise UnsupportedError(f"it is a {what}{within}, not a tensor")
+    tensor = declared.tensor_type
+    shape = [*map(_size, tensor.shape.dim)] if tensor.HasField("shape") else None
+    return Port(name, replace(form, dtype=type_name(tensor.elem_type)), shape)
 
 
-def _symbol(name: str) -> int | str:
-    # Some exporters give every unknown size the same placeholder.
-    return UNKNOWN_DIM if name in ("", "?", "None", "-1") else name
+def _size(declared: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    if declared.HasField("dim_value"):
+        return declared.dim_value if declared.dim_value >= 0 else None
+    return declared.dim_param or None
+
+
+def type_of(form: Form, dtype: DType, shape: Sequence[int | str] | None) -> onnx.TypeProto:
+    """The type of a tensor or a sequence that may be optional."""
+    element = TensorProto.STRING if form.dtype == STRING else helper.np_dtype_to_tensor_dtype(dtype)
+    declared = helper.make_tensor_type_proto(element, None if form.container else shape)
+    declared = helper.make_sequence_type_proto(declared) if form.kind == "sequence" else declared
+    return helper.make_optional_type_proto(declared) if form.is_optional else declared
 
 
 def attribute_value(attribute: AttributeProto) -> Any:

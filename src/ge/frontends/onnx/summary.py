@@ -12,7 +12,8 @@ import onnx
 from ge.error import GeError
 from ge.frontends.onnx.files import read_file
 from ge.frontends.onnx.library import subgraphs_of
-from ge.frontends.onnx.protos import declaration, dense_bytes
+from ge.frontends.onnx.ports import tensor_shape
+from ge.frontends.onnx.protos import declared_port, dense_bytes
 
 
 def summarise(path: Path) -> dict[str, Any]:
@@ -44,8 +45,9 @@ def summarise(path: Path) -> dict[str, Any]:
 
 def _tensor(value: onnx.ValueInfoProto) -> dict[str, Any]:
     with suppress(GeError):
-        element, shape = declaration(value)
-        return {"name": value.name, "dtype": element.dtype.name, "shape": shape}
+        form = (port := declared_port(value.name, value.type)).form
+        dtype = " of ".join(filter(None, (form.container, form.dtype)))
+        return {"name": value.name, "dtype": dtype, "shape": tensor_shape(port)}
     return {"name": value.name, "dtype": None, "shape": None}
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import logging
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -89,7 +91,25 @@ def import_program(program: ExportedProgram, name: str = "program") -> Graph:
     ]
     for target, node in changes.items():
         ops.Assign(variables[target], importer.values[node])
+    _restore_names(original, fed.values())
     return importer.finish(holders, [f"output_{index}" for index in range(len(holders))])
+
+
+def _restore_names(program: ExportedProgram, inputs: Iterable[Holder]) -> None:
+    """Call each size by the name of its `Dim`, in place of one that tracing made up."""
+    if (sizes := _get_shape_env_from_gm(program.graph_module)) is None:
+        return
+    given = sizes.source_name_to_debug_name
+    names = {
+        str(symbol): name
+        for symbol, sources in sizes.var_to_sources.items()
+        for name in (given.get(source.name, source.name) for source in sources)
+        if name.isidentifier()
+    }
+    for holder in inputs:
+        if holder.node.type == "Data" and (shape := holder.shape):
+            renamed = partial(re.sub, r"\w+", lambda word: names.get(word[0], word[0]))
+            holder.set_shape([renamed(size) if isinstance(size, str) else size for size in shape])
 
 
 @contextmanager

@@ -93,6 +93,15 @@ def Case(branch_index: Tensor, input: list[Tensor], branches: list[Subgraph]) ->
     return branch(branch_index, [partial(each, *input) for each in branches])
 
 
+@operator(outputs="*output", ours=True)
+def IfWithSequences(
+    cond: Tensor, input: list[Tensor], then_branch: Subgraph, else_branch: Subgraph, *, ragged: Ints
+) -> list[Tensor]:
+    """If, whose outputs at the positions `ragged` are the rows of sequences, of any rank."""
+    bodies = [partial(each, *input) for each in (then_branch, else_branch)]
+    return branch(~_truth(cond), bodies, ragged)
+
+
 # Loops
 
 
@@ -157,11 +166,14 @@ def Loop(
     input: list[Tensor],
     fixed: list[Tensor],
     body: Subgraph,
+    *,
+    ragged: Ints = (),
 ) -> list[Tensor]:
     """ONNX's loop: at most `trip_count` trips, for as long as the condition holds, if given.
 
     `body` takes the trip's number, the condition, `input` and `fixed`. It gives the next condition,
-    the next `input`, and values that are stacked along a new first axis.
+    the next `input`, and values that are stacked along a new first axis. The `input` at the
+    positions `ragged` is the rows of a sequence, whose rank may grow.
     """
     count = None if trip_count is None else trip_count.scalar().sizes()[0]
     going = constant(np.array(True)) if cond is None else cond.astype(BOOL)
@@ -170,9 +182,8 @@ def Loop(
         results = body(_scalar(number), still.reshape(going.shape), *state, *fixed)
         return [results[0].scalar(), *results[1:]] if results else []
 
-    return repeat(
-        count, [going.scalar(), *input], trip, conditional=cond is not None or count is None
-    )[1:]
+    is_conditional, state = cond is not None or count is None, [going.scalar(), *input]
+    return repeat(count, state, trip, is_conditional, [n + 1 for n in ragged])[1:]
 
 
 @operator(outputs="*output", ours=True)

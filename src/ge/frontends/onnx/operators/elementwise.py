@@ -16,7 +16,7 @@ _UNARY = {
     "IsNaN": "IsNan", "Not": "LogicalNot",
     **{name: name for name in (
         "Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Ceil", "Cos",
-        "Cosh", "Erf", "Exp", "Expm1", "Floor", "HardSwish", "Identity", "Log", "Log1p", "Mish",
+        "Cosh", "Erf", "Exp", "Expm1", "Floor", "HardSwish", "Log", "Log1p", "Mish",
         "Neg", "Reciprocal", "Relu", "Round", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus",
         "Softsign", "Sqrt", "Tan", "Tanh",
     )},

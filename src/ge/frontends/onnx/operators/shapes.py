@@ -12,7 +12,8 @@ from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts, known_value
 from ge.frontends.onnx.protos import data_type, dense_array_of
-from ge.graph import DataType, Tensor
+from ge.frontends.onnx.values import AnyTensor, Value
+from ge.graph import DataType
 
 
 @converts("Constant")
@@ -24,14 +25,22 @@ def constant(
     value_floats: Sequence[float] | None = None,
     value_int: int | None = None,
     value_ints: Ints | None = None,
+    value_string: str | None = None,
+    value_strings: Sequence[str] | None = None,
     site: Site,
-) -> Holder:
+) -> AnyTensor:
     floats = [np.array(x, np.float32) for x in (value_float, value_floats) if x is not None]
     integers = [np.array(x, np.int64) for x in (value_int, value_ints) if x is not None]
+    texts = [np.array(x, object) for x in (value_string, value_strings) if x is not None]
     dense = None if sparse_value is None else dense_array_of(sparse_value)
-    if len(given := [x for x in (value, dense, *floats, *integers) if x is not None]) != 1:
+    if len(given := [x for x in (value, dense, *floats, *integers, *texts) if x is not None]) != 1:
         raise GraphError(f"it has {len(given)} values instead of one")
-    return site.builder.create_const(Tensor(given[0]))
+    return site.constant(given[0])
+
+
+@converts("Identity")
+def identity(x: Value) -> Value:
+    return ops.Identity(x) if isinstance(x, Holder) else x
 
 
 @converts("ConstantOfShape")

@@ -1,0 +1,1 @@
+"""Classical machine learning: decision trees, tables of categories and coupled classifiers."""
