@@ -27,6 +27,7 @@ __all__ = [
     "AddRmsNormOutput",
     "AddV2",
     "AdmitItems",
+    "AlignFromAxis",
     "ApplyRotaryPosEmb",
     "ApplyRotaryPosEmbOutput",
     "ArgExtreme",
@@ -110,6 +111,7 @@ __all__ = [
     "DepthToSpace",
     "DepthwiseConv2D",
     "Dequantize",
+    "DequantizeCodebook",
     "DequantizeLinear",
     "DequantizePacked",
     "Det",
@@ -153,6 +155,7 @@ __all__ = [
     "For",
     "GEMM",
     "Gather",
+    "GatherBlockQuantized",
     "GatherElements",
     "GatherNd",
     "GatherV2",
@@ -165,6 +168,8 @@ __all__ = [
     "GridSampler2D",
     "GroupNorm",
     "GroupNormOutput",
+    "GroupQueryAttention",
+    "GroupQueryAttentionOutput",
     "HardSigmoid",
     "HardSwish",
     "Hardmax",
@@ -184,6 +189,7 @@ __all__ = [
     "IncreFlashAttention",
     "InstanceNorm",
     "InstanceNormOutput",
+    "Inverse",
     "IsFinite",
     "IsInf",
     "IsNan",
@@ -213,6 +219,7 @@ __all__ = [
     "MaskedFill",
     "MatMul",
     "MatMulInteger",
+    "MatMulNBits",
     "MatMulV2",
     "MatMulV3",
     "MaxPool",
@@ -228,7 +235,10 @@ __all__ = [
     "Mod",
     "MoeGatingTopKSoftmax",
     "MoeGatingTopKSoftmaxOutput",
+    "MoveAxis",
     "Mul",
+    "MultiHeadAttention",
+    "MultiHeadAttentionOutput",
     "Multinomial",
     "Neg",
     "NoOp",
@@ -286,6 +296,7 @@ __all__ = [
     "RmsNormFromAxis",
     "RmsNormFromAxisOutput",
     "RotaryEmbedding",
+    "RotaryEmbeddingFromTables",
     "RotaryPositionEmbedding",
     "Round",
     "Rsqrt",
@@ -352,6 +363,7 @@ __all__ = [
     "Tril",
     "Trilu",
     "Triu",
+    "Unfold",
     "Unique",
     "UniqueOutput",
     "UniqueSlices",
@@ -465,6 +477,17 @@ def AdmitItems(
     _attributes = {"is_push": is_push}
     _builder = resolve_builder(length, limits, indices, items)
     _results = _builder.apply("AdmitItems", [length, limits, indices, items], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def AlignFromAxis(x: Operand, other: Operand, *, axis: int) -> TensorHolder:
+    """Appends axes of size 1 to `x`, so that it broadcasts against `other` from `axis` on.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x, other)
+    _results = _builder.apply("AlignFromAxis", [x, other], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1781,6 +1804,27 @@ def Dequantize(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def DequantizeCodebook(
+    codes: Operand,
+    scales: Operand,
+    *,
+    codebook: str,
+    rows: int,
+    columns: int,
+    block_size: int,
+) -> TensorHolder:
+    """Decodes a matrix of bitsandbytes, whose `codebook` is "fp4" or "nf4".
+
+    Each byte holds two codes, the first in its upper half. Blocks run on from row to row.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"codebook": codebook, "rows": rows, "columns": columns, "block_size": block_size}
+    _builder = resolve_builder(codes, scales)
+    _results = _builder.apply("DequantizeCodebook", [codes, scales], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def DequantizeLinear(
     x: Operand,
     scale: Operand,
@@ -2406,6 +2450,35 @@ def Gather(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def GatherBlockQuantized(
+    codes: Operand,
+    indices: Operand,
+    scales: Operand,
+    zero_points: Operand | None = None,
+    *,
+    axis: int = 0,
+    block_axis: int = 1,
+    block_size: int = 128,
+    bits: int = 4,
+) -> TensorHolder:
+    """Gathers along `axis` from a table that is quantised in blocks along `block_axis`.
+
+    Only what is gathered is decoded. uint8 codes and zero points have `bits` each and are packed
+    along the last axis, and their zero point defaults to the middle code. A `block_size` of 0 is
+    the whole axis. A negative index counts from the end, and one out of range gives zeros.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axis": axis, "block_axis": block_axis, "block_size": block_size, "bits": bits}
+    _builder = resolve_builder(codes, indices, scales, zero_points)
+    _results = _builder.apply(
+        "GatherBlockQuantized",
+        [codes, indices, scales, zero_points],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def GatherElements(x: Operand, index: Operand, *, dim: int = 0) -> TensorHolder:
     """NumPy's `take_along_axis`. A negative index counts from the end."""
     _attributes = {"dim": dim}
@@ -2549,6 +2622,84 @@ def GroupNorm(
     _builder = resolve_builder(x, gamma, beta)
     _results = _builder.apply("GroupNorm", [x, gamma, beta], _attributes)
     return GroupNormOutput(*_results)
+
+
+class GroupQueryAttentionOutput(_typing.NamedTuple):
+    y: TensorHolder
+    present_key: TensorHolder
+    present_value: TensorHolder
+    scores: TensorHolder
+
+
+def GroupQueryAttention(
+    query: Operand,
+    key: Operand | None,
+    value: Operand | None,
+    past_key: Operand | None,
+    past_value: Operand | None,
+    last_positions: Operand,
+    total_length: Operand,
+    cos: Operand | None = None,
+    sin: Operand | None = None,
+    positions: Operand | None = None,
+    score_bias: Operand | None = None,
+    sinks: Operand | None = None,
+    query_lengths: Operand | None = None,
+    scale: Operand | None = None,
+    *,
+    query_heads: int,
+    key_heads: int,
+    causal: bool = True,
+    window: int = -1,
+    softcap: float = 0.0,
+    interleaved: bool = False,
+    scores_stage: int = 0,
+) -> GroupQueryAttentionOutput:
+    """Attention in the layout BSH that appends its keys and values to a cache in BNSD.
+
+    Without `key` and `value`, `query` holds the heads of all three. After this step each entry of
+    the batch has tokens up to its `last_positions`, and none has more than `total_length`. The new
+    tokens are the last of them; a prompt that is shorter than S, or has `query_lengths`, is padded
+    on the right. The present is as long as the past or `total_length`, and ends in zeros.
+
+    `cos` and `sin` rotate the new queries and keys, by their places or by `positions`. A query
+    sees the last `window` keys, its own included, or all for -1. `sinks` has a score for each head,
+    which only adds to the softmax's sum. `scores` are taken before the softmax, or after it for a
+    `scores_stage` of 1.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "query_heads": query_heads,
+        "key_heads": key_heads,
+        "causal": causal,
+        "window": window,
+        "softcap": softcap,
+        "interleaved": interleaved,
+        "scores_stage": scores_stage,
+    }
+    _builder = resolve_builder(
+        query,
+        key,
+        value,
+        past_key,
+        past_value,
+        last_positions,
+        total_length,
+        cos,
+        sin,
+        positions,
+        score_bias,
+        sinks,
+        query_lengths,
+        scale,
+    )
+    _results = _builder.apply(
+        "GroupQueryAttention",
+        [query, key, value, past_key, past_value, last_positions, total_length, cos, sin, positions, score_bias, sinks, query_lengths, scale],
+        _attributes,
+    )
+    return GroupQueryAttentionOutput(*_results)
 
 
 def HardSigmoid(
@@ -2865,6 +3016,16 @@ def InstanceNorm(
     _builder = resolve_builder(x, gamma, beta)
     _results = _builder.apply("InstanceNorm", [x, gamma, beta], _attributes)
     return InstanceNormOutput(*_results)
+
+
+def Inverse(x: TensorHolder) -> TensorHolder:
+    """The inverse of each square matrix in the last two axes. A singular one's is not finite.
+
+    This operator is not part of GE.
+    """
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Inverse", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def IsFinite(x: TensorHolder) -> TensorHolder:
@@ -3210,6 +3371,45 @@ def MatMulInteger(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def MatMulNBits(
+    x: Operand,
+    codes: Operand,
+    scales: Operand,
+    zero_points: Operand | None = None,
+    block_indices: Operand | None = None,
+    bias: Operand | None = None,
+    *,
+    depth: int,
+    columns: int,
+    block_size: int,
+    bits: int = 4,
+    accuracy_level: int = 0,
+) -> TensorHolder:
+    """`x @ ((codes - zero_points) * scales) + bias`, for a matrix of `depth` by `columns` codes.
+
+    The bytes `codes` hold one column after another, lowest bits first, in whole blocks. Each block
+    has a scale and a zero point, which is a float, or a code packed likewise, or else the middle
+    code. `block_indices` gives the block of each row, if they are not in order. `accuracy_level`
+    allows `x` to be rounded: 2 to float16, 3 to bfloat16 and 4 to int8. It is not rounded.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "depth": depth,
+        "columns": columns,
+        "block_size": block_size,
+        "bits": bits,
+        "accuracy_level": accuracy_level,
+    }
+    _builder = resolve_builder(x, codes, scales, zero_points, block_indices, bias)
+    _results = _builder.apply(
+        "MatMulNBits",
+        [x, codes, scales, zero_points, block_indices, bias],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def MatMulV2(
     x1: Operand,
     x2: Operand,
@@ -3427,11 +3627,74 @@ def MoeGatingTopKSoftmax(
     return MoeGatingTopKSoftmaxOutput(*_results)
 
 
+def MoveAxis(x: TensorHolder, *, source: int, destination: int) -> TensorHolder:
+    """Transpose that moves one axis and keeps the order of the others, whatever the rank.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"source": source, "destination": destination}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MoveAxis", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Mul(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 * x2`."""
     _builder = resolve_builder(x1, x2)
     _results = _builder.apply("Mul", [x1, x2], {})
     return _typing.cast(TensorHolder, _results[0])
+
+
+class MultiHeadAttentionOutput(_typing.NamedTuple):
+    y: TensorHolder
+    present_key: TensorHolder
+    present_value: TensorHolder
+    scores: TensorHolder
+
+
+def MultiHeadAttention(
+    query: Operand,
+    key: Operand | None = None,
+    value: Operand | None = None,
+    bias: Operand | None = None,
+    mask: Operand | None = None,
+    score_bias: Operand | None = None,
+    past_key: Operand | None = None,
+    past_value: Operand | None = None,
+    scale: Operand | None = None,
+    *,
+    heads: int,
+    causal: bool = False,
+    mask_value: float = -10000.0,
+) -> MultiHeadAttentionOutput:
+    """Attention in the layout BSH, with a past and a present in BNSD.
+
+    `query` may instead hold all three operands as (B, S, N, 3, D), and `key` the last two as
+    (B, S, N, 2, D). `bias` holds their three biases in a row. Keys and values in BNSD are a cache,
+    which has had its bias. `mask_value` is added to the scores of the keys that `mask` hides.
+    That is 0 at those keys, as (batch, key) or (batch, query, key), or it is a vector: where the
+    keys of each entry end, and then perhaps where they start. `scores` are those of the softmax.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"heads": heads, "causal": causal, "mask_value": mask_value}
+    _builder = resolve_builder(
+        query,
+        key,
+        value,
+        bias,
+        mask,
+        score_bias,
+        past_key,
+        past_value,
+        scale,
+    )
+    _results = _builder.apply(
+        "MultiHeadAttention",
+        [query, key, value, bias, mask, score_bias, past_key, past_value, scale],
+        _attributes,
+    )
+    return MultiHeadAttentionOutput(*_results)
 
 
 def Multinomial(
@@ -4302,6 +4565,29 @@ def RotaryEmbedding(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def RotaryEmbeddingFromTables(
+    x: Operand,
+    positions: Operand,
+    cos: Operand,
+    sin: Operand,
+    *,
+    heads: int = 0,
+    interleaved: bool = False,
+    features: int = 0,
+) -> TensorHolder:
+    """onnxruntime's RotaryEmbedding, which infers more than ONNX's.
+
+    `positions` is (batch, sequence), or one number: the position of the first token. Without
+    `heads` or `features`, a head of `x` in BSH is as wide as the tables' angles can rotate.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"heads": heads, "interleaved": interleaved, "features": features}
+    _builder = resolve_builder(x, positions, cos, sin)
+    _results = _builder.apply("RotaryEmbeddingFromTables", [x, positions, cos, sin], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def RotaryPositionEmbedding(
     x: Operand,
     cos: Operand,
@@ -5073,6 +5359,17 @@ def Triu(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
     _attributes = {"diagonal": diagonal}
     _builder = resolve_builder(x)
     _results = _builder.apply("Triu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Unfold(x: TensorHolder, *, axis: int, size: int, step: int = 1) -> TensorHolder:
+    """The windows of `size` that start at every `step` of `axis`. A new last axis runs in each.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axis": axis, "size": size, "step": step}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Unfold", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 

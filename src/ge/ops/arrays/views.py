@@ -114,6 +114,37 @@ def ReverseAxes(x: Same) -> Same:
     return x.transpose(range(x.rank)[::-1])
 
 
+@operator(ours=True)
+def MoveAxis(x: Same, *, source: int, destination: int) -> Same:
+    """Transpose that moves one axis and keeps the order of the others, whatever the rank."""
+    return x.move_axis(source, destination)
+
+
+@operator(ours=True)
+def AlignFromAxis(x: Same, other: Tensor, *, axis: int) -> Same:
+    """Appends axes of size 1 to `x`, so that it broadcasts against `other` from `axis` on."""
+    if x.size == 1:
+        return x.scalar()
+    missing = other.rank - other.axis(axis) - x.rank
+    if missing < 0:
+        raise ShapeError(f"{x.rank} axes from axis {axis} do not fit rank {other.rank}")
+    return x.unsqueeze(range(x.rank, x.rank + missing))
+
+
+@operator(ours=True)
+def Unfold(x: Same, *, axis: int, size: int, step: int = 1) -> Same:
+    """The windows of `size` that start at every `step` of `axis`. A new last axis runs in each."""
+    if min(size, step) < 1:
+        raise ShapeError(f"size {size} and step {step} must be positive")
+    length = x.shape[axis := x.axis(axis)]
+    require(length - size, "a window of {} does not fit size {}", size, length)
+    count = maximum(length - size, 0) // step + 1
+    return compute(
+        [*x.shape[:axis], count, *x.shape[axis + 1 :], size],
+        lambda *at: x[(*at[:axis], at[axis] * step + at[-1], *at[axis + 1 : -1])],
+    )
+
+
 @operator()
 def ReverseV2(x: Same, axis: Tensor) -> Same:
     """Reverses the order of the elements along each axis that `axis` lists."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from ge._base.symbolic import Size
+from ge._compiler.loops.program import require_equal
 from ge._compiler.loops.tensor import Tensor
 from ge.error import ShapeError, UnsupportedError
 from ge.ops.core.definition import Same, expect_one_of, operator
@@ -15,6 +17,14 @@ _PLAIN_LAYOUTS = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS, "HWCN", "CHWN", "DHWCN", "DHW
 def expect_rank(x: Tensor, rank: int, name: str = "x") -> None:
     if x.rank != rank:
         raise ShapeError(f"{name} has rank {x.rank} instead of {rank}")
+
+
+def expect_shape(x: Tensor, name: str, *shape: Size) -> Tensor:
+    if x.rank != len(shape):
+        raise ShapeError(f"{name} must have rank {len(shape)}, not {x.rank}")
+    for axis, (size, wanted) in enumerate(zip(x.shape, shape, strict=True)):
+        require_equal(size, wanted, f"axis {axis} of {name} has size {{}} where {{}} is expected")
+    return x.reshape(shape)
 
 
 def expect_channels(x: Tensor, spatial_axes: int = 0) -> None:

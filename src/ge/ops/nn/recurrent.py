@@ -7,7 +7,6 @@ from ge._base.symbolic import Size
 from ge._base.types import INT64
 from ge._compiler.loops.arithmetic import tanh, where
 from ge._compiler.loops.control import repeat
-from ge._compiler.loops.program import require_equal
 from ge._compiler.loops.tensor import Tensor, full, gathered, pointwise
 from ge._compiler.loops.values import literal, size_value
 from ge.error import GraphError, ShapeError, UnsupportedError
@@ -16,6 +15,7 @@ from ge.ops.arrays.slicing import Span, SplitD, take_spans
 from ge.ops.core.definition import Float, expect_one_of, operator
 from ge.ops.maths.matmul import BatchMatMul
 from ge.ops.nn.activations import Elu, HardSigmoid, LeakyRelu, Relu, Sigmoid, Softplus, Softsign
+from ge.ops.nn.layouts import expect_shape
 
 Activation: TypeAlias = Callable[[Tensor], Tensor]
 Step: TypeAlias = Callable[..., Sequence[Tensor]]
@@ -36,7 +36,7 @@ def _scan_steps(
     """
     count, batch, _ = projected.shape
     if lengths is not None:
-        _expect(lengths, "the sequence lengths", batch)
+        expect_shape(lengths, "the sequence lengths", batch)
         lengths = pointwise(
             lambda n: gathered(n.astype(INT64), count + 1, False, size_value), lengths
         )
@@ -54,16 +54,8 @@ def _scan_steps(
     return results[: len(initial)], [x.flip(0) if reverse else x for x in results[len(initial) :]]
 
 
-def _expect(x: Tensor, name: str, *shape: Size) -> Tensor:
-    if x.rank != len(shape):
-        raise ShapeError(f"{name} must have rank {len(shape)}, not {x.rank}")
-    for axis, (size, wanted) in enumerate(zip(x.shape, shape, strict=True)):
-        require_equal(size, wanted, f"axis {axis} of {name} has size {{}} where {{}} is expected")
-    return x.reshape(shape)
-
-
 def _or_zeros(x: Tensor | None, name: str, like: Tensor, *shape: Size) -> Tensor:
-    return full(shape, literal(0, like.dtype)) if x is None else _expect(x, name, *shape)
+    return full(shape, literal(0, like.dtype)) if x is None else expect_shape(x, name, *shape)
 
 
 def _gates(x: Tensor, order: str) -> dict[str, Tensor]:
@@ -157,8 +149,8 @@ class _Layer:
         if (x.rank, r.rank) != (3, 3):
             raise ShapeError("x and r must have rank 3")
         self.x, self.size, count = x, size or r.shape[2], len(self.reversed)
-        self.w = _expect(w, "w", count, gates * self.size, x.shape[2]).transpose([0, 2, 1])
-        self.r = _expect(r, "r", count, gates * self.size, self.size).transpose([0, 2, 1])
+        self.w = expect_shape(w, "w", count, gates * self.size, x.shape[2]).transpose([0, 2, 1])
+        self.r = expect_shape(r, "r", count, gates * self.size, self.size).transpose([0, 2, 1])
         biases = _gates(_or_zeros(b, "b", x, count, 2 * gates * self.size), "wr")
         self.input_bias, self.hidden_bias = biases["w"], biases["r"]
 
@@ -219,7 +211,7 @@ def CommonLSTM(
     layer, steps = _Layer(x, w, r, b, 4, direction, hidden_size), []
     parameters = activation_alpha, activation_beta
     functions = layer.activations(activations, "sigmoid tanh tanh", *parameters, clip=clip)
-    p = None if p is None else _expect(p, "p", len(layer.reversed), 3 * layer.size)
+    p = None if p is None else expect_shape(p, "p", len(layer.reversed), 3 * layer.size)
     for n in range(len(layer.reversed)):
         peepholes = {} if p is None else _gates(p.row(n), "iof")
         steps.append(_lstm(layer.r.row(n), "iofj", functions[n], peepholes, 0, bool(input_forget)))
@@ -349,7 +341,7 @@ def DynamicRNN(
     if mask is not None:
         raise UnsupportedError("the dropout mask is not supported")
     width, size = x.shape[x.axis(-1)], b.size // 4
-    w, b = _expect(w, "w", width + size, 4 * size), _expect(b, "b", 4 * size)
+    w, b = expect_shape(w, "w", width + size, 4 * size), expect_shape(b, "b", 4 * size)
     given = zip("ifo", (wci, wcf, wco), strict=True)
     peepholes = {name: each for name, each in given if use_peephole and each is not None}
     inner, outer = (take_spans(w, {0: span}) for span in (Span(width, size), Span(0, width)))
@@ -386,8 +378,8 @@ def DynamicGRUV2(
     expect_one_of("gate_order", gate_order, ("zrh", "rzh"))
     expect_one_of("cell_clip", cell_clip, (-1.0,))
     size = weight_hidden.shape[weight_hidden.axis(0)]
-    outer = _expect(weight_input, "weight_input", x.shape[x.axis(-1)], 3 * size)
-    inner = _expect(weight_hidden, "weight_hidden", size, 3 * size)
+    outer = expect_shape(weight_input, "weight_input", x.shape[x.axis(-1)], 3 * size)
+    inner = expect_shape(weight_hidden, "weight_hidden", size, 3 * size)
     before, after = (_or_zeros(each, "a bias", x, 3 * size) for each in (bias_input, bias_hidden))
     step = _gru(inner, after, gate_order, (Sigmoid, tanh), reset_after)
     return _dynamic(

@@ -7,11 +7,13 @@ import numpy as np
 from ge._base import symbolic
 from ge._base.symbolic import Size, ceil_divide
 from ge._base.types import INT64, UINT8, UINT32, DType, bit_width
-from ge._compiler.loops.program import require_equal
+from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.tensor import Tensor, compute, constant
 from ge._compiler.loops.values import Value, guard, literal, size_value
 from ge.error import DataTypeError, GraphError
-from ge.ops.core.definition import operator
+from ge.ops.arrays.joining import Pack
+from ge.ops.arrays.slicing import Span, take_spans
+from ge.ops.core.definition import expect_one_of, operator
 from ge.ops.maths.casts import element_type
 
 
@@ -56,6 +58,24 @@ def _repacked(rows: Tensor, old_width: int, new_width: int, count: Size) -> Tens
         return bits & ((1 << new_width) - 1)
 
     return compute([*rows.shape[:-1], count], piece)
+
+
+def byte_fields(x: Tensor, bits: int, count: Size | None = None) -> Tensor:
+    """UnpackCodes of the last axis, for widths that divide a byte. It gives the first `count`.
+
+    Each place in the byte is a stage no larger than `x`, so that constant codes fold.
+    """
+    expect_one_of("bits", bits, (2, 4, 8))
+    if x.dtype != UINT8:
+        raise DataTypeError(f"packed codes must be uint8, not {x.dtype}")
+    length = x.shape[x.axis(-1)]
+    if bits < 8:
+        places = Pack([x >> shift & (2**bits - 1) for shift in range(0, 8, bits)], axis=-1)
+        x = places.reshape([*x.shape[:-1], length * (8 // bits)])
+    if count is None:
+        return x
+    require(x.shape[-1] - count, "{} bytes cannot hold {} codes", length, count)
+    return take_spans(x, {x.rank - 1: Span(0, count)})
 
 
 @operator(ours=True)

@@ -3,15 +3,21 @@
 import math
 
 from ge._base.symbolic import Size
-from ge._base.types import BOOL, FLOAT32, FLOAT64, working_type
-from ge._compiler.loops.arithmetic import sqrt, tanh
+from ge._base.types import BOOL, FLOAT32, FLOAT64
 from ge._compiler.loops.program import require
 from ge._compiler.loops.tensor import Tensor, compute, full, vector_of
 from ge._compiler.loops.values import guard, literal, size_value
 from ge.error import GraphError, UnsupportedError
 from ge.ops.arrays.joining import concatenate
 from ge.ops.core.definition import Float, expect_one_of, operator
-from ge.ops.transformer.heads import Heads, hide, join_heads, split_heads
+from ge.ops.transformer.heads import (
+    Heads,
+    hide,
+    join_heads,
+    score_scale,
+    softly_capped,
+    split_heads,
+)
 
 _STATISTICS_WIDTH = 8  # GE repeats each row's statistics to fill a block of its hardware
 
@@ -235,8 +241,8 @@ def Attention(
             "past_key and past_value go together, and not with the lengths of the keys"
         )
     heads = Heads(query, key, value)
-    scaled = heads.products * _scale(query, scale)
-    scores = capped = tanh(scaled * (1 / softcap)) * softcap if softcap > 0 else scaled
+    scaled = heads.products * score_scale(query, scale)
+    scores = capped = softly_capped(scaled, softcap)
     masks, offset = [], full((), size_value(0 if past_key is None else past_key.shape[2]))
     if key_lengths is not None:
         lengths = heads.per_entry(key_lengths)
@@ -251,11 +257,6 @@ def Attention(
     attended = heads.attend(scores := hide(scores, masks))
     stages = [*map(heads.ungrouped, (scaled, capped, scores)), attended.weights]
     return join_heads(attended.output, layout), key, value, stages[scores_stage]
-
-
-def _scale(query: Tensor, given: Tensor | None) -> Tensor:
-    size = full((), size_value(query.shape[3], working_type(query.dtype)))
-    return 1 / sqrt(size) if given is None else given.scalar()
 
 
 def _padded(mask: Tensor, keys: Size) -> Tensor:

@@ -6,10 +6,11 @@ import math
 from typing import NamedTuple
 
 from ge._base.symbolic import LARGEST_SIZE
-from ge._base.types import BOOL, INT64, INTEGERS
-from ge._compiler.loops.arithmetic import exp, where
+from ge._base.types import BOOL, INT64, INTEGERS, working_type
+from ge._compiler.loops.arithmetic import exp, sqrt, tanh, where
 from ge._compiler.loops.program import require, require_equal
-from ge._compiler.loops.tensor import Tensor
+from ge._compiler.loops.tensor import Tensor, full
+from ge._compiler.loops.values import size_value
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.ops.arrays.positions import positions
 from ge.ops.arrays.views import broadcast_to
@@ -38,6 +39,12 @@ def join_heads(x: Tensor, layout: str) -> Tensor:
     """The inverse of `split_heads`."""
     x = x.transpose([_ORDER.index(axis) for axis in layout.replace("H", "ND")])
     return x.reshape([*x.shape[:2], x.shape[2] * x.shape[3]]) if "H" in layout else x
+
+
+def score_scale(query: Tensor, given: Tensor | None) -> Tensor:
+    """The factor of the scores. By default it is `1 / sqrt(D)`, for a `query` in BNSD."""
+    size = full((), size_value(query.shape[3], working_type(query.dtype)))
+    return 1 / sqrt(size) if given is None else given.scalar()
 
 
 class Attended(NamedTuple):
@@ -98,14 +105,25 @@ class Heads:
             masks.append(self.key_positions > diagonal + min(after, LARGEST_SIZE))
         return masks
 
-    def attend(self, scores: Tensor) -> Attended:
-        """`softmax(scores) @ value`. A query whose scores are all -inf gives zeros."""
+    def attend(self, scores: Tensor, sinks: Tensor | None = None) -> Attended:
+        """`softmax(scores) @ value`. A query whose scores are all -inf gives zeros.
+
+        `sinks` holds one more score for each head, that of a key whose value is zero.
+        """
         largest = scores.max([-1], keepdims=True)
         weights = exp(scores - where(largest.equal(-math.inf), 0, largest))
         total = weights.sum([-1], keepdims=True)
-        weights = weights * where(total.equal(0), 0, 1 / total)
+        divisor = total
+        if sinks is not None:
+            divisor += exp(sinks.reshape([*self._outer[1:], 1, 1]) - largest)
+        weights = weights * where(total.equal(0), 0, 1 / divisor)
         output = BatchMatMul(weights, self._value)
         return Attended(*map(self.ungrouped, (output, weights, largest, total)))
+
+
+def softly_capped(scores: Tensor, cap: float) -> Tensor:
+    """Scores that approach `cap` but stay below it. A `cap` of 0 stands for none."""
+    return tanh(scores * (1 / cap)) * cap if cap > 0 else scores
 
 
 def hide(scores: Tensor, masks: list[Tensor]) -> Tensor:

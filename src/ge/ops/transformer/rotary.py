@@ -1,15 +1,18 @@
 """Rotary position embeddings, which rotate pairs of features by an angle given by position."""
 
 from ge._base.symbolic import Size, minimum
+from ge._base.types import INT64
 from ge._compiler.loops.program import require, require_equal
-from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.tensor import Tensor, compute, vector_of
 from ge._compiler.loops.values import Value, guard
 from ge.error import GraphError, ShapeError
-from ge.ops.arrays.gathering import Gather
+from ge.ops.arrays.gathering import Gather, check_indices
 from ge.ops.arrays.joining import concatenate
+from ge.ops.arrays.positions import positions as counting
 from ge.ops.arrays.slicing import Span, take_spans
 from ge.ops.arrays.views import broadcast_to
 from ge.ops.core.definition import Float, operator
+from ge.ops.nn.layouts import expect_rank
 from ge.ops.transformer.heads import join_heads, split_heads
 
 _MODES = ("half", "interleave", "quarter", "interleave-half")
@@ -96,3 +99,33 @@ def RotaryEmbedding(
     mode = "interleave" if interleaved else "half"
     rotated = _rotated(front, per_feature(cos), per_feature(sin), mode)
     return join_heads(concatenate([rotated, back], 3), layout)
+
+
+@operator(ours=True)
+def RotaryEmbeddingFromTables(
+    x: Float,
+    positions: Tensor,
+    cos: Float,
+    sin: Float,
+    *,
+    heads: int = 0,
+    interleaved: bool = False,
+    features: int = 0,
+) -> Float:
+    """onnxruntime's RotaryEmbedding, which infers more than ONNX's.
+
+    `positions` is (batch, sequence), or one number: the position of the first token. Without
+    `heads` or `features`, a head of `x` in BSH is as wide as the tables' angles can rotate.
+    """
+    expect_rank(cos, 2, "cos")
+    if x.rank not in (3, 4):
+        raise ShapeError(f"x must have rank 3 or 4, not {x.rank}")
+    if x.rank == 3 and not (heads or features):
+        require(cos.shape[1] - 1, "the tables hold no angles")
+        heads = vector_of([x.shape[2] // (2 * cos.shape[1])]).integer()
+    if positions.rank < 2:
+        check_indices(positions)
+        positions = (positions.scalar().astype(INT64) + counting(x.shape[-2])).unsqueeze([0])
+    return RotaryEmbedding(
+        x, cos, sin, positions, heads=heads, interleaved=interleaved, features=features
+    )

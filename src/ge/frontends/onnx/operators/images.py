@@ -94,7 +94,7 @@ def resize(
     )
 
 
-@converts("GridSample")
+@converts("GridSample", "com.microsoft.GridSample")
 def grid_sample(
     x: Holder,
     grid: Holder,

@@ -5,11 +5,18 @@ Most dequantise their inputs, apply a float operator and quantise its result.
 
 from __future__ import annotations
 
-from ge.error import GraphError, UnsupportedError
+from collections.abc import Sequence
+
+import numpy as np
+
+from ge.error import GraphError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
-from ge.frontends.onnx.operators.windows import average_pool, global_average_pool
+from ge.frontends.onnx.operators.microsoft_images import channels_back, channels_first
+from ge.frontends.onnx.operators.quantisation import qlinear_conv
+from ge.frontends.onnx.operators.windows import average_pool, global_average_pool, sliding
 from ge.graph import DataType
+from ge.ops.core.definition import expect_one_of
 
 
 def _quantised_like(
@@ -17,11 +24,6 @@ def _quantised_like(
 ) -> Holder:
     """Without a zero point to give it a type, `y` takes that of the operand `x`."""
     return ops.QuantizeLinear(y, scale, ops.CastLike(0, x) if zero_point is None else zero_point)
-
-
-def _refuse_channels_last(channels_last: int) -> None:
-    if channels_last:
-        raise UnsupportedError("attribute channels_last is not supported")
 
 
 @converts("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
@@ -96,9 +98,10 @@ def qlinear_global_average_pool(
     *,
     channels_last: int = 0,
 ) -> Holder:
-    _refuse_channels_last(channels_last)
-    y = global_average_pool(ops.DequantizeLinear(x, scale, zero_point))
-    return _quantised_like(x, y, y_scale, y_zero_point)
+    y = global_average_pool(
+        channels_first(ops.DequantizeLinear(x, scale, zero_point), channels_last)
+    )
+    return _quantised_like(x, channels_back(y, channels_last), y_scale, y_zero_point)
 
 
 @converts("com.microsoft.QLinearAveragePool")
@@ -117,9 +120,8 @@ def qlinear_average_pool(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Holder:
-    _refuse_channels_last(channels_last)
     y = average_pool(
-        ops.DequantizeLinear(x, scale, zero_point),
+        channels_first(ops.DequantizeLinear(x, scale, zero_point), channels_last),
         kernel_shape=kernel_shape,
         auto_pad=auto_pad,
         ceil_mode=ceil_mode,
@@ -127,7 +129,39 @@ def qlinear_average_pool(
         pads=pads,
         strides=strides,
     )
-    return _quantised_like(x, y, y_scale, y_zero_point)
+    return _quantised_like(x, channels_back(y, channels_last), y_scale, y_zero_point)
+
+
+@converts("com.microsoft.QLinearConv")
+def qlinear_conv_in_either_layout(
+    x: Holder,
+    x_scale: Holder,
+    x_zero_point: Holder,
+    w: Holder,
+    w_scale: Holder,
+    w_zero_point: Holder,
+    y_scale: Holder,
+    y_zero_point: Holder,
+    bias: Holder | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    channels_last: int = 0,
+    dilations: Ints = (),
+    group: int = 1,
+    kernel_shape: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Holder:
+    """The filter has ONNX's layout in both."""
+    y = qlinear_conv(
+        *(channels_first(x, channels_last), x_scale, x_zero_point),
+        *(w, w_scale, w_zero_point, y_scale, y_zero_point),
+        bias=bias,
+        auto_pad=auto_pad,
+        group=group,
+        **sliding(kernel_shape, strides, pads, dilations),
+    )
+    return channels_back(y, channels_last)
 
 
 def _dequantised_triples(operands: tuple[Holder, ...]) -> list[Holder]:
@@ -201,3 +235,128 @@ def dynamic_quantize_matmul(
 ) -> Holder:
     codes, scale, zero_point = ops.DynamicQuantizeLinear(a)
     return matmul_integer_to_float(codes, b, scale, b_scale, zero_point, b_zero_point, bias)
+
+
+@converts("com.microsoft.MatMulInteger16")
+def matmul_of_16_bit_integers(a: Holder, b: Holder) -> Holder:
+    """Sums wrap alike whatever their sign, but only two unsigned operands give an unsigned one."""
+    wide = DataType.DT_UINT32 if a.dtype == b.dtype == np.uint16 else DataType.DT_INT32
+    return ops.Cast(a, dst_type=wide) @ ops.Cast(b, dst_type=wide)
+
+
+@converts("com.microsoft.DynamicQuantizeLSTM")
+def dynamic_quantize_lstm(
+    x: Holder,
+    w: Holder,
+    r: Holder,
+    bias: Holder | None,
+    lengths: Holder | None,
+    initial_h: Holder | None,
+    initial_c: Holder | None,
+    peepholes: Holder | None,
+    w_scale: Holder,
+    w_zero_point: Holder,
+    r_scale: Holder,
+    r_zero_point: Holder,
+    *,
+    activation_alpha: Sequence[float] = (),
+    activation_beta: Sequence[float] = (),
+    activations: Sequence[str] = (),
+    clip: float = -1.0,
+    direction: str = "forward",
+    hidden_size: int = 0,
+    input_forget: int = 0,
+) -> Sequence[Holder]:
+    """An LSTM on the dequantised weights.
+
+    onnxruntime also rounds the input and each step's state to 8 bits. The schema does not ask for
+    that, and here they stay floats.
+    """
+    weights = _lstm_weights(w, w_scale, w_zero_point), _lstm_weights(r, r_scale, r_zero_point)
+    return ops.CommonLSTM(
+        *(x, *weights, bias, lengths, initial_h, initial_c, peepholes),
+        activation_alpha=activation_alpha,
+        activation_beta=activation_beta,
+        activations=activations,
+        clip=clip,
+        direction=direction,
+        hidden_size=hidden_size,
+        input_forget=input_forget,
+    )
+
+
+def _lstm_weights(codes: Holder, scale: Holder, zero_point: Holder) -> Holder:
+    """They are stored transposed, with a scale for each direction or for each of its columns."""
+    steps, zero = (ops.Cast(x, dst_type=DataType.DT_FLOAT) for x in (codes, zero_point))
+    steps = ops.TransposeD(steps, perm=[0, 2, 1])
+    zero, scale = (ops.AlignFromAxis(x, steps, axis=0) for x in (zero, scale))
+    return (steps - zero) * scale
+
+
+@converts("com.microsoft.MatMulNBits")
+def matmul_n_bits(
+    a: Holder,
+    b: Holder,
+    scales: Holder,
+    zero_points: Holder | None = None,
+    g_idx: Holder | None = None,
+    bias: Holder | None = None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    accuracy_level: int = 0,
+    bits: int = 4,
+    weight_prepacked: int = 0,
+) -> Holder:
+    expect_one_of("weight_prepacked", weight_prepacked, (0,))
+    return ops.MatMulNBits(
+        *(a, b, scales, zero_points, g_idx, bias),
+        depth=K,
+        columns=N,
+        block_size=block_size,
+        bits=bits,
+        accuracy_level=accuracy_level,
+    )
+
+
+@converts("com.microsoft.MatMulBnb4")
+def matmul_bnb4(
+    a: Holder,
+    b: Holder,
+    absmax: Holder,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    quant_type: int,
+    training_mode: int = 0,
+    transB: int = 1,
+) -> Holder:
+    """`training_mode` changes no result."""
+    expect_one_of("quant_type", quant_type, (0, 1))
+    weights = ops.DequantizeCodebook(
+        b, absmax, codebook=("fp4", "nf4")[quant_type], rows=N, columns=K, block_size=block_size
+    )
+    return ops.BatchMatMul(a, weights, adj_x2=bool(transB))
+
+
+@converts("com.microsoft.GatherBlockQuantized")
+def gather_block_quantized(
+    data: Holder,
+    indices: Holder,
+    scales: Holder,
+    zero_points: Holder | None = None,
+    *,
+    bits: int = 4,
+    block_size: int = 128,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+) -> Holder:
+    return ops.GatherBlockQuantized(
+        *(data, indices, scales, zero_points),
+        axis=gather_axis,
+        block_axis=quantize_axis,
+        block_size=block_size,
+        bits=bits,
+    )

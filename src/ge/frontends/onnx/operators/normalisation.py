@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Site, converts
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts
 from ge.frontends.onnx.protos import data_type
 from ge.graph import DataType
 from ge.ops.core.definition import expect_one_of
@@ -42,7 +42,7 @@ def _shaped_like(x: Holder, other: Holder) -> Holder:
     return ops.Reshape(x, ops.Shape(other, dtype=DataType.DT_INT64))
 
 
-def _stashed(x: Holder, stash_type: int) -> Holder:
+def stashed(x: Holder, stash_type: int) -> Holder:
     """Statistics are computed in float32 at least, so only a wider type changes anything."""
     wanted = data_type(stash_type)
     return ops.Cast(x, dst_type=wanted) if wanted == DataType.DT_DOUBLE else x
@@ -70,7 +70,7 @@ def group_normalization(
         # The scale and the bias then had an element for each group, not for each channel.
         width = ops.Shape(x, dtype=DataType.DT_INT64)[1:2] / num_groups
         scale, bias = (ops.Expand(ops.Unsqueeze(v, axes=[1]), width) for v in (scale, bias))
-    y = ops.GroupNorm(_stashed(x, stash_type), scale, bias, num_groups=num_groups, eps=epsilon).y
+    y = ops.GroupNorm(stashed(x, stash_type), scale, bias, num_groups=num_groups, eps=epsilon).y
     return ops.CastLike(y, x)
 
 
@@ -78,8 +78,14 @@ def group_normalization(
 def rms_normalization(
     x: Holder, scale: Holder, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Holder:
-    y = ops.RmsNormFromAxis(_stashed(x, stash_type), scale, axis=axis, epsilon=epsilon).y
+    y = ops.RmsNormFromAxis(stashed(x, stash_type), scale, axis=axis, epsilon=epsilon).y
     return ops.CastLike(y, scale)
+
+
+@converts("MeanVarianceNormalization", since=9)
+def mean_variance_normalization(x: Holder, *, axes: Ints = (0, 2, 3)) -> Holder:
+    centred = x - ops.ReduceMean(x, axes, keep_dims=True)
+    return centred / (ops.Sqrt(ops.ReduceMean(centred * centred, axes, keep_dims=True)) + 1e-9)
 
 
 @converts("LpNormalization")

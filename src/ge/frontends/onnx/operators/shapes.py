@@ -136,7 +136,7 @@ def gather_elements(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
     return ops.GatherElements(x, indices, dim=axis)
 
 
-@converts("Trilu")
+@converts("Trilu", "com.microsoft.Trilu")
 def triangle(x: Holder, diagonal: Holder | None = None, *, upper: int = 1) -> Holder:
     return ops.Trilu(x, 0 if diagonal is None else diagonal, upper=bool(upper))
 
@@ -157,7 +157,7 @@ def one_hot(x: Holder, depth: Holder, values: Holder, *, axis: int = -1, site: S
     return ops.OneHot(x, depth, on, off, axis=axis)
 
 
-@converts("GatherND")
+@converts("GatherND", "com.microsoft.GatherND")
 def gather_nd(x: Holder, indices: Holder, *, batch_dims: int = 0) -> Holder:
     return ops.BatchGatherNd(x, indices, batch_dims=batch_dims)
 

@@ -24,11 +24,11 @@ def conv(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Holder:
-    sliding = _sliding(kernel_shape, strides, pads, dilations)
-    return ops.Convolution(x, w, b, groups=group, auto_pad=auto_pad, **sliding)
+    window = sliding(kernel_shape, strides, pads, dilations)
+    return ops.Convolution(x, w, b, groups=group, auto_pad=auto_pad, **window)
 
 
-def _sliding(kernel_shape: Ints, strides: Ints, pads: Ints, dilations: Ints) -> dict[str, Any]:
+def sliding(kernel_shape: Ints, strides: Ints, pads: Ints, dilations: Ints) -> dict[str, Any]:
     return {"kernel_shape": kernel_shape, "strides": strides, "pads": pads, "dilations": dilations}
 
 
@@ -55,7 +55,7 @@ def conv_transpose(
         auto_pad=auto_pad,
         output_padding=output_padding,
         output_shape=output_shape,
-        **_sliding(kernel_shape, strides, pads, dilations),
+        **sliding(kernel_shape, strides, pads, dilations),
     )
 
 
@@ -74,9 +74,9 @@ def deform_conv(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Holder:
-    sliding = _sliding(kernel_shape, strides, pads, dilations)
+    window = sliding(kernel_shape, strides, pads, dilations)
     return ops.DeformableConvolution(
-        x, w, offset, b, mask, groups=group, offset_groups=offset_group, **sliding
+        x, w, offset, b, mask, groups=group, offset_groups=offset_group, **window
     )
 
 
@@ -107,9 +107,9 @@ def max_pool(
     storage_order: int = 0,
     strides: Ints = (),
 ) -> Sequence[Holder]:
-    sliding = _sliding(kernel_shape, strides, pads, dilations)
+    window = sliding(kernel_shape, strides, pads, dilations)
     y, indices = ops.MaxPooling(
-        x, auto_pad=auto_pad, ceil_mode=bool(ceil_mode), column_major=bool(storage_order), **sliding
+        x, auto_pad=auto_pad, ceil_mode=bool(ceil_mode), column_major=bool(storage_order), **window
     )
     return y, indices
 
@@ -131,7 +131,7 @@ def average_pool(
         auto_pad=auto_pad,
         ceil_mode=bool(ceil_mode),
         count_include_pad=bool(count_include_pad),
-        **_sliding(kernel_shape, strides, pads, dilations),
+        **sliding(kernel_shape, strides, pads, dilations),
     )
 
 
@@ -147,8 +147,8 @@ def lp_pool(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Holder:
-    sliding = _sliding(kernel_shape, strides, pads, dilations)
-    return ops.LpPooling(x, auto_pad=auto_pad, ceil_mode=bool(ceil_mode), p=p, **sliding)
+    window = sliding(kernel_shape, strides, pads, dilations)
+    return ops.LpPooling(x, auto_pad=auto_pad, ceil_mode=bool(ceil_mode), p=p, **window)
 
 
 @converts("GlobalAveragePool")
