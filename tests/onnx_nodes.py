@@ -16,8 +16,11 @@ class Weight(NamedTuple):
     array: np.ndarray
 
 
-def node_model(name, *calls, outputs=1, opset=21, **attributes):
-    """Each call is a list of operands. A size that differs between the calls is left open."""
+def node_model(name, *calls, outputs=1, opset=21, result_type=None, **attributes):
+    """Each call is a list of operands. A size that differs between the calls is left open.
+
+    `result_type` is for the few outputs whose type onnxruntime cannot infer.
+    """
     inputs, weights, names = [], [], []
     for position, (first, *others) in enumerate(zip(*calls, strict=True)):
         names.append("" if first is None else f"x{position}")
@@ -32,6 +35,8 @@ def node_model(name, *calls, outputs=1, opset=21, **attributes):
     results = [f"y{position}" for position in range(outputs)]
     node = helper.make_node(op_type, names, results, domain=domain, **attributes)
     declared = list(map(helper.make_empty_tensor_value_info, results))
+    for each in declared if result_type else ():
+        each.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(np.dtype(result_type))
     imports = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
     graph = helper.make_graph([node], "g", inputs, declared, weights)
     return helper.make_model(graph, opset_imports=imports, ir_version=10)

@@ -76,7 +76,7 @@ def test_multi_head_attention_with_a_past():
 @pytest.mark.parametrize("mask", [np.int32([2, 5]), some_hidden(2, 3, 5)], ids=["ends", "matrix"])
 def test_cross_attention_and_its_scores(mask):
     operands = [random(2, 3, 16), random(2, 5, 16), random(2, 5, 16, seed=1), None, mask]
-    check_node(MULTI_HEAD, operands, outputs=4, num_heads=2, scale=0.2)
+    check_node(MULTI_HEAD, operands, outputs=4, result_type=np.float32, num_heads=2, scale=0.2)
 
 
 def test_causal_cross_attention_with_narrower_values():
@@ -121,7 +121,7 @@ RAGGED = [([5, 2], 5, 0), ([6, 3], 1, 5), ([2, 5], 5, 9)]
     ("packed", "more", "settings"),
     [
         (False, [], {}),
-        (True, tables(), {"do_rotary": 1, "local_window_size": 3, "scale": 0.2}),
+        (True, tables(), {"do_rotary": 1, "scale": 0.2}),
         (False, tables(), {"do_rotary": 1, "rotary_interleaved": 1, "softcap": 1.5}),
     ],
     ids=["plain", "packed", "interleaved"],
@@ -129,6 +129,11 @@ RAGGED = [([5, 2], 5, 0), ([6, 3], 1, 5), ([2, 5], 5, 9)]
 def test_grouped_queries_over_a_generation(packed, more, settings):
     calls = [step(*each, *more, packed=packed) for each in GROWING + IN_A_BUFFER + RAGGED]
     check_grouped(*calls, **settings)
+
+
+def test_grouped_queries_in_a_window():
+    """No prompt is padded, since onnxruntime's own kernels then disagree on the padding's rows."""
+    check_grouped(*(step(*each) for each in GROWING + IN_A_BUFFER), local_window_size=3)
 
 
 def test_grouped_queries_of_one_sequence():

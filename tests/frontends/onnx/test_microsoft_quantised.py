@@ -24,7 +24,7 @@ def any_bytes(*shape, dtype=np.uint8):
         (4, None, "bias"),
         (4, "packed", None),
         (4, "float", None),
-        (4, "packed", "g_idx"),
+        (4, "float", "g_idx"),
         (8, None, None),
         (8, "packed", "bias"),
     ],
@@ -43,6 +43,15 @@ def test_products_with_codes_of_few_bits(bits, zeros, extra):
     weights = [None if x is None else Weight(x) for x in operands]
     calls = [[random(1, rows, depth), *weights] for rows in (1, 5)]
     check_node(N_BITS, *calls, K=depth, N=6, bits=bits, block_size=32, tolerance=1e-4)
+
+
+def test_packed_zero_points_count_beside_block_indices():
+    """onnxruntime 1.32 overlooks them there, but not the same numbers as floats."""
+    weights = [random(3, 64), Weight(any_bytes(2, 2, 16)), Weight(random(2, 2) / 16)]
+    blocks, sizes = Weight(np.arange(64, dtype=np.int32) % 2), {"K": 64, "N": 2, "block_size": 32}
+    want = on_onnxruntime(N_BITS, [*weights, np.float32([[1, 2], [15, 3]]), blocks], **sizes)
+    got = run_node(N_BITS, [*weights, Weight(np.uint8([0x21, 0x3F])), blocks], **sizes)
+    assert_same(got, want)
 
 
 def test_codes_may_be_an_input_and_the_rest_float16():
@@ -74,11 +83,15 @@ def test_codes_in_another_form_are_refused(settings, error, culprit):
         run_node(N_BITS, operands, K=32, N=4, block_size=32, **settings)
 
 
-@pytest.mark.parametrize(("kind", "transposed"), [(0, 1), (1, 1), (1, 0)])
-def test_products_with_a_codebook(kind, transposed):
-    operands = [random(2, 3, 21 if transposed else 9), Weight(any_bytes(95)), Weight(random(12))]
-    sizes = {"K": 21, "N": 9, "block_size": 16}
-    check_node("com.microsoft.MatMulBnb4", operands, quant_type=kind, transB=transposed, **sizes)
+@pytest.mark.parametrize("kind", [0, 1])
+def test_products_with_a_codebook(kind):
+    name, weights = "com.microsoft.MatMulBnb4", [Weight(any_bytes(95)), Weight(random(12))]
+    settings = {"K": 21, "N": 9, "block_size": 16, "quant_type": kind}
+    check_node(name, [random(2, 3, 21), *weights], **settings)
+    # onnxruntime's CPU kernel transposes whatever `transB` says, so the schema decides.
+    (matrix,) = on_onnxruntime(name, [np.eye(21, dtype=np.float32), *weights], **settings)
+    got = run_node(name, [random(3, 9), *weights], transB=0, **settings)
+    assert_same(got, random(3, 9) @ matrix.T)
 
 
 @pytest.mark.parametrize(("bits", "has_zeros"), [(2, True), (4, False), (4, True), (8, False)])

@@ -1,7 +1,10 @@
 """onnxruntime's grouped-query attention, whose cache may be longer than what it holds."""
 
+import math
+
 from ge._base.symbolic import Size, clamp, maximum
 from ge._base.types import INT64
+from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.checks import check
 from ge._compiler.loops.program import require
 from ge._compiler.loops.tensor import Tensor, checked_index, compute, full, vector_of
@@ -58,7 +61,7 @@ def GroupQueryAttention(
     `cos` and `sin` rotate the new queries and keys, by their places or by `positions`. A query
     sees the last `window` keys, its own included, or all for -1. `sinks` has a score for each head,
     which only adds to the softmax's sum. `scores` are taken before the softmax, or after it for a
-    `scores_stage` of 1.
+    `scores_stage` of 1, and are 0 at the keys that are not seen.
     """
     expect_one_of("scores_stage", scores_stage, (0, 1))
     if window != -1 and (window < 1 or not causal):
@@ -75,7 +78,10 @@ def GroupQueryAttention(
     _check_lengths(starts, lengths, count, held, total)
     if cos is not None and sin is not None:
         expect_rank(cos, 2, "cos")
-        places = _places(starts, positions, count, total)
+        places = starts.unsqueeze([1]) + counting(count)
+        if positions is not None:
+            is_prompt = full((), size_value(total - count)).equal(0) & (query_lengths is None)
+            places = _given_places(positions, is_prompt, batch, count)
         query, key = (_rotated(x, cos, sin, places, interleaved) for x in (query, key))
     elif cos is not None or sin is not None:
         raise GraphError("cos and sin go together")
@@ -96,7 +102,7 @@ def GroupQueryAttention(
     masked = hide(scores, heads.outside_band(last, None if window < 0 else window - 1, 0))
     sinks = None if sinks is None else sinks.broadcast([query_heads])
     attended = heads.attend(masked, sinks)
-    stages = heads.ungrouped(scores), attended.weights
+    stages = heads.ungrouped(where(masked.equal(-math.inf), 0, masked)), attended.weights
     return join_heads(attended.output, "BSH"), present[0], present[1], stages[scores_stage]
 
 
@@ -135,13 +141,12 @@ def _check_lengths(starts: Tensor, lengths: Tensor, count: Size, held: Size, tot
     )
 
 
-def _places(starts: Tensor, given: Tensor | None, count: Size, total: Size) -> Tensor:
-    """The position of each new token, as (batch, sequence)."""
-    if given is None:
-        return starts.unsqueeze([1]) + counting(count)
+def _given_places(given: Tensor, is_prompt: Tensor, batch: Size, count: Size) -> Tensor:
+    """Of a whole prompt, onnxruntime reads only the very first position and counts on from it."""
     check_indices(given)
-    expect_rank(given, 2, "positions")
-    return given
+    given = expect_shape(given, "positions", batch, count).astype(INT64)
+    first = compute([batch, count], lambda entry, token: given[0, 0])
+    return where(is_prompt, first + counting(count), given)
 
 
 def _rotated(x: Tensor, cos: Tensor, sin: Tensor, places: Tensor, interleaved: bool) -> Tensor:

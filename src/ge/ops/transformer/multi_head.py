@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ge._base.symbolic import Size, equality, is_negative, maximum
+from ge._base.symbolic import Size, equality, maximum
 from ge._base.types import FLOAT32, INT64, INTEGERS
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.program import require
@@ -55,11 +55,11 @@ def MultiHeadAttention(
         penalty = full((), literal(mask_value, scores.dtype))
         shift = where(_hidden(attention, mask, query.shape[0]), penalty, 0)
     if causal:
-        # A lone query is taken for the last token, and so sees every key.
-        offset = attention.keys - new_keys * is_negative(1 - attention.queries)
-        is_later = attention.key_positions > attention.query_positions + full(
-            (), size_value(offset)
-        )
+        sizes = attention.keys - new_keys, attention.queries - 1
+        held, last = (full((), size_value(size)) for size in sizes)
+        is_later = attention.key_positions > attention.query_positions + held
+        if new_keys != attention.queries:  # the last query sees every key, however many are new
+            is_later &= attention.query_positions < last
         lowest = full((), literal(_LOWEST, scores.dtype))
         shift = where(is_later, lowest, 0 if shift is None else shift)
     if score_bias is not None:
