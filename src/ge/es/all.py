@@ -2665,7 +2665,7 @@ def GroupQueryAttention(
     `cos` and `sin` rotate the new queries and keys, by their places or by `positions`. A query
     sees the last `window` keys, its own included, or all for -1. `sinks` has a score for each head,
     which only adds to the softmax's sum. `scores` are taken before the softmax, or after it for a
-    `scores_stage` of 1.
+    `scores_stage` of 1, and are 0 at the keys that are not seen.
 
     This operator is not part of GE.
     """

@@ -168,6 +168,12 @@ def test_padded_chunks_of_grouped_queries():
     assert_same(got, want)
 
 
+def test_grouped_queries_rotate_as_many_features_as_the_tables_cover():
+    """Half as many heads make each twice as wide."""
+    operands = step([3, 3], 3, None, *tables())
+    check_grouped(operands, num_heads=2, kv_num_heads=1, do_rotary=1)
+
+
 def test_grouped_queries_in_float16():
     check_grouped(step([5, 3], 1, 8, dtype=np.float16), tolerance=3e-3)
 

@@ -1,6 +1,7 @@
 """The operators that onnxruntime's quantiser adds to ONNX's, in the domain com.microsoft.
 
-Most dequantise their inputs, apply a float operator and quantise its result.
+Most dequantise their inputs, apply a float operator and quantise its result. In the rest only the
+weights are quantised.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ge.error import GraphError
+from ge.error import GraphError, UnsupportedError
 from ge.es import all as ops
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
 from ge.frontends.onnx.operators.microsoft_images import channels_back, channels_first
@@ -240,6 +241,8 @@ def dynamic_quantize_matmul(
 @converts("com.microsoft.MatMulInteger16")
 def matmul_of_16_bit_integers(a: Holder, b: Holder) -> Holder:
     """Sums wrap alike whatever their sign, but only two unsigned operands give an unsigned one."""
+    if a.dtype is None or b.dtype is None:
+        raise UnsupportedError("the types of its inputs must be known on import")
     wide = DataType.DT_UINT32 if a.dtype == b.dtype == np.uint16 else DataType.DT_INT32
     return ops.Cast(a, dst_type=wide) @ ops.Cast(b, dst_type=wide)
 
