@@ -35,6 +35,7 @@ _PACKAGES = {
     "graph",
     "offline_compile",
     "onnx_plugin",
+    "onnxruntime",
     "ops",
     "passes",
     "runtime",

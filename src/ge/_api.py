@@ -97,7 +97,7 @@ def _compiled(
     from ge.frontends import read_graph, read_lone_file
 
     report("reading the model")
-    graph, is_alone = read_lone_file(entry.path) if entry else (read_graph(source, shapes), False)
+    graph, is_alone = read_lone_file(entry.file) if entry else (read_graph(source, shapes), False)
     inputs, options = describe_inputs(graph, shapes), replace(options, caches_code=not is_alone)
     offline = build(bound_by(graph, shapes), inputs, options, variables)
     if entry and is_alone:

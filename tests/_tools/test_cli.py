@@ -1,5 +1,6 @@
-"""`ge run` and `ge bench`."""
+"""The commands of `ge`."""
 
+import inspect
 import json
 import platform
 import subprocess
@@ -14,7 +15,9 @@ import onnx
 import pytest
 from support import assert_same, graph_of, onnx_model, random
 
-from ge._tools.cli import main, peers, timing
+from ge._tools.cli import gaps, main, peers, timing
+from ge.es import all as es
+from ge.frontends.onnx import converters
 
 MODEL = """
 scores (float[batch, 4] x, int64[batch] ids) => (float[batch, 4] y, int64[batch] file) {
@@ -422,3 +425,122 @@ def test_a_compiled_model_is_compared_with_the_peers_on_its_source(ge, monkeypat
         assert ge("bench", *words, *arguments).json["engines"]["onnxruntime"]["agrees"]
     assert "with --source" in ge("bench", "other.om", *arguments).error
     assert "no such file" in ge("bench", "m.om", "--source", "gone.onnx", *arguments).error
+
+
+CLASSIFIER = """g (float[n, 2] x) => (string[n] label, seq(map(string, float)) chances) {
+    label, scores = ai.onnx.ml.LinearClassifier<
+        classlabels_strings = ["cat", "dog"], coefficients = [1.0, 0.0, 0.0, 1.0],
+        intercepts = [0.0, 0.0]>(x)
+    chances = ai.onnx.ml.ZipMap<classlabels_strings = ["cat", "dog"]>(scores)
+}"""
+CONTAINERS = """g (string[n] x, seq(float[n]) s, optional(float[2]) p, map(string, float) m)
+    => (string[n] y, seq(float[n]) u, optional(float[2]) q, float[1, 2] row) {
+    y = Identity(x) u = Identity(s) q = Identity(p)
+    row = ai.onnx.ml.DictVectorizer<string_vocabulary = ["a", "b"]>(m)
+}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "port"),
+    [(CLASSIFIER, "chances: sequence of maps of float32"), (CONTAINERS, "m: map of float32")],
+    ids=["classifier", "containers"],
+)
+def test_every_command_takes_values_that_are_not_numbers(ge, text, port, cache, monkeypatch):
+    monkeypatch.setattr(peers, "installed_peers", lambda: ["onnxruntime"])
+    onnx.save(onnx_model(text), "v.onnx")
+    assert "/" not in ge("compile v.onnx").out
+    for file in ("v.onnx", "v.om"):
+        assert port in ge("inspect", file).out and port in ge("run", file).out
+        assert ge("bench --seconds 0 --compare --json", file).json["engines"]["onnxruntime"][
+            "agrees"
+        ]
+    assert ge("explain v.onnx --seconds 0 -o page.html").status == 0
+    assert ge("check v.onnx --json").json["comparison"]["agrees"]
+
+
+def test_the_files_of_values_that_are_not_numbers(ge, cache):
+    onnx.save(onnx_model(CONTAINERS), "v.onnx")
+    parts = {"x": ["é", "b"], "s/0": X[0], "s/1": X[1, :2], "m/keys": ["b"], "m/values": [3.0]}
+    np.savez("in.npz", **parts)
+    outputs = ge("run v.onnx -i in.npz -o out.npz --json").json["outputs"]
+    assert (outputs[0]["first"], outputs[1]["length"], outputs[2]["length"]) == (
+        ["é", "b"],
+        2,
+        None,
+    )
+    with np.load("out.npz") as saved:
+        assert list(saved) == ["y", "u/0", "u/1", "row"] and saved["row"].tolist() == [[0, 3]]
+    rest = "--shape x=2 --shape m=2 --json"
+    assert ge(f"run v.onnx -i s=x.npy {rest}").json["outputs"][1]["length"] == len(X)
+    assert_refused(ge("run v.onnx -i m=x.npy"), '"m/keys" and "m/values"')
+    onnx.save(onnx_model("g (seq(float[2]) s) => (seq(float[2]) u) { u = Identity(s) }"), "s.onnx")
+    assert_refused(ge("run s.onnx -o out.npy"), '"u" is not a tensor')
+
+
+def test_check_lists_all_that_is_refused(ge):
+    text = """g (float[2, 3] x, bool c, seq(seq(float[2])) deep) => (float[] y) {
+        [odd] a = local.Odd(x)
+        [unknown_attribute] b = Relu<slope = 1>(a)
+        [fine] d = Concat<axis = 1>(b, x)
+        [odd_again] e = local.Odd(d)
+        [layout] f = RNN<layout = 2, hidden_size = 1>(e, e, e)
+        [sizes] h = MatMul(x, x)
+        [unused] i = MatMul(x, x)
+        [branch] j = If(c) <
+            then_branch = t () => (float[] k) { [inner] k = local.Inner(x) },
+            else_branch = u () => (float[] l) { [other] l = Tanh<fast = 1>(x) }>
+        [types] m = BitwiseNot(x)
+        y = Sum(f, h, j, m)
+    }"""
+    onnx.save(onnx_model(text), "odd.onnx")
+    result = ge("check odd.onnx --json")
+    names = [each["node"] for each in json.loads(result.out)["refused"]]
+    assert result.status == 1 and sorted(names) == sorted(
+        "deep odd unknown_attribute odd_again layout sizes inner other types".split()
+    )
+    assert 'local.Odd "odd", "odd_again": the operator is not' in ge("check odd.onnx").out
+    assert "does not run: ShapeError" in ge("check m.onnx --shape x=2,5").out
+    assert_refused(ge("check m.air"), "takes an ONNX file")
+
+
+def wrong_operator(monkeypatch, name, function):
+    converter = converters.Converter(function, inspect.signature(function))
+    monkeypatch.setitem(converters.CONVERTERS, name, {1: converter})
+
+
+def test_check_names_the_node_that_is_wrong_and_not_one_that_magnifies_rounding(ge, monkeypatch):
+    text = """g (float[9] x) => (float[9] y) {
+        noise = RandomNormalLike(x)
+        [near] a = Abs(x)
+        [magnifies] b = Greater(a, x)
+        c = Where(b, noise, x)
+        [wrong] y = Neg(c)
+    }"""
+    onnx.save(onnx_model(text), "c.onnx")
+    assert "agrees with onnxruntime (4 tensors" in ge("check c.onnx").out
+
+    def first(*more):
+        assert (result := ge("check c.onnx --json", *more)).status == 1
+        found = json.loads(result.out)["comparison"]["first"]
+        return found["node"], found["cause"]
+
+    def near(x):
+        return es.Abs(x) * 1.00001
+
+    def wrong(x):
+        return x * -1.01
+
+    wrong_operator(monkeypatch, "Abs", near)
+    assert first() == ("magnifies", "rounding")
+    assert first("--tolerance", "1e-6") == ("near", "node")
+    wrong_operator(monkeypatch, "Neg", wrong)
+    assert first() == ("wrong", "node")
+    assert 'first at Neg "wrong", whose output "y" differs by' in ge("check c.onnx").out
+
+
+def test_a_mask_excuses_no_error_and_nan_equals_nan():
+    ours = np.float32([-1e30, np.nan, 0.5])
+    assert gaps.gap_between(ours, ours.copy(), 0).agrees
+    assert not gaps.gap_between(ours, ours + np.float32(0.01), 1e-3).agrees
+    assert gaps.gap_between(np.float32([1e-8]), np.float32([-1e-8]), 1e-3).agrees
+    assert "at [1] we give nan" in gaps.gap_between(ours, np.nan_to_num(ours), 1).detail

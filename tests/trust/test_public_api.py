@@ -17,9 +17,9 @@ PACKAGES = """
     ge.error ge.es ge.es.all ge.es.graph_builder ge.es.tensor_holder ge.es.tensor_like
     ge.frontends.onnx.backend ge.frontends.tensorflow ge.ge_global ge.ge_global.geapi ge.generator
     ge.graph ge.graph.graph ge.graph.node ge.graph.operator ge.graph.tensor ge.graph.tensor_desc
-    ge.graph.types ge.offline_compile ge.onnx_plugin ge.ops ge.passes ge.passes.base
-    ge.passes.bootstrap ge.passes.pattern ge.pyatc ge.runtime ge.session ge.session.session
-    ge.torch_backend ge.utils acl acl.mdl acl.rt acl.util
+    ge.graph.types ge.offline_compile ge.onnx_plugin ge.onnxruntime ge.onnxruntime.backend ge.ops
+    ge.passes ge.passes.base ge.passes.bootstrap ge.passes.pattern ge.pyatc ge.runtime ge.session
+    ge.session.session ge.torch_backend ge.utils acl acl.mdl acl.rt acl.util
 """
 OPERATOR_PACKAGES = ("cv", "hcom", "math", "nn", "transformer")  # each has all of ge.es.all
 # Python adds methods of its own to some classes, and which ones depends on its version.

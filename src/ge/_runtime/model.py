@@ -8,17 +8,20 @@ from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
+import numpy as np
+
 from ge._runtime.boundary import Boundary, presented
 from ge._runtime.engine import Engine
 from ge._runtime.executable import Executable
 from ge._runtime.explanation import Explanation
-from ge._runtime.extras import Extras, Variables, described
+from ge._runtime.extras import RANDOM_STATE, Extras, Variables, described
 from ge._runtime.signature import Feeds, KernelInfo, TensorInfo, bind_symbols, in_order
 from ge._runtime.variants import Code, Further, Question, Variants
 from ge.error import GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
+    from ge._runtime.description import Description
     from ge._runtime.limits import Limits
     from ge._runtime.om.offline import OfflineModel
     from ge._runtime.profile import Peaks, Profile
@@ -206,3 +209,12 @@ class Model:
         if (latest := self._variants.latest) is None:
             raise GeError("this model compiles at its first run, which shows what it must know")
         return latest.compiled
+
+
+def source_description(model: Model) -> Description:
+    return model._description
+
+
+def seed_model(model: Model, seed: int) -> None:
+    """Decide what its random operators draw, where they have no seed of their own."""
+    model._variables.values[RANDOM_STATE] = np.array([0, seed % 2**63], np.uint64)

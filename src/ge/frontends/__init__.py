@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from ge._base.onnx_file import OnnxFile
 from ge.error import UnsupportedError
 from ge.frontends.formats import is_ge_file, is_tensorflow_file
 from ge.frontends.hub import model_path
@@ -55,7 +56,7 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
         return torch.import_program(source)
     from ge.frontends import onnx
 
-    if isinstance(source, Path):
+    if isinstance(source, Path | OnnxFile):
         return onnx.import_file(source)
     if isinstance(source, onnx.ModelProto):
         return onnx.import_model(source)
@@ -63,11 +64,11 @@ def read_graph(source: object, inputs: Iterable[str] = ()) -> Graph:
     raise TypeError(f"expected {expected}, not {type(source).__name__}")
 
 
-def read_lone_file(path: Path) -> tuple[Graph, bool]:
+def read_lone_file(file: Path | OnnxFile) -> tuple[Graph, bool]:
     """A file's graph, and whether it is surely all in that one file."""
-    if is_tensorflow_file(path) or is_ge_file(path):
-        return read_graph(path), False
+    if isinstance(file, Path) and (is_tensorflow_file(file) or is_ge_file(file)):
+        return read_graph(file), False
     from ge.frontends.onnx import files, import_model
 
-    model, has_external_data = files.read_model(path)
+    model, has_external_data = files.read_model(file)
     return import_model(model), not has_external_data

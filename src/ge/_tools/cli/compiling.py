@@ -11,6 +11,7 @@ from ge._base.paths import expect_name_for
 from ge._build.inputs import bound_by, describe_inputs
 from ge._compiler.options import Options
 from ge._compiler.timing import timed
+from ge._runtime.boundary import presented
 from ge._runtime.om.offline import expect_offline_name
 from ge._runtime.signature import TensorInfo
 from ge._tools.cli.outputs import refuse_replacing
@@ -28,7 +29,8 @@ def to_offline_model(
     with timed("save_model"):
         offline.save(output, external_weight)
     code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"
-    inputs = "".join(f"\n  input  {each}" for each in offline.inputs)
+    ports = presented(offline.inputs, offline.description.inputs)
+    inputs = "".join(f"\n  input  {each}" for each, _ in ports)
     return f"{output}: {code} for {options.target.name}{inputs}"
 
 

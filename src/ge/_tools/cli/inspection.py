@@ -8,10 +8,12 @@ from pathlib import Path
 
 from google.protobuf import json_format
 
+from ge._runtime.boundary import presented
 from ge._runtime.om.container import Container, Part, is_offline, read_container
 from ge._runtime.om.offline import Bundle, OfflineModel, read_offline
 from ge._runtime.signature import TensorInfo
 from ge._tools.cli.text import Report
+from ge._tools.cli.values import type_name
 from ge.frontends import is_ge_file
 from ge.frontends.formats import is_tensorflow_file
 from ge.graph import Graph
@@ -74,8 +76,8 @@ def _ours(path: Path, version: int) -> Report:
 def _offline_model(model: OfflineModel) -> Report:
     report: Report = summary.summarise(parse_model(model.graph)) | {
         "name": model.name,
-        "inputs": list(map(_tensor, model.inputs)),
-        "outputs": list(map(_tensor, model.outputs)),
+        "inputs": [_tensor(x) for x, _ in presented(model.inputs, model.description.inputs)],
+        "outputs": [_tensor(x) for x, _ in presented(model.outputs, model.description.outputs)],
         "options": dict(model.options),
         "limits": {kind: x for kind, x in asdict(model.limits).items() if x},
         "compiles_at_first_run": model.compiled is None,
@@ -90,12 +92,11 @@ def _offline_model(model: OfflineModel) -> Report:
 
 
 def _tensor(info: TensorInfo) -> Report:
-    dtype = None if info.dtype is None else info.dtype.name
     return {
         "name": info.name,
-        "dtype": dtype,
+        "dtype": None if info.dtype is None else type_name(info.dtype),
         "shape": None if info.shape is None else [*info.shape],
-    }
+    } | ({"container": info.container} if info.container else {})
 
 
 def model_as_json(source: str | os.PathLike[str] | Graph) -> str:

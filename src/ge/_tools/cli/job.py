@@ -1,10 +1,10 @@
-"""What `ge run`, `bench` and `explain` share: a compiled model with inputs to feed it."""
+"""What `ge run`, `bench`, `explain` and `check` share: a compiled model with inputs to feed it."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +13,17 @@ import numpy as np
 import ge
 from ge._base.paths import path_of
 from ge._build.loading import load
-from ge._runtime.model import Model
+from ge._runtime.boundary import presented
+from ge._runtime.description import Description
+from ge._runtime.model import Model, source_description
 from ge._runtime.om.container import is_offline
 from ge._runtime.signature import TensorInfo, expect_inputs
-from ge._tools.cli.arrays import random_input, read_inputs, save_arrays
+from ge._tools.cli.arrays import Input, random_input, read_inputs, save_arrays
 from ge._tools.cli.outputs import is_for_one_array
 from ge._tools.cli.shapes import parse_fixed_shapes, settle_shapes
 from ge.error import InputError, ShapeError
 
 if TYPE_CHECKING:
-    from ge._base.types import Array
     from ge.graph import Graph
 
 
@@ -30,9 +31,9 @@ if TYPE_CHECKING:
 class Job:
     path: Path
     model: Model
-    feeds: dict[str, Array]
+    feeds: dict[str, Any]
     random_inputs: list[str]
-    outputs: list[Array]
+    outputs: list[Any]
     first_answer_seconds: float
     device: str
     open_sizes: bool
@@ -55,18 +56,40 @@ def _path(model: str) -> Path:
 
 def _read(
     path: Path, stated: Iterable[str], threads: int | None, device: str
-) -> tuple[Model | Graph, Sequence[TensorInfo], list[str]]:
-    """The model or graph, its inputs, and the symbols for which inputs may have different sizes."""
+) -> tuple[Model | Graph, Description, list[Input], list[str]]:
+    """The model or graph, what its source says, its inputs, and the symbols for which inputs may
+    have different sizes."""
     if is_offline(path):
         model = load(path, threads, device)  # it checks its symbols when it runs
-        sizes = (size for each in model.inputs for size in each.shape or ())
-        return model, model.inputs, [size for size in sizes if isinstance(size, str)]
-    from ge._build.inputs import describe_inputs
+        description = source_description(model)
+        ports = {port.name: port for port in description.inputs if not port.form.is_plain}
+        inputs = [(info, ports.get(info.name)) for info in model.inputs]
+        sizes = (size for each in inputs for size in _shaped(each).shape or ())
+        return model, description, inputs, [size for size in sizes if isinstance(size, str)]
+    from ge._build.inputs import describe_inputs, description_of
     from ge.frontends import read_graph
     from ge.graph.names import LOOSE_SYMBOLS
 
-    graph = read_graph(path, stated)
-    return graph, describe_inputs(graph, {}), graph.attributes.get(LOOSE_SYMBOLS, [])
+    description = description_of(graph := read_graph(path, stated))
+    inputs = presented(describe_inputs(graph, {}), description.inputs)
+    return graph, description, inputs, graph.attributes.get(LOOSE_SYMBOLS, [])
+
+
+def _shaped(given: Input) -> TensorInfo:
+    """With the shape that --shape stands for: that of its items, or the number of a map's keys."""
+    info, port = given
+    if not (port and info.container):
+        return info
+    if port.form.kind == "map":
+        return replace(info, shape=(f"{info.name}.keys",))
+    sizes = (f"{info.name}.{axis}" if n is None else n for axis, n in enumerate(port.shape or ()))
+    return replace(info, shape=None if port.shape is None else (*sizes,))
+
+
+def _output_count(source: Model | Graph, description: Description) -> int:
+    if isinstance(source, Model):
+        return len(source.outputs)
+    return len(description.outputs or source.outputs())
 
 
 def start_job(
@@ -86,29 +109,33 @@ def start_job(
     stated, path = parse_fixed_shapes(shape_texts), _path(model)
     report(f"Reading {path.name}")
     began = time.perf_counter()
-    source, inputs, loose = _read(path, stated, threads, device)
+    source, description, ports, loose = _read(path, stated, threads, device)
     if isinstance(source, Model) and (options or open_sizes):
         raise InputError(f"{path} is compiled already, so options for compiling cannot apply")
-    count = len(source.outputs if isinstance(source, Model) else source.outputs())
-    if output and is_for_one_array(output) and count != 1:
+    if output and is_for_one_array(output) and (count := _output_count(source, description)) != 1:
         problem = f"holds one array, but the model has {count} outputs"
         raise InputError(f"{output} {problem}\n  hint: an .npz file holds them all")
-    expect_inputs(stated, names := [each.name for each in inputs])
-    feeds = read_inputs(input_texts, names)
-    missing = [each for each in inputs if each.name not in feeds]
-    if unstated := [each for each in missing if feeds and each.name not in stated]:
+    expect_inputs(stated, [info.name for info, _ in ports])
+    feeds, tensors = read_inputs(input_texts, ports), {x.name for x, _ in ports if not x.container}
+    if feeds:  # an optional input that has no file is absent
+        optional = (port.name for _, port in ports if port and port.form.is_optional)
+        feeds |= {name: None for name in optional if name not in feeds and name not in stated}
+    missing = {port[0].name: port for port in ports if port[0].name not in feeds}
+    if unstated := [info for info, _ in missing.values() if feeds and info.name not in stated]:
         listed = "".join(f"\n  missing {each}" for each in unstated)
         raise InputError(f"give every input a file, or a --shape to make it random{listed}")
-    for name, array in feeds.items():
+    for name, array in ((name, array) for name, array in feeds.items() if name in tensors):
         if stated.setdefault(name, array.shape) != array.shape:
             raise ShapeError(f'input "{name}" has shape {list(array.shape)}, unlike its --shape')
+    inputs = [_shaped(port) for port in ports if port[0].name in (*tensors, *missing)]
     shapes, random = settle_shapes(inputs, stated, loose), np.random.default_rng(seed)
-    feeds |= {each.name: random_input(each, shapes[each.name], random) for each in missing}
+    for name, port in missing.items():
+        feeds[name] = random_input(port, shapes[name], random, description.strings)
     if not isinstance(source, Model):
         report(f"Compiling {len(source.nodes)} nodes")
-        source = ge.compile(source, {} if open_sizes else shapes, threads, device, options)
+        fixed = {name: shape for name, shape in shapes.items() if name in tensors}
+        source = ge.compile(source, {} if open_sizes else fixed, threads, device, options)
     report("Running")
     outputs = source.run(feeds)
     seconds = time.perf_counter() - began
-    made_up = [each.name for each in missing]
-    return Job(path, source, feeds, made_up, outputs, seconds, device, open_sizes)
+    return Job(path, source, feeds, [*missing], outputs, seconds, device, open_sizes)

@@ -17,7 +17,7 @@ from ge._base.progress import report as progress_report
 from ge._base.progress import showing_progress
 from ge._base.version import VERSION
 from ge._tools.cli.outputs import expect_arrays_file, refuse_replacing
-from ge._tools.cli.text import Report, file_text, plain_warnings, run_text
+from ge._tools.cli.text import Report, check_text, file_text, plain_warnings, run_text
 from ge.error import GeError, InputError, UnsupportedError
 
 # The commands import the engine themselves, so that --help is quick.
@@ -212,7 +212,9 @@ def bench(
         expect_name_for("a timeline in JSON", trace, ".json", ".txt")
     rivals = peers.installed_peers() if compare else []
     if compare and not rivals:
-        raise UnsupportedError(f"--compare needs a peer: pip install {' '.join(peers.PEERS)}")
+        reasons = "".join(f"\n  {x}" for x in map(peers.absence_of, peers.PEERS) if x)
+        advice = f"pip install {' '.join(peers.PEERS)}"
+        raise UnsupportedError(f"--compare needs a peer: {advice}{reasons}")
     if source and not compare:
         raise InputError("--source names the file for the peers, so it needs --compare")
     theirs = peers.source_for(model, source) if compare else None
@@ -269,6 +271,30 @@ def explain(
             progress("Making the page")
             started.model.explain(started.feeds, None, seconds).save(output)
     print(output or started.model.explain())
+
+
+@app.command()
+def check(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="An ONNX file, or hf://owner/repo/file.")
+    ],
+    inputs: Inputs = None,
+    shapes: Shapes = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    tolerance: Annotated[
+        float | None, typer.Option(min=0, help="Default: 1e-3, or 2e-2 with 16-bit floats.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List all that cannot run in a model, or else compare every tensor with onnxruntime's."""
+    from ge._tools.cli.checking import check_report
+
+    with _progress() as progress:
+        report = check_report(model, inputs or [], shapes or [], threads, seed, tolerance, progress)
+    _print(report, as_json, check_text)
+    if not report["passes"]:
+        raise typer.Exit(1)
 
 
 @app.command()

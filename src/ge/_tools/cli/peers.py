@@ -1,4 +1,4 @@
-"""Other inference engines, which `ge bench --compare` times and checks answers against."""
+"""Other inference engines, which `ge bench --compare` times and `ge check` compares with."""
 
 from __future__ import annotations
 
@@ -17,14 +17,27 @@ if TYPE_CHECKING:
 
 Runner: TypeAlias = Callable[[Mapping[str, "Array"]], Sequence[Any]]
 
+_PACKAGE = Path(__file__).resolve().parents[2]
 
-def _onnxruntime(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
+
+def _onnxruntime(
+    path: Path, feeds: Mapping[str, Array], threads: int, optimises: bool = True
+) -> Runner:
+    if reason := absence_of("onnxruntime"):
+        raise UnsupportedError(reason)
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
+    if not optimises:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     return lambda feeds: session.run(None, feeds)
+
+
+def reference_outputs(path: Path, feeds: Mapping[str, Any], threads: int) -> Sequence[Any]:
+    """ONNX Runtime's, with each node run as it is written."""
+    return _onnxruntime(path, feeds, threads, optimises=False)(feeds)
 
 
 def _openvino(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
@@ -44,8 +57,17 @@ def _openvino(path: Path, feeds: Mapping[str, Array], threads: int) -> Runner:
 PEERS = {"onnxruntime": _onnxruntime, "openvino": _openvino}
 
 
+def absence_of(peer: str) -> str:
+    """Why a peer cannot be used, or "". Comparing with our stand-in for it would prove nothing."""
+    if (spec := importlib.util.find_spec(peer)) is None or spec.origin is None:
+        return f"{peer} is not installed"
+    if Path(spec.origin).resolve().is_relative_to(_PACKAGE):
+        return f"ge.{peer} stands in for {peer} in this process"
+    return ""
+
+
 def installed_peers() -> list[str]:
-    return [name for name in PEERS if importlib.util.find_spec(name)]
+    return [name for name in PEERS if not absence_of(name)]
 
 
 def source_for(model: str, source: str | None) -> Path | None:

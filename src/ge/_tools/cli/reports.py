@@ -7,18 +7,21 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ge._runtime.signature import TensorInfo
 from ge._tools.cli.job import Job
 from ge._tools.cli.peers import PEERS
 from ge._tools.cli.text import Report
 from ge._tools.cli.timing import difference, run_in_turns, tolerance
+from ge._tools.cli.values import elements_of, is_text, type_name
 
 if TYPE_CHECKING:
-    from ge._base.types import Array
     from ge._runtime.profile import Profile
+
+_SHOWN_STRINGS = 3
 
 
 def run_report(job: Job) -> Report:
@@ -31,17 +34,27 @@ def run_report(job: Job) -> Report:
         "arena_bytes": job.model.arena_bytes,
         "first_answer_seconds": job.first_answer_seconds,
         "inputs": [
-            _summary(name, array) | {"random": name in job.random_inputs}
-            for name, array in job.feeds.items()
+            _summary(info, job.feeds[info.name]) | {"random": info.name in job.random_inputs}
+            for info in job.model.inputs
         ],
-        "outputs": [_summary(info.name, array) for info, array in pairs],
+        "outputs": [_summary(info, value) for info, value in pairs],
     }
 
 
-def _summary(name: str, array: Array) -> Report:
-    summary: Report = {"name": name, "dtype": array.dtype.name, "shape": list(array.shape)}
-    finite = array[np.isfinite(array)].astype(np.float64)
+def _summary(info: TensorInfo, value: Any) -> Report:
+    """The figures of a container are those of all of its elements."""
+    dtype = info.dtype if info.container else value.dtype
+    summary: Report = {"name": info.name, "dtype": None if dtype is None else type_name(dtype)}
+    if info.container:
+        length = None if value is None else 1 if info.container == "optional" else len(value)
+        summary |= {"shape": None, "container": info.container, "length": length}
+    else:
+        summary["shape"] = list(value.shape)
     summary |= dict.fromkeys(("min", "mean", "max"))
+    array = elements_of(value)
+    if is_text(array.dtype):
+        return summary | {"first": array[:_SHOWN_STRINGS].astype(str).tolist(), "not_finite": 0}
+    finite = array[np.isfinite(array)].astype(np.float64)
     if finite.size:
         with np.errstate(over="ignore"):  # the sum may round past the largest float
             mean = np.clip((finite / finite.size).sum(), finite.min(), finite.max())

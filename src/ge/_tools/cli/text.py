@@ -11,6 +11,13 @@ from typing import Any, TypeAlias
 Report: TypeAlias = dict[str, Any]
 """What `--json` prints."""
 
+_MOST_NAMES = 5
+_CAUSES = {
+    "node": "it also differs when both engines give it the same inputs",
+    "rounding": "every node agrees when both engines give it the same inputs: rounding has grown",
+    "fusion": "it agrees when every tensor is kept, so fusing the nodes changes it",
+}
+
 
 @contextmanager
 def plain_warnings(prefix: str = "WARNING: ") -> Iterator[None]:
@@ -37,6 +44,8 @@ def _summary_text(summary: Report) -> str:
     parts = [_tensor_text(summary)]
     if summary.get("random"):
         return f"{parts[0]}  random"
+    if texts := summary.get("first"):
+        parts.append(", ".join(f"{text!r:.40}" for text in texts))
     parts += (
         f"{key} {summary[key]:.6g}" for key in ("min", "mean", "max") if summary[key] is not None
     )
@@ -55,6 +64,45 @@ def _engine_text(engine: Report) -> str:
         verdict = f"agrees to {engine['difference']:.1e}" if engine["agrees"] else f"DIFFERS{gap}"
         text += f"  {engine['ratio']:.2f}x our time, {verdict}"
     return text
+
+
+def check_text(report: Report) -> str:
+    if report["refused"]:
+        return "\n".join(_refusal_lines(report))
+    if "error" in report:
+        return f"{report['model']} does not run: {report['error']}"
+    lines, comparison = [f"{report['model']} runs"], report["comparison"]
+    if "skipped" in comparison:
+        return f"{lines[0]}, but was not compared: {comparison['skipped']}"
+    verdict = "agrees with" if comparison["agrees"] else "DIFFERS from"
+    lines[0] += f", and {verdict} onnxruntime ({comparison['tensors']} tensors compared)"
+    if first := comparison["first"]:
+        lines += [
+            f'first at {first["operator"]} "{first["node"]}", '
+            f'whose output "{first["tensor"]}" {_gap_text(first)}',
+            f"  {first['detail']}",
+            f"  {_CAUSES[first['cause']]}",
+        ]
+    lines += (f'output "{each["tensor"]}" {_gap_text(each)}' for each in comparison["outputs"])
+    return "\n".join(lines)
+
+
+def _gap_text(gap: Report) -> str:
+    if gap["difference"] is None:
+        return "differs"
+    return f"{'agrees to' if gap['agrees'] else 'differs by'} {gap['difference']:.1e}"
+
+
+def _refusal_lines(report: Report) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for each in report["refused"]:
+        groups.setdefault((each["operator"], each["cause"]), []).append(f'"{each["node"]}"')
+    yield f"{report['model']} cannot run: {len(report['refused'])} refused"
+    for (operator, cause), names in groups.items():
+        more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+        yield f"  {operator} {', '.join(names[:_MOST_NAMES])}{more}: {cause}"
+    if count := report["partly_checked"]:
+        yield f"{count} more, whose types are unknown, were checked only in part"
 
 
 def file_text(report: Report) -> str:
@@ -80,6 +128,11 @@ def _rows(block: Report) -> Iterator[tuple[str, str]]:
 
 
 def _tensor_text(tensor: Report) -> str:
+    if container := tensor.get("container"):
+        text = f"{tensor['name']}: {container} of {tensor['dtype'] or '?'}"
+        if "length" in tensor:
+            text += ", absent" if tensor["length"] is None else f", length {tensor['length']}"
+        return text
     sizes = "..." if tensor["shape"] is None else ", ".join(map(str, tensor["shape"]))
     return f"{tensor['name']}: {tensor['dtype'] or '?'}[{sizes}]"
 

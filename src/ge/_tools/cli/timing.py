@@ -6,15 +6,12 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ge._base.arrays import is_float
-
-if TYPE_CHECKING:
-    from ge._base.types import Array
-
+from ge._tools.cli.values import arrays_of
 
 _Runs: TypeAlias = Mapping[str, Callable[[], object]]
 
@@ -60,12 +57,16 @@ def time_in_turns(runs: _Runs, seconds: float, report: Callable[[str], None]) ->
     return {name: each.median for name, each in run_in_turns(runs, seconds, report).items()}
 
 
-def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
+def difference(ours: Sequence[Any], theirs: Sequence[Any]) -> float:
     """The largest difference in any output, relative to that output's largest magnitude."""
-    worst = 0.0 if len(ours) == len(theirs) else math.inf
-    for mine, other in zip(ours, map(np.asarray, theirs), strict=False):
+    own, given, worst = arrays_of([*ours]), arrays_of([*theirs]), 0.0
+    if list(own) != list(given):
+        return math.inf
+    for mine, other in zip(own.values(), given.values(), strict=True):
         if mine.shape != other.shape or (not is_float(mine.dtype) and (mine != other).any()):
             return math.inf
+        if not is_float(mine.dtype):
+            continue
         mine, other = mine.astype(np.float64), other.astype(np.float64)
         finite = np.isfinite(mine) & np.isfinite(other)
         if not np.array_equal(mine[~finite], other[~finite], equal_nan=True):
@@ -75,5 +76,6 @@ def difference(ours: Sequence[Array], theirs: Sequence[Any]) -> float:
     return worst
 
 
-def tolerance(outputs: Sequence[Array]) -> float:
-    return 2e-2 if any(is_float(x.dtype) and x.itemsize == 2 for x in outputs) else 1e-4
+def tolerance(outputs: Sequence[Any]) -> float:
+    arrays = arrays_of([*outputs]).values()
+    return 2e-2 if any(is_float(x.dtype) and x.itemsize == 2 for x in arrays) else 1e-4

@@ -42,7 +42,7 @@ def import_model(model: onnx.ModelProto) -> Graph:
     check_names(model)
     known, opsets = Library(model), library.opsets_of(model.opset_import)
     known.refuse_unsupported(model.graph.node, opsets, model.graph.sparse_initializer)
-    scope = _Scope(known, opsets, GraphBuilder(model.graph.name), itertools.count(), Strings())
+    scope = Scope(known, opsets, GraphBuilder(model.graph.name), itertools.count(), Strings())
     weights, inputs, tensor_count = set(weight_names(model.graph)), [], 0
     for value in (x for x in model.graph.input if x.name not in weights):
         with scope.at(value.name, "input"):
@@ -79,7 +79,7 @@ def _record_names(graph: onnx.GraphProto, values: Mapping[str, Value | None]) ->
 
 
 @dataclass
-class _Scope:
+class Scope:
     """The names of one graph, or of one call of a function."""
 
     library: Library
@@ -201,7 +201,7 @@ class _Scope:
 
     def _subgraph(
         self, graph: onnx.GraphProto, outer: Mapping[str, Value], forms: Sequence[Form]
-    ) -> _Scope:
+    ) -> Scope:
         """Its own inputs come first, then the values that it may read from outside."""
         builder = GraphBuilder(f"{graph.name}#{next(self.subgraph_numbers)}")
         inner = replace(self, builder=builder, values={}, undeclared=dict(self.undeclared))

@@ -77,6 +77,21 @@ class Library:
             return None
         return find_converter(operator_name(node), opset_for(node, opsets))
 
+    def supports(self, node: onnx.NodeProto, opsets: Opsets) -> bool:
+        own = self.plugin(node, opsets) or self.local_function(node)
+        return bool(own or self.converter(node, opsets) or _function_schema(node, opsets))
+
+    def missing_operators(
+        self,
+        nodes: Iterable[onnx.NodeProto],
+        opsets: Opsets,
+        sparse: Iterable[onnx.SparseTensorProto] = (),
+    ) -> dict[str, str]:
+        """Each with the name of its first node. A model that expands too far is refused."""
+        weights = [(f'ONNX initializer "{x.values.name}"', _extent_of(x)) for x in sparse]
+        within_limits(itertools.chain(weights, self._extents(nodes, opsets, {}, is_copied=False)))
+        return self._unsupported
+
     def refuse_unsupported(
         self,
         nodes: Iterable[onnx.NodeProto],
@@ -84,9 +99,7 @@ class Library:
         sparse: Iterable[onnx.SparseTensorProto] = (),
     ) -> None:
         """One error for all of the operators that are missing, at any depth."""
-        weights = [(f'ONNX initializer "{x.values.name}"', _extent_of(x)) for x in sparse]
-        within_limits(itertools.chain(weights, self._extents(nodes, opsets, {}, is_copied=False)))
-        if missing := self._unsupported:
+        if missing := self.missing_operators(nodes, opsets, sparse):
             lines = "".join(f'\n  {kind}, first at "{name}"' for kind, name in missing.items())
             title = "unsupported ONNX operators" + f" (opset {opsets.get('')})" * ("" in opsets)
             raise UnsupportedError(f"{title}: {', '.join(missing)}{lines}")
@@ -112,7 +125,7 @@ class Library:
             given = {key: x for key, x in arguments_of(function, attributes).items() if _grows(x)}
             yield self._nested(f'ONNX function "{function.name}"', function, own, given, True)
             return
-        if not (is_plugged or self.converter(node, opsets) or _function_schema(node, opsets)):
+        if not self.supports(node, opsets):
             if _domain(node.domain) not in opsets and operator_name(node) in CONVERTERS:
                 place = f'ONNX {operator_name(node)} "{node_name(node)}"'
                 domain = node.domain or "ai.onnx"

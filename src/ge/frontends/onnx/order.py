@@ -30,18 +30,27 @@ def in_running_order(nodes: Sequence[onnx.NodeProto]) -> Iterator[onnx.NodeProto
                 raise GraphError(f"{title} depends on its own result: the graph has a cycle")
             waiting.add(n)
             pending.append((n, True))
-            pending += [(givers[name], False) for name in _reads(nodes[n]) if name in givers]
+            pending += [(givers[name], False) for name in reads_of(nodes[n]) if name in givers]
 
 
 def free_names(graph: onnx.GraphProto) -> Iterator[str]:
     """The names that a graph reads but does not define."""
     defined = {"", *(value.name for value in graph.input), *weight_names(graph)}
     defined.update(name for node in graph.node for name in node.output)
-    read = (name for node in graph.node for name in _reads(node))
+    read = (name for node in graph.node for name in reads_of(node))
     return (name for name in (*read, *(x.name for x in graph.output)) if name not in defined)
 
 
-def _reads(node: onnx.NodeProto) -> Iterator[str]:
+def needed_names(graph: onnx.GraphProto) -> set[str]:
+    """The outputs, and all that they are computed from."""
+    needed = {value.name for value in graph.output}
+    for node in reversed([*in_running_order(graph.node)]):
+        if not needed.isdisjoint(node.output):
+            needed.update(filter(None, reads_of(node)))
+    return needed
+
+
+def reads_of(node: onnx.NodeProto) -> Iterator[str]:
     yield from node.input
     for graph in subgraphs_of(node):
         yield from free_names(graph)

@@ -44,10 +44,14 @@ def summarise(path: Path) -> dict[str, Any]:
 
 
 def _tensor(value: onnx.ValueInfoProto) -> dict[str, Any]:
+    item = value.type.sequence_type.elem_type
+    holds_maps = item.HasField("map_type")  # which only an output can, so no port declares it
     with suppress(GeError):
-        form = (port := declared_port(value.name, value.type)).form
-        dtype = " of ".join(filter(None, (form.container, form.dtype)))
-        return {"name": value.name, "dtype": dtype, "shape": tensor_shape(port)}
+        form = (port := declared_port(value.name, item if holds_maps else value.type)).form
+        tensor = {"name": value.name, "dtype": form.dtype, "shape": tensor_shape(port)}
+        if container := "sequence of maps" if holds_maps else form.container:
+            return tensor | {"shape": None, "container": container}
+        return tensor
     return {"name": value.name, "dtype": None, "shape": None}
 
 
