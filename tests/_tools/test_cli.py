@@ -496,7 +496,17 @@ def test_check_lists_all_that_is_refused(ge):
     result = ge("check odd.onnx --json")
     names = [each["node"] for each in json.loads(result.out)["refused"]]
     assert result.status == 1 and sorted(names) == sorted(
-        "deep odd unknown_attribute odd_again layout sizes inner other types".split()
+        [
+            "deep",
+            "odd",
+            "unknown_attribute",
+            "odd_again",
+            "layout",
+            "sizes",
+            "inner",
+            "other",
+            "types",
+        ]
     )
     assert 'local.Odd "odd", "odd_again": the operator is not' in ge("check odd.onnx").out
     assert "does not run: ShapeError" in ge("check m.onnx --shape x=2,5").out
@@ -520,7 +530,8 @@ def test_check_names_the_node_that_is_wrong_and_not_one_that_magnifies_rounding(
     assert "agrees with onnxruntime (4 tensors" in ge("check c.onnx").out
 
     def first(*more):
-        assert (result := ge("check c.onnx --json", *more)).status == 1
+        result = ge("check c.onnx --json", *more)
+        assert result.status == 1
         found = json.loads(result.out)["comparison"]["first"]
         return found["node"], found["cause"]
 
