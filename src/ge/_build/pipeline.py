@@ -25,7 +25,9 @@ from ge._compiler.options import Options
 from ge._compiler.planning.fusion import fuse_stages
 from ge._compiler.planning.fusion_rules import Capacity
 from ge._compiler.planning.inlining import inline_stages
+from ge._compiler.planning.integer_products import multiply_integers
 from ge._compiler.planning.layout import order_axes
+from ge._compiler.planning.narrow_weights import keep_weights_narrow
 from ge._compiler.planning.normalising import delay_normalisation
 from ge._compiler.planning.splitting import split_reductions
 from ge._compiler.planning.subnormals import lift_subnormals
@@ -50,7 +52,9 @@ CPU_STEPS: tuple[Step, ...] = (
     order_axes,  # carries a layout, such as channels last, from layer to layer
     delay_normalisation,  # divides a softmax by its sum after the product that reads it
     lift_subnormals,  # which would make a matrix product many times slower
+    multiply_integers,  # takes the scales and zero points out of quantised sums
     inline_stages,  # which stages need memory at all, and which are matrix products
+    keep_weights_narrow,  # for their products to decode
     _within(CacheCapacity(), split_reductions),  # needs the loads as inlining leaves them
     _within(CacheCapacity(), fuse_stages),  # which stages share a kernel
     plan_blocks,
@@ -64,6 +68,7 @@ GPU_STEPS: tuple[Step, ...] = (
     refuse_calls,
     order_axes,
     delay_normalisation,
+    multiply_integers,
     inline_stages,
     _within(TimeCapacity(), split_reductions),
     prepare_products,  # the layout and depth that tensor cores want

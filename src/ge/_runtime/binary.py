@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from collections.abc import Mapping
@@ -22,7 +23,10 @@ class Packing(NamedTuple):
 
     A view of the tensor with `shape` and `strides` is stored at `offset` as `held`: densely, or
     with a `width`, in panels of that many columns that follow the first `batch_rank` axes. Within
-    a panel, each group of `terms` rows is transposed.
+    a panel, each group of `terms` rows is transposed. Codes have `shift` added. Of a group of eight
+    that are held in 4 bits, the last four are the upper halves of the bytes of the first.
+
+    If `fields` is below 8, the view is of the tensor's fields of so many bits, one to a byte.
     """
 
     offset: int
@@ -33,23 +37,44 @@ class Packing(NamedTuple):
     batch_rank: int = 0
     width: int = 0
     terms: int = 1
+    shift: int = 0
+    fields: int = 8
 
     def unpack(self, weights: Array) -> Array:
         """The tensor's bytes."""
-        dtype, held, shape = named_type(self.dtype), named_type(self.held), list(self.shape)
+        dtype, shape = named_type(self.dtype), list(self.shape)
         tensor = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
         view = np.ndarray(shape, dtype, tensor, 0, self.strides)
         if not self.width:
-            view[...] = np.ndarray(shape, held, weights, self.offset)
-            return tensor
+            view[...] = np.ndarray(shape, named_type(self.held), weights, self.offset)
+            return self._repacked(tensor)
         shape.insert(self.batch_rank, math.ceil(shape.pop() / self.width))
-        panels = np.ndarray([*shape, self.width], held, weights, self.offset)
-        if self.terms > 1:
-            panels = panels.reshape(-1, self.width, self.terms).swapaxes(1, 2).reshape(panels.shape)
+        panels = self._panels(weights, [*shape, self.width])
+        if dtype.itemsize == 1:
+            mask = np.uint8(15 if self.dtype.endswith("int4") else 255)
+            view, panels = (
+                view.view(np.uint8),
+                (panels.view(np.uint8) - np.uint8(self.shift % 256)) & mask,
+            )
         for number, panel in enumerate(np.moveaxis(panels, self.batch_rank, 0)):
             columns = view[..., number * self.width :][..., : self.width]
             columns[...] = panel[..., : columns.shape[-1]]
-        return tensor
+        return self._repacked(tensor)
+
+    def _panels(self, weights: Array, shape: list[int]) -> Array:
+        if self.held == "uint4":
+            lanes = np.ndarray([math.prod(shape) // 8, 4], np.uint8, weights, self.offset)
+            panels: Array = np.concatenate([lanes & 15, lanes >> 4], 1)
+        else:
+            panels = np.ndarray(shape, named_type(self.held), weights, self.offset)
+        return panels.reshape(-1, self.width, self.terms).swapaxes(1, 2).reshape(shape)
+
+    def _repacked(self, tensor: Array) -> Array:
+        if self.fields == 8:
+            return tensor
+        places = tensor.reshape(-1, 8 // self.fields).T
+        shifted = (place << np.uint8(n * self.fields) for n, place in enumerate(places))
+        return functools.reduce(np.bitwise_or, shifted)
 
 
 def named_type(name: str) -> DType:

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ge._runtime.llvm import Processor, host_processor
 from ge.error import UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import DType
+
+
+class DotStep(NamedTuple):
+    """A way to add four products of bytes to each 32-bit lane. `cpu/emit/dots.py` has its code."""
+
+    name: str
+    is_mixed: bool = True  # it takes one unsigned operand and one signed, and otherwise two signed
+    saturates: bool = False  # unless each pair of products fits 16 bits
+    operand_registers: int = 1  # for one vector of an operand
+    spare_registers: int = 0
+
+
+_VNNI, _SDOT = DotStep("vnni"), DotStep("sdot", is_mixed=False)
+_PAIRS = DotStep("pairs", saturates=True, spare_registers=2)
+_HALVES = DotStep("halves", operand_registers=2, spare_registers=1)
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,7 @@ class Target:
     converts_float16: bool = True
     rounds_floats: bool = True  # to whole numbers, in one instruction
     scales_by_exponent: bool = False  # x * 2**n is one instruction
+    dots: tuple[DotStep, ...] = (_HALVES,)  # the fastest first
 
     @property
     def fuses_multiply_add(self) -> bool:
@@ -54,12 +70,19 @@ _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
 
 # fmt: off
 TARGETS = {target.name: target for target in (  # the fastest of each architecture first
+    Target("avx512vnni", Processor(_X86, "x86-64-v4", "+avx512vnni"), _AVX512 | {"avx512vnni"},
+           64, 32, 1024 * _KB, scales_by_exponent=True, dots=(_VNNI,)),
     Target("avx512", Processor(_X86, "x86-64-v4"), _AVX512, 64, 32, 1024 * _KB,
-           scales_by_exponent=True),
-    Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 512 * _KB),
-    Target("sse4", Processor(_X86, "x86-64-v2"), _SSE4, 16, 16, 256 * _KB, converts_float16=False),
+           scales_by_exponent=True, dots=(_PAIRS, _HALVES)),
+    Target("avx2vnni", Processor(_X86, "x86-64-v3", "+avxvnni"), _AVX2 | {"avxvnni"},
+           32, 16, 512 * _KB, dots=(_VNNI,)),
+    Target("avx2", Processor(_X86, "x86-64-v3"), _AVX2, 32, 16, 512 * _KB, dots=(_PAIRS, _HALVES)),
+    Target("sse4", Processor(_X86, "x86-64-v2"), _SSE4, 16, 16, 256 * _KB, converts_float16=False,
+           dots=(_PAIRS, _HALVES)),
     Target("x86-64", Processor(_X86, "x86-64"), frozenset(), 16, 16, 256 * _KB,
            converts_float16=False, rounds_floats=False),
+    Target("neondot", Processor(_ARM, "generic", "+neon,+dotprod"), frozenset({"dotprod"}),
+           16, 32, 1024 * _KB, dots=(_SDOT,)),
     Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 1024 * _KB),
 )}
 # fmt: on

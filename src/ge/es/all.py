@@ -314,6 +314,8 @@ __all__ = [
     "RotaryEmbeddingFromTables",
     "RotaryPositionEmbedding",
     "Round",
+    "RoundBlocks",
+    "RoundToBytes",
     "Rsqrt",
     "STFT",
     "Scan",
@@ -3557,7 +3559,7 @@ def MatMulNBits(
     The bytes `codes` hold one column after another, lowest bits first, in whole blocks. Each block
     has a scale and a zero point, which is a float, or a code packed likewise, or else the middle
     code. `block_indices` gives the block of each row, if they are not in order. `accuracy_level`
-    allows `x` to be rounded: 2 to float16, 3 to bfloat16 and 4 to int8. It is not rounded.
+    allows `x` to be rounded: 2 to float16, 3 to bfloat16 and 4 to int8. Only the last is done.
 
     This operator is not part of GE.
     """
@@ -4817,6 +4819,32 @@ def Round(x: TensorHolder, *, decimals: int = 0) -> TensorHolder:
     _attributes = {"decimals": decimals}
     _builder = resolve_builder(x)
     _results = _builder.apply("Round", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def RoundBlocks(x: TensorHolder, *, length: int = 32) -> TensorHolder:
+    """`x`, with each block of its last axis rounded to 127 steps on either side of 0.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"length": length}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("RoundBlocks", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def RoundToBytes(
+    x: TensorHolder,
+    *,
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (-1,),
+) -> TensorHolder:
+    """`x`, rounded to the 256 steps that just cover 0 and its elements along `axes`.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axes": axes}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("RoundToBytes", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 

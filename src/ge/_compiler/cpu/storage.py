@@ -18,14 +18,14 @@ from ge._base.arrays import ALIGNMENT, aligned_zeros
 from ge._base.symbolic import Size, estimate, variables_of
 from ge._base.types import Array
 from ge._compiler.cpu.launches import LEAST_SHARED_CYCLES, Launch
+from ge._compiler.cpu.schedule.panels import PanelForm, Panels
 from ge._compiler.cpu.schedule.procedures import schedule_script
-from ge._compiler.cpu.schedule.products import Panels
 from ge._compiler.cpu.schedule.reuse import Schedules
 from ge._compiler.loops.calls import Call, Result
 from ge._compiler.loops.kernels import Kernel, Plan
 from ge._compiler.loops.procedures import Script
-from ge._compiler.loops.stages import Constant, Stage
-from ge._compiler.loops.values import Source
+from ge._compiler.loops.stages import Constant, Packed, Stage
+from ge._compiler.loops.values import Load, Source
 from ge._compiler.memory import Lifetime, plan_offsets, stored_bytes, times_of_use
 from ge._compiler.options import Options
 from ge._compiler.streams import Fork, with_forks
@@ -96,16 +96,19 @@ class Storage:
             offset, held = self.weight_offsets[constant], constant.storage_type
             view = np.ndarray(_stored_shape(constant), held, block, offset)
             if isinstance(constant, Panels):
-                array, form = (
-                    constant.pack_into(view),
-                    (constant.batch_rank, constant.width, constant.terms),
-                )
+                array, form = constant.pack_into(view), constant.form
+                packed = _packed_behind(constant, array)
             else:
-                view[...], array, form = constant.array, constant.array, (0, 0, 1)
-            if _is_dense_in_some_order(array):
-                packings[array.ctypes.data, array.nbytes] = Packing(
-                    offset, array.dtype.name, held.name, array.shape, array.strides, *form
-                )
+                view[...], array, packed = constant.array, constant.array, constant.packed
+                form = PanelForm(0, 0, 1, held)
+            whole = packed.array if packed else array
+            is_all = not packed or array.size * packed.bits == 8 * whole.size
+            if is_all and _is_dense_in_some_order(array):
+                packings[whole.ctypes.data, whole.nbytes] = Packing(
+                    offset, array.dtype.name, form.held.name, array.shape, array.strides,
+                    form.batch_rank, form.width, form.group, form.shift,
+                    packed.bits if packed else 8,
+                )  # fmt: skip
         return block, packings
 
     def _block(self, plan: Plan, is_nested: bool) -> Block:
@@ -167,6 +170,13 @@ class Storage:
             slots[stage] = self.slot_count + free
         self.slot_count += len(busy_until)
         return slots
+
+
+def _packed_behind(panels: Panels, array: Array) -> Packed | None:
+    """What the constant was unpacked from, if the array is a view of that constant."""
+    source = panels.element.source if isinstance(panels.element, Load) else None
+    is_view = isinstance(source, Constant) and np.may_share_memory(array, source.array)
+    return source.packed if isinstance(source, Constant) and is_view else None
 
 
 def _stored_shape(constant: Constant | Panels) -> list[int]:

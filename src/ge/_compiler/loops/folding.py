@@ -4,33 +4,56 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
-from ge._base.symbolic import LARGEST_SIZE, Symbol
-from ge._base.types import FLOATS, SMALL_TYPES, Array, DType, working_type
-from ge._compiler.loops.evaluate import evaluate
+from ge._base.concurrency import cached_property
+from ge._base.symbolic import LARGEST_SIZE, Shape, Symbol
+from ge._base.types import FLOATS, SMALL_TYPES, UINT8, Array, DType, working_type
+from ge._compiler.loops.evaluate import evaluate, viewed
 from ge._compiler.loops.stages import Constant, Stage, binding
-from ge._compiler.loops.values import Literal, Source, Value, rewrite, walk
+from ge._compiler.loops.values import Literal, Load, Source, Value, rewrite, walk
 
 SMALL = 64
 """Tensors up to this many elements may be shapes, axes or paddings."""
 
 _LARGEST_REDUCTION = 2**22  # the evaluator holds every term of a reduction in memory
+_LONGEST_DECODING = 200  # in nodes of its formula
 _MOST_GROWTH = 2**10  # relative to the largest of the graph's constants that it derives from
 
 
-class _Folded(Constant):
-    """A folded constant. `origin_size` bounds its growth, or a few nodes could fill memory."""
+class Decoded(Constant):
+    """A constant that is larger than those it follows from, as dequantised weights are.
 
-    def __init__(self, array: Array, dtype: DType, origin_size: int) -> None:
-        super().__init__(array, dtype)
-        self.origin_size = origin_size
+    Its array is computed only if something asks for it. A matrix product reads the `formula`.
+    """
+
+    def __init__(self, formula: Stage) -> None:
+        Source.__init__(self, formula.shape, formula.dtype)
+        self.formula, self.packed = formula, None
+        self.origin_size = math.prod(_static(formula.shape))
+
+    @cached_property
+    def array(self) -> Array:  # type: ignore[override]
+        return evaluate(self.formula)
+
+    @property
+    def storage_type(self) -> DType:
+        return working_type(self.dtype)
+
+    def known_element(self, indices: Shape) -> Value | None:
+        is_one = all(
+            isinstance(i, int) and 0 <= i < n
+            for i, n in zip(indices, _static(self.shape), strict=True)
+        )
+        return self.formula.at(indices) if is_one else None
 
 
-def _origin_size(constant: Constant) -> int:
-    return constant.origin_size if isinstance(constant, _Folded) else constant.array.size
+def undecoded(source: Source, indices: Shape) -> Value:
+    """An element, as a formula of constants that are really held."""
+    return source.formula.at(indices) if isinstance(source, Decoded) else source[indices]
 
 
 def fold(stage: Stage) -> Source:
@@ -44,15 +67,16 @@ def fold(stage: Stage) -> Source:
     has_symbols = any(isinstance(variable, Symbol) for variable in stage.body.variables)
     constants = [source for source in sources if isinstance(source, Constant)]
     if not has_symbols and len(constants) == len(sources):
-        held = sum(source.array.size for source in constants)
-        origin_size = max([SMALL, *map(_origin_size, constants)])
-        is_modest = math.prod(_static(stage.shape)) <= _MOST_GROWTH * origin_size
+        held = sum(map(_size, constants))
+        origin_size = max([SMALL, *(source.origin_size for source in constants)])
+        is_modest = _size(stage) <= _MOST_GROWTH * origin_size
+        if is_modest and (decoded := _decoded(stage, constants)):
+            return decoded
         # A broadcast or a fill is cheaper to compute in a kernel than to keep in memory.
         if is_modest and volume <= (_LARGEST_REDUCTION if stage.reduction else max(held, SMALL)):
-            array = evaluate(stage)
-            # Nothing computes in a small type, so its elements lose nothing by staying small.
-            array = array.astype(stage.dtype) if stage.dtype in SMALL_TYPES else array
-            return _Folded(array, stage.dtype, origin_size)
+            folded = _evaluated(stage, constants)
+            folded.origin_size = origin_size
+            return folded
     if volume <= SMALL and stage.dtype not in FLOATS and all(map(_is_known, sources)):
         elements = _elements(stage)
         if all(isinstance(element, Literal) for element in elements):
@@ -62,6 +86,37 @@ def fold(stage: Stage) -> Source:
         if sum(1 for _ in walk(*elements)) <= 4 * SMALL:
             stage.elements = elements
     return stage
+
+
+def _size(source: Source) -> int:
+    return math.prod(_static(source.shape))
+
+
+def _evaluated(stage: Stage, constants: Sequence[Constant]) -> Constant:
+    if not stage.reduction and (view := viewed(stage)) is not None:
+        return Constant(view, stage.dtype, constants[0].packed)
+    array = evaluate(stage)
+    # Nothing computes in a small type, so its elements lose nothing by staying small.
+    return Constant(array.astype(stage.dtype) if stage.dtype in SMALL_TYPES else array, stage.dtype)
+
+
+def _decoded(stage: Stage, constants: Sequence[Constant]) -> Decoded | None:
+    """The stage, if it is about as many elements as its operands but more bytes."""
+    size, is_packed = _size(stage), any(x.dtype == UINT8 for x in constants)
+    if stage.reduction or stage.dtype in SMALL_TYPES or size <= SMALL:
+        return None
+    if size > sum(map(_size, constants)) * (8 if is_packed else 1):
+        return None
+    if isinstance(stage.body, Load) and not isinstance(stage.body.source, Decoded):
+        return None
+    formula = Stage(stage.shape, rewrite(stage.body, load=undecoded))
+    values, held = walk(formula.body), {load.source for load in formula.loads}
+    if len(values) > _LONGEST_DECODING or any(value.lookups for value in values):
+        return None
+    wide = size * working_type(stage.dtype).itemsize
+    return (
+        Decoded(formula) if wide > sum(_size(x) * x.storage_type.itemsize for x in held) else None
+    )
 
 
 def _is_known(source: Source) -> bool:

@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
+from ge._base.concurrency import cached_property
 from ge._base.symbolic import Index, Shape, Size, Symbol, product, stride_along, variables_of
+from ge._base.types import INT32
 from ge._compiler.loops.calls import Call
+from ge._compiler.loops.decodings import Decoding, as_held, code_bits, decoding_of
 from ge._compiler.loops.primitives import PRIMITIVES
 from ge._compiler.loops.reaches import SAME, Reach
 from ge._compiler.loops.requirements import Requirement
 from ge._compiler.loops.stages import Constant, Measured, Reduction, Stage
 from ge._compiler.loops.values import Apply, Load, Source, Value, loads_in, rewrite, walk
+from ge._runtime.target import DotStep
 
 
 class Contraction(Stage):
@@ -21,19 +25,38 @@ class Contraction(Stage):
 
     `left` is strided and the same for every column. Of the other axes, those that `right` does
     not depend on are rows, and the rest are batch axes.
+
+    With a `dot` step both operands are bytes. The left `factor` is then the cast of `left`, perhaps
+    with a scale for each of its blocks, whose sums it may also read.
     """
 
-    def __init__(self, shape: Shape, depths: Shape, left: Load, right: Value) -> None:
-        super().__init__(shape, Value.apply("multiply", left, right), Reduction("add", depths))
-        self.depths, self.depth, self.left, self.right = depths, product(depths), left, right
+    def __init__(
+        self, shape: Shape, depths: Shape, factor: Value, right: Value, dot: DotStep | None = None
+    ) -> None:
+        super().__init__(shape, Value.apply("multiply", factor, right), Reduction("add", depths))
+        self.depths, self.depth, self.right, self.dot = depths, product(depths), right, dot
+        self.factor, (self.left, *self.left_blocks) = factor, loads_in(factor)
         *others, self.column = (a for a, i in enumerate(self.indices) if isinstance(i, Index))
         self.batch = [axis for axis in others if self.indices[axis] in right.variables]
         self.rows = [axis for axis in others if axis not in self.batch]
 
+    @cached_property
+    def decoding(self) -> Decoding | None:
+        """That of a constant right operand which stays codes in memory."""
+        is_formula = not isinstance(self.right, Load) and self.has_constant_right
+        return decoding_of(self.right) if is_formula else None
+
+    @cached_property
+    def right_bits(self) -> int:
+        """What an element of the right operand takes when it is packed."""
+        if self.decoding:
+            return 8 if self.dtype == INT32 else code_bits(self.decoding.codes)
+        return 8 * max(as_held(self.right)[1].itemsize, 2)
+
     @property
     def right_bytes(self) -> Size:
         """The size of one matrix of the right operand."""
-        return self.depth * self.shape[self.column] * self.storage_type.itemsize
+        return self.depth * self.shape[self.column] * self.right_bits // 8
 
     @property
     def has_constant_right(self) -> bool:
@@ -47,9 +70,8 @@ class Contraction(Stage):
         return self.left.source is source and None in strides
 
     def rewritten(self, load: Callable[[Source, Shape], Value]) -> Stage:
-        left, right = rewrite(self.left, load=load), rewrite(self.right, load=load)
-        assert isinstance(left, Load)
-        return Contraction(self.shape, self.depths, left, right).named(self.nodes)
+        factor, right = rewrite(self.factor, load=load), rewrite(self.right, load=load)
+        return Contraction(self.shape, self.depths, factor, right, self.dot).named(self.nodes)
 
 
 class Partial(Stage):
@@ -108,6 +130,8 @@ class Kernel:
         """The count of arithmetic operations. A function such as `exp` counts as its expansion."""
 
         def of(stage: Stage) -> Size:
+            if isinstance(stage, Contraction):
+                return 2 * stage.volume
             applied = (x for x in walk(stage.body, rare=False) if isinstance(x, Apply))
             cost = sum(PRIMITIVES[x.primitive].cost for x in applied) + bool(stage.reduction)
             return stage.volume // product(case.extent for case in stage.cases) * cost
@@ -123,7 +147,11 @@ class Kernel:
                 load for load in loads_in(stage.body, rare=False) if load.source not in self.axes
             ):
                 elements[load.source] = stage.volume if load.lookups else product(load.source.shape)
-        return sum(count * source.storage_type.itemsize for source, count in elements.items())
+        bits = {source: 8 * source.storage_type.itemsize for source in elements}
+        for stage in self.axes:
+            if isinstance(stage, Contraction) and stage.has_constant_right:
+                bits |= {load.source: stage.right_bits for load in loads_in(stage.right)[:1]}
+        return sum(count * bits[source] // 8 for source, count in elements.items())
 
     def must_be_dense(self, stage: Stage) -> bool:
         return any(isinstance(x, Contraction) and x.spans_rows_of(stage) for x in self.axes)

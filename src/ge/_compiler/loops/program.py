@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from ge._base.symbolic import Shape, Size, Symbol, equality, nonnegative
+from ge._base.symbolic import Shape, Size, Symbol, equality, estimate, nonnegative, product
 from ge._base.types import Array, DType
 from ge._compiler.loops.calls import Call, Callee, Result
 from ge._compiler.loops.folding import SMALL, fold
@@ -105,7 +105,7 @@ class Program:
 
     def _shared(self, constant: Source) -> Source:
         assert isinstance(constant, Constant)
-        if constant.array.size > SMALL:
+        if estimate(product(constant.shape)) > SMALL:
             return constant
         key = (constant.shape, constant.dtype, constant.storage_type, constant.array.tobytes())
         return self._sources.setdefault(key, constant)

@@ -73,12 +73,21 @@ class Input(Source):
         return self.dtype
 
 
+class Packed(NamedTuple):
+    """Bytes that hold fields of so many bits, lowest first."""
+
+    array: Array
+    bits: int
+
+
 class Constant(Source):
     """A known tensor. A folded 16-bit float keeps its unrounded float32 array."""
 
-    def __init__(self, array: Array, dtype: DType) -> None:
+    def __init__(self, array: Array, dtype: DType, packed: Packed | None = None) -> None:
+        """`packed` is what the memory behind `array` was unpacked from."""
         super().__init__(array.shape, dtype)
-        self.array = array
+        self.array, self.packed = array, packed
+        self.origin_size = array.size  # of the largest of the graph's constants that it is from
 
     @property
     def storage_type(self) -> DType:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ge._base.symbolic import Index, estimate, flatten_index, product, replace, stride_along
+from ge._base.symbolic import Index, estimate, flatten_index, product, stride_along
 from ge._base.types import FLOATS
 from ge._compiler.loops.kernels import Contraction
 from ge._compiler.loops.stages import Constant, Stage, binding, indices_over
-from ge._compiler.loops.values import Apply, Load, Source, Value, rewrite
+from ge._compiler.loops.values import Apply, Load, Source, Value, loads_in, rewrite
+from ge._runtime.target import DotStep
 
-_FEWEST_COLUMNS = 4  # with fewer, vectors along the summed axis waste less
+FEWEST_COLUMNS = 4  # with fewer, vectors along the summed axis waste less
 _MANY_COLUMNS, _MANY_ELEMENTS = 128, 2**14
 _LEAST_DEPTH = 8
 _LONGEST_VIEW_CHAIN = 8
@@ -34,37 +35,39 @@ def contraction_operands(stage: Stage) -> Operands | None:
         return None
     *others, column = kept
     left, right = sorted(stage.body.operands, key=lambda factor: column in factor.variables)
-    if not (isinstance(left, Load) and isinstance(right, Load) and _is_strided(left, stage)):
+    if not (isinstance(left, Load) and isinstance(right, Load) and is_strided(left, stage)):
         return None
     if column in left.variables or not right.variables.issuperset(stage.variables[len(others) :]):
         return None
     # Packing the right operand at run time pays only if several rows reuse it and the sum is deep.
     reused = any(index not in right.variables for index in others)
     is_deep = estimate(stage.volume) >= _LEAST_DEPTH * estimate(product(stage.shape))
-    if estimate(column.extent) < _FEWEST_COLUMNS:
+    if estimate(column.extent) < FEWEST_COLUMNS:
         return None
     if not ((reused and is_deep) or _is_constant(right.source)):
         return None
     return Operands(_deepest_strided(left, stage, estimate(column.extent)), right)
 
 
-def as_contraction(stage: Stage, left: Load, right: Value) -> Contraction:
+def as_contraction(
+    stage: Stage, factor: Value, right: Value, dot: DotStep | None = None
+) -> Contraction:
     """The stage as a `Contraction`, with its reduction axes in the left operand's memory order."""
+    left = loads_in(factor)[0]
     position = flatten_index(left.sizes, left.source.shape)
     summed = [index for index in stage.reduced if isinstance(index, Index)]
     strides = {x: each for x in summed if (each := stride_along(position, x)) is not None}
     summed.sort(key=lambda index: -abs(estimate(strides[index])))
     depths = tuple(index.extent for index in summed)
     moved = binding(tuple(summed), indices_over(depths, len(stage.shape)))
-    left = Load(left.source, tuple(replace(size, moved) for size in left.sizes))
-    return Contraction(stage.shape, depths, left, rewrite(right, moved))
+    return Contraction(stage.shape, depths, rewrite(factor, moved), rewrite(right, moved), dot)
 
 
 def _is_constant(source: Source) -> bool:
     return isinstance(source, Constant)
 
 
-def _is_strided(load: Load, stage: Stage) -> bool:
+def is_strided(load: Load, stage: Stage) -> bool:
     position = flatten_index(load.sizes, load.source.shape)
     strides = [stride_along(position, index) for index in stage.variables]
     return not load.lookups and None not in strides
@@ -89,6 +92,6 @@ def _deepest_strided(load: Load, stage: Stage, columns: int) -> Load:
         if not isinstance(viewed := view.at(load.sizes), Load):
             break
         load = viewed
-        if _is_strided(load, stage) and (not must_be_contiguous or _lies_along_sum(load, stage)):
+        if is_strided(load, stage) and (not must_be_contiguous or _lies_along_sum(load, stage)):
             best = load
     return best

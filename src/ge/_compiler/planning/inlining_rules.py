@@ -17,9 +17,9 @@ from ge._base.symbolic import (
 )
 from ge._base.types import FLOATS
 from ge._compiler.loops.calls import Opaque
-from ge._compiler.loops.kernels import Plan
+from ge._compiler.loops.kernels import Contraction, Plan
 from ge._compiler.loops.stages import Stage
-from ge._compiler.loops.values import Apply, Literal, Load, cost_of, walk
+from ge._compiler.loops.values import Apply, Literal, Load, cost_of, loads_in, walk
 from ge._compiler.planning.contractions import contraction_operands
 from ge._compiler.planning.rules import Rule
 
@@ -56,6 +56,8 @@ class Survey:
         stages, self.roots = plan.stages, plan.roots
         self.products = {x: found for x in stages if (found := contraction_operands(x))}
         self.left_operands = {left.source for left, _ in self.products.values()}
+        ready = (stage.factor for stage in stages if isinstance(stage, Contraction))
+        self.left_operands |= {load.source for load in loads_in(*ready)}
         self.in_calls = {x for c in stages if isinstance(c, Opaque) for x in (c, *c.producers)}
         self.kept_apart = {
             x for y in stages if not across_nodes for x in y.producers if x.nodes != y.nodes

@@ -49,7 +49,7 @@ def _weights(stage: Stage) -> Source | None:
 
 
 def _has_subnormals(source: Source | None) -> bool:
-    if not isinstance(source, Constant) or source.storage_type != FLOAT32:
+    if type(source) is not Constant or source.storage_type != FLOAT32:
         return False
     bits = source.array.ravel("K").view(np.uint32)
     parts = (bits[n : n + _SCANNED_AT_ONCE] for n in range(0, bits.size, _SCANNED_AT_ONCE))

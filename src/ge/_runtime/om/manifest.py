@@ -120,7 +120,7 @@ def read_stored(entry: object, block: Array, compiled: Compiled | None) -> Packi
         return span(block, *expect_form(entry, (int, int), "tensors[]"))
     packing = Packing(**expect_form(entry, _PACKING, "tensors[]"))
     # Unpacking checks the rest, but only after it has allocated what the shape asks for.
-    span(compiled.binary.weights, packing.offset, math.prod(packing.shape))
+    span(compiled.binary.weights, packing.offset, math.prod(packing.shape) // 2)
     return packing
 
 

@@ -89,7 +89,8 @@ class OfflineModel(_Saved):
         tensors, end = list[Any](), len(weights[0])
         for kept in self.tensors:
             if isinstance(kept, Packing):
-                tensors.append({x: y for x, y in kept._asdict().items() if (x, y) != ("terms", 1)})
+                usual = [("terms", 1), ("shift", 0), ("fields", 8)]
+                tensors.append({x: y for x, y in kept._asdict().items() if (x, y) not in usual})
             else:
                 tensors.append([end, kept.size])
                 weights.append(kept.data)

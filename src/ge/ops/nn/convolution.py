@@ -6,7 +6,9 @@ import numpy as np
 
 from ge._base.symbolic import Size
 from ge._base.types import INT32
+from ge._compiler.loops.decodings import decoding_of
 from ge._compiler.loops.program import current_program, require, require_equal
+from ge._compiler.loops.stages import indices_over
 from ge._compiler.loops.tensor import Tensor, reduce_over
 from ge._compiler.loops.values import Value, literal
 from ge.ops.core.definition import Ints, Number, expect_one_of, operator
@@ -39,20 +41,19 @@ def with_bias(y: Tensor, bias: Tensor | None) -> Tensor:
     return y + bias.reshape(y.shape[-1:])
 
 
-def convolve(
-    x: Tensor, filter: Tensor, sliding: Sliding, groups: Size, exact: bool = False
-) -> Tensor:
+def convolve(x: Tensor, filter: Tensor, sliding: Sliding, groups: Size) -> Tensor:
     """Convolve `x`, [N, *spatial, C], with `filter`, [out, C / groups, *kernel].
 
-    The result has its channels last too. `exact` rules out Winograd's method, so that floats
-    holding small integers give exact results.
+    The result has its channels last too.
     """
     expect_rank(filter, x.rank, "filter")
     (batch, *sizes, channels), (features, depth, *kernel) = x.shape, filter.shape
     width = per_group(features, groups, "output channels")
     require_equal(channels, depth * groups, "x has {} channels but the filter's groups take {}")
     slides = sliding.over(sizes, kernel)
-    may_round = groups == 1 and not exact and current_program().winograd
+    # A sum of quantised numbers is faster in integers than by Winograd's method, and exact.
+    is_quantised = all(decoding_of(each[indices_over(each.shape)]) for each in (filter, x))
+    may_round = groups == 1 and not is_quantised and current_program().winograd
     if may_round and (patches := choose_patches(x, filter, slides)):
         return convolve_patches(x, filter, patches)
     padded, rank = with_margins(x, slides, literal(0, x.dtype)), len(slides)

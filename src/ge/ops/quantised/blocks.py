@@ -5,6 +5,7 @@ import numpy as np
 from ge._base.symbolic import Size, ceil_divide
 from ge._base.types import FLOAT32, FLOATS, INT64, UINT8
 from ge._compiler.loops.arithmetic import where
+from ge._compiler.loops.decodings import LEFT_BLOCK
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.tensor import Tensor, checked_index, compute, constant, full
 from ge._compiler.loops.values import Value, literal, size_value
@@ -14,8 +15,9 @@ from ge.ops.arrays.views import broadcast_to
 from ge.ops.core.definition import Float, expect_one_of, operator
 from ge.ops.maths.matmul import BatchMatMul
 from ge.ops.nn.layouts import expect_rank, expect_shape
-from ge.ops.quantised.packing import byte_fields
+from ge.ops.quantised.packing import byte_fields, code_fields
 from ge.ops.quantised.quantisation import DequantizeLinear
+from ge.ops.quantised.rounding import RoundBlocks
 
 _FLOAT4_STEPS = (0, 1 / 16, 8, 12, 4, 6, 2, 3)
 # fmt: off
@@ -62,7 +64,7 @@ def MatMulNBits(
     The bytes `codes` hold one column after another, lowest bits first, in whole blocks. Each block
     has a scale and a zero point, which is a float, or a code packed likewise, or else the middle
     code. `block_indices` gives the block of each row, if they are not in order. `accuracy_level`
-    allows `x` to be rounded: 2 to float16, 3 to bfloat16 and 4 to int8. It is not rounded.
+    allows `x` to be rounded: 2 to float16, 3 to bfloat16 and 4 to int8. Only the last is done.
     """
     _expect_positive(depth=depth, columns=columns, block_size=block_size)
     expect_one_of("bits", bits, (2, 4, 8))
@@ -71,7 +73,7 @@ def MatMulNBits(
         raise GraphError(f"a block of {block_size} codes of {bits} bits is not whole bytes")
     blocks = ceil_divide(depth, block_size)
     packed = _as_matrix(codes, "codes", columns, blocks * block_size * bits // 8)
-    codes = byte_fields(packed, bits, depth).transpose([1, 0])
+    codes = code_fields(packed, bits, depth).transpose([1, 0])
     scales = _as_matrix(scales, "scales", columns, blocks).transpose([1, 0])
     zeros = None if zero_points is None else _zero_points(zero_points, columns, blocks, bits)
     if block_indices is not None:
@@ -87,6 +89,9 @@ def MatMulNBits(
         zero = literal(2 ** (bits - 1), x.dtype) if zeros is None else zeros[block, column]
         return (codes[row, column].astype(x.dtype) - zero.astype(x.dtype)) * scales[block, column]
 
+    if accuracy_level == 4 and x.rank and depth % LEFT_BLOCK == block_size % LEFT_BLOCK == 0:
+        require_equal(x.shape[-1], depth, "x has {} columns but the weights have {} rows")
+        x = RoundBlocks(x.reshape([*x.shape[:-1], depth]), length=LEFT_BLOCK)
     y = BatchMatMul(x, compute([depth, columns], weight))
     return y if bias is None else y + expect_shape(bias, "bias", columns)
 
@@ -96,7 +101,7 @@ def _zero_points(given: Tensor, columns: Size, blocks: Size, bits: int) -> Tenso
     if given.dtype in FLOATS:
         return _as_matrix(given, "zero_points", columns, blocks).transpose([1, 0])
     packed = _as_matrix(given, "zero_points", columns, ceil_divide(blocks * bits, 8))
-    return byte_fields(packed, bits, blocks).transpose([1, 0])
+    return code_fields(packed, bits, blocks).transpose([1, 0])
 
 
 @operator(ours=True)

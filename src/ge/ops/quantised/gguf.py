@@ -51,14 +51,15 @@ class Blocks(NamedTuple):
         return self.fields(start, count).astype(INT8)
 
 
-def _repeated(factors: Tensor, like: Tensor) -> Tensor:
-    """Repeat each of a block's factors over its sub-block, to give the shape of `like`."""
-    share = like.shape[1] // factors.shape[1]
-    return compute(like.shape, lambda block, i: factors[block, i // share])
+def _scaled(scales: Tensor, codes: Tensor, minimums: Tensor | None = None) -> Tensor:
+    """Each of a block's scales, and of its minimums, is for an equal part of its codes."""
 
+    def element(block: Size, i: Size) -> Value:
+        part = i // (codes.shape[1] // scales.shape[1])
+        number = codes[block, i].astype(FLOAT32) * scales[block, part]
+        return number if minimums is None else number - minimums[block, part]
 
-def _scaled(scales: Tensor, codes: Tensor) -> Tensor:
-    return _repeated(scales, codes) * codes.astype(FLOAT32)
+    return compute(codes.shape, element)
 
 
 def _nonlinear(codes: Tensor) -> Tensor:
@@ -77,8 +78,8 @@ def _five_bits(blocks: Blocks, start: int) -> Tensor:
 
 def _q2_k(blocks: Blocks) -> Tensor:
     pairs, codes = blocks.fields(0, 16), blocks.fields(16, 256, 2, 32)
-    offsets = _repeated(_scaled(blocks.number(82), pairs >> 4), codes)
-    return _scaled(_scaled(blocks.number(80), pairs & 15), codes) - offsets
+    minimums = _scaled(blocks.number(82), pairs >> 4)
+    return _scaled(_scaled(blocks.number(80), pairs & 15), codes, minimums)
 
 
 def _q3_k(blocks: Blocks) -> Tensor:
@@ -98,9 +99,7 @@ def _with_six_bit_scales(blocks: Blocks, codes: Tensor) -> Tensor:
         whole = blocks.fields(start, 4)
         return _scaled(blocks.number(number), concatenate([whole & 63, whole >> 6 << 4 | low], 1))
 
-    return _scaled(factors(0, 4, nibbles & 15), codes) - _repeated(
-        factors(2, 8, nibbles >> 4), codes
-    )
+    return _scaled(factors(0, 4, nibbles & 15), codes, factors(2, 8, nibbles >> 4))
 
 
 def _q5_k(blocks: Blocks) -> Tensor:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ge._base import symbolic
 from ge._base.symbolic import Size, ceil_divide
-from ge._base.types import INT64, UINT8, UINT32, DType, bit_width
+from ge._base.types import INT64, UINT4, UINT8, UINT32, DType, bit_width
 from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.stages import Constant, Packed
 from ge._compiler.loops.tensor import Tensor, compute, constant
 from ge._compiler.loops.values import Value, guard, literal, size_value
 from ge.error import DataTypeError, GraphError
@@ -76,6 +77,26 @@ def byte_fields(x: Tensor, bits: int, count: Size | None = None) -> Tensor:
         return x
     require(x.shape[-1] - count, "{} bytes cannot hold {} codes", length, count)
     return take_spans(x, {x.rank - 1: Span(0, count)})
+
+
+def code_fields(x: Tensor, bits: int, count: Size) -> Tensor:
+    """As `byte_fields`, but constant codes of up to 4 bits are uint4, and know their origin."""
+    source = x.source
+    if (
+        type(source) is not Constant
+        or bits not in (2, 4)
+        or x.dtype != UINT8
+        or not source.array.flags.c_contiguous
+    ):
+        return byte_fields(x, bits, count)
+    # Each byte becomes a word with a field in each of its own bytes.
+    words = source.array.astype(f"<u{8 // bits}")
+    for step in (4, 2) if bits == 2 else (4,):
+        words |= words << (step * (8 // bits - 1))
+    words &= int.from_bytes(bytes([2**bits - 1]) * (8 // bits))
+    codes = Tensor(Constant(words.view(UINT4), UINT4, Packed(source.array, bits)))
+    require(codes.shape[-1] - count, "{} bytes cannot hold {} codes", x.shape[-1], count)
+    return take_spans(codes, {x.rank - 1: Span(0, count)})
 
 
 @operator(ours=True)

@@ -1,17 +1,10 @@
 """Matrix products and convolutions of quantised operands.
 
-The integers are multiplied as floats wide enough to hold every partial sum exactly, so these share
-the fast kernels of the float operators.
+Each is a plain sum of products in int32. `planning/integer_products.py` recognises it by its form.
 """
 
-from collections.abc import Callable, Sequence
-
-import numpy as np
-
-from ge._base.symbolic import high_of, product
-from ge._base.types import FLOAT32, FLOAT64, INT32, INT64, SMALL_FLOATS, bit_width
+from ge._base.types import FLOAT32, INT32, SMALL_FLOATS, bit_width
 from ge._compiler.loops.program import require_equal
-from ge._compiler.loops.stages import Constant
 from ge._compiler.loops.tensor import Tensor
 from ge.error import DataTypeError, ShapeError
 from ge.ops.core.definition import Ints, operator
@@ -20,27 +13,6 @@ from ge.ops.nn.convolution import convolve
 from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, expect_rank
 from ge.ops.nn.windows import Sliding, expect_kernel
 from ge.ops.quantised.quantisation import centred, expect_one_or, quantised, spread
-
-_SPAN = 255  # the largest magnitude of a byte minus its zero point
-_EXACT_IN_FLOAT32 = 2**24
-
-
-def _largest_sum(weights: Tensor, summed: Sequence[int]) -> float:
-    """A bound on any partial sum of `weights` times bytes with their zero point subtracted."""
-    if not isinstance(weights.source, Constant):
-        return _SPAN * _SPAN * high_of(product(weights.shape[axis] for axis in summed))
-    array = weights.source.array
-    sums = (array.sum(tuple(summed), np.float64, where=side) for side in (array > 0, array < 0))
-    return _SPAN * max(float(np.abs(each).max(initial=0)) for each in sums)
-
-
-def _exactly(
-    multiply: Callable[[Tensor, Tensor], Tensor], x: Tensor, weights: Tensor, summed: Sequence[int]
-) -> Tensor:
-    """The exact int32 product of two operands whose zero points have been subtracted."""
-    if _largest_sum(weights, summed) <= _EXACT_IN_FLOAT32:
-        return multiply(x, weights).astype(INT32)
-    return multiply(x.astype(FLOAT64), weights.astype(FLOAT64)).astype(INT64).astype(INT32)
 
 
 def _expect_bytes(**operands: Tensor) -> None:
@@ -70,7 +42,8 @@ def _per_line(parameter: Tensor, x: Tensor, summed: int) -> Tensor:
 
 
 def _centred_lines(x: Tensor, zero_point: Tensor | None, summed: int, name: str) -> Tensor:
-    return centred(x, None if zero_point is None else _per_line(zero_point, x, summed), name)
+    zeros = None if zero_point is None else _per_line(zero_point, x, summed)
+    return centred(x, zeros, name, FLOAT32 if x.dtype in SMALL_FLOATS else INT32)
 
 
 @operator(ours=True)
@@ -83,7 +56,7 @@ def MatMulInteger(
     """
     _expect_bytes(a=a, b=b)
     a, b = _centred_lines(a, a_zero_point, -1, "a"), _centred_lines(b, b_zero_point, -2, "b")
-    return _exactly(BatchMatMul, a, b, [b.axis(-1 if b.rank == 1 else -2)])
+    return BatchMatMul(a, b)
 
 
 @operator(ours=True)
@@ -99,9 +72,11 @@ def QLinearMatMul(
 ) -> Tensor:
     """The product of two quantised matrices, quantised. Scales go by row and by column."""
     if {a.dtype, b.dtype} & SMALL_FLOATS:
-        total = BatchMatMul(
-            _centred_lines(a, a_zero_point, -1, "a"), _centred_lines(b, b_zero_point, -2, "b")
+        operands = (
+            _centred_lines(a, a_zero_point, -1, "a"),
+            _centred_lines(b, b_zero_point, -2, "b"),
         )
+        total = BatchMatMul(*(x.astype(FLOAT32) for x in operands))
     else:
         total = MatMulInteger(a, b, a_zero_point, b_zero_point)
     rows, columns = _per_line(a_scale, a, -1), _per_line(b_scale, b, -2)
@@ -133,15 +108,12 @@ def ConvInteger(
     _expect_bytes(x=x, filter=filter)
     expect_channels(x, spatial_axes=1)
     expect_rank(filter, x.rank, "filter")
-    x = centred(x, None if x_zero_point is None else x_zero_point.scalar())
+    x = centred(x, None if x_zero_point is None else x_zero_point.scalar(), "x", INT32)
     zero_points = None if filter_zero_point is None else spread(filter_zero_point, filter, 0)
     sliding = Sliding(strides, pads, dilations, auto_pad)
     expect_kernel(kernel_shape, filter.shape[2:])
-
-    def convolution(x: Tensor, filter: Tensor) -> Tensor:
-        return channels_back(convolve(channels_last(x), filter, sliding, groups, exact=True))
-
-    return _exactly(convolution, x, centred(filter, zero_points, "filter"), range(1, x.rank))
+    weights = centred(filter, zero_points, "filter", INT32)
+    return channels_back(convolve(channels_last(x), weights, sliding, groups))
 
 
 @operator(ours=True)

@@ -19,12 +19,16 @@ from ge._base.types import (
 from ge._compiler.loops.arithmetic import round_to_even, where
 from ge._compiler.loops.broadcasting import broadcast_index
 from ge._compiler.loops.program import require, require_equal
-from ge._compiler.loops.tensor import Tensor, compute
-from ge._compiler.loops.values import Value
+from ge._compiler.loops.stages import Stage
+from ge._compiler.loops.tensor import Tensor, compute, full, pointwise
+from ge._compiler.loops.values import Value, literal
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.ops.core.definition import Float, operator
 from ge.ops.maths.casts import Elements, element_type, saturated
 
+_WHOLE = 1.5 * 2**23  # a float32 of this size has no bits for a fraction
+_LIFT = 2.0**64
+_NEAREST_STAGES = 64
 _QUANTISED = {each for each in INTEGERS if each.itemsize <= 4} | (SMALL_TYPES - {FLOAT8_E8M0})
 
 
@@ -46,6 +50,8 @@ def quantised(
     expect_quantised(dtype, "the quantised type")
     wide = FLOAT64 if dtype.itemsize == 4 or steps.dtype == FLOAT64 else FLOAT32
     steps = steps.astype(wide)
+    if wide == FLOAT32 and dtype in INTEGERS and (zero_point is None or zero_point.dtype == dtype):
+        return _rounded_by_adding(steps, dtype, zero_point)
     # Round before adding the zero point, since an odd one would change how ties round to even.
     steps = steps if dtype in SMALL_FLOATS else round_to_even(steps)
     steps = steps if zero_point is None else steps + zero_point.astype(wide)
@@ -55,16 +61,57 @@ def quantised(
     return (steps if dtype in INTEGERS else steps.maximum(lowest).minimum(highest)).astype(dtype)
 
 
-def centred(x: Elements, zero_point: Elements | None, name: str = "x") -> Elements:
-    """`x - zero_point` as float32."""
+def _rounded_by_adding(steps: Elements, dtype: DType, zero_point: Elements | None) -> Elements:
+    """In a few instructions: a large addend leaves the integer in a float's lowest bits."""
+
+    def element(x: Value, zero: Value) -> Value:
+        low, high = (bound - zero.astype(FLOAT32) for bound in extremes(dtype))
+        if dtype.kind == "i":  # NaN gives code 0, as it does in the next line for the unsigned
+            x = where(x.equal(x), x, -zero.astype(FLOAT32))
+        x = where(x > low, x, low)
+        return ((where(x < high, x, high) + _WHOLE).bitcast(INT32) + zero.astype(INT32)).astype(
+            dtype
+        )
+
+    if isinstance(steps, Value):
+        return element(steps, literal(0, dtype) if zero_point is None else zero_point)
+    return pointwise(
+        element, steps, full((), literal(0, dtype)) if zero_point is None else zero_point
+    )
+
+
+def _follows_a_sum(x: Tensor) -> bool:
+    for source in (sources := [x.source]):
+        if isinstance(source, Stage) and len(sources) < _NEAREST_STAGES:
+            if source.reduction and source.reduction.combiner == "add":
+                return True
+            sources += source.producers
+    return False
+
+
+def over_scale(x: Tensor) -> Callable[[Value, Value], Value]:
+    """How to divide an element of `x` by a scale. The last bit of what follows a sum depends on
+    the order of that sum, so a product with the reciprocal is as good, and much faster."""
+
+    def by_reciprocal(element: Value, scale: Value) -> Value:
+        lift = where(abs(scale) < 1 / _LIFT, literal(_LIFT, scale.dtype), 1)  # it must not overflow
+        return element * lift * (1 / (scale * lift))
+
+    return by_reciprocal if x.dtype == FLOAT32 and _follows_a_sum(x) else Value.__truediv__
+
+
+def centred(
+    x: Elements, zero_point: Elements | None, name: str = "x", dtype: DType = FLOAT32
+) -> Elements:
+    """`x - zero_point` as `dtype`."""
     expect_quantised(x.dtype, name)
     if zero_point is None:
-        return x.astype(FLOAT32)
+        return x.astype(dtype)
     if zero_point.dtype != x.dtype:
         raise DataTypeError(f"{name} is {x.dtype} but its zero point is {zero_point.dtype}")
     if x.dtype.itemsize == 4:
-        return (x.astype(FLOAT64) - zero_point.astype(FLOAT64)).astype(FLOAT32)
-    return x.astype(FLOAT32) - zero_point.astype(FLOAT32)
+        return (x.astype(FLOAT64) - zero_point.astype(FLOAT64)).astype(dtype)
+    return x.astype(dtype) - zero_point.astype(dtype)
 
 
 def spread(parameter: Tensor, x: Tensor, axis: int) -> Tensor:
@@ -132,9 +179,10 @@ def QuantizeLinear(
         precision = float_type(precision_type)
     scales = _reader(scale, x, axis, block_size)
     zeros = None if zero_point is None else _reader(zero_point, x, axis, block_size)
+    divide = over_scale(x) if precision == FLOAT32 and scale.size == 1 else Value.__truediv__
 
     def element(*at: Size) -> Value:
-        steps = x[at].astype(precision) / scales(at).astype(precision)
+        steps = divide(x[at].astype(precision), scales(at).astype(precision))
         return quantised(steps, dtype, zeros(at) if zeros else None, saturate)
 
     return compute(x.shape, element)
@@ -174,4 +222,4 @@ def DynamicQuantizeLinear(x: Float) -> tuple[Tensor, Tensor, Tensor]:
     low, high = x.reduce("minimum", axes).minimum(0), x.max(axes).maximum(0)
     scale = where(high.equal(low), 1, (high - low) / 255)
     zero_point = quantised(-low / scale, UINT8)
-    return quantised(x / scale, UINT8, zero_point), scale, zero_point
+    return quantised(pointwise(over_scale(x), x, scale), UINT8, zero_point), scale, zero_point

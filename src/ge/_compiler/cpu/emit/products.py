@@ -12,7 +12,9 @@ from ge._compiler.cpu.emit.routines import Routine
 from ge._compiler.cpu.emit.sweeps import emit_sweep
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
-from ge._compiler.cpu.schedule.steps import TABLE_SLACK, Product, Run
+from ge._compiler.cpu.schedule.steps import TABLE_SLACK, Product, Rows, Run
+
+_NO_BLOCKS = 62  # a shift that leaves 0 of any step's number
 
 
 def emit_product(module: Module, step: Product) -> Routine:
@@ -23,16 +25,19 @@ def emit_product(module: Module, step: Product) -> Routine:
     )
     term_table = point.address(step.tables)
     row_table = term_table + (depth + TABLE_SLACK)
-    _list_places(point, term_table, routine.constant(0), step.depth, itemsize)
+    _list_places(point, term_table, routine.constant(0), step.depth, _itemsize(step.left))
     with point.loops(step.batch) as point:
-        for number, matrix in enumerate((step.left, *step.upcoming)):
+        for number, matrix in enumerate((step.left, *step.left_blocks, *step.upcoming)):
             first = point.address(matrix.first).address
-            _list_places(point, row_table + rows * number, first, matrix.rows, itemsize)
+            _list_places(point, row_table + rows * number, first, matrix.rows, _itemsize(matrix))
         arguments: list[Argument] = [
             term_table, depth, step.depth_block, row_table, rows, len(step.upcoming),
             point.address(step.right), point.size(step.panels),
             point.address(step.result), point.size(step.row_stride), point.size(step.earlier),
         ]  # fmt: skip
+        if step.factors:
+            shift = step.block_steps.bit_length() - 1 if step.block_steps else _NO_BLOCKS
+            arguments += [*map(point.address, step.factors), shift]
         if source := step.unpacked:
             # A row that is no longer than what one prefetch covers is fetched from its start.
             spread = source.length * (source.length != step.tile.columns)
@@ -41,6 +46,10 @@ def emit_product(module: Module, step: Product) -> Routine:
             arguments += (point.size(length * itemsize) for length in lengths)
         routine.call(module.once(emit_sweep, step.tile, bool(source)), *arguments)
     return routine
+
+
+def _itemsize(matrix: Rows) -> int:
+    return matrix.first.source.storage_type.itemsize
 
 
 def _list_places(

@@ -1,4 +1,4 @@
-"""The register tile, and the loops that sweep it over a result.
+"""The loops that sweep a register tile over a result.
 
 All products with one shape of tile share this code, whatever their sizes. It finds the left operand
 through two tables: the address of each row, and the offset within a row of each term.
@@ -12,10 +12,12 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from ge._base.arrays import ALIGNMENT
-from ge._base.types import FLOAT64, INT32, INT64, UINT8
+from ge._base.types import INT64, UINT8
 from ge._compiler.cpu.builder import Argument, Function, Linkage, Module
+from ge._compiler.cpu.emit.tiles import Factors, emit_decoding, emit_tile
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
+from ge._compiler.cpu.schedule.products import DECODED_STEPS
 from ge._compiler.cpu.schedule.steps import RegisterTile
 from ge._compiler.loops.arithmetic import where
 
@@ -41,40 +43,62 @@ Fetching: TypeAlias = Callable[[Register], Sequence[Argument]]
 def emit_sweep(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
     """`result = left @ right`, panel by panel and block by block. See `Product`.
 
-    The rows' table goes on with those of `upcoming` matrices, which are only prefetched.
+    The rows' table goes on with those of the left's blocks, and then with those of `upcoming`
+    matrices, which are only prefetched.
     """
     function = Function(module, f"sweep_{tile.columns}", Linkage.COMMON)
     term_table, depth = function.pointer_parameter(INT64), function.parameter()
     longest = function.parameter()
     row_table, rows = function.pointer_parameter(INT64), function.parameter()
-    upcoming, right = function.parameter(), function.pointer_parameter(tile.dtype)
+    upcoming, right = function.parameter(), function.pointer_parameter(UINT8)
     panels, result = function.parameter(), function.pointer_parameter(tile.dtype)
     row_stride, earlier = function.parameter(), function.parameter()
+    factors, read_matrices = (
+        Factors.as_parameters(function, tile),
+        1 + tile.has_blocks * (1 + (tile.zero != 0)),
+    )
     # Rows are shared out evenly: 49 are seven times 7.
     row_blocks = ((rows + (tile.rows - 1)) // tile.rows).maximum(1)
     fewest, taller = rows // row_blocks, rows % row_blocks
     planner = _fetching_unpacked if fetches_rows else _fetching_next_block
     plan_fetches = planner(function, tile, row_blocks, depth)
+    prefetcher = _prefetch_rows if fetches_rows else _prefetch_block
+    decoded = function.array(tile.dtype, DECODED_STEPS * tile.columns if tile.is_decoded else 0)
     # A depth of 0 still gets one block, which writes the zeros.
     with function.loop(0, panels) as panel, function.loop(0, depth.maximum(1), longest) as done:
         packed, length = (
-            right + (panel * depth + done) * (tile.vectors * tile.lanes),
+            right + (panel * depth + done) * tile.step_bytes,
             (depth - done).minimum(longest),
         )
         fetching = plan_fetches(_Block(panel, packed, done, length))
-        terms = term_table + done, length, packed
+        own_factors = factors.of_panel(panel, depth)
+        if tile.is_decoded:  # weights that several tiles will read are decoded once for all
+            with function.when(row_blocks > 1):
+                function.call(
+                    module.once(emit_decoding, tile), packed, length, done, *own_factors, decoded
+                )
         with function.loop(0, row_blocks) as row_block:
             row = row_block * fewest + row_block.minimum(taller)
             count = fewest + (taller - row_block).maximum(0).minimum(1)
             with function.loop(0, where((done + earlier).equal(0), upcoming, 0)) as matrix:
-                _prefetch_corner(row_table + ((matrix + 1) * rows + row), count, panel, tile)
+                _prefetch_corner(
+                    row_table + ((matrix + read_matrices) * rows + row), count, panel, tile
+                )
             corner = result + (row * row_stride + panel * tile.columns)
-            arguments = row_table + row, *terms, corner, row_stride, done + earlier
+            shared = row_table + row, rows, term_table + done, corner, row_stride
             fetches = fetching(row_block)
-            for height in range(1, tile.rows + 1):
-                with function.when(count.equal(height)):
-                    form = replace(tile, rows=height)
-                    function.call(_tile(module, form, fetches_rows), *arguments, *fetches)
+
+            forms = [(tile, packed, own_factors), (tile.as_floats, decoded, [])][
+                : 1 + tile.is_decoded
+            ]
+            choice = count + (row_blocks - 1).minimum(1) * (tile.rows * tile.is_decoded)
+            for number, (form, weights, own) in enumerate(forms):
+                for height in range(1, tile.rows + 1):
+                    with function.when(choice.equal(number * tile.rows + height)):
+                        callee = emit_tile(module, replace(form, rows=height), prefetcher)
+                        function.call(
+                            callee, *shared, weights, length, done + earlier, *own, *fetches
+                        )
     return function
 
 
@@ -90,9 +114,14 @@ def _prefetch_corner(rows: Pointer, count: Register, panel: Register, tile: Regi
 # else the rows that are packed next. The sweep's side of each is followed by the tile's side.
 
 
+def _fetched_bytes(tile: RegisterTile) -> int:
+    """What a tile reads between two turns to prefetch: a pair of steps, or one block."""
+    return tile.step_bytes * (1 if tile.has_blocks else 2)
+
+
 def _tiers(tile: RegisterTile) -> list[int]:
-    """How many cache lines a tile may fetch for a pair of terms: at most as many as it reads."""
-    lines = -(-2 * tile.step_bytes // ALIGNMENT)
+    """How many cache lines a tile may fetch in a turn: at most as many as it reads."""
+    lines = -(-_fetched_bytes(tile) // ALIGNMENT)
     return sorted({1, min(3, lines), lines})
 
 
@@ -104,13 +133,15 @@ def _fetching_next_block(
     count = function.constant(most)
     for tier in reversed(fewer):
         count = where(row_blocks * tier >= most, tier, count)
-    stride = function.constant(2 * tile.step_bytes) // (row_blocks * count)
+    stride = function.constant(_fetched_bytes(tile)) // (row_blocks * count)
 
     def plan(block: _Block) -> Fetching:
-        elements = block.terms * (tile.vectors * tile.lanes)
+        size = block.terms * tile.step_bytes
         # A lone tile needs no whole block ahead of it, and memory serves a short lead sooner.
-        lead = where(row_blocks.equal(1), _LEAD_BYTES // tile.dtype.itemsize, elements)
-        first, share = block.right + lead, elements // row_blocks
+        first, share = (
+            block.right + where(row_blocks.equal(1), _LEAD_BYTES, size),
+            size // row_blocks,
+        )
         return lambda row_block: (first + row_block * share, stride, count)
 
     return plan
@@ -168,72 +199,3 @@ def _prefetch_rows(function: Function, tile: RegisterTile) -> Callable[[], None]
                 position.value += pace
 
     return prefetch
-
-
-def _tile(module: Module, tile: RegisterTile, fetches_rows: bool) -> Function:
-    """The microkernel: adds a block of outer products to a tile, or sets it if `done` is 0."""
-    function = Function(module, f"tile_{tile.rows}x{tile.columns}")
-    row_table, term_table = (function.pointer_parameter(INT64) for _ in range(2))
-    length = function.parameter()
-    right, result = (function.pointer_parameter(tile.dtype) for _ in range(2))
-    row_stride, done = function.parameter(), function.parameter()
-    prefetch = (_prefetch_rows if fetches_rows else _prefetch_block)(function, tile)
-    rows = [function.pointer(row_table[n], UINT8) for n in range(tile.rows)]
-    zero = function.constant(0, tile.dtype).splat(tile.lanes)
-    sums = [[function.variable(zero) for _ in range(tile.vectors)] for _ in rows]
-    width = tile.vectors * tile.lanes
-
-    def add_outer_product(term: Register, further: int = 0) -> None:
-        panel_row = right + term * width + further * width
-        offset = (term_table + term)[further]
-        vectors = [(panel_row + n * tile.lanes).load(tile.lanes) for n in range(tile.vectors)]
-        for row, row_sums in zip(rows, sums, strict=True):
-            element = _repeated((row + offset).to(tile.dtype), tile)
-            for vector, running in zip(vectors, row_sums, strict=True):
-                running.value = element * vector + running.value
-
-    with function.loop(0, paired := length & -2, 2) as term:
-        prefetch()
-        add_outer_product(term)
-        add_outer_product(term, 1)
-    with function.when(paired < length):
-        add_outer_product(paired)
-    starts, columns = (
-        [result + row_stride * row for row in range(tile.rows)],
-        tile.lanes // tile.terms,
-    )
-
-    def store(adds: bool) -> None:
-        for first, row_sums in zip(starts, sums, strict=True):
-            for n, running in enumerate(row_sums):
-                total, place = _folded(running.value, columns), first + n * columns
-                place.store(total + place.load(columns) if adds else total)
-
-    with function.when(done > 0):
-        store(adds=True)
-        function.leave()
-    store(adds=False)
-    return function
-
-
-def _repeated(first: Pointer, tile: RegisterTile) -> Register:
-    """A step's terms, once for each column. LLVM loads a pair at once only as one number."""
-    if tile.terms == 1:
-        return first.load().splat(tile.lanes)
-    if tile.terms == 2:
-        return first.to(FLOAT64).load().splat(tile.lanes // 2).regrouped(tile.dtype)
-    return first.load(tile.terms).shuffle(lane % tile.terms for lane in range(tile.lanes))
-
-
-def _folded(sums: Register, columns: int) -> Register:
-    """Adds neighbouring lanes until there is one for each column.
-
-    From shuffles LLVM would make x86's horizontal addition, which has only half of the registers.
-    """
-    while sums.lanes > columns:
-        pairs = sums.regrouped(INT64)
-        even, odd = (
-            half.convert("trunc", INT32).bitcast(sums.dtype) for half in (pairs, pairs >> 32)
-        )
-        sums = even + odd
-    return sums

@@ -26,15 +26,15 @@ from ge._compiler.cpu.schedule.coalescing import coalesce
 from ge._compiler.cpu.schedule.drafts import Draft, draft_nests, shared_axes
 from ge._compiler.cpu.schedule.jamming import jammed
 from ge._compiler.cpu.schedule.packing import in_chunks, next_unpacked, transposed_packing
+from ge._compiler.cpu.schedule.panels import (
+    factor_block,
+    factor_panels,
+    operand_indices,
+    right_panels,
+)
 from ge._compiler.cpu.schedule.placement import Placement, spaced
 from ge._compiler.cpu.schedule.prefetching import after_product, during_nests
-from ge._compiler.cpu.schedule.products import (
-    Panels,
-    depth_block,
-    operand_indices,
-    register_tile,
-    runs_of,
-)
+from ge._compiler.cpu.schedule.products import depth_block, register_tile, runs_of
 from ge._compiler.cpu.schedule.steps import (
     CHUNK,
     TABLE_SLACK,
@@ -101,7 +101,8 @@ class _Scheduler:
             else:
                 tasks += self._product_tasks(each)
                 # With few rows, the time goes into reading the right operand.
-                sixteenths += each.volume * (16 // self.target.lanes(each.dtype)) + each.right_bytes
+                work = each.volume * (16 // self.target.lanes(each.dtype)) // (4 if each.dot else 1)
+                sixteenths += work + each.right_bytes
         offsets, size = plan_offsets(self._lifetimes(tasks))
         tiles, locals_ = self.tiling.count, tuple(self.tiling.locals.items())
         return Schedule(tiles, locals_, tuple(tasks), (*offsets.items(),), size, sixteenths // 16)
@@ -210,7 +211,7 @@ class _Scheduler:
         batch, rows = placement.loops(stage, stage.batch), placement.loops(stage, stage.rows)
         (column,) = placement.loops(stage, [stage.column])
         depth = tuple(Loop(x, 0, x.extent) for x in stage.reduced if isinstance(x, Index))
-        panels = Panels.of(stage, tile.columns, tile.terms)
+        panels = right_panels(stage, tile)
         right: Source = panels
         packing, chunks, unpacked = Task(()), 1, None
         if not panels.is_constant:
@@ -234,12 +235,15 @@ class _Scheduler:
             copy_left, left = self._copied(left, (*batch, *rows, *depth))
             packing = Task((*packing.steps, copy_left))
         *outer_runs, inner = runs_of(depth, left.sizes[0])
-        depth_runs = (*outer_runs, Run(inner.count // tile.terms, inner.stride * tile.terms))
+        depth_runs = (*outer_runs, Run(inner.count // tile.depth, inner.stride * tile.depth))
         touched = after_product(stage, self.kernel, list(self.vectors), self.target)
         located = (placement.locate_given(x.source, x.sizes) for x in touched)
         upcoming = [x for x in located if x.source.storage_type.itemsize == tile.dtype.itemsize]
         terms = product(run.count for run in depth_runs)
-        entries = terms + product(x.count for x in rows) * (1 + len(upcoming)) + 2 * TABLE_SLACK
+        blocks = [placement.locate(x.source, x.sizes) for x in stage.left_blocks]
+        matrices = 1 + len(blocks) + len(upcoming)
+        entries = terms + product(x.count for x in rows) * matrices + 2 * TABLE_SLACK
+        corner = (*(loop.index for loop in batch), 0, column.start)
         multiply = Product(
             batch,
             depth_runs,
@@ -250,10 +254,13 @@ class _Scheduler:
             placement.row_strides[stage],
             tile,
             placement.allocate(INT64, entries).at(0),
-            depth_block(terms),
+            depth_block(terms, tile),
             tuple(map(rows_of, upcoming)),
             unpacked,
             CHUNK if chunks > 1 else 0,
+            tuple(map(rows_of, blocks)),
+            tuple(placement.locate(each, corner) for each in factor_panels(stage, tile)),
+            factor_block(stage) // tile.depth,
         )
         if chunks > 1:
             yield Task((*packing.steps, multiply), chunks=chunks)

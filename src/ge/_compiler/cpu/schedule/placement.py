@@ -8,7 +8,8 @@ from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import Index, Shape, Size, flatten_index, product, round_up
 from ge._base.types import DType, working_type
 from ge._compiler.cpu.schedule.drafts import shared_axes
-from ge._compiler.cpu.schedule.products import Panels, register_tile
+from ge._compiler.cpu.schedule.panels import Panels
+from ge._compiler.cpu.schedule.products import register_tile
 from ge._compiler.cpu.schedule.steps import Buffer, Loop
 from ge._compiler.cpu.schedule.tiles import Tiling
 from ge._compiler.cpu.schedule.tying import Ties

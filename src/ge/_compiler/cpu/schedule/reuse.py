@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 from typing import TypeAlias
 
 from ge._compiler.cpu.schedule.kernel import schedule_kernel
-from ge._compiler.cpu.schedule.products import Panels
+from ge._compiler.cpu.schedule.panels import Panels
 from ge._compiler.cpu.schedule.steps import Buffer, Schedule
 from ge._compiler.cpu.schedule.tying import Ties
 from ge._compiler.loops.kernels import Contraction, Kernel, Plan
@@ -47,7 +47,7 @@ class Schedules:
 
         return *stand_ins.values(), *(
             (anonymous(x.body), x.reduction, axes, kernel.reaches.get(x), x in kernel.stored)
-            + ((anonymous(x.left),) if isinstance(x, Contraction) else ())
+            + ((anonymous(x.left), x.dot) if isinstance(x, Contraction) else ())
             for x, axes in kernel.axes.items()
         )
 
@@ -56,4 +56,4 @@ def _translated(source: Source, ours: dict[Source, Source]) -> Source:
     if not isinstance(source, Panels):
         return ours[source]
     element = rewrite(source.element, load=lambda theirs, at: Load(ours[theirs], at))
-    return Panels(source.shape, element, source.batch_rank, source.width, source.terms)
+    return Panels(source.shape, element, source.form)

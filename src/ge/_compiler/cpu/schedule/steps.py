@@ -17,9 +17,11 @@ from ge._base.symbolic import (
     stride_along,
     variables_of,
 )
-from ge._base.types import DType
+from ge._base.types import INT32, DType, bit_width
+from ge._compiler.loops.decodings import LEFT_BLOCK, is_byte
 from ge._compiler.loops.procedures import Statement
 from ge._compiler.loops.values import Load, Source, Value
+from ge._runtime.target import DotStep
 
 
 class Buffer(Source, metaclass=Interned):
@@ -116,23 +118,52 @@ class Transposition:
 class RegisterTile:
     """The part of a matrix product that is held in registers.
 
-    A column takes as many lanes as a step has `terms`. So a few columns can still fill a vector.
+    A step of its loop takes one entry of the table of terms. For floats that is one term, or else
+    a column takes as many lanes as a step has `terms`, so that a few columns still fill a vector.
+    With a `dot` step it is a lane of bytes, or a whole block if the left operand has scales.
     """
 
-    dtype: DType
+    dtype: DType  # of the results
     rows: int
     vectors: int
     lanes: int
+    held: DType  # the type in the panels
     terms: int = 1
+    dot: DotStep | None = None
+    zero: int | None = 0  # of the codes in the panels; None if it is one of the factors
+    factors: tuple[tuple[str, DType], ...] = ()  # further panels, by their names in `Decoding`
 
     @property
     def columns(self) -> int:
         return self.vectors * self.lanes // self.terms
 
     @property
+    def has_blocks(self) -> bool:
+        return self.dot is not None and self.dtype != INT32
+
+    @property
+    def depth(self) -> int:
+        """The terms of a step."""
+        return LEFT_BLOCK if self.has_blocks else 4 if self.dot else self.terms
+
+    @property
+    def group(self) -> int:
+        """How many terms of a column are adjacent in a panel. Codes fill a lane."""
+        return 32 // bit_width(self.held) if is_byte(self.held) else self.terms
+
+    @property
     def step_bytes(self) -> int:
         """How much of a panel one step takes."""
-        return self.vectors * self.lanes * self.dtype.itemsize
+        return self.columns * self.depth * bit_width(self.held) // 8
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether its weights become floats before they are multiplied."""
+        return self.dot is None and self.held != self.dtype
+
+    @property
+    def as_floats(self) -> RegisterTile:
+        return RegisterTile(self.dtype, self.rows, self.vectors, self.lanes, self.dtype)
 
     @property
     def row_bytes(self) -> int:
@@ -189,10 +220,14 @@ class Product:
     upcoming: tuple[Rows, ...]  # memory that is touched next, in step with the result
     unpacked: Unpacked | None
     earlier: Size  # how many chunks of the sum are in the result already
+    left_blocks: tuple[Rows, ...] = ()  # the scales of the left's blocks, and their sums
+    factors: tuple[Load, ...] = ()  # the first elements of the tile's further panels
+    block_steps: int = 0  # how many steps share a row of those, or 0 if all do
 
     @property
     def formulas(self) -> list[Value]:
-        return [self.left.first, self.right, self.result, self.tables]
+        blocks = (matrix.first for matrix in self.left_blocks)
+        return [self.left.first, self.right, self.result, self.tables, *blocks]
 
 
 @dataclass(frozen=True)

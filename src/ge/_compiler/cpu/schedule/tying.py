@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ge._base.symbolic import Shape, product, variables_of
-from ge._compiler.cpu.schedule.products import Panels, register_tile
+from ge._compiler.cpu.schedule.panels import Panels, right_panels
+from ge._compiler.cpu.schedule.products import register_tile
 from ge._compiler.loops.kernels import Contraction, Plan
 from ge._compiler.loops.stages import Constant, indices_over
 from ge._compiler.loops.values import Load, Lookup, Source
@@ -20,11 +21,9 @@ class Ties:
     def __init__(self, plan: Plan, target: Target) -> None:
         self._panels: dict[Hashable, tuple[Panels, list[int]]] = {}
         stages = (stage for kernel in plan.every_kernel() for stage in kernel.axes)
-        for stage in stages:
-            if isinstance(stage, Contraction) and isinstance(stage.right, Load):
-                tile = register_tile(stage, target)
-                if tile.terms == 1:
-                    self._add(Panels.of(stage, tile.columns, 1))
+        for stage in (x for x in stages if isinstance(x, Contraction) and x.has_constant_right):
+            if (tile := register_tile(stage, target)).group == 1:
+                self._add(right_panels(stage, tile))
 
     def _add(self, panels: Panels) -> None:
         load, own = panels.element, indices_over(panels.shape)
