@@ -490,25 +490,15 @@ def test_check_lists_all_that_is_refused(ge):
             then_branch = t () => (float[] k) { [inner] k = local.Inner(x) },
             else_branch = u () => (float[] l) { [other] l = Tanh<fast = 1>(x) }>
         [types] m = BitwiseNot(x)
-        y = Sum(f, h, j, m)
+        [mode] n = Gelu<approximate = "odd">(e)
+        y = Sum(f, h, j, m, n)
     }"""
     onnx.save(onnx_model(text), "odd.onnx")
     result = ge("check odd.onnx --json")
     names = [each["node"] for each in json.loads(result.out)["refused"]]
-    assert result.status == 1 and sorted(names) == sorted(
-        [
-            "deep",
-            "odd",
-            "unknown_attribute",
-            "odd_again",
-            "layout",
-            "sizes",
-            "inner",
-            "other",
-            "types",
-        ]
-    )
-    assert 'local.Odd "odd", "odd_again": the operator is not' in ge("check odd.onnx").out
+    refused = "deep inner layout mode odd odd_again other sizes types unknown_attribute"
+    assert (result.status, " ".join(sorted(names))) == (1, refused)
+    assert 'not supported\n  at "odd"\n  at "odd_again"' in ge("check odd.onnx").out
     assert "does not run: ShapeError" in ge("check m.onnx --shape x=2,5").out
     assert_refused(ge("check m.air"), "takes an ONNX file")
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 Report: TypeAlias = dict[str, Any]
 """What `--json` prints."""
 
-_MOST_NAMES = 5
+_MOST_NAMES = 8
 _CAUSES = {
     "node": "it also differs when both engines give it the same inputs",
     "rounding": "every node agrees when both engines give it the same inputs: rounding has grown",
@@ -90,6 +90,8 @@ def check_text(report: Report) -> str:
 def _gap_text(gap: Report) -> str:
     if gap["difference"] is None:
         return "differs"
+    if not gap["difference"]:
+        return "is equal"
     return f"{'agrees to' if gap['agrees'] else 'differs by'} {gap['difference']:.1e}"
 
 
@@ -99,8 +101,10 @@ def _refusal_lines(report: Report) -> Iterator[str]:
         groups.setdefault((each["operator"], each["cause"]), []).append(f'"{each["node"]}"')
     yield f"{report['model']} cannot run: {len(report['refused'])} refused"
     for (operator, cause), names in groups.items():
-        more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-        yield f"  {operator} {', '.join(names[:_MOST_NAMES])}{more}: {cause}"
+        yield f"{operator}: {cause}"
+        yield from (f"  at {name}" for name in names[:_MOST_NAMES])
+        if len(names) > _MOST_NAMES:
+            yield f"  and {len(names) - _MOST_NAMES} more, which --json lists"
     if count := report["partly_checked"]:
         yield f"{count} more, whose types are unknown, were checked only in part"
 

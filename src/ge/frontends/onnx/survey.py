@@ -22,8 +22,8 @@ from ge._base.symbolic import keeping_recent
 from ge._compiler.loops.tensor import NotConstantError
 from ge._runtime.description import Port
 from ge._runtime.text import Strings
-from ge.error import GeError, ShapeError, UnsupportedError
-from ge.es import GraphBuilder
+from ge.error import GeError, GraphError, ShapeError, UnsupportedError
+from ge.es import GraphBuilder, TensorHolder
 from ge.es import all as ops
 from ge.frontends.onnx import ports
 from ge.frontends.onnx.importer import Scope
@@ -41,6 +41,7 @@ from ge.frontends.onnx.structure import check_names, weight_names
 from ge.frontends.onnx.values import Items, Value, parts_of
 from ge.graph.names import INPUT_TYPES
 from ge.graph.node import in_dependency_order
+from ge.ops.core.application import check_type
 from ge.ops.core.lowering import Lowering
 
 _MISSING = "the operator is not supported"
@@ -111,7 +112,15 @@ class _Findings:
 
     def new_input(self, port: Port) -> Value:
         first, self._input_count = self._input_count, self._input_count + len(port.tensors)
-        return ports.create_input(self.builder, replace(port, name=f"\0{first}"), first)
+        value = ports.create_input(self.builder, replace(port, name=f"\0{first}"), first)
+        for holder in parts_of(value):
+            check_type(holder.node.outputs[0].description.data_type.dtype, "it")
+        return value
+
+    def is_lowered(self, holder: TensorHolder) -> bool:
+        with suppress(GeError):
+            return holder.get_owner_builder() is self.builder and self.lower([holder])
+        return False
 
     def lower(self, values: Iterable[Value]) -> bool:
         """False if only a call would show enough."""
@@ -155,28 +164,34 @@ class _Surveyor(Scope):
             findings.enclosing.append(is_guess)
             is_sound = self._check(node, is_guess)
             findings.enclosing.pop()
-            for name in () if is_sound else filter(None, node.output):
-                self._replace(name)
+            for name in filter(None, node.output):
+                if not is_sound or (
+                    is_guess and not findings.enclosing and name in findings.inferred
+                ):
+                    self._replace(name, self.values.get(node.input[0]) if node.input else None)
+                elif is_guess:
+                    findings.guessed.add(name)
 
     def _check(self, node: onnx.NodeProto, is_guess: bool) -> bool:
-        """Whether the values that it has given are right."""
+        """Whether later nodes can use the values that it has given."""
         findings, earlier = self.findings, len(self.findings.refusals)
-        is_outermost = len(findings.enclosing) == 1
+        is_outermost, is_sound = len(findings.enclosing) == 1, False
         try:
             if not self.library.supports(node, self.opsets):
                 raise UnsupportedError(_MISSING)
             super()._convert_all([node])
-            if not is_guess and len(findings.refusals) == earlier:
+            if len(findings.refusals) == earlier:
                 # The nodes within another are lowered with it, and those that nothing needs never.
                 needed = (self.values[name] for name in node.output if name in findings.needed)
-                return not is_outermost or findings.lower(x for x in needed if x is not None)
+                is_sound = not is_outermost or findings.lower(x for x in needed if x is not None)
         except GeError as error:
             is_own = len(findings.refusals) == earlier  # else a node within it is the cause
-            if is_own and (not is_guess or isinstance(error, UnsupportedError)):
+            if is_own and (not is_guess or _holds_for_any_inputs(error)):
                 self._refuse(node_name(node), operator_name(node), _cause(error))
             self._refuse_missing_within(node)
-        findings.partly_checked += is_outermost and len(findings.refusals) == earlier
-        return False
+        if is_outermost and len(findings.refusals) == earlier:
+            findings.partly_checked += is_guess or not is_sound
+        return is_sound
 
     def _refuse_missing_within(self, node: onnx.NodeProto) -> None:
         """Its subgraphs may never have been converted."""
@@ -188,13 +203,23 @@ class _Surveyor(Scope):
     def _refuse(self, name: str, operator: str, cause: str) -> None:
         self.findings.refusals.append(Refusal(self.prefix + name, operator, cause))
 
-    def _replace(self, name: str) -> None:
+    def _replace(self, name: str, operand: Value | None = None) -> None:
+        """The guess is that a node gives what it takes as its first `operand`."""
         findings = self.findings
         if not findings.enclosing and name in findings.inferred:
-            self.values[name] = findings.new_input(findings.inferred[name])
-        else:  # a converter would read the value of a bare constant
-            self.values[name] = ops.Identity(self.builder.create_const(np.zeros((), np.float32)))
-            findings.guessed.add(name)
+            with suppress(GeError):  # its type may be what was refused
+                self.values[name] = findings.new_input(findings.inferred[name])
+                return
+        if not (isinstance(operand, TensorHolder) and findings.is_lowered(operand)):
+            operand = self.builder.create_const(np.zeros((), np.float32))
+        self.values[name] = ops.Identity(operand)  # a converter would read a bare constant's value
+        findings.guessed.add(name)
+
+
+def _holds_for_any_inputs(error: GeError) -> bool:
+    """A wrong guess shows as an error about a shape or about an operand's type."""
+    is_about_attributes = isinstance(error, UnsupportedError | GraphError)
+    return is_about_attributes or _cause(error).endswith("is not supported")
 
 
 def _cause(error: GeError) -> str:
