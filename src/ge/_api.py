@@ -43,17 +43,20 @@ def compile(
     options: Mapping[str, Any] | None = None,
     *,
     example_inputs: object = None,
+    precision: str | None = None,
 ) -> Model:
     """Compile a graph, an ASCIR graph, an ONNX, PyTorch or TensorFlow model, or a path.
 
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
-    use. The options are "target" ("avx512", "avx2", "sse4", "x86-64" or "neon"), and "winograd",
+    use. The options are "target" (such as "avx512vnni", "avx2" or "neon"), and "winograd",
     "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or "cuda",
     where the option "tf32" lets matrix products round their operands. Registered passes run
     first, as "optimization_switch", "fusion_switch_file" and "export_compile_stat" direct.
 
     A PyTorch module needs `example_inputs`: the arguments of its `forward`, as a tuple or a dict.
+    `precision` rounds the weights to "float16", "bfloat16", "int8" or "int4"; with the last two,
+    each layer's input is rounded to 8 bits too.
     """
     is_module = isinstance(source, getattr(sys.modules.get("torch.nn"), "Module", ()))
     if is_module and example_inputs is None and not isinstance(input_shapes, Mapping):
@@ -62,7 +65,10 @@ def compile(
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
     expect_device(device)
-    threads, chosen = thread_count(threads), replace(Options.of(options or {}), device=device)
+    threads, chosen = (
+        thread_count(threads),
+        replace(Options.of(options or {}), device=device, precision=precision),
+    )
     if options and not options.keys().isdisjoint(PASS_KEYS):
         from ge.passes.switches import with_switches
 
@@ -119,6 +125,12 @@ def build(
 
     with timed("run_passes"):
         rewritten = apply_passes(graph, inputs, options)
+    if options.precision:
+        from ge._build.narrowing import narrowed
+
+        with timed("narrow_weights"):
+            rewritten = narrowed(rewritten, options.precision, options.kept_layers)
+        metadata = {**(metadata or {}), "precision": options.precision}
     dump_built = start_dumps(rewritten, inputs, graph)
     offline = offline_model(rewritten, inputs, options, variables or Variables(), limits, metadata)
     if offline.compiled:

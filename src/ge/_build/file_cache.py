@@ -47,7 +47,8 @@ class FileEntry:
             return None
         if not all(map(_is_plain, shapes.values())):
             return None
-        choices = repr(([*shapes.items()], options.as_table(), options.target.processor))
+        narrowing = options.precision, options.kept_layers
+        choices = repr(([*shapes.items()], options.as_table(), options.target.processor, narrowing))
         with suppress(OSError, ValueError):  # the reader reports it
             return cls(path, choices, cache) if path.is_file() else None
         return None

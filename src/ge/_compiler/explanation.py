@@ -5,7 +5,9 @@ from __future__ import annotations
 from textwrap import indent
 
 from ge._base.symbolic import estimate
+from ge._base.types import working_type
 from ge._compiler.loops.calls import HostCall
+from ge._compiler.loops.decodings import as_held
 from ge._compiler.loops.kernels import Contraction, Kernel, Plan
 from ge._compiler.loops.stages import Input, Stage
 from ge._compiler.loops.values import Source
@@ -33,14 +35,29 @@ def describe_kernels(plan: Plan, engine: str) -> tuple[KernelInfo, ...]:
             "host" if kernel.call and isinstance(kernel.call.callee, HostCall) else engine,
             tuple(x for block in kernel.blocks for x in describe_kernels(block, engine)),
             _layer(kernel),
+            _types(_heaviest(kernel)),
         )
         for number, kernel in enumerate(plan.kernels)
     )
 
 
+def _heaviest(kernel: Kernel) -> Stage:
+    return max(kernel.axes, key=lambda stage: estimate(stage.volume) * bool(stage.nodes))
+
+
 def _layer(kernel: Kernel) -> str:
-    heaviest = max(kernel.axes, key=lambda stage: estimate(stage.volume) * bool(stage.nodes))
-    return (heaviest.nodes or kernel.nodes or ("",))[-1]
+    return (_heaviest(kernel).nodes or kernel.nodes or ("",))[-1]
+
+
+def _types(stage: Stage) -> str:
+    """Those in which a product's operands lie in memory, or else that of the result."""
+    if not isinstance(stage, Contraction):
+        return stage.dtype.name
+    left = working_type(stage.dtype).name
+    if stage.dot:
+        left = "uint8" if stage.dot.is_mixed and not stage.left_blocks else "int8"
+    right = f"int{stage.right_bits}" if stage.decoding else as_held(stage.right)[1].name
+    return left if left == right and not stage.dot else f"{left} * {right}"
 
 
 def explain(plan: Plan) -> str:
@@ -56,6 +73,8 @@ def explain(plan: Plan) -> str:
             place = "stored" if stage in kernel.stored else "per tile"
             nodes = ", ".join(stage.nodes) or "a copy"
             lines.append(f"  {_kind(stage)} {stage.dtype}{list(stage.shape)}, {place}: {nodes}")
+            if "*" in (types := _types(stage)):
+                lines.append(f"    multiplies {types}")
             if stage.why_not_inlined and not stage.reduction and stage not in plan.outputs:
                 lines.append(f"    not inlined: {stage.why_not_inlined}")
         for other, why in ("its reader", kernel.refusals), ("a sibling", kernel.sibling_refusals):

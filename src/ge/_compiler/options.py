@@ -12,6 +12,7 @@ from ge.error import UnsupportedError
 
 PASS_PATH, PASS_ENTRY_POINTS = "ASCEND_GE_PY_PASS_PATH", "ge.passes"
 _SWITCHES = ("winograd", "streams", "fusion", "reuse_memory")
+PRECISIONS = ("float16", "bfloat16", "int8", "int4")
 PASS_KEYS = ("optimization_switch", "fusion_switch_file", "export_compile_stat")
 
 
@@ -32,11 +33,21 @@ class Options:
     fusion: bool = True
     reuse_memory: bool = True
     tf32: bool = False  # a GPU's products may round their operands to 10 bits
+    # These two change the graph, so a stored model needs neither.
+    precision: str | None = None
+    kept_layers: tuple[str, ...] = ()
     passes: PassOptions = field(default_factory=PassOptions, compare=False)
     device: str = "cpu"
     c_prefix: str = ""  # if the code is for a C program: how the names that it exports start
     cache_folder: Path | None = None  # by default, that of GE_CACHE_DIR
     caches_code: bool = True  # False if the caller caches the whole model
+
+    def __post_init__(self) -> None:
+        if self.precision not in (None, *PRECISIONS):
+            choices = ", ".join(PRECISIONS)
+            raise UnsupportedError(
+                f"there is no precision {self.precision!r}: choose from {choices}"
+            )
 
     def as_table(self) -> dict[str, Any]:
         """The options as `of` takes them and an .om file stores them, without those of a GPU."""

@@ -27,6 +27,12 @@ _MOST_RUNS = 1000
 class Peaks(NamedTuple):
     gigaflops: float
     gigabytes_per_second: float
+    byte_gigaops: float = 0  # of the target's fastest dot step
+
+    def arithmetic(self, types: str) -> float:
+        """The peak for a kernel that works in these types."""
+        is_dot = types.startswith(("int8 *", "uint8 *")) and self.byte_gigaops > 0
+        return self.byte_gigaops if is_dot else self.gigaflops / (2 if types == "float64" else 1)
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,9 @@ class KernelProfile:
     milliseconds: float
     gigaflops: float
     gigabytes_per_second: float
-    share_of_peak: float  # of the peak arithmetic rate or bandwidth, whichever is higher
+    share_of_peak: float  # of the peak rate for its types or of bandwidth, whichever is higher
     layer: str  # the node that does most of its work
+    types: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,10 +98,14 @@ class Profile:
 
     def __str__(self) -> str:
         width = max((len(kernel.name) for kernel in self.kernels), default=6)
-        lines = [f"{'kernel':{width}} {'ms':>9} {'GFLOP/s':>8} {'GB/s':>7} {'peak':>5}  nodes"]
+        lines = [
+            f"{'kernel':{width}} {'ms':>9} {'GFLOP/s':>8} {'GB/s':>7} {'peak':>5}  "
+            f"{'types':18} nodes"
+        ]
         lines += (
             f"{x.name:{width}} {x.milliseconds:9.4f} {x.gigaflops:8.1f} "
-            f"{x.gigabytes_per_second:7.1f} {x.share_of_peak:5.0%}  {_summary(x.nodes)}"
+            f"{x.gigabytes_per_second:7.1f} {x.share_of_peak:5.0%}  "
+            f"{x.types:18} {_summary(x.nodes)}"
             for x in self.kernels
         )
         return "\n".join([*lines, self._total()])
@@ -102,7 +113,8 @@ class Profile:
     def _total(self) -> str:
         return (
             f"{self.milliseconds:.4g} ms in kernels, over {self.runs} runs; the peaks are "
-            f"{self.peaks.gigaflops:.0f} GFLOP/s and {self.peaks.gigabytes_per_second:.0f} GB/s"
+            f"{self.peaks.gigaflops:.0f} GFLOP/s, {self.peaks.byte_gigaops:.0f} GOP/s on bytes, "
+            f"and {self.peaks.gigabytes_per_second:.0f} GB/s"
         )
 
     def trace(self) -> str:
@@ -159,10 +171,14 @@ def summarise(kernels: Sequence[KernelInfo], runs: Sequence[Array], peaks: Peaks
     for number in np.flatnonzero(launches):
         nanoseconds = max(float(statistics.median(each[number] for each in times)), 1)
         rates = operations[number] / nanoseconds, moved[number] / nanoseconds
-        share = max(rate / peak for rate, peak in zip(rates, peaks, strict=True))
         kernel = every[number]
+        share = max(
+            rates[0] / peaks.arithmetic(kernel.types), rates[1] / peaks.gigabytes_per_second
+        )
         figures = launches[number], nanoseconds / 1e6, *rates, share
-        profiles.append(KernelProfile(kernel.name, kernel.nodes, *figures, kernel.layer))
+        profiles.append(
+            KernelProfile(kernel.name, kernel.nodes, *figures, kernel.layer, kernel.types)
+        )
     origin = min(last[:, Event.START].tolist(), default=0)
     timeline = tuple(
         (every[x[Event.KERNEL]], x[Event.STREAM], x[Event.START] - origin, x[Event.END] - origin)

@@ -53,6 +53,7 @@ class KernelInfo:
     engine: str
     inner: tuple[KernelInfo, ...] = ()  # those of its branches or its body, if it is control flow
     layer: str = ""  # the node that does most of its work
+    types: str = ""  # of that work, such as "float32" or "uint8 * int8"
 
 
 def with_inner(

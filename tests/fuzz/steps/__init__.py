@@ -4,11 +4,11 @@ To add an operator, write a step in the file of its family and list it in that f
 """
 
 from fuzz.growing import Grower
-from fuzz.steps import arithmetic, control, images, indexing, layers, ordering, views
+from fuzz.steps import arithmetic, control, images, indexing, layers, ordering, quantised, views
 
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module.STEPS
-    for module in (arithmetic, views, indexing, layers, images, ordering, control)
+    for module in (arithmetic, views, indexing, layers, images, ordering, control, quantised)
 }
 
 

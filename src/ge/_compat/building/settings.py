@@ -20,6 +20,12 @@ from ge.graph import DataType, Format
 GEAR_FLAGS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 
 # The flags of a group exclude each other.
+_MIXED_MODES = {
+    **dict.fromkeys(
+        ("allow_mix_precision", "allow_mix_precision_fp16", "mixed_float16"), "float16"
+    ),
+    **dict.fromkeys(("allow_mix_precision_bf16", "mixed_bfloat16"), "bfloat16"),
+}
 _EXCLUSIVE_GROUPS = {
     (*GEAR_FLAGS, "input_shape_range"): "E10009",
     ("precision_mode", "precision_mode_v2"): "E10047",
@@ -113,13 +119,15 @@ class Settings:
             streams=not self.enable_single_stream,
             fusion=self.oo_level != "O1",
             reuse_memory=not self.disable_reuse_memory,
+            precision=_MIXED_MODES.get(self.precision_mode or self.precision_mode_v2 or ""),
+            kept_layers=self.keep_dtype,
             passes=PassOptions(switches, bool(self.export_compile_stat), texts),
             cache_folder=Path(folder) if (folder := self.graph_compiler_cache_dir) else None,
         )
 
     @property
     def forces_float16(self) -> bool:
-        """Whether to round to float16. Every other precision mode prefers or permits float32."""
+        """Whether to round to float16. The mixed modes round only weights."""
         return self.precision_mode == "force_fp16" or self.precision_mode_v2 == "fp16"
 
     @property

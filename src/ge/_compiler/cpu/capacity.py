@@ -6,6 +6,7 @@ import math
 
 from ge._base.arrays import ALIGNMENT
 from ge._base.symbolic import ceil_divide, estimate, product
+from ge._compiler.loops.decodings import is_byte
 from ge._compiler.loops.kernels import Contraction
 from ge._compiler.loops.reaches import SAME
 from ge._compiler.loops.stages import Stage
@@ -20,6 +21,7 @@ from ge._compiler.planning.rules import Rule
 
 _ENOUGH_TILES = 8
 _ROWS_PER_TILE = 8
+_FEW_ROWS = 200
 _MOST_PRIVATE_ROWS = 16
 _TYPICAL_TILE = 100  # in pixels
 _MOST_REPETITION = 2.5
@@ -87,9 +89,20 @@ def a_joint_kernel_would_have_too_few_rows_to_share_among_threads(join: Join) ->
 
 def it_is_better_stored_by_the_matrix_product_before_it(join: Join) -> bool:
     """The product's result needs memory anyway, so coarser tiles would save nothing."""
-    if not join.coarsens_tiles or is_small(join.joined):
+    if not (join.coarsens_tiles or join.stage in join.joined.stored) or is_small(join.joined):
         return False
     return it_is_the_epilogue_of_a_matrix_product_that_could_not_follow_it_there(join)
+
+
+def it_narrows_the_results_of_a_matrix_product_with_few_rows(join: Join) -> bool:
+    """Such a product is cut along its columns, and could not follow it into another's kernel."""
+    products = (
+        x
+        for x in join.stage.producers
+        if isinstance(x, Contraction) and size_of(x) == size_of(join.stage)
+    )
+    rows = (estimate(product(x.shape[axis] for axis in x.rows)) for x in products)
+    return is_byte(join.stage.dtype) and any(count <= _FEW_ROWS for count in rows)
 
 
 def _repetition(join: Join) -> float:
@@ -143,4 +156,5 @@ class CacheCapacity:
         a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache,
         a_joint_kernel_would_have_too_few_rows_to_share_among_threads,
         it_is_better_stored_by_the_matrix_product_before_it,
+        it_narrows_the_results_of_a_matrix_product_with_few_rows,
     )

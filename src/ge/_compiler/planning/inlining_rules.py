@@ -17,6 +17,7 @@ from ge._base.symbolic import (
 )
 from ge._base.types import FLOATS
 from ge._compiler.loops.calls import Opaque
+from ge._compiler.loops.decodings import is_byte
 from ge._compiler.loops.kernels import Contraction, Plan
 from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Apply, Literal, Load, cost_of, loads_in, walk
@@ -155,6 +156,17 @@ def it_can_be_stored_in_place_of_a_reduction(candidate: Candidate) -> bool:
     return candidate.repeats_work and candidate.is_broadcast and is_epilogue
 
 
+def it_makes_bytes_of_a_sum_that_would_be_stored_in_its_place(candidate: Candidate) -> bool:
+    stage, sites = candidate.stage, candidate.demand.sites
+    is_reshaped = any(x.guarded or x.root.reduction for x in sites)
+    return (
+        is_reshaped
+        and is_byte(stage.dtype)
+        and candidate.cost > 0
+        and stage in candidate.survey.epilogues
+    )
+
+
 def its_operand_would_be_stored_in_its_place(candidate: Candidate) -> bool:
     """If one of the two needs memory, the later one saves more work."""
     if not candidate.repeats_work or candidate.is_broadcast:
@@ -212,5 +224,6 @@ RULES: tuple[Rule[Candidate], ...] = (
     its_readers_must_see_the_same_rounding,
     computing_it_again_would_cost_more_than_reading_it,
     it_can_be_stored_in_place_of_a_reduction,
+    it_makes_bytes_of_a_sum_that_would_be_stored_in_its_place,
     its_operand_would_be_stored_in_its_place,
 )

@@ -8,6 +8,7 @@ summed in floats that are wide enough to hold it exactly. So every machine gets 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,16 @@ from ge._compiler.loops.evaluate import evaluate
 from ge._compiler.loops.folding import Decoded
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.loops.stages import Constant, Reduction, Stage, binding, indices_over
-from ge._compiler.loops.values import Guard, Literal, Load, Value, guard, literal, rewrite
+from ge._compiler.loops.values import (
+    Guard,
+    Literal,
+    Load,
+    Value,
+    guard,
+    literal,
+    rewrite,
+    size_value,
+)
 from ge._compiler.options import Options
 from ge._compiler.planning.contractions import (
     FEWEST_COLUMNS,
@@ -196,10 +206,7 @@ def _by_dot_step(
         padding = literal(-shift, codes.dtype)
         codes = guard(depth.extent - 1 - longer, rewrite(codes, {depth: longer}), padding)
     weights = codes.astype(INT32) - -shift if shift else codes.astype(INT32)
-    extents = tuple(
-        longer.extent if x is depth else n
-        for x, n in zip(stage.reduced, stage.reduction.extents, strict=True)
-    )  # type: ignore[union-attr]
+    extents = tuple(longer.extent if x is depth else getattr(x, "extent", 1) for x in stage.reduced)
     padded = Stage(stage.shape, data.astype(INT32) * weights, Reduction("add", extents))
     dot = next(x for x in dots if not (x.saturates and _may_saturate(weights, longer)))
     total = as_contraction(padded, data.astype(INT32), weights, dot).named(stage.nodes)[
@@ -229,8 +236,10 @@ def _may_saturate(weights: Value, depth: Index) -> bool:
     return any(pairs.max(initial=0) > _LARGEST_PAIR for pairs in sides)
 
 
-def _adjacent_codes(stage: Stage, left: _Operand, dtype: DType) -> tuple[Load, Index, Index] | None:
-    """A load of the left's codes in which those of a lane are adjacent. Also gives the index along
+def _adjacent_codes(
+    stage: Stage, left: _Operand, dtype: DType
+) -> tuple[Value, Index, Index] | None:
+    """The left's codes, from where those of a lane are adjacent. Also gives the index along
     which they are, as it was and as long as it now is. Codes are copied only if they must be."""
     depth, sizes, shape = stage.variables[-1], left.load.sizes, left.load.source.shape
     axes = [axis for axis, size in enumerate(sizes) if depth in variables_of(size)]
@@ -250,7 +259,13 @@ def _adjacent_codes(stage: Stage, left: _Operand, dtype: DType) -> tuple[Load, I
     codes = _within_guards(codes, lambda x: x.astype(dtype) ^ flip if flip else x.astype(dtype))
     copy = Stage(copied, guard(shape[axis] - 1 - new[-1], codes, literal(0, dtype)))
     at = (*(sizes[a] for a in order[:-1]), sizes[axis] + longer - depth)
-    return Load(copy.named(stage.nodes), at), depth, longer
+    if longer is depth or longer.extent != _LANE:
+        return Load(copy.named(stage.nodes), at), depth, longer
+    # A pixel of a few colours is one word, so that neighbouring pixels can be made as a vector.
+    colours = (copy.at((*new[:-1], n)).astype(UINT8).astype(INT32) << 8 * n for n in range(_LANE))
+    words = Stage(copied[:-1], reduce(Value.__or__, colours)).named(stage.nodes)
+    word: Value = Load(words, at[:-1])
+    return (word >> size_value(8 * longer, INT32)).astype(dtype), depth, longer
 
 
 def _direct(stage: Stage, codes: Value) -> Load | None:

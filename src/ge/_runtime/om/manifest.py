@@ -33,6 +33,7 @@ _COMPILED = {
     "late_outputs": [int],
     "kernels": list,
     "layers": Maybe([str]),
+    "types": Maybe([str]),
     "symbols": [str],
     "failures": [(str, str)],
     "host_calls": Maybe([dict]),
@@ -74,6 +75,7 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
         "outputs": write_tensors(compiled.outputs),
         "kernels": _write_kernels(compiled.kernels),
         "layers": [kernel.layer for _, kernel in with_inner(compiled.kernels)],
+        "types": [kernel.types for _, kernel in with_inner(compiled.kernels)],
         "explanation": compiled.explanation,
         "weight_offsets": binary.weight_offsets,
         "object_bytes": [len(code) for code in binary.objects],
@@ -104,7 +106,10 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
         host_calls=tuple(entry.get("host_calls", ())),
     )
     inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
-    kernels = _read_kernels(entry["kernels"], iter(entry.get("layers") or ()))
+    details = itertools.zip_longest(
+        *(entry.get(key) or () for key in ("layers", "types")), fillvalue=""
+    )
+    kernels = _read_kernels(entry["kernels"], details)
     return Compiled(binary, inputs, outputs, kernels, entry["explanation"])
 
 
@@ -128,11 +133,13 @@ def _write_kernels(kernels: Sequence[KernelInfo]) -> list[Any]:
     return [[x.name, x.nodes, x.engine, _write_kernels(x.inner)] for x in kernels]
 
 
-def _read_kernels(listed: list[Any], layers: Iterator[str]) -> tuple[KernelInfo, ...]:
+def _read_kernels(listed: list[Any], details: Iterator[tuple[str, ...]]) -> tuple[KernelInfo, ...]:
     kernels = []
     for name, nodes, engine, inner in expect_form(listed, [(str, [str], str, list)], "kernels"):
-        layer = next(layers, "")
-        kernels.append(KernelInfo(name, tuple(nodes), engine, _read_kernels(inner, layers), layer))
+        layer, types = next(details, ("", ""))
+        kernels.append(
+            KernelInfo(name, tuple(nodes), engine, _read_kernels(inner, details), layer, types)
+        )
     return tuple(kernels)
 
 

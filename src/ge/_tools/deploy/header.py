@@ -88,7 +88,7 @@ def model_header(
         name=name,
         prefix=prefix,
         interface=INTERFACE,
-        runs_here=" &&\n    ".join(f'__builtin_cpu_supports("{each}")' for each in features) or 1,
+        runs_here=" &&\n    ".join(map(_feature_test, features)) or 1,
         ports=_lines([*ports, "{NULL, NULL, 0, 0, {0}, 0}"]),
         assigned=", ".join(map(str, [*assigned, -1])),
         symbols=", ".join([*map(c_string, binary.symbols), "NULL"]),
@@ -99,6 +99,10 @@ def model_header(
         checksum=layout.checksum,
         target=binary.target,
     )
+
+
+def _feature_test(name: str) -> str:
+    return "ge_has_dot_product_()" if name == "dotprod" else f'__builtin_cpu_supports("{name}")'
 
 
 def _lines(entries: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """Linear quantisation: a number is held as `round(number / scale) + zero_point`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ge._base.symbolic import Shape, Size, ceil_divide, equality, maximum
 from ge._base.types import (
@@ -20,8 +20,8 @@ from ge._compiler.loops.arithmetic import round_to_even, where
 from ge._compiler.loops.broadcasting import broadcast_index
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.stages import Stage
-from ge._compiler.loops.tensor import Tensor, compute, full, pointwise
-from ge._compiler.loops.values import Value, literal
+from ge._compiler.loops.tensor import Tensor, compute, full, pointwise, reduce_over
+from ge._compiler.loops.values import Value, guard, literal
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.ops.core.definition import Float, operator
 from ge.ops.maths.casts import Elements, element_type, saturated
@@ -215,11 +215,29 @@ def DequantizeLinear(
     return compute(x.shape, element)
 
 
+def covering(x: Tensor, axes: Iterable[int]) -> tuple[Tensor, Tensor]:
+    """The ends of the range that holds 0 and the elements along `axes`, which are kept.
+
+    Both come from one pass, and row by row at first, which the kernel that makes the rows can do.
+    """
+    *outer, last = sorted(x.axes(axes)) or [-1]
+
+    def term(*at: Size) -> Value:
+        *place, side, along = at
+        element = x[[along if axis == last else index for axis, index in enumerate(place)]]
+        return guard(side - 1, element, -element)
+
+    rows = [1 if axis == last else size for axis, size in enumerate(x.shape)]
+    ends = reduce_over("maximum", [*rows, 2], [1 if last < 0 else x.shape[last]], term)
+    ends = ends.max(outer, True).maximum(0).move_axis(-1, 0)
+    return 0 - ends.row(0), ends.row(1)
+
+
 @operator(outputs="y scale zero_point", ours=True)
 def DynamicQuantizeLinear(x: Float) -> tuple[Tensor, Tensor, Tensor]:
     """Quantises to uint8 with the scale and zero point that just cover `x` and 0, as in ONNX."""
-    x, axes = x.astype(FLOAT32), range(x.rank)
-    low, high = x.reduce("minimum", axes).minimum(0), x.max(axes).maximum(0)
+    x = x.astype(FLOAT32)
+    low, high = (end.reshape(()) for end in covering(x, range(x.rank)))
     scale = where(high.equal(low), 1, (high - low) / 255)
     zero_point = quantised(-low / scale, UINT8)
     return quantised(pointwise(over_scale(x), x, scale), UINT8, zero_point), scale, zero_point

@@ -6,7 +6,7 @@ from ge._compiler.loops.program import require
 from ge._compiler.loops.tensor import Tensor, compute
 from ge._compiler.loops.values import Value
 from ge.ops.core.definition import Float, Ints, operator
-from ge.ops.quantised.quantisation import centred, quantised
+from ge.ops.quantised.quantisation import centred, covering, quantised
 
 _LEAST_STEP = 2.0**-126  # its reciprocal is finite
 
@@ -38,7 +38,7 @@ def RoundBlocks(x: Float, *, length: int = 32) -> Float:
 def RoundToBytes(x: Float, *, axes: Ints = (-1,)) -> Float:
     """`x`, rounded to the 256 steps that just cover 0 and its elements along `axes`."""
     wide = x.astype(FLOAT32)
-    low, high = wide.reduce("minimum", axes, True).minimum(0), wide.max(axes, True).maximum(0)
+    low, high = covering(wide, axes)
     step = _is_finite_or_nan(high * (1 / 255) - low * (1 / 255))
     zero = quantised(-low / step, UINT8)
     return centred(quantised(wide * (1 / step), UINT8, zero), zero, "x", x.dtype) * step.astype(

@@ -129,6 +129,13 @@ __attribute__((format(printf, 2, 3))) static inline int ge_fail_(ge_model *model
     return 1;
 }
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+static inline int ge_has_dot_product_(void) { return getauxval(AT_HWCAP) >> 20 & 1; }
+#else
+static inline int ge_has_dot_product_(void) { return 1; } /* all of Apple's processors have it */
+#endif
+
 static inline int64_t ge_word_(const void *address) { return (int64_t)(intptr_t)address; }
 
 static inline void ge_grow_pool_(const ge_program *program, int threads) {

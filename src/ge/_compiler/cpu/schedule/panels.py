@@ -85,7 +85,7 @@ class Panels(Source, metaclass=Interned):
         rank, _, _, held, shift = self.form
         by_column = np.ascontiguousarray(np.moveaxis(codes.view(np.uint8), -1, rank))
         by_column = by_column + np.uint8(shift % 256) if shift else by_column
-        words = by_column.reshape(*by_column.shape[: rank + 1], -1).view(np.uint32)
+        words: Array = by_column.reshape(*by_column.shape[: rank + 1], -1).view(np.uint32)
         if held == UINT4:
             words = words[..., ::2] & 0x0F0F0F0F | (words[..., 1::2] & 0x0F0F0F0F) << 4
         return words.swapaxes(-1, -2)
