@@ -139,7 +139,7 @@ def _combined(found: Decoding, primitive: str, other: Value) -> Decoding | None:
         return found._replace(scale=other if found.scale is None else found.scale * other)
     if found.scale is not None:
         return found._replace(offset=other if primitive == "add" else -other)
-    if found.zero is not None or isinstance(found.codes, Guard):
+    if found.zero is not None:
         return None
     return found._replace(zero=other if primitive == "subtract" else -other)
 

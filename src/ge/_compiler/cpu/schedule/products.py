@@ -63,6 +63,7 @@ def _with_operand_types(stage: Contraction, lanes: int) -> RegisterTile:
     dtype, found = working_type(stage.dtype), stage.decoding
     tile = RegisterTile(dtype, 1, 1, lanes, dtype, dot=stage.dot)
     if found is None:
+        assert stage.dot is None
         held = as_held(stage.right)[1]
         return (
             replace(tile, held=held) if held in NARROW_FLOATS and is_constant(stage.right) else tile

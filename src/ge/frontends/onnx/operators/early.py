@@ -24,6 +24,7 @@ from ge.frontends.onnx.operators import (
     recurrent,
     shapes,
 )
+from ge.frontends.onnx.values import AnyTensor
 from ge.graph import DataType, Format
 from ge.ops.core.definition import expect_one_of
 
@@ -123,7 +124,7 @@ def dropout(
 
 
 @converts("Cast")
-def cast(x: Holder, *, to: str) -> Holder:
+def cast(x: Holder, *, to: str) -> AnyTensor:
     expect_one_of("to", to, TensorProto.DataType.keys())
     return casts.cast(x, to=TensorProto.DataType.Value(to))
 
