@@ -50,7 +50,8 @@ class FileEntry:
             return None
         if not all(map(_is_plain, shapes.values())):
             return None
-        choices = repr(([*shapes.items()], options.as_table(), options.target.processor))
+        narrowing = options.precision, options.kept_layers
+        choices = repr(([*shapes.items()], options.as_table(), options.target.processor, narrowing))
         with suppress(OSError, ValueError):  # the reader reports it
             content = file if isinstance(file, Path) else file.content
             if isinstance(content, bytes) or content.is_file():
