@@ -13,7 +13,7 @@ import ge
 import ge.onnxruntime
 
 PROGRAM = """
-import multiprocessing, subprocess, sys
+import multiprocessing, sys
 from importlib.util import find_spec
 
 def engine():
