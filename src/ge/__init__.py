@@ -11,13 +11,15 @@ if TYPE_CHECKING:
     from ge._api import compile
     from ge._build.loading import load, load_bundle
     from ge._runtime.model import Model
+    from ge._runtime.state import State
 
-__all__ = ["Model", "compile", "load", "load_bundle"]
+__all__ = ["Model", "State", "compile", "load", "load_bundle"]
 __version__ = VERSION
 
 _HOMES = {
     "compile": "ge._api",
     "Model": "ge._runtime.model",
+    "State": "ge._runtime.state",
     "load": "ge._build.loading",
     "load_bundle": "ge._build.loading",
 }

@@ -44,6 +44,7 @@ def compile(
     *,
     example_inputs: object = None,
     precision: str | None = None,
+    carry: Mapping[str, str] | None = None,
 ) -> Model:
     """Compile a graph, an ASCIR graph, an ONNX, PyTorch or TensorFlow model, or a path.
 
@@ -56,7 +57,8 @@ def compile(
 
     A PyTorch module needs `example_inputs`: the arguments of its `forward`, as a tuple or a dict.
     `precision` rounds the weights to "float16", "bfloat16", "int8" or "int4"; with the last two,
-    each layer's input is rounded to 8 bits too.
+    each layer's input is rounded to 8 bits too. `carry` names outputs, each with the input that it
+    is in the next run: see `Model.new_state`.
     """
     is_module = isinstance(source, getattr(sys.modules.get("torch.nn"), "Module", ()))
     if is_module and example_inputs is None and not isinstance(input_shapes, Mapping):
@@ -65,10 +67,8 @@ def compile(
         if table is not None and not isinstance(table, Mapping):
             raise TypeError(f"{name} must be a dict, not {type(table).__name__}")
     expect_device(device)
-    threads, chosen = (
-        thread_count(threads),
-        replace(Options.of(options or {}), device=device, precision=precision),
-    )
+    threads, chosen = thread_count(threads), Options.of({"carry": carry, **(options or {})})
+    chosen = replace(chosen, device=device, precision=precision)
     if options and not options.keys().isdisjoint(PASS_KEYS):
         from ge.passes.switches import with_switches
 

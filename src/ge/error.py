@@ -38,6 +38,10 @@ class RankError(ShapeError):
     """A rank depends on the call, in a way that the code was not compiled for."""
 
 
+class CapacityError(ShapeError):
+    """A state has no room for what a run appends. A model then grows it, and runs again."""
+
+
 class DataTypeError(GeError):
     """A tensor has an element type that its use does not allow."""
 

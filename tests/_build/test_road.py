@@ -58,7 +58,7 @@ def test_cached_code_serves_another_line_and_its_errors_name_that_line(cache, co
         for error, at in ((InputError, [9]), (ShapeError, [0, 1])):
             with pytest.raises(error) as raised:
                 model(random(3), at)
-            assert str(raised.value).endswith(f"\n  built at {place}:1")
+            assert f"  built at {place}:1" in str(raised.value).splitlines()
     assert len(compilations) == 1
 
 

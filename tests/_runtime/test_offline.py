@@ -66,7 +66,7 @@ def test_a_saved_model_is_the_same_model(model, tmp_path, compilations, external
 
 
 def test_each_weight_is_stored_once(model):
-    weights = TABLE.nbytes + WEIGHT.nbytes + BIAS.nbytes + 2 * HALF.nbytes + FILTER.nbytes
+    weights = TABLE.nbytes + WEIGHT.nbytes + BIAS.nbytes + HALF.nbytes + FILTER.nbytes
     assert (
         weights < len(dict(read_container(model._offline.to_bytes()).models[0])[1]) < 1.05 * weights
     )

@@ -41,7 +41,10 @@ def test_integers():
     terms = terse.TruncDiv(a, b), a // b, a % b, terse.Mod(a, b), a + (2**62 + 1), small << b * 64
     a, b = np.array([-7, 7, -7, 5]), np.array([2, -2, 4, 0])
     wanted = [[-3, -3, -1, 0], [-4, -4, -2, 0], [1, -1, 1, 0], [-1, 1, -3, 0], a + (2**62 + 1)]
-    assert_same(outputs(kernel, *terms).run([a, b]), [*wanted, np.array([0, 0, 0, 5], np.uint8)])
+    assert_same(
+        outputs(kernel, *terms).run([a, b]),
+        [*map(np.array, wanted), np.array([0, 0, 0, 5], np.uint8)],
+    )
 
 
 def test_reductions():

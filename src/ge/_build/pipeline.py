@@ -24,6 +24,7 @@ from ge._compiler.loops.kernels import Plan
 from ge._compiler.options import Options
 from ge._compiler.planning.fusion import fuse_stages
 from ge._compiler.planning.fusion_rules import Capacity
+from ge._compiler.planning.in_place import write_in_place
 from ge._compiler.planning.inlining import inline_stages
 from ge._compiler.planning.integer_products import multiply_integers
 from ge._compiler.planning.layout import order_axes
@@ -49,6 +50,7 @@ def plan_blocks(plan: Plan, options: Options) -> Plan:
 
 CPU_STEPS: tuple[Step, ...] = (
     lower_graph,  # to a Plan: stages, each a formula of its indices
+    write_in_place,  # appends to a state, and scatters into it, without copying it
     order_axes,  # carries a layout, such as channels last, from layer to layer
     delay_normalisation,  # divides a softmax by its sum after the product that reads it
     lift_subnormals,  # which would make a matrix product many times slower

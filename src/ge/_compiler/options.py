@@ -33,6 +33,8 @@ class Options:
     fusion: bool = True
     reuse_memory: bool = True
     tf32: bool = False  # a GPU's products may round their operands to 10 bits
+    carry: tuple[tuple[str, str], ...] = ()  # each output with the input that it is in the next run
+    writes_in_place: bool = True
     # These two change the graph, so a stored model needs neither.
     precision: str | None = None
     kept_layers: tuple[str, ...] = ()
@@ -51,20 +53,27 @@ class Options:
 
     def as_table(self) -> dict[str, Any]:
         """The options as `of` takes them and an .om file stores them, without those of a GPU."""
-        return {"target": self.target.name} | {name: getattr(self, name) for name in _SWITCHES}
+        table = {"target": self.target.name} | {name: getattr(self, name) for name in _SWITCHES}
+        return table | ({"carry": dict(self.carry)} if self.carry else {})
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
         """The values of `PASS_KEYS` are left for `ge.passes.switches` to read."""
-        names = ["target", *_SWITCHES, "tf32", *PASS_KEYS]
+        names = ["target", *_SWITCHES, "tf32", "carry", *PASS_KEYS]
         for key in given:
             if key not in names:
                 raise UnsupportedError(
                     f'there is no option "{key}": choose from {", ".join(names)}'
                 )
-        others = ("target", *PASS_KEYS)
+        others, carry = ("target", "carry", *PASS_KEYS), given.get("carry") or {}
+        if not isinstance(carry, Mapping) or not all(
+            isinstance(x, str) for x in (*carry, *carry.values())
+        ):
+            raise TypeError("carry must be a dict from the names of outputs to those of inputs")
         switches = {key: given[key] for key in given if key not in others}
         for key in (key for key, value in switches.items() if not isinstance(value, bool)):
             raise TypeError(f"{key} must be a bool, not {type(given[key]).__name__}")
         passes = PassOptions(texts={key: str(x) for key, x in given.items() if x is not None})
-        return cls(find_target(given.get("target")), **switches, passes=passes)
+        return cls(
+            find_target(given.get("target")), **switches, carry=(*carry.items(),), passes=passes
+        )

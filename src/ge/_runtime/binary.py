@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ge._runtime.context import INTERFACE, Failure
+from ge._runtime.signature import Growth
 from ge._runtime.target import TARGETS
 
 if TYPE_CHECKING:
@@ -100,6 +101,8 @@ class Binary:
     # Keyed by the address and byte count of each array given to the compiler. Not saved in files.
     packings: Mapping[tuple[int, int], Packing] = field(default_factory=dict)
     host_calls: tuple[Mapping[str, Any], ...] = ()  # see `_compiler/cpu/emit/host.py`
+    in_place: tuple[tuple[int, int], ...] = ()  # outputs, each with the input that it is written in
+    growths: tuple[Growth, ...] = ()  # of the last inputs, to which the last outputs are appended
 
     def packing_of(self, array: Array) -> Packing | None:
         """How an array that the compiler was given is packed, if the weights hold all of it."""

@@ -27,7 +27,7 @@ from ge._runtime.signature import (
     open_sizes_text,
 )
 from ge._runtime.threads import POOL, address_of, libc
-from ge.error import RankError, UnsupportedError
+from ge.error import CapacityError, RankError, UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
@@ -110,7 +110,11 @@ class Executable:
         self.has_guessed = any(kind is RankError for kind, _ in binary.failures)
         ranks = [len(each.shape or ()) for each in compiled.outputs]
         self._starts = list(itertools.accumulate(ranks, initial=len(binary.symbols)))
-        self._output_types = [np.dtype(each.dtype) for each in compiled.outputs]
+        # A state gives only the addresses of what grows, which come last.
+        self._fed = compiled.inputs[: len(compiled.inputs) - len(binary.growths)]
+        made = compiled.outputs[: len(compiled.outputs) - len(binary.growths)]
+        self._output_types = [np.dtype(each.dtype) for each in made]
+        self._in_place = binary.in_place
         self._late_outputs = tuple(binary.late_outputs)
         self._idle: list[_Context] = []
         self._demand = Demand()
@@ -124,8 +128,10 @@ class Executable:
             self._latest = self._measured(self._new_context(), shapes, {})
         return None if self._latest is None else self._latest.arena_bytes
 
-    def run(self, arrays: Sequence[Array], sizes: Mapping[str, int]) -> list[Array]:
-        """The arrays must be dense and of the inputs' types."""
+    def run(
+        self, arrays: Sequence[Array], sizes: Mapping[str, int], growing: Sequence[int] = ()
+    ) -> list[Array]:
+        """The arrays must be dense and of the inputs' types, and writable if they are written."""
         if POOL.size < self.threads:
             POOL.grow(self.threads)
         idle = self._idle
@@ -134,7 +140,7 @@ class Executable:
         except IndexError:
             context = self._new_context()
         try:
-            return self._run_in(context, arrays, sizes)
+            return self._run_in(context, arrays, sizes, growing)
         finally:
             context.words[_FAILURE] = 0
             if context.is_reusable:
@@ -152,16 +158,17 @@ class Executable:
         sizes: Mapping[str, int],
         seconds: float,
         measure_peaks: Callable[[int, int], Peaks],
+        growing: Sequence[int] = (),
     ) -> Profile:
         from ge._runtime.profile import record, summarise
 
-        footprint = sum(array.nbytes for array in (*arrays, *self.run(arrays, sizes)))
+        footprint = sum(array.nbytes for array in (*arrays, *self.run(arrays, sizes, growing)))
         footprint += self.weight_bytes + (self.arena_bytes or 0)
         context = self._new_context()
 
         def run(trace: int) -> None:
             context.words[Word.TRACE] = trace
-            self._run_in(context, arrays, sizes)
+            self._run_in(context, arrays, sizes, growing)
 
         runs = record(run, seconds)
         return summarise(self.compiled.kernels, runs, measure_peaks(self.threads, footprint))
@@ -172,7 +179,11 @@ class Executable:
         return context
 
     def _run_in(
-        self, context: _Context, arrays: Sequence[Array], sizes: Mapping[str, int]
+        self,
+        context: _Context,
+        arrays: Sequence[Array],
+        sizes: Mapping[str, int],
+        growing: Sequence[int],
     ) -> list[Array]:
         # A small model runs in less than a microsecond, so each step here counts.
         key = (*map(_shape_of, arrays), *sizes.items()) if sizes else tuple(map(_shape_of, arrays))
@@ -183,13 +194,24 @@ class Executable:
             self._measurements[key] = measurement
         self._latest, context.largest_output = measurement, measurement.largest_output
         if self.limits.values:
-            self.limits.check_values(self.compiled.inputs, arrays)
+            self.limits.check_values(self._fed, arrays)
         if measurement.symbols:
             context.sizes[: len(measurement.symbols)] = measurement.symbols
         results = list(map(new_output, measurement.shapes, self._output_types))
+        for output, position in self._in_place:
+            results[output] = arrays[position]
         tensors, words = context.tensors, context.words
-        for position, array in enumerate((*arrays, *results)):
-            tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
+        if growing:
+            addresses = [_word_at(id(array) + _DATA_OFFSET).value for array in (*arrays, *results)]
+            tensors[:-1] = [
+                *addresses[: len(arrays)],
+                *growing,
+                *addresses[len(arrays) :],
+                *growing,
+            ]
+        else:
+            for position, array in enumerate((*arrays, *results)):
+                tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
         if self._handlers:
             self._run_with_host(context, arrays, results)
         else:
@@ -198,7 +220,9 @@ class Executable:
             self._raise_failure(context, [array.shape for array in arrays])
         for position in self._late_outputs:
             array = new_output(self._shape(context, position), self._output_types[position])
-            ctypes.memmove(array.ctypes.data, tensors[len(arrays) + position], array.nbytes)
+            ctypes.memmove(
+                array.ctypes.data, tensors[len(self.compiled.inputs) + position], array.nbytes
+            )
             results[position] = array
         return results
 
@@ -219,15 +243,16 @@ class Executable:
     ) -> _Measurement:
         binary = self.compiled.binary
         expect_sizes(sizes, binary.symbols)
-        values = bind_symbols(self.compiled.inputs, shapes, sizes)
-        self.limits.check_shapes(self.compiled.inputs, shapes)
+        values = bind_symbols(self._fed, shapes, sizes)
+        self.limits.check_shapes(self._fed, shapes)
         symbols = [int(values.get(name, -1)) for name in binary.symbols]
         context.sizes[: len(symbols)] = symbols
         self._measure(context.words, context.sizes)
         self._raise_failure(context, shapes)
+        unmade = binary.late_outputs.union(dict(binary.in_place))
         results = [
-            (0,) if position in binary.late_outputs else self._shape(context, position)
-            for position in range(len(self.compiled.outputs))
+            (0,) if position in unmade else self._shape(context, position)
+            for position in range(len(self._output_types))
         ]
         pairs = zip(results, self._output_types, strict=True)
         largest = max((math.prod(shape) * dtype.itemsize for shape, dtype in pairs), default=0)
@@ -242,6 +267,8 @@ class Executable:
             ctypes.pythonapi.PyErr_Restore(*map(ctypes.c_void_p, values[:3]))  # ctypes raises it
         if code:
             kind, message = self.compiled.binary.failures[code - 1]
+            if kind is CapacityError:
+                raise kind(message.format(*values), context={"needed": values[0]})
             raise kind(
                 message.format(*values) + open_sizes_text(self.compiled.inputs, shapes, values)
             )

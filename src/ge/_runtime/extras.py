@@ -33,6 +33,7 @@ class Variables:
     """Variables' values by name. Runs that share them are serialised; a failed run changes none."""
 
     values: dict[str, Array] = field(default_factory=dict)
+    private: dict[str, Array] = field(default_factory=dict)  # values that code may write into
     lock: threading.Lock = field(default_factory=lock_freed_by_fork)
 
 
@@ -46,6 +47,13 @@ class Extras:
         """The graph's variables that have a value."""
         pairs = ((name, variables.values.get(name, first)) for name, first in self.initial.items())
         return {name: value for name, value in pairs if value is not None}
+
+    def make_private(self, variables: Variables, written: Sequence[str]) -> None:
+        """Copy each variable that is written in place, unless its value is already such a copy."""
+        for name in (name for name in written if name in self.initial):
+            value = variables.values.get(name, self.initial[name])
+            if value is not None and value is not variables.private.get(name):
+                variables.values[name] = variables.private[name] = np.array(value, order="C")
 
     def separate(self, inputs: Feeds) -> tuple[Feeds, dict[str, Array]]:
         """The required inputs of a call, and its optional ones in the graph's order."""

@@ -15,8 +15,16 @@ from ge._runtime.engine import Engine
 from ge._runtime.executable import Executable
 from ge._runtime.explanation import Explanation
 from ge._runtime.extras import RANDOM_STATE, Extras, Variables, described
-from ge._runtime.signature import Feeds, KernelInfo, TensorInfo, bind_symbols, in_order
-from ge._runtime.variants import Code, Further, Question, Variants
+from ge._runtime.signature import (
+    Feeds,
+    KernelInfo,
+    TensorInfo,
+    bind_symbols,
+    carried_name,
+    in_order,
+)
+from ge._runtime.state import Carried, State, advance
+from ge._runtime.variants import Code, Further, Loaded, Question, Variants
 from ge.error import GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -26,7 +34,7 @@ if TYPE_CHECKING:
     from ge._runtime.om.offline import OfflineModel
     from ge._runtime.profile import Peaks, Profile
 
-    _Observation = tuple[Code, list[tuple[int, ...]], Profile | None]
+    _Observation = tuple[Code, dict[str, int], Profile | None]
 
 
 def expect_device(device: str) -> None:
@@ -58,20 +66,39 @@ class Model:
         self.threads, self._engine, self._accept = engine.threads, engine, engine.accept
         self._offline, self._inputs, self._compiler = offline, offline.inputs, compiler
         self._extras, self._variables = extras, variables
+        usual = None if code is None else engine.load(code, is_variant=False)
         self._variants = Variants(
-            None if code is None else engine.load(code, is_variant=False),
+            usual,
             offline.further or (),
             extras.optional.values() if extras else (),
             compiler.first_question,
             partial(engine.load, is_variant=True),
         )
+        self._native = usual if isinstance(usual, Executable) else None
+        self._carried, self._written = None, list[str]()
+        if self._native:
+            own, binary = self._native.compiled.inputs, self._native.compiled.binary
+            self._written = [own[position].name for _, position in binary.in_place]
+        if names := set(offline.options.get("carry", {}).values()):
+            growths = self._native.compiled.binary.growths if self._native else ()
+            buffers = own[len(own) - len(growths) :] if growths else ()
+            self._carried = Carried(
+                [x for x in offline.inputs if x.name in names], buffers, growths
+            )
+            self._inputs = tuple(x for x in offline.inputs if x.name not in self._carried.growing)
+        self._fed = tuple(info for info in offline.inputs if info.name not in names)
         self._description, self._boundary = offline.description, None
         if offline.description.strings or offline.description.structured_ports:
-            self._boundary = Boundary(offline.description, offline.inputs, offline.outputs)
+            self._boundary = Boundary(offline.description, self._fed, offline.outputs)
 
     @property
     def inputs(self) -> list[TensorInfo]:
-        return list(self._boundary.inputs if self._boundary else self._inputs)
+        return list(self._boundary.inputs if self._boundary else self._fed)
+
+    @property
+    def state_inputs(self) -> list[TensorInfo]:
+        """Those to which outputs are carried. A state holds them, so a call does not give them."""
+        return list(self._carried.inputs.values()) if self._carried else []
 
     @property
     def outputs(self) -> list[TensorInfo]:
@@ -104,29 +131,85 @@ class Model:
         """The memory that the weights take, in the form in which kernels read them."""
         return latest.weight_bytes if (latest := self._variants.latest) else 0
 
-    def run(self, inputs: Feeds, sizes: Mapping[str, int] | None = None) -> list[Any]:
+    def new_state(
+        self, first_values: Mapping[str, Any] | None = None, sizes: Mapping[str, int] | None = None
+    ) -> State:
+        """The state of one conversation or stream, for a model that was compiled with `carry`.
+
+        A tensor that has no first value is zeros. It starts empty if runs append to it, and as a
+        batch of one unless `sizes` says otherwise.
+        """
+        if self._carried is None:
+            raise InputError("the model carries nothing: compile it with carry={output: input}")
+        return State(self._carried, self._carried.first_values(first_values or {}, sizes or {}))
+
+    def run(
+        self, inputs: Feeds, sizes: Mapping[str, int] | None = None, *, state: State | None = None
+    ) -> list[Any]:
         """The outputs, as new arrays, for inputs given by name or in order.
 
-        A sequence is a list, a map is a dict, and an absent optional value is None.
+        A sequence is a list, a map is a dict, and an absent optional value is None. The `state`
+        gives the inputs that are carried, and takes their next values if the run succeeds.
         """
-        if self._boundary:
-            return self._boundary.around(self._run_tensors, inputs, sizes)
-        return self._run_tensors(inputs, sizes)
+        run = self._run_tensors
+        if self._carried or state is not None:
+            run = partial(self._run_carrying, state)
+        return self._boundary.around(run, inputs, sizes) if self._boundary else run(inputs, sizes)
 
     def _run_tensors(self, inputs: Feeds, sizes: Mapping[str, int] | None) -> list[Array]:
-        if (extras := self._extras) is None:
+        if self._extras is None:
             arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
             return self._variants.run((), arrays, sizes or {})[1]
-        with self._variables.lock if extras.initial else nullcontext():
+        return self._run_whole(inputs, sizes or {}, ())[1][: len(self._offline.outputs)]
+
+    def _run_whole(
+        self, inputs: Feeds, sizes: Mapping[str, int], growing: Sequence[int]
+    ) -> tuple[Loaded, list[Array]]:
+        """The code that served the call, and all of its outputs."""
+        extras, variables = self._extras, self._variables
+        with variables.lock if extras and extras.initial else nullcontext():
+            if extras:
+                extras.make_private(variables, self._written)
             given, further, arrays = self._call(inputs)
-            executable, results = self._variants.run(further, arrays, sizes or {})
-            count = len(self._offline.outputs)
-            assigned = list(zip(executable.compiled.outputs, results, strict=True))[count:]
-            extras.commit(self._variables, given, assigned, self._engine.on_host)
-        return results[:count]
+            if growing and self._native:
+                return self._native, self._native.run(arrays, sizes, growing)
+            loaded, results = self._variants.run(further, arrays, sizes)
+            if extras:
+                first = len(self._offline.outputs) + len(self.state_inputs)
+                assigned = list(zip(loaded.compiled.outputs, results, strict=True))[first:]
+                extras.commit(variables, given, assigned, self._engine.on_host)
+        return loaded, results
+
+    def _run_carrying(
+        self, state: State | None, inputs: Feeds, sizes: Mapping[str, int] | None
+    ) -> list[Array]:
+        if self._carried is None:
+            raise InputError("the model carries nothing, so it takes no state")
+        feeds, count = self._by_name(inputs), len(self._offline.outputs)
+
+        def run(held: dict[str, Array], own: dict[str, int], growing: list[int]) -> Any:
+            loaded, results = self._run_whole(feeds | held, {**(sizes or {}), **own}, growing)
+            pairs = zip(
+                loaded.compiled.outputs[count:], results[count : count + len(held)], strict=False
+            )
+            named = {info.name: self._engine.on_host(array, info) for info, array in pairs}
+            return results[:count], results, {name: named[carried_name(name)] for name in held}
+
+        outputs: list[Array] = advance(state, self._carried, run)
+        return outputs
+
+    def _by_name(self, inputs: Feeds) -> dict[str, Any]:
+        """The inputs of a call that has a state."""
+        assert self._carried
+        if not isinstance(inputs, dict | Mapping):
+            return {x.name: y for x, y in zip(self._fed, in_order(inputs, self._fed), strict=True)}
+        for name in (name for name in inputs if name in self._carried.inputs):
+            raise InputError(f'input "{name}" comes from the state: give it to new_state')
+        return dict(inputs)
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
+        state = named.pop("state") if isinstance(named.get("state"), State) else None
         feeds: Feeds = inputs
         if named:
             if len(inputs) > len(self.inputs):
@@ -135,7 +218,7 @@ class Model:
             if twice := leading.keys() & named.keys():
                 raise InputError(f'input "{min(twice)}" is given twice')
             feeds = leading | named
-        outputs = self.run(feeds)
+        outputs = self.run(feeds, state=state)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def explain(
@@ -143,6 +226,8 @@ class Model:
         inputs: Feeds | None = None,
         sizes: Mapping[str, int] | None = None,
         seconds: float = 1,
+        *,
+        state: State | None = None,
     ) -> Explanation:
         """What each kernel computes, and why it was not fused with the next.
 
@@ -152,18 +237,22 @@ class Model:
         if inputs is None:
             code, profile = self._latest_code(), None
         else:
-            code, shapes, profile = self._observe(inputs, known, seconds)
-            known = bind_symbols(code.inputs, shapes, known)
+            code, known, profile = self._observe(inputs, known, seconds, state)
         return Explanation.of(code.explanation, partial(self._compiler.page, code, known, profile))
 
     def profile(
-        self, inputs: Feeds, sizes: Mapping[str, int] | None = None, seconds: float = 1
+        self,
+        inputs: Feeds,
+        sizes: Mapping[str, int] | None = None,
+        seconds: float = 1,
+        *,
+        state: State | None = None,
     ) -> Profile:
         """Run for about that long, and time each kernel against the machine's measured peaks.
 
-        The variables keep their values.
+        The variables and the state keep their values.
         """
-        if (profile := self._observe(inputs, sizes or {}, seconds)[2]) is None:
+        if (profile := self._observe(inputs, sizes or {}, seconds, state)[2]) is None:
             raise UnsupportedError(
                 'a model on device "cuda" has no profile of its own'
                 "\n  hint: torch.profiler and Nsight show its kernels by name"
@@ -191,19 +280,55 @@ class Model:
         arrays = map(self._accept, [*given, *more.values()], [*self._inputs, *further])
         return given, further, list(arrays)
 
-    def _observe(self, inputs: Feeds, sizes: Mapping[str, int], seconds: float) -> _Observation:
+    def _observe(
+        self, inputs: Feeds, sizes: Mapping[str, int], seconds: float, state: State | None
+    ) -> _Observation:
         """Run without changing variables. It shows which variant serves the call, and its times."""
 
-        def observe(tensors: Feeds, sizes: Mapping[str, int]) -> _Observation:
+        def observe(tensors: Feeds, sizes: Mapping[str, int], growing: Sequence[int] = ()) -> Any:
             _, further, arrays = self._call(tensors)
-            loaded, profile = self._variants.run(further, arrays, sizes)[0], None
+            names = [info.name for info in (*self._inputs, *further)]
+            arrays = [
+                x.copy() if name in self._written else x
+                for name, x in zip(names, arrays, strict=True)
+            ]
+            loaded = (
+                self._native
+                if growing and self._native
+                else self._variants.run(further, arrays, sizes)[0]
+            )
+            profile, shapes = None, [tuple(array.shape) for array in arrays]
             if isinstance(loaded, Executable):
-                profile = loaded.profile(arrays, sizes, seconds, self._compiler.peaks)
-            return loaded.compiled, [tuple(array.shape) for array in arrays], profile
+                profile = loaded.profile(arrays, sizes, seconds, self._compiler.peaks, growing)
+            return (
+                loaded.compiled,
+                bind_symbols(loaded.compiled.inputs[: len(shapes)], shapes, sizes),
+                profile,
+            )
 
-        if self._boundary:
-            return self._boundary.within(observe, inputs, sizes)
-        return observe(inputs, sizes)
+        def with_state(tensors: Feeds, sizes: Mapping[str, int]) -> Any:
+            if self._carried is None:
+                return observe(tensors, sizes)
+            feeds, trial = (
+                self._by_name(tensors),
+                (self.new_state() if state is None else state.copy()),
+            )
+            return advance(
+                trial,
+                self._carried,
+                lambda held, own, growing: (
+                    observe(feeds | held, {**sizes, **own}, growing),
+                    None,
+                    held,
+                ),
+            )
+
+        found: _Observation = (
+            self._boundary.within(with_state, inputs, sizes)
+            if self._boundary
+            else with_state(inputs, sizes)
+        )
+        return found
 
     def _latest_code(self) -> Code:
         if (latest := self._variants.latest) is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -54,6 +54,24 @@ class KernelInfo:
     inner: tuple[KernelInfo, ...] = ()  # those of its branches or its body, if it is control flow
     layer: str = ""  # the node that does most of its work
     types: str = ""  # of that work, such as "float32" or "uint8 * int8"
+
+
+CAPACITY = "state_capacity"
+"""The size of the axis along which a tensor is appended to in place."""
+
+
+class Growth(NamedTuple):
+    """Such a tensor's axis, the symbol for its length before a run, and the empty output whose
+    first size is that length afterwards."""
+
+    axis: int
+    length: str
+    marker: int
+
+
+def carried_name(input_name: str) -> str:
+    """What compiled code calls the output that is the next value of an input."""
+    return f"\0next {input_name}"
 
 
 def with_inner(
@@ -138,21 +156,23 @@ def bind_symbols(
             raise InputError(f'size "{name}" must be a whole number up to 2**48, not {size!r}')
     for info, shape in zip(inputs, shapes, strict=True):
         assert info.shape is not None
-        wanted = ", ".join(map(str, info.shape))
-        problem = f'input "{info.name}" has shape {list(shape)} where [{wanted}] is expected'
         if len(shape) != len(info.shape) or max(shape, default=0) > LARGEST_SIZE:
-            raise ShapeError(problem)
+            raise ShapeError(_misfit(info, shape))
         for declared, size in zip(info.shape, shape, strict=True):
             if isinstance(declared, int):
                 if declared != size:
-                    raise ShapeError(problem)
+                    raise ShapeError(_misfit(info, shape))
             elif values.setdefault(declared, size) != size:
-                raise ShapeError(
-                    f"{problem}: {declared} is {values[declared]} in {witnesses[declared]}"
-                )
+                known = f"{declared} is {values[declared]} in {witnesses[declared]}"
+                raise ShapeError(f"{_misfit(info, shape)}: {known}")
             else:
                 witnesses.setdefault(declared, f'input "{info.name}"')
     return values
+
+
+def _misfit(info: TensorInfo, shape: Sequence[int]) -> str:
+    wanted = ", ".join(map(str, info.shape or ()))
+    return f'input "{info.name}" has shape {list(shape)} where [{wanted}] is expected'
 
 
 def open_sizes_text(
@@ -161,7 +181,7 @@ def open_sizes_text(
     """Lines that show the sizes which a failed call chose. The node at fault may lie deep in the
     model, but these are what its user can change. Inputs that have one of the `culprits` lead."""
     lines = []
-    for info, shape in zip(inputs, shapes, strict=True):
+    for info, shape in zip(inputs, shapes, strict=False):
         pairs = list(zip(info.shape or (), shape, strict=True))
         if chosen := {size for name, size in pairs if isinstance(name, str)}:
             sizes = ", ".join(

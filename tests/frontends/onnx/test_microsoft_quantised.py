@@ -59,13 +59,13 @@ def test_codes_may_be_an_input_and_the_rest_float16():
     check_node(N_BITS, [x, any_bytes(4, 2, 8), scales], K=32, N=4, block_size=16, tolerance=1e-2)
 
 
-def test_the_accuracy_level_stays_on_the_node_but_rounds_nothing():
+def test_the_accuracy_level_rounds_the_input_as_onnx_runtime_does():
     operands = [random(3, 32), Weight(any_bytes(4, 1, 16)), Weight(random(4, 1))]
     sizes = {"K": 32, "N": 4, "block_size": 32}
     graph = import_model(node_model(N_BITS, operands, accuracy_level=4, **sizes))
     (node,) = (node for node in graph.get_all_nodes() if node.type == "MatMulNBits")
     assert node.attributes["accuracy_level"] == 4
-    want = on_onnxruntime(N_BITS, operands, **sizes)
+    want = on_onnxruntime(N_BITS, operands, accuracy_level=4, **sizes)
     assert_same(run_node(N_BITS, operands, accuracy_level=4, **sizes), want, 1e-4)
 
 

@@ -236,7 +236,7 @@ def test_block_formats(name):
         ("QuantizeLinear<block_size = -1>(x, x)", GraphError, "block_size"),
         ("DequantizeLinear(x, s)", DataTypeError, "float32"),
         ("MatMulInteger(q, q)", ShapeError, "6 columns"),
-        ("MatMulInteger(z, z)", ShapeError, "rank 0"),
+        ("MatMulInteger(z, z)", ShapeError, "is a scalar"),
         ("MatMulInteger(x, x)", DataTypeError, "float32"),
         ("MatMulInteger(q, q, q)", ShapeError, "summed axis"),
         ("QLinearMatMul(q, s, z)", GraphError, "missing"),

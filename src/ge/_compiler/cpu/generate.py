@@ -88,5 +88,7 @@ def make_binary(emitted: Emitted, options: Options) -> Compiled:
         frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.model.slots),
         packings=packings,
         host_calls=tuple(module.once(host_calls)),
+        in_place=tuple(plan.in_place.items()),
+        growths=tuple(plan.growths),
     )
     return Compiled(binary, *signature(plan), describe_kernels(plan, "cpu"), explain(plan))

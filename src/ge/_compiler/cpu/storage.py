@@ -125,6 +125,7 @@ class Storage:
         def movable(step: Launch | Transfer) -> Launch | None:
             """The launch, if it may join a stream: the entry point must have no work around it."""
             is_fixed = any(is_late(x) or x in measuring for x in step.kernel.axes)
+            is_fixed |= journal_of(step.kernel) is not None
             return (
                 step
                 if self._options.streams and isinstance(step, Launch) and not is_fixed
@@ -135,9 +136,10 @@ class Storage:
         steps = [*with_forks(in_order, movable, LEAST_SHARED_CYCLES)]
         times = times_of_use(step.sources for step in steps)
         self._constants |= {x: None for x in times if isinstance(x, Constant | Panels)}
+        lasting = set[Source](outputs).union(*filter(None, map(journal_of, plan.kernels)))
         lifetimes = {
             stage: Lifetime(
-                stored_bytes(stage), own[0], len(steps) if stage in outputs else own[-1]
+                stored_bytes(stage), own[0], len(steps) if stage in lasting else own[-1]
             )
             for stage, own in times.items()
             if isinstance(stage, Stage)
@@ -170,6 +172,14 @@ class Storage:
             slots[stage] = self.slot_count + free
         self.slot_count += len(busy_until)
         return slots
+
+
+def journal_of(kernel: Kernel) -> tuple[Source, Source] | None:
+    """Of a kernel that overwrites an input: where it does, and what was there."""
+    if not (kernel.call and kernel.call.callee.is_in_place):
+        return None
+    places, _, saved, *_ = kernel.call.arguments
+    return None if 0 in saved.shape else (places, saved)
 
 
 def _packed_behind(panels: Panels, array: Array) -> Packed | None:

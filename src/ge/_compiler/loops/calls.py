@@ -44,6 +44,11 @@ class Callee:
     parameters: Sequence[Parameter]
     results: Sequence[Form]
 
+    @property
+    def is_in_place(self) -> bool:
+        """Whether its result is an output of the model that lies in the memory of an input."""
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class HostCall(Callee):
@@ -79,6 +84,10 @@ class Result(Opaque):
         shape, dtype = call.callee.results[position]
         super().__init__(shape, literal(0, dtype))
         self.call, self.position, self.nodes = call, position, call.nodes
+
+    @property
+    def storage_type(self) -> DType:
+        return self.dtype if self.call.callee.is_in_place else super().storage_type
 
     @cached_property
     def loads(self) -> list[Load]:

@@ -17,6 +17,7 @@ from ge._compiler.loops.reaches import SAME, Reach
 from ge._compiler.loops.requirements import Requirement
 from ge._compiler.loops.stages import Constant, Measured, Reduction, Stage
 from ge._compiler.loops.values import Apply, Load, Source, Value, loads_in, rewrite, walk
+from ge._runtime.signature import Growth
 from ge._runtime.target import DotStep
 
 
@@ -173,6 +174,11 @@ class Plan:
     kernels: Sequence[Kernel] = ()
     open_sizes: Mapping[Symbol, Size | None] = field(default_factory=dict)  # as in `Program`
     output_names: Sequence[str] = ()  # a block's outputs have none
+    # By output: the input that it replaces in the next run; and then, the input that it lies in.
+    carried: Mapping[int, int] = field(default_factory=dict)
+    in_place: Mapping[int, int] = field(default_factory=dict)
+    may_grow: bool = False  # whether the caller can give a carried input room beyond its end
+    growths: Sequence[Growth] = ()  # of the last inputs, in which the last outputs lie
 
     @property
     def symbols(self) -> list[Symbol]:

@@ -88,7 +88,12 @@ class Memory(Source):
 
     def __init__(self, code: Procedure, shape: Sequence[Size], dtype: DType) -> None:
         super().__init__(tuple(shape), dtype)
-        self._code = code
+        self._code, self.is_given = code, False
+
+    @property
+    def storage_type(self) -> DType:
+        """The caller's own memory holds even a 16-bit float as that."""
+        return self.dtype if self.is_given else super().storage_type
 
     def __getitem__(self, at: Size | Value | tuple[Size | Value, ...]) -> Value:
         pairs = zip(at if isinstance(at, tuple) else (at,), self.shape, strict=True)
@@ -181,17 +186,25 @@ class Procedure:
 
     def finish(self, steps: Size) -> list[Tensor]:
         """The outputs. `steps` is about how many statements one task runs, to choose threads by."""
-        parameters: dict[Source, Parameter] = {}
+        script, arguments = self.script(steps)
+        return [Tensor(result) for result in current_program().call(script, arguments)]
+
+    def script(self, steps: Size, first: Sequence[Source] = ()) -> tuple[Script, list[Source]]:
+        """The script and its arguments, which start with the `first`."""
+        arguments, parameters = list(first), list(map(Parameter.like, first))
 
         def read(source: Source, indices: Shape) -> Value:
-            if not isinstance(source, Cell | Memory):
-                source = parameters.setdefault(source, Parameter.like(source))
-            return Load(source, indices)
+            if isinstance(source, Cell | Memory):
+                return Load(source, indices)
+            if source not in arguments:
+                arguments.append(source)
+                parameters.append(Parameter.like(source))
+            return Load(parameters[arguments.index(source)], indices)
 
         body = mapped(self._open[0], lambda value: rewrite(value, load=read))
         forms = [Form(each.shape, each.dtype) for each in self._outputs]
         script = Script(
-            self._name, [*parameters.values()], forms,
+            self._name, parameters, forms,
             self.tasks, self._outputs, self._scratch, body, steps * product(self.tasks),
         )  # fmt: skip
-        return [Tensor(result) for result in current_program().call(script, [*parameters])]
+        return script, arguments

@@ -53,6 +53,7 @@ class Program:
     variables: dict[str, Source] = field(default_factory=dict)  # their values at this point
     # Sizes that a call may state, each with the value that it has otherwise, if there is one.
     open_sizes: dict[Symbol, Size | None] = field(default_factory=dict)
+    writable: set[Source] = field(default_factory=set)  # inputs that outputs may take the place of
     origin: Origin = Origin()
     outer: Program | None = None  # the one whose branch or loop body it is
     decisions: Decisions = field(default_factory=Decisions)
@@ -61,6 +62,8 @@ class Program:
     winograd: bool = True  # convolutions may trade some rounding error for speed
     first_serial: int = field(default_factory=next_serial)  # older sources belong to outer programs
     _sources: ChainMap[Hashable, Source] = field(default_factory=ChainMap)
+    # Checks of one index share the first one's message, so that equal layers share stages.
+    culprits: dict[Hashable, str] = field(default_factory=dict)
     _sizes: ChainMap[Source, list[Size]] = field(default_factory=ChainMap)
 
     def nested(self) -> Program:

@@ -307,8 +307,9 @@ def vector_of(sizes: Sequence[Size], dtype: DType = INT64) -> Tensor:
 
 def checked_index(index: Value, extent: Size, wraps: bool = False) -> Size:
     """An index that comes from data. Using one outside `extent` is an error at run time."""
-    culprit = current_program().origin.template("index {} is out of range for size {}")
-    return lookup(index, extent, wraps, culprit)
+    program = current_program()
+    culprit = program.origin.template("index {} is out of range for size {}")
+    return lookup(index, extent, wraps, program.culprits.setdefault((index, extent), culprit))
 
 
 def gathered(index: Value, extent: Size, wraps: bool, element: Callable[[Size], Value]) -> Value:

@@ -12,7 +12,7 @@ from ge._runtime.binary import Binary, Packing, named_type
 from ge._runtime.context import Failure
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import RANDOM_STATE, Extras, new_random_state
-from ge._runtime.signature import KernelInfo, TensorInfo, with_inner
+from ge._runtime.signature import Growth, KernelInfo, TensorInfo, with_inner
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -37,6 +37,8 @@ _COMPILED = {
     "symbols": [str],
     "failures": [(str, str)],
     "host_calls": Maybe([dict]),
+    "in_place": Maybe([(int, int)]),
+    "growths": Maybe([(int, str, int)]),
 }
 _PACKING = {"offset": int, "dtype": str, "held": str, "shape": [int], "strides": [int]}
 FORM = {
@@ -83,7 +85,7 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
         "failures": [[kind.__name__, message] for kind, message in binary.failures],
         "slot_count": binary.slot_count,
         "late_outputs": sorted(binary.late_outputs),
-    } | ({"host_calls": binary.host_calls} if binary.host_calls else {})
+    } | {key: x for key in ("host_calls", "in_place", "growths") if (x := getattr(binary, key))}
 
 
 def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
@@ -104,6 +106,8 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
         frozenset(entry["late_outputs"]),
         entry["interface"],
         host_calls=tuple(entry.get("host_calls", ())),
+        in_place=tuple(map(tuple, entry.get("in_place", ()))),
+        growths=tuple(Growth(*each) for each in entry.get("growths", ())),
     )
     inputs, outputs = read_tensors(entry["inputs"]), read_tensors(entry["outputs"])
     details = itertools.zip_longest(

@@ -48,7 +48,9 @@ def emit_c(
             "\n  hint: --name gives it another"
         )
     held = shared or Variables()
-    offline = _built(graph, inputs, replace(options, c_prefix=_prefix(name)), held)
+    offline = _built(
+        graph, inputs, replace(options, c_prefix=_prefix(name), writes_in_place=False), held
+    )
     compiled = offline.compiled
     assert compiled
     variables = offline.extras.held(held) if offline.extras else {}

@@ -3,13 +3,13 @@
 Updates are applied in order, so where indices repeat the result is the same in every run.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ge._base.symbolic import Size, flatten_index, product
 from ge._base.types import FLOAT64, FLOATS, INT64
 from ge._compiler.loops.arithmetic import where
-from ge._compiler.loops.procedures import Procedure
-from ge._compiler.loops.program import require, require_equal
+from ge._compiler.loops.patches import COMBINERS, patched
+from ge._compiler.loops.program import current_program, require, require_equal
 from ge._compiler.loops.tensor import (
     NotConstantError,
     Tensor,
@@ -25,20 +25,12 @@ from ge.ops.arrays.slicing import Span, take_spans
 from ge.ops.core.definition import Number, Same, expect_one_of, operator
 from ge.ops.maths.elementwise import FloorDiv
 
-_REDUCTIONS: dict[str, Callable[[Value, Value], Value]] = {
-    "none": lambda old, new: new,
-    "add": Value.__add__,
-    "mul": Value.__mul__,
-    "max": Value.maximum,
-    "min": Value.minimum,
-}
-
 
 def _scatter(
     x: Tensor, places: Tensor, updates: Tensor, reduction: str, leading: Sequence[Size], wraps: bool
 ) -> Tensor:
     """Scatter row n of `updates` to index `places[n]` of `x`, viewed with the `leading` axes."""
-    expect_one_of("reduction", reduction, [*_REDUCTIONS, "mean"])
+    expect_one_of("reduction", reduction, [*COMBINERS, "mean"])
     if reduction == "mean":
         # The old element is one of the terms. Sums are wide, so that they do not overflow.
         wide = FLOAT64 if x.dtype in FLOATS else x.dtype if x.dtype.itemsize == 8 else INT64
@@ -47,21 +39,15 @@ def _scatter(
         counts = _scatter(ones[0], places, ones[1], "add", leading, wraps)
         return (sums / counts if wide == FLOAT64 else FloorDiv(sums, counts)).astype(x.dtype)
     count, width = updates.shape
-    code, flat = Procedure("scatter"), x.reshape([x.size])
-    y = code.output([x.size], x.dtype)
-    with code.loop(x.size, independent=True) as position:
-        y[position] = flat[position]
-    with code.loop(count) as n:
-        # `keep` evaluates the indices here, so they are checked even if the rows are empty.
-        at = [
-            code.keep(size_value(checked_index(places[n, axis], size, wraps)))
-            for axis, size in enumerate(leading)
-        ]
-        row = flatten_index(list(map(checked_index, at, leading)), leading)
-        with code.loop(width, independent=True) as k:
-            y[row * width + k] = _REDUCTIONS[reduction](y[row * width + k], updates[n, k])
-    (result,) = code.finish(steps=x.size + updates.size)
-    return result.reshape(x.shape)
+
+    def start(n: Size) -> Value:
+        """The indices are checked even if the rows are empty."""
+        row = size_value(0)
+        for axis, size in enumerate(leading):
+            row = row * size_value(size) + size_value(checked_index(places[n, axis], size, wraps))
+        return row * size_value(width)
+
+    return patched(x, compute([count], start), updates, reduction)
 
 
 def _require_shape(updates: Tensor, shape: Sequence[Size]) -> None:
@@ -177,12 +163,24 @@ def UpdateCache(
     starts = full(cache.shape[:1], size_value(0)) if starts is None else starts.astype(INT64)
     starts = starts.reshape(cache.shape[:1])
 
+    size, inner = size_value(room), product(cache.shape[axis + 1 :])
+
+    def start_of(entry: Size) -> Value:
+        start = starts[entry] - starts[entry] / size * size if circular else starts[entry]
+        return size_value(checked_index(start, room if circular else room - length + 1, circular))
+
+    def place(*at: Size) -> Value:
+        time = start_of(at[0]) + size_value(at[axis])
+        row = size_value(flatten_index(at[:axis], cache.shape[:axis]) * room)
+        return (row + where(time < size, time, time - size)) * size_value(inner)
+
+    # A scatter could then be done in place. Otherwise a formula is better, since it fuses.
+    if cache.source in current_program().writable:
+        places = compute(update.shape[: axis + 1], place)
+        return patched(cache, places.reshape([places.size]), update.reshape([places.size, inner]))
+
     def element(*at: Size) -> Value:
-        start, size = starts[at[0]], size_value(room)
-        if circular:
-            start = start - start / size * size
-        start = size_value(checked_index(start, room if circular else room - length + 1, circular))
-        offset = size_value(at[axis]) - start
+        offset = size_value(at[axis]) - start_of(at[0])
         offset = where(offset < 0, offset + size, offset) if circular else offset
         inside = (offset >= 0) & (offset < size_value(length))
         source = checked_index(where(inside, offset, 0), length)

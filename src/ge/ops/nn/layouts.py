@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ge._base.symbolic import Size
 from ge._compiler.loops.program import require_equal
-from ge._compiler.loops.tensor import Tensor
+from ge._compiler.loops.tensor import Tensor, compute
 from ge.error import ShapeError, UnsupportedError
 from ge.ops.core.definition import Same, expect_one_of, operator
 
@@ -24,7 +24,7 @@ def expect_shape(x: Tensor, name: str, *shape: Size) -> Tensor:
         raise ShapeError(f"{name} must have rank {len(shape)}, not {x.rank}")
     for axis, (size, wanted) in enumerate(zip(x.shape, shape, strict=True)):
         require_equal(size, wanted, f"axis {axis} of {name} has size {{}} where {{}} is expected")
-    return x.reshape(shape)
+    return compute(shape, lambda *at: x[at])
 
 
 def expect_channels(x: Tensor, spatial_axes: int = 0) -> None:

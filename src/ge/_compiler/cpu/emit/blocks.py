@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from ge._base.symbolic import LARGEST_SIZE, Atom, Derived, Size, Variable, maximum, variables_of
 from ge._base.types import BOOL, FLOAT64, INT64
 from ge._compiler.conversions import cast
+from ge._compiler.cpu.emit.journal import Record
 from ge._compiler.cpu.emit.kernels import COUNTER_BYTES, Job, emit_kernel
 from ge._compiler.cpu.emit.launching import emit_launch, emit_reserve, emit_streams
 from ge._compiler.cpu.emit.routines import fail
@@ -16,7 +17,8 @@ from ge._compiler.cpu.launches import Launch
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
 from ge._compiler.cpu.schedule.steps import Buffer
-from ge._compiler.cpu.storage import Block, Storage
+from ge._compiler.cpu.storage import Block, Storage, journal_of
+from ge._compiler.loops.kernels import Kernel
 from ge._compiler.loops.stages import Stage
 from ge._compiler.loops.values import Source
 from ge._compiler.memory import stored_bytes
@@ -60,6 +62,7 @@ class Scope:
         self._figure = _Figures(self.function, self.size)
         self.given: dict[Source, Register] = {}  # addresses that come from outside the block
         self.host: Callable[[], Register]  # reads the address of the function that calls Python
+        self.records: dict[Kernel, Pointer] = {}  # in the journal
         self.unchecked = list(block.plan.requirements)
         self._measured: dict[Stage, list[Variable]] = {}
         for symbol, stage in block.plan.measured.items():
@@ -172,6 +175,14 @@ class Scope:
             if stage in self.block.slots:
                 self.reserve(self.block.slots[stage], stored_bytes(stage))
         self._describe(launch, job)
+        if journal := journal_of(kernel):
+            self.leave_if_failed()
+            record, (places, saved) = self.records[kernel], journal
+            record[Record.ROWS], record[Record.WIDTH] = map(self.size, saved.shape)
+            for word, source in zip(
+                range(Record.TARGET, len(Record)), (*stored, places, saved), strict=True
+            ):
+                record[word] = self.address(source)
         function.call(function.module.once(emit_launch), self.context, job)
         for stage in filter(self.defined_by, stored):
             self.leave_if_failed()

@@ -11,7 +11,7 @@ from ge._compiler.cpu.schedule.steps import Buffer, Schedule
 from ge._compiler.cpu.schedule.tying import Ties
 from ge._compiler.loops.kernels import Contraction, Kernel, Plan
 from ge._compiler.loops.stages import Constant, Stage
-from ge._compiler.loops.values import Load, Source, Value, rewrite, walk
+from ge._compiler.loops.values import Load, Source, Value, rewrite
 from ge._runtime.target import Target
 
 Scheduled: TypeAlias = tuple[Schedule, dict[Buffer, Source]]
@@ -25,7 +25,8 @@ class Schedules:
 
     def of(self, kernel: Kernel, outputs: Collection[Stage]) -> Scheduled:
         """As `schedule_kernel`."""
-        if any(value.lookups for stage in kernel.axes for value in walk(stage.body)):
+        loads = (load for stage in kernel.axes for load in stage.loads)
+        if any(load.lookups and isinstance(load.source, Constant) for load in loads):
             return schedule_kernel(kernel, outputs, self._ties, self._target)  # see `Ties`
         read = (load.source for stage in kernel.axes for load in stage.loads)
         sources = list(dict.fromkeys([*kernel.axes, *read]))
