@@ -545,3 +545,26 @@ def test_a_mask_excuses_no_error_and_nan_equals_nan():
     assert not gaps.gap_between(ours, ours + np.float32(0.01), 1e-3).agrees
     assert gaps.gap_between(np.float32([1e-8]), np.float32([-1e-8]), 1e-3).agrees
     assert "at [1] we give nan" in gaps.gap_between(ours, np.nan_to_num(ours), 1).detail
+
+
+def test_quantize_keeps_the_layer_that_hurts(ge):
+    """One huge weight in each column leaves no steps for the others, and its input is zero."""
+    source = onnx_model("""layers (float[n, 64] x) => (float[n, 64] y) {
+        [first] a = MatMul(x, u)
+        [second] b = MatMul(a, v)
+        [third] y = MatMul(b, w)
+    }""")
+    u, v, w = (random(64, 64, seed=seed) for seed in range(3))
+    u[:, 0], v[0] = 0, 1000
+    source.graph.initializer.extend(map(onnx.numpy_helper.from_array, (u, v, w), "uvw"))
+    onnx.save(source, "layers.onnx")
+    np.savez("sample.npz", x=(x := random(9, 64)))
+    command = "quantize layers.onnx --sample sample.npz"
+    assert ge(f"{command} --json").json["error"] > 0.5
+    report = ge(f"{command} --json --max-error 0.03").json
+    assert (report["kept"], report["layers"]) == (["second"], 3) and report["error"] <= 0.03
+    assert ge("run layers_int8.om -i sample.npz -o y.npy").status == 0
+    gap = np.linalg.norm(np.load("y.npy") - x @ u @ v @ w) / np.linalg.norm(x @ u @ v @ w)
+    assert gap == pytest.approx(report["error"], 0.01)
+    assert_refused(ge(f"{command} --max-error 0"), "no layer can be int8")
+    assert "int8 * int4" in ge("explain layers.onnx --precision int4").out

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from ge._base.spelling import suggestion
 from ge._base.version import VERSION
 from ge._build.cache import Cache
+from ge._build.carrying import carried_pairs
 from ge._build.inputs import description_of, extras_of, output_names
 from ge._build.pipeline import run_pipeline
 from ge._build.places import Places
@@ -24,9 +24,9 @@ from ge._runtime.executable import Compiled
 from ge._runtime.extras import Variables, described
 from ge._runtime.limits import NO_LIMITS, Limits
 from ge._runtime.om.offline import OfflineModel
-from ge._runtime.signature import TensorInfo, expect_inputs
+from ge._runtime.signature import TensorInfo
 from ge._runtime.variants import Code
-from ge.error import GeError, InputError, UnsupportedError
+from ge.error import GeError
 from ge.graph import Graph
 from ge.graph.files.encoding import with_files_read
 from ge.graph.node import in_dependency_order
@@ -88,7 +88,7 @@ def offline_model(
     with timed("encode_graph"):
         source, extras = StoredGraph.of_graph(graph, metadata), extras_of(graph)
     further = described(extras.held(variables)) if extras else None
-    _expect_carried(options.carry, graph, inputs)
+    options = replace(options, carry=carried_pairs(options.carry, graph, inputs))
     names = (name for name in output_names(graph) if name not in dict(options.carry))
     outputs = tuple(TensorInfo(name, None, None) for name in names)
     model = OfflineModel(
@@ -100,22 +100,6 @@ def offline_model(
         return model
     tensors = [code.binary.packing_of(array) or array for array in source.arrays]
     return replace(model, tensors=tensors, outputs=code.outputs[: len(outputs)], compiled=code)
-
-
-def _expect_carried(
-    carry: Sequence[tuple[str, str]], graph: Graph, inputs: Sequence[TensorInfo]
-) -> None:
-    taken, outputs = [name for _, name in carry], output_names(graph)
-    expect_inputs(taken, [info.name for info in inputs])
-    for name in (name for name, _ in carry if name not in outputs):
-        raise InputError(f'there is no output "{name}" to carry{suggestion(name, outputs)}')
-    for name in (name for name in taken if taken.count(name) > 1):
-        raise InputError(f'two outputs are carried to input "{name}"')
-    for port in description_of(graph).structured_ports if carry else ():
-        if not {*taken, *dict(carry)}.isdisjoint(port.tensors):
-            raise UnsupportedError(
-                f'"{port.name}" is not a tensor of numbers, so it cannot be carried'
-            )
 
 
 def _description(request: Request) -> bytes:

@@ -80,11 +80,8 @@ class Model:
             own, binary = self._native.compiled.inputs, self._native.compiled.binary
             self._written = [own[position].name for _, position in binary.in_place]
         if names := set(offline.options.get("carry", {}).values()):
-            growths = self._native.compiled.binary.growths if self._native else ()
-            buffers = own[len(own) - len(growths) :] if growths else ()
-            self._carried = Carried(
-                [x for x in offline.inputs if x.name in names], buffers, growths
-            )
+            held = [info for info in offline.inputs if info.name in names]
+            self._carried = Carried.of(held, self._native.compiled if self._native else None)
             self._inputs = tuple(x for x in offline.inputs if x.name not in self._carried.growing)
         self._fed = tuple(info for info in offline.inputs if info.name not in names)
         self._description, self._boundary = offline.description, None

@@ -24,6 +24,7 @@ from ge.error import CapacityError, GeError, InputError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
+    from ge._runtime.executable import Compiled
 
 Result = TypeVar("Result")
 _SPARE_ROOM = 64  # beyond half as much again
@@ -38,6 +39,12 @@ class Carried:
         self.inputs = {info.name: info for info in inputs}
         self.growing = {x.name: (x, growth) for x, growth in zip(buffers, growths, strict=True)}
         self.markers = {(growth.length, growth.marker) for growth in growths}
+
+    @classmethod
+    def of(cls, inputs: Sequence[TensorInfo], compiled: Compiled | None) -> Carried:
+        if compiled and (growths := compiled.binary.growths):
+            return cls(inputs, compiled.inputs[-len(growths) :], growths)
+        return cls(inputs, (), ())
 
     def first_values(self, given: Mapping[str, Any], sizes: Mapping[str, int]) -> dict[str, Array]:
         """What is not given is zeros. Its open sizes follow from the others, or are stated."""

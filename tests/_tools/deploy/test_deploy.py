@@ -177,3 +177,23 @@ def test_the_header_agrees_with_the_code_generator():
     assert len(words) > 10 and f"#define GE_INTERFACE {context.INTERFACE}\n" in text
     for kind, name, number in words:
         assert getattr(context, kind.title())[name] == int(number)
+
+
+CARRYING = """
+carrying (float[2, old] past, float[2, n] x, float[1] sum, int64[1] at)
+    => (float[2, all] next_past, float[2, 1] y, float[1] next_sum) {
+    next_past = Concat<axis = 1>(past, x)
+    y = Gather<axis = 1>(next_past, at)
+    more = ReduceSum<keepdims = 0>(x)
+    next_sum = Add(sum, more)
+}"""
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_state(tmp_path, language):
+    onnx.save(onnx_model(CARRYING), tmp_path / "net.onnx")
+    words = "compile", "net.onnx", "--emit", "c", "--carry", "next_*=*"
+    run(sys.executable, "-m", "ge", *words, folder=tmp_path)
+    sources = ["-x", language, Path(__file__).with_name("state.c"), "-x", "none", "net.o"]
+    run(*LANGUAGES[language], *STRICT, "-I.", *sources, "-pthread", "-o", "main", folder=tmp_path)
+    run("./main", folder=tmp_path)

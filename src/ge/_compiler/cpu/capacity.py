@@ -87,6 +87,14 @@ def a_joint_kernel_would_have_too_few_rows_to_share_among_threads(join: Join) ->
     return _tiles(join) < _ENOUGH_TILES * _ROWS_PER_TILE and bool(_spanning_columns(join))
 
 
+def a_step_of_one_token_would_read_its_weights_on_one_thread(join: Join) -> bool:
+    """A model with a state is run on one row far more often than on many."""
+    products = _spanning_columns(join) if join.options.carry else ()
+    return any(x.has_constant_right for x in products) and not isinstance(
+        product(join.joined.shared), int
+    )
+
+
 def it_is_better_stored_by_the_matrix_product_before_it(join: Join) -> bool:
     """The product's result needs memory anyway, so coarser tiles would save nothing."""
     if not (join.coarsens_tiles or join.stage in join.joined.stored) or is_small(join.joined):
@@ -155,6 +163,7 @@ class CacheCapacity:
         a_joint_kernel_would_not_be_cut_along_the_rows_of_its_matrix_product,
         a_joint_kernel_would_stream_a_matrix_that_does_not_fit_the_cache,
         a_joint_kernel_would_have_too_few_rows_to_share_among_threads,
+        a_step_of_one_token_would_read_its_weights_on_one_thread,
         it_is_better_stored_by_the_matrix_product_before_it,
         it_narrows_the_results_of_a_matrix_product_with_few_rows,
     )

@@ -16,8 +16,15 @@ from ge._runtime.om.offline import expect_offline_name
 from ge._runtime.signature import TensorInfo
 from ge._tools.cli.outputs import refuse_replacing
 from ge._tools.cli.shapes import parse_shapes
+from ge.error import InputError
 from ge.frontends import read_graph
 from ge.graph import Graph
+
+
+def parse_carry(texts: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    for text in (text for text in texts if text.count("=") != 1):
+        raise InputError(f'--carry takes output=input, not "{text}"')
+    return tuple((text.partition("=")[0], text.partition("=")[2]) for text in texts)
 
 
 def to_offline_model(

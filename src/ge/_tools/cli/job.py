@@ -61,6 +61,8 @@ def _read(
     have different sizes."""
     if is_offline(path):
         model = load(path, threads, device)  # it checks its symbols when it runs
+        if model.state_inputs:
+            raise InputError(f"{path} carries a state, so only a program or ge generate can run it")
         description = source_description(model)
         ports = {port.name: port for port in description.inputs if not port.form.is_plain}
         inputs = [(info, ports.get(info.name)) for info in model.inputs]
@@ -101,6 +103,7 @@ def start_job(
     report: Callable[[str], None],
     device: str = "cpu",
     output: Path | None = None,
+    precision: str | None = None,
     options: Mapping[str, Any] | None = None,
     open_sizes: bool = False,
 ) -> Job:
@@ -110,7 +113,7 @@ def start_job(
     report(f"Reading {path.name}")
     began = time.perf_counter()
     source, description, ports, loose = _read(path, stated, threads, device)
-    if isinstance(source, Model) and (options or open_sizes):
+    if isinstance(source, Model) and (options or open_sizes or precision):
         raise InputError(f"{path} is compiled already, so options for compiling cannot apply")
     if output and is_for_one_array(output) and (count := _output_count(source, description)) != 1:
         problem = f"holds one array, but the model has {count} outputs"
@@ -134,7 +137,8 @@ def start_job(
     if not isinstance(source, Model):
         report(f"Compiling {len(source.nodes)} nodes")
         fixed = {name: shape for name, shape in shapes.items() if name in tensors}
-        source = ge.compile(source, {} if open_sizes else fixed, threads, device, options)
+        fixed = {} if open_sizes else fixed
+        source = ge.compile(source, fixed, threads, device, options, precision=precision)
     report("Running")
     outputs = source.run(feeds)
     seconds = time.perf_counter() - began

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -61,7 +63,11 @@ Output: TypeAlias = Annotated[
     ),
 ]
 Target: TypeAlias = Annotated[
-    str | None, typer.Option(help="avx512, avx2, sse4, x86-64 or neon. Default: this machine's.")
+    str | None, typer.Option(help="Such as avx512vnni, avx2 or neon. Default: this machine's.")
+]
+Narrow: TypeAlias = Literal["float16", "bfloat16", "int8", "int4"]
+Precision: TypeAlias = Annotated[
+    Narrow | None, typer.Option(help="Round the weights to this type. It changes the answers.")
 ]
 Winograd: TypeAlias = Annotated[bool, typer.Option(help="Faster convolutions, which round more.")]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
@@ -113,6 +119,11 @@ def compile(
         int, typer.Option(min=0, max=2, help="1: a file for each weight. 2: one for them all.")
     ] = 0,
     winograd: Winograd = True,
+    precision: Precision = None,
+    carry: Annotated[
+        list[str] | None,
+        typer.Option(help="output=input ties one to the next run's other. A * matches any text."),
+    ] = None,
     timings: Annotated[
         bool, typer.Option("--timings", help="Show the time of each step. It skips the cache.")
     ] = False,
@@ -126,6 +137,7 @@ def compile(
     if emit == "c" and external_weight:
         raise InputError("--external-weight is for .om files")
     path, options = model_path(model), Options.of({"target": target, "winograd": winograd})
+    options = replace(options, precision=precision, carry=compiling.parse_carry(carry or []))
     with _progress() as progress, ExitStack() as stack:
         seconds = stack.enter_context(timing.timings()) if timings else {}
         progress(f"Compiling {path.name}")
@@ -149,6 +161,7 @@ def run(
     as_json: Json = False,
     explain: Annotated[bool, typer.Option("--explain", help="Also list the kernels.")] = False,
     device: Device = "cpu",
+    precision: Precision = None,
 ) -> None:
     """Run a model once, and summarise its outputs."""
     from ge._tools.cli import job, reports
@@ -157,7 +170,7 @@ def run(
     expect_arrays_file(output)
     with _progress() as progress:
         started = job.start_job(
-            model, inputs or [], shapes or [], threads, seed, progress, device, output
+            model, inputs or [], shapes or [], threads, seed, progress, device, output, precision
         )
     if output:
         started.save_outputs(output)
@@ -202,6 +215,7 @@ def bench(
         ),
     ] = None,
     device: Device = "cpu",
+    precision: Precision = None,
 ) -> None:
     """Time a model. With --compare, the exit status is 1 if a peer's answer differs."""
     from ge._tools.cli import job, peers, reports
@@ -222,7 +236,9 @@ def bench(
     options |= {} if winograd else {"winograd": False}
     with _progress() as progress:
         given = inputs or [], shapes or [], threads, seed
-        started = job.start_job(model, *given, progress, device, output, options, open_sizes)
+        started = job.start_job(
+            model, *given, progress, device, output, precision, options, open_sizes
+        )
         engines = reports.race_report(started, rivals, seconds, progress, theirs)
         progress("Profiling")
         measured = started.model.profile(started.feeds, None, seconds) if profile or trace else None
@@ -259,6 +275,7 @@ def explain(
     seed: Seed = 0,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time the kernels.")] = 1,
     device: Device = "cpu",
+    precision: Precision = None,
 ) -> None:
     """Show what the compiler did: the graph by kernel, loops, assembly, memory and times."""
     from ge._tools.cli import job
@@ -266,11 +283,45 @@ def explain(
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the page is HTML, so it cannot be written to {output}")
     with _progress() as progress:
-        started = job.start_job(model, inputs or [], shapes or [], threads, seed, progress, device)
+        started = job.start_job(
+            model, inputs or [], shapes or [], threads, seed, progress, device, precision=precision
+        )
         if output:
             progress("Making the page")
             started.model.explain(started.feeds, None, seconds).save(output)
     print(output or started.model.explain())
+
+
+@app.command()
+def quantize(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="As for ge compile.")],
+    samples: Annotated[
+        list[str], typer.Option("--sample", help="An .npz of real inputs. Give a few.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", parser=path_of, metavar="FILE", help="The .om file."),
+    ] = None,
+    precision: Annotated[Narrow, typer.Option(help="The weights' new type.")] = "int8",
+    max_error: Annotated[
+        float | None,
+        typer.Option(min=0, help="Relative. Layers stay in float32 until the samples meet it."),
+    ] = None,
+    shapes: Annotated[
+        list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
+    ] = None,
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Write a narrow model, and compare its error, size and speed with the original's."""
+    from ge._compiler.options import Options
+    from ge._tools.cli.quantising import quantise, quantising_text
+    from ge.frontends import model_path
+
+    given = model_path(model), output, samples, shapes or [], Options(precision=precision)
+    with _progress() as progress:
+        report = quantise(*given, math.inf if max_error is None else max_error, threads, progress)
+    _print(report, as_json, quantising_text)
 
 
 @app.command()

@@ -15,6 +15,7 @@ from ge._base.arrays import ALIGNMENT
 from ge._base.files import make_folder, together, write_pieces
 from ge._base.native import RUNTIME_HEADER
 from ge._base.paths import path_of
+from ge._build.carrying import carried_pairs
 from ge._build.inputs import description_of
 from ge._compiler.loops.tensor import NotConstantError
 from ge._compiler.options import Options
@@ -25,6 +26,7 @@ from ge._tools.deploy.checksum import weights_checksum
 from ge._tools.deploy.header import Layout, model_header
 from ge.error import InputError, UnsupportedError
 from ge.graph import Graph
+from ge.graph.files.copying import copy_graph
 
 _OUR_NAMES = ("ge", "ge_runtime")
 _BLANK_STAMP = "DIGEST0OF0ITS0CODE"
@@ -47,22 +49,25 @@ def emit_c(
             f'"{name}" cannot name a model in C: use letters, digits and _, but not ge'
             "\n  hint: --name gives it another"
         )
-    held = shared or Variables()
-    offline = _built(
-        graph, inputs, replace(options, c_prefix=_prefix(name), writes_in_place=False), held
+    held, carried = (
+        shared or Variables(),
+        {x for _, x in carried_pairs(options.carry, graph, inputs)},
     )
+    options = replace(options, c_prefix=_prefix(name), writes_in_place=shared is None)
+    offline = _built(*_with_last_inputs(graph, inputs, carried), options, held)
     compiled = offline.compiled
     assert compiled
     variables = offline.extras.held(held) if offline.extras else {}
     output_count = len(compiled.outputs if shared else offline.outputs)
     for info in compiled.outputs[output_count:]:
-        if info not in compiled.inputs[len(inputs) :]:
+        is_variable = offline.extras and info.name in offline.extras.initial
+        if is_variable and info not in compiled.inputs[len(inputs) :]:
             problem = "needs a first value, and must keep its shape and type, in a C program"
             raise UnsupportedError(f'variable "{info.name}" {problem}')
     pieces: list[bytes | memoryview] = [compiled.binary.weights.data]
-    offsets = []
-    for value in variables.values():
-        offsets.append(ALIGNMENT + sum(map(len, pieces)))
+    offsets = {}
+    for variable, value in variables.items():
+        offsets[variable] = ALIGNMENT + sum(map(len, pieces))
         pieces.append(np.ascontiguousarray(value).tobytes())
     pieces.append(bytes(-sum(map(len, pieces)) % ALIGNMENT))
     digest = hashlib.sha256()
@@ -72,12 +77,13 @@ def emit_c(
     identity = digest.hexdigest()
     pieces.insert(0, identity.encode())
     layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
+    state = [info for info in inputs if info.name in carried]
     (whole,) = compiled.binary.objects
     code, prefix = _stamped(whole, name)
     files: dict[str, list[bytes | memoryview]] = {
         f"{name}.weights": pieces,
         f"{name}.o": [code],
-        f"{name}.h": [model_header(name, prefix, compiled, output_count, layout).encode()],
+        f"{name}.h": [model_header(name, prefix, compiled, state, output_count, layout).encode()],
         RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
     }
     make_folder(folder := path_of(folder))
@@ -85,6 +91,17 @@ def emit_c(
         for file_name, content in files.items():
             write_pieces(folder / file_name, content)
     return [folder / file_name for file_name in files]
+
+
+def _with_last_inputs(
+    graph: Graph, inputs: Sequence[TensorInfo], names: set[str]
+) -> tuple[Graph, list[TensorInfo]]:
+    """In C, what the model holds follows what the caller gives."""
+    graph = copy_graph(graph) if names else graph
+    pairs = sorted(zip(inputs, graph.input_nodes(), strict=True), key=lambda x: x[0].name in names)
+    for index, (_, node) in enumerate(pairs if names else ()):
+        node.set_attr("index", index)
+    return graph, [info for info, _ in pairs]
 
 
 def _prefix(name: str, stamp: str = _BLANK_STAMP) -> str:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ge._runtime.context import FAILURE_VALUES, INTERFACE
 from ge._runtime.executable import Compiled
-from ge._runtime.signature import TensorInfo
+from ge._runtime.signature import TensorInfo, carried_name
+from ge._runtime.state import Carried
 from ge._runtime.target import TARGETS
+from ge.error import CapacityError, InputError
 
 _PLAIN = frozenset((string.ascii_letters + string.digits + " _.,:;-+/=()[]<>").encode())
 # `__builtin_cpu_supports` may not know these features, which the others imply.
 _UNKNOWN_TO_COMPILERS = {"cx16", "f16c", "lzcnt", "movbe", "sahf"}
+_MEMORY_OF_CODE, _MEMORY_OF_VARIABLE = 1, 2
 
 _TEMPLATE = """\
 /* Written by `ge compile --emit c`. Link {name}.o, and pass {name}_program to ge_open. */
@@ -44,6 +47,8 @@ static const ge_port {name}_ports[] = {{{ports}}};
 static const int {name}_assigned[] = {{{assigned}}};
 static const char *const {name}_symbols[] = {{{symbols}}};
 static const char *const {name}_failures[][5] = {{{failures}}};
+static const char {name}_needs_room[] = {{{needs_room}}};
+static const ge_carried {name}_carried[] = {{{carried}}};
 
 __attribute__((unused)) static const ge_program {name}_program = {{
     {counts},
@@ -52,6 +57,7 @@ __attribute__((unused)) static const ge_program {name}_program = {{
     {name}_runs_here,
     {prefix}measure, {prefix}run, {prefix}dispatch, {prefix}work,
     UINT64_C({checksum:#x}),
+    {carried_count}, {name}_carried, {name}_needs_room,
 }};
 
 #endif
@@ -64,7 +70,7 @@ class Layout(NamedTuple):
     identity: str
     size: int
     checksum: int
-    variable_offsets: Sequence[int]
+    variable_offsets: Mapping[str, int]
 
 
 def c_string(text: str) -> str:
@@ -74,14 +80,24 @@ def c_string(text: str) -> str:
 
 
 def model_header(
-    name: str, prefix: str, compiled: Compiled, output_count: int, layout: Layout
+    name: str,
+    prefix: str,
+    compiled: Compiled,
+    state: Sequence[TensorInfo],
+    output_count: int,
+    layout: Layout,
 ) -> str:
-    binary, input_count = compiled.binary, len(compiled.inputs) - len(layout.variable_offsets)
+    binary, offsets = compiled.binary, layout.variable_offsets
+    input_count = len(compiled.inputs) - len(offsets) - len(state)
     variables = [info.name for info in compiled.inputs[input_count:]]
-    assigned = [variables.index(info.name) for info in compiled.outputs[output_count:]]
-    details = zip(compiled.inputs, [0] * input_count + [*layout.variable_offsets], strict=True)
-    ports = [_port(info, binary.symbols, detail) for info, detail in details]
-    ports += (_port(x, (), n in binary.late_outputs) for n, x in enumerate(compiled.outputs))
+    homes = {x: n for n, each in enumerate(variables) for x in (each, carried_name(each))}
+    assigned = [homes.get(info.name, -1) for info in compiled.outputs[output_count:]]
+    details = [0] * input_count + [offsets.get(variable, 0) for variable in variables]
+    ports = [_port(x, binary.symbols, n) for x, n in zip(compiled.inputs, details, strict=True)]
+    grown = range(len(compiled.outputs))[len(compiled.outputs) - len(binary.growths) :]
+    memories = dict.fromkeys(binary.late_outputs, _MEMORY_OF_CODE)
+    memories |= dict.fromkeys([*dict(binary.in_place), *grown], _MEMORY_OF_VARIABLE)
+    ports += (_port(x, (), memories.get(n, 0)) for n, x in enumerate(compiled.outputs))
     features = sorted(TARGETS[binary.target].needs - _UNKNOWN_TO_COMPILERS)
     counts = input_count, len(variables), output_count, len(assigned), len(binary.symbols)
     return _TEMPLATE.format(
@@ -93,12 +109,32 @@ def model_header(
         assigned=", ".join(map(str, [*assigned, -1])),
         symbols=", ".join([*map(c_string, binary.symbols), "NULL"]),
         failures=_lines([*(_failure(each.message) for each in binary.failures), _failure("")]),
+        needs_room=", ".join([*(str(int(x.kind is CapacityError)) for x in binary.failures), "0"]),
+        carried=_lines([*_carried(compiled, state), "{0, 0, 0, 0, 0, {0}}"]),
+        carried_count=len(state),
         counts=", ".join(map(str, [*counts, binary.slot_count])),
         identity=layout.identity,
         size=layout.size,
         checksum=layout.checksum,
         target=binary.target,
     )
+
+
+def _carried(compiled: Compiled, state: Sequence[TensorInfo]) -> Iterator[str]:
+    """The entries of type `ge_carried`."""
+    carried, first = Carried.of(state, compiled), len(compiled.inputs)
+    names = [info.name for info in (*compiled.inputs, *compiled.outputs)]
+    try:
+        shapes = {name: value.shape for name, value in carried.first_values({}, {}).items()}
+    except InputError:
+        shapes = {info.name: (-1,) for info in state}
+    for name, shape in shapes.items():
+        growth = -1, 0, 0
+        if name in carried.growing:
+            axis, length, marker = carried.growing[name][1]
+            growth = axis, compiled.binary.symbols.index(length), first + marker
+        numbers = names.index(name), names.index(carried_name(name)), *growth
+        yield f"{{{', '.join(map(str, numbers))}, {{{', '.join(map(str, shape or [0]))}}}}}"
 
 
 def _feature_test(name: str) -> str:

@@ -7,7 +7,7 @@
  *     ge_close(&model);
  *
  * A ge_model serves one call at a time. Open one for each calling thread: they share the weights
- * and one pool of workers.
+ * and one pool of workers. If the model carries tensors from run to run, each has its own state.
  */
 #ifndef GE_RUNTIME_H
 #define GE_RUNTIME_H
@@ -41,17 +41,27 @@ typedef struct ge_port {
     int rank;
     /* Of an input, -1 - n stands for symbol n. Of an output, -1 is a size that a run gives. */
     int64_t shape[GE_MOST_AXES];
-    /* Of a variable: where its first value is in the weights file. Of an output: 1 if the code
-     * finds memory for it, else 0. */
+    /* Of a variable: where its first value is in the weights file. Of an output: its memory. */
     int64_t detail;
 } ge_port;
+
+enum { GE_MEMORY_OF_MODEL = 0, GE_MEMORY_OF_CODE = 1, GE_MEMORY_OF_VARIABLE = 2 };
+
+/* A tensor of the state. It counts as a variable, but its shape may change. */
+typedef struct ge_carried {
+    int port, next_port;
+    /* If runs append to it: along which axis (else -1), the symbol for its length, and the port of
+     * the empty output whose first size is its next length. */
+    int axis, length, marker;
+    int64_t first_shape[GE_MOST_AXES]; /* starts with -1 if it needs a first value */
+} ge_carried;
 
 /* What a model's header defines. The code takes the variables after the inputs, and gives the new
  * values of the `assigned` ones after the outputs. */
 typedef struct ge_program {
     int input_count, variable_count, output_count, assigned_count, symbol_count, slot_count;
     const ge_port *ports; /* inputs, variables, outputs, then new values */
-    const int *assigned;
+    const int *assigned;  /* which variable each new value is of, or -1 */
     const char *const *symbols;
     const char *const (*failures)[5]; /* the texts around the numbers of each message */
     const char *identity;             /* the first 64 bytes of its weights file */
@@ -63,6 +73,9 @@ typedef struct ge_program {
     void (*dispatch)(void);
     void *(*work)(void *worker);
     uint64_t checksum; /* of its weights file */
+    int carried_count;
+    const ge_carried *carried;
+    const char *needs_room; /* for each failure: whether the state has too little capacity */
 } ge_program;
 
 typedef struct ge_model {
@@ -71,6 +84,8 @@ typedef struct ge_model {
     void **memory;    /* by port. That of a variable holds its value, which may be changed. */
     int64_t *capacity, *context, *sizes, *tensors;
     void *weights;
+    ge_tensor *state;    /* with the capacity as the size of an axis that grows */
+    int64_t *lengths, room; /* of those axes, and the capacity that they need */
 } ge_model;
 
 /* A weights file that open models share. This record follows its bytes in memory. */
@@ -361,8 +376,11 @@ static inline void ge_close(ge_model *model) {
     if (model->weights) ge_release_weights_(model);
     free(model->memory);
     free(model->context);
+    free(model->state);
     model->program = NULL;
 }
+
+static inline int ge_set_state(ge_model *model, const ge_tensor *values);
 
 static inline int ge_start_(ge_model *model, const char *weights_path, int threads) {
     const ge_program *program = model->program;
@@ -373,13 +391,17 @@ static inline int ge_start_(ge_model *model, const char *weights_path, int threa
         return ge_fail_(model, "this CPU cannot run code for the %s target", program->target);
     if (ge_take_weights_(model, weights_path)) return 1;
     model->memory = (void **)calloc(ports + 1, sizeof(void *));
-    model->context = (int64_t *)calloc(words + 2 * ports + sizes, sizeof(int64_t));
-    if (!model->memory || !model->context) return ge_fail_(model, "there is not enough memory");
+    model->context = (int64_t *)calloc(words + 3 * ports + sizes, sizeof(int64_t));
+    model->state = (ge_tensor *)calloc((size_t)program->carried_count + 1, sizeof(ge_tensor));
+    if (!model->memory || !model->context || !model->state)
+        return ge_fail_(model, "there is not enough memory");
     model->capacity = model->context + words;
     model->tensors = model->capacity + ports;
-    model->sizes = model->tensors + ports;
+    model->lengths = model->tensors + ports;
+    model->sizes = model->lengths + ports;
     for (int n = program->input_count; n < program->input_count + program->variable_count; n++) {
         const ge_port *port = &program->ports[n];
+        if (!port->detail) continue; /* it is of the state */
         int64_t bytes = ge_bytes_(port, port->shape);
         if (ge_reserve_(model, n, bytes)) return 1;
         memcpy(model->memory[n], (const char *)model->weights + port->detail, (size_t)bytes);
@@ -391,7 +413,7 @@ static inline int ge_start_(ge_model *model, const char *weights_path, int threa
     model->context[GE_WORD_RELEASE] = (int64_t)(intptr_t)&free;
     model->context[GE_WORD_WEIGHTS] = ge_word_(model->weights) + GE_ALIGNMENT;
     ge_grow_pool_(program, threads);
-    return 0;
+    return ge_set_state(model, NULL);
 }
 
 /* Gives 0, or 1 with the reason in `model->error`. 0 threads is one for each usable core. */
@@ -446,54 +468,241 @@ static inline int ge_has_failed_(ge_model *model) {
     return 1;
 }
 
-/* Gives 0, or 1 with the reason in `model->error`. The outputs' data belongs to the model, lasts
- * until its next run, and cannot be an input of that run. */
-static inline int ge_run(ge_model *model, const ge_tensor *inputs, ge_tensor *outputs) {
-    if (!model) return 1;
+/* The state: the tensors that `ge compile --carry` ties from one run to the next. */
+
+/* Puts `length` positions along the growing axis, or all, of `from` in new memory for `port`. That
+ * has `room` positions, and `to` then describes it. Null data stands for zeros. */
+static inline int ge_move_(ge_model *model, const ge_carried *carried, int port, ge_tensor from,
+                           int64_t length, int64_t room, ge_tensor *to) {
+    int64_t rows = 1, step = model->program->ports[port].element_bytes, held = 1, bytes;
+    int overflows = 0;
+    for (int axis = 0; axis < from.rank; axis++) {
+        int64_t *count = axis < carried->axis ? &rows : axis > carried->axis ? &step : &held;
+        overflows |= __builtin_mul_overflow(*count, from.shape[axis], count);
+    }
+    if (carried->axis < 0) length = room = 1;
+    else from.shape[carried->axis] = room;
+    overflows |= __builtin_mul_overflow(rows, step, &bytes);
+    overflows |= __builtin_mul_overflow(bytes, room, &bytes) || bytes > 1LL << 48;
+    bytes = overflows ? 0 : (bytes / GE_ALIGNMENT + 1) * GE_ALIGNMENT;
+    char *memory = overflows ? NULL : (char *)aligned_alloc(GE_ALIGNMENT, (size_t)bytes);
+    if (!memory) return ge_fail_(model, "there is not enough memory for the state");
+    for (int64_t row = 0; length * step != 0 && row < rows; row++) {
+        char *place = memory + row * room * step;
+        if (!from.data) memset(place, 0, (size_t)(length * step));
+        else memcpy(place, (const char *)from.data + row * held * step, (size_t)(length * step));
+    }
+    free(model->memory[port]);
+    from.data = model->memory[port] = memory;
+    model->capacity[port] = bytes;
+    *to = from;
+    return 0;
+}
+
+static inline int ge_is_open_(ge_model *model) {
+    if (model) model->error[0] = '\0';
+    return model && (model->program || !ge_fail_(model, "the model is not open"));
+}
+
+static inline void ge_forget_sizes_(ge_model *model) {
+    for (int n = 0; n < model->program->symbol_count; n++) model->sizes[n] = -1;
+}
+
+/* Copies in a tensor for each entry of `program->carried`. NULL starts afresh, from zeros. */
+static inline int ge_set_state(ge_model *model, const ge_tensor *values) {
+    if (!ge_is_open_(model)) return 1;
     const ge_program *program = model->program;
-    model->error[0] = '\0';
-    if (!program) return ge_fail_(model, "the model is not open");
-    if ((program->input_count && !inputs) || (program->output_count && !outputs))
-        return ge_fail_(model, "the inputs or the outputs are null");
+    ge_forget_sizes_(model);
+    for (int n = 0; values && n < program->carried_count; n++) {
+        const ge_carried *carried = &program->carried[n];
+        ge_port port = program->ports[carried->port];
+        if (carried->axis >= 0) port.shape[carried->axis] = -1 - carried->length;
+        if (ge_bind_(model, &port, &values[n])) return 1;
+    }
+    model->room = 0;
+    for (int n = 0; n < program->carried_count; n++) {
+        const ge_carried *carried = &program->carried[n];
+        ge_tensor value = {NULL, program->ports[carried->port].rank, {0}};
+        memcpy(value.shape, carried->first_shape, sizeof value.shape);
+        if (values) value = values[n];
+        model->state[n].data = NULL;
+        if (value.rank && value.shape[0] < 0) continue;
+        int64_t length = model->lengths[n] = carried->axis < 0 ? 0 : value.shape[carried->axis];
+        if (ge_move_(model, carried, carried->port, value, length, length, &model->state[n]))
+            return 1;
+        if (length > model->room) model->room = length;
+    }
+    return 0;
+}
+
+static inline int ge_lacks_state_(ge_model *model, int n) {
+    const char *name = model->program->ports[model->program->carried[n].port].name;
+    return !model->state[n].data &&
+           ge_fail_(model, "the state \"%s\" needs a first value, from ge_set_state", name);
+}
+
+/* Gives a dense copy of each tensor of the state. They last until the model's next call. */
+static inline int ge_get_state(ge_model *model, ge_tensor *values) {
+    if (!ge_is_open_(model)) return 1;
+    if (!values) return ge_fail_(model, "the values are null");
+    for (int n = 0; n < model->program->carried_count; n++) {
+        const ge_carried *carried = &model->program->carried[n];
+        int64_t length = model->lengths[n];
+        if (ge_lacks_state_(model, n) || ge_move_(model, carried, carried->next_port,
+                                                  model->state[n], length, length, &values[n]))
+            return 1;
+    }
+    return 0;
+}
+
+/* Of the longest axis that runs append to, or 0. */
+static inline int64_t ge_state_length(const ge_model *model) {
+    int64_t length = 0;
+    for (int n = 0; model && model->program && n < model->program->carried_count; n++)
+        if (model->lengths[n] > length) length = model->lengths[n];
+    return length;
+}
+
+/* Forgets all after the first `length` positions. Runs must append to every tensor of the state. */
+static inline int ge_truncate(ge_model *model, int64_t length) {
+    if (!ge_is_open_(model)) return 1;
+    const ge_program *program = model->program;
+    for (int n = 0; n < program->carried_count; n++) {
+        if (program->carried[n].axis < 0)
+            return ge_fail_(model, "\"%s\" is not appended to in place: use ge_set_state",
+                            program->ports[program->carried[n].port].name);
+        if (length < 0 || length > model->lengths[n])
+            return ge_fail_(model, "a state of length %lld cannot be cut to %lld",
+                            (long long)model->lengths[n], (long long)length);
+    }
+    for (int n = 0; n < program->carried_count; n++) model->lengths[n] = length;
+    return 0;
+}
+
+static inline int ge_bind_state_(ge_model *model) {
+    for (int n = 0; n < model->program->carried_count; n++) {
+        const ge_carried *carried = &model->program->carried[n];
+        ge_tensor *held = &model->state[n];
+        if (ge_lacks_state_(model, n)) return 1;
+        if (carried->axis >= 0) {
+            int64_t *symbol = &model->sizes[carried->length], length = model->lengths[n];
+            if (held->shape[carried->axis] != model->room &&
+                ge_move_(model, carried, carried->port, *held, length, model->room, held))
+                return 1;
+            if (*symbol >= 0 && *symbol != length)
+                return ge_fail_(model, "%s is %lld, but the state has length %lld",
+                                model->program->symbols[carried->length], (long long)*symbol,
+                                (long long)length);
+            *symbol = length;
+        }
+        if (ge_bind_(model, &model->program->ports[carried->port], held)) return 1;
+    }
+    return 0;
+}
+
+static inline const int64_t *ge_output_shape_(const ge_model *model, int port) {
+    const ge_program *program = model->program;
+    const int64_t *shape = model->sizes + program->symbol_count;
+    for (int n = program->input_count + program->variable_count; n < port; n++)
+        shape += program->ports[n].rank;
+    return shape;
+}
+
+/* It cannot fail: a next value that is not in place already changes places with the last. */
+static inline void ge_advance_state_(ge_model *model) {
+    for (int n = 0; n < model->program->carried_count; n++) {
+        const ge_carried *carried = &model->program->carried[n];
+        const int port = carried->port, next = carried->next_port;
+        if (carried->axis >= 0) model->lengths[n] = *ge_output_shape_(model, carried->marker);
+        if (model->program->ports[next].detail == GE_MEMORY_OF_VARIABLE) continue;
+        void *memory = model->memory[port];
+        int64_t capacity = model->capacity[port];
+        model->state[n].data = model->memory[port] = model->memory[next];
+        model->capacity[port] = model->capacity[next];
+        model->memory[next] = memory;
+        model->capacity[next] = capacity;
+        memcpy(model->state[n].shape, ge_output_shape_(model, next),
+               (size_t)model->state[n].rank * sizeof(int64_t));
+    }
+}
+
+/* Running. */
+
+/* The port of the variable whose next value is that port, or else that port itself. */
+static inline int ge_home_(const ge_program *program, int port) {
+    int number = port - program->input_count - program->variable_count - program->output_count;
+    return number < 0 || program->assigned[number] < 0
+               ? port
+               : program->input_count + program->assigned[number];
+}
+
+/* Leaves a failure of the code's own in the context. */
+static inline int ge_attempt_(ge_model *model, const ge_tensor *inputs) {
+    const ge_program *program = model->program;
     const int first = program->input_count + program->variable_count, end = ge_port_count_(program);
-    for (int n = 0; n < program->symbol_count; n++) model->sizes[n] = -1;
-    for (int n = 0; n < first; n++) {
-        int is_input = n < program->input_count;
-        if (is_input && ge_bind_(model, &program->ports[n], &inputs[n])) return 1;
-        model->tensors[n] = ge_word_(is_input ? inputs[n].data : model->memory[n]);
-        for (int output = first; is_input && output < end; output++) {
+    ge_forget_sizes_(model);
+    for (int n = 0; n < program->input_count; n++) {
+        if (ge_bind_(model, &program->ports[n], &inputs[n])) return 1;
+        model->tensors[n] = ge_word_(inputs[n].data);
+        for (int output = first; output < end; output++) {
             uint64_t offset = (uint64_t)(model->tensors[n] - ge_word_(model->memory[output]));
             if (offset < (uint64_t)model->capacity[output])
                 return ge_fail_(model, "input \"%s\" is an earlier output: copy it first",
                                 program->ports[n].name);
         }
     }
+    if (ge_bind_state_(model)) return 1;
     program->measure(model->context, model->sizes);
+    if (model->context[GE_WORD_FAILURE]) return 0;
+    for (int n = program->input_count; n < first; n++)
+        model->tensors[n] = ge_word_(model->memory[n]);
+    const int64_t *shape = model->sizes + program->symbol_count;
+    for (int n = first; n < end; shape += program->ports[n++].rank) {
+        const ge_port *port = &program->ports[n];
+        if (port->detail == GE_MEMORY_OF_MODEL && ge_reserve_(model, n, ge_bytes_(port, shape)))
+            return 1;
+        int owner = port->detail == GE_MEMORY_OF_VARIABLE ? ge_home_(program, n) : n;
+        model->tensors[n] = ge_word_(model->memory[owner]);
+    }
+    program->run(model->context, model->sizes, model->tensors);
+    return 0;
+}
+
+/* Gives 0, or 1 with the reason in `model->error`. The outputs' data belongs to the model, lasts
+ * until its next run, and cannot be an input of that run. A run that fails changes no variable. */
+static inline int ge_run(ge_model *model, const ge_tensor *inputs, ge_tensor *outputs) {
+    if (!ge_is_open_(model)) return 1;
+    const ge_program *program = model->program;
+    if ((program->input_count && !inputs) || (program->output_count && !outputs))
+        return ge_fail_(model, "the inputs or the outputs are null");
+    const int first = program->input_count + program->variable_count, end = ge_port_count_(program);
+    const int64_t room = model->room;
+    for (int64_t *failure = model->context + GE_WORD_FAILURE;; *failure = 0) {
+        if (ge_attempt_(model, inputs)) {
+            model->room = room;
+            return 1;
+        }
+        if (!*failure || !program->carried_count || !program->needs_room[*failure - 1]) break;
+        model->room = failure[1] + failure[1] / 2 + 64;
+    }
     if (ge_has_failed_(model)) return 1;
     const int64_t *shape = model->sizes + program->symbol_count;
     for (int n = first; n < end; shape += program->ports[n++].rank) {
         const ge_port *port = &program->ports[n];
-        if (!port->detail && ge_reserve_(model, n, ge_bytes_(port, shape))) return 1;
-        model->tensors[n] = ge_word_(model->memory[n]);
-    }
-    program->run(model->context, model->sizes, model->tensors);
-    if (ge_has_failed_(model)) return 1;
-    shape = model->sizes + program->symbol_count;
-    for (int n = first; n < end; shape += program->ports[n++].rank) {
-        const ge_port *port = &program->ports[n];
         int64_t bytes = ge_bytes_(port, shape);
-        int number = n - first, home = n;
-        if (number >= program->output_count)
-            home = program->input_count + program->assigned[number - program->output_count];
+        int home = ge_home_(program, n);
+        if (port->detail == GE_MEMORY_OF_VARIABLE) continue;
+        if (home != n && !program->ports[home].detail) home = n; /* it is of the state */
         if (ge_reserve_(model, home, bytes)) return 1;
         if (bytes && model->tensors[n] != ge_word_(model->memory[home]))
             memcpy(model->memory[home], (const void *)(intptr_t)model->tensors[n], (size_t)bytes);
-        if (home == n) {
-            outputs[number].data = model->memory[n];
-            outputs[number].rank = port->rank;
-            memcpy(outputs[number].shape, shape, (size_t)port->rank * sizeof *shape);
+        if (n < first + program->output_count) {
+            outputs[n - first].data = model->memory[n];
+            outputs[n - first].rank = port->rank;
+            memcpy(outputs[n - first].shape, shape, (size_t)port->rank * sizeof *shape);
         }
     }
+    ge_advance_state_(model);
     return 0;
 }
 

@@ -1,0 +1,202 @@
+"""Tensors that are carried from run to run, and written in place."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+import pytest
+from support import assert_same, onnx_model, random
+
+import ge
+from ge.error import InputError, ShapeError
+from ge.es import GraphBuilder
+from ge.es import all as es
+
+APPEND = """
+append (T[batch, new, 4] x, T[batch, old, 4] past, int64[1] at)
+    => (T[batch, 4] y, T[batch, 1, 4] picked, T[batch, all, 4] present)
+    <int64[1] one = {1}> {
+    doubled = Add(x, x)
+    present = Concat<axis = 1>(past, doubled)
+    y = ReduceMax<keepdims = 0>(present, one)
+    picked = Gather<axis = 1>(present, at)
+}"""
+UPDATE = """
+update (float[50, 4] table, int64[n, 1] rows, float[n, 4] x, int64[1] at)
+    => (float[1, 4] y, float[50, 4] next) {
+    next = ScatterND<reduction = "R">(table, rows, x)
+    y = Gather(next, at)
+}"""
+WINDOW = """
+window (float[n] x, float[3] last) => (float[m] y, float[3] next)
+    <int64[1] start = {-3}, int64[1] end = {1000000}> {
+    y = Concat<axis = 0>(last, x)
+    next = Slice(y, start, end)
+}"""
+ATTENTION = """
+attention (float[1, new, 64] q, float[1, new, 32] k, float[1, new, 32] v,
+           float[1, 2, old, 16] past_k, float[1, 2, old, 16] past_v, int32[1] last, int32 total)
+    => (float[1, new, 64] y, float[1, 2, all, 16] present_k, float[1, 2, all, 16] present_v) {
+    y, present_k, present_v = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>(
+        q, k, v, past_k, past_v, last, total)
+}"""
+
+
+def appending(kind="float"):
+    return ge.compile(onnx_model(APPEND.replace("T[", f"{kind}[")), carry={"present": "past"})
+
+
+@pytest.fixture(scope="module")
+def model():
+    return appending()
+
+
+def step(model, state, x, at=0):
+    return model.run({"x": x, "at": [at]}, state=state)
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("float", "f4"), ("float16", "f2"), ("int64", "i8")])
+def test_a_concatenation_appends_through_many_capacities(kind, dtype, tmp_path):
+    appending(kind).save(tmp_path / "m.om")
+    model, whole = ge.load(tmp_path / "m.om"), np.zeros((2, 0, 4), dtype)
+    assert [x.name for x in (*model.inputs, *model.outputs)] == ["x", "at", "y", "picked"]
+    state = model.new_state(sizes={"batch": 2})
+    for count in (1, 0, 70, 1, 300, 5):
+        x = random(2, count, 4, dtype=dtype)
+        whole = np.concatenate([whole, 2 * x], 1)
+        assert_same(step(model, state, x, -1), [whole.max(1), whole[:, -1:]], 0)
+        assert state.length == whole.shape[1]
+    assert_same(state["past"], whole, 0)
+
+
+def test_a_step_writes_into_the_memory_that_the_state_has(model):
+    state = model.new_state({"past": random(1, 100, 4)})
+    before = state._buffers["past"]
+    step(model, state, x := random(1, 2, 4))
+    assert_same(before[:, 100:102], 2 * x, 0)
+
+
+def test_copies_and_cuts_go_their_own_ways(model):
+    first, x = random(1, 5, 4), random(1, 1, 4)
+    state = model.new_state({"past": first})
+    other = copy.deepcopy(state)
+    state.truncate(2)
+    step(model, state, x)
+    assert_same(state["past"], np.concatenate([first[:, :2], 2 * x], 1), 0)
+    assert_same(other["past"], first, 0)
+    state["past"][...] = 0
+    assert state["past"].all()
+    with pytest.raises(InputError, match="length 3 cannot be cut to 4"):
+        state.truncate(4)
+
+
+def test_a_failed_append_changes_nothing(model):
+    state = model.new_state({"past": (first := random(1, 5, 4))})
+    with pytest.raises(InputError, match="index 999 is out of range"):
+        step(model, state, random(1, 200, 4), 999)
+    with pytest.raises(ShapeError, match="batch"):
+        step(model, state, random(2, 1, 4))
+    assert_same(state["past"], first, 0)
+
+
+@pytest.mark.parametrize("reduction", ["none", "add"])
+def test_a_failed_update_is_undone(reduction):
+    model = ge.compile(onnx_model(UPDATE.replace('"R"', f'"{reduction}"')), carry={"next": "table"})
+    assert model._native.compiled.binary.in_place
+    first = random(50, 4)
+    state, want, x = model.new_state({"table": first}), first.copy(), random(3, 4)
+    for rows, at in (([3, 3, 7], 50), ([3, 7, 50], 0)):
+        with pytest.raises(InputError, match="50 is out of range"):
+            model.run([np.array(rows)[:, None], x, [at]], state=state)
+        assert_same(state["table"], want, 0)
+    want[[3, -1, 7]] = x + want[[3, -1, 7]] * (reduction == "add")
+    assert_same(model([[3], [-1], [7]], x, [7], state=state), want[7:8])
+    assert_same([state["table"], first], [want, random(50, 4)])
+
+
+def test_an_old_value_that_is_still_read_is_not_overwritten():
+    text = UPDATE.replace('"R"', '"none"').replace("Gather(next", "Gather(table")
+    model = ge.compile(onnx_model(text), carry={"next": "table"})
+    state, x = model.new_state({"table": (first := random(50, 4))}), random(1, 4)
+    assert_same(model([[7]], x, [7], state=state), first[7:8], 0)
+    assert_same(model([[7]], 2 * x, [7], state=state), x, 0)
+
+
+def test_a_variable_is_updated_in_place():
+    builder, first = GraphBuilder(), random(1000, 8)
+    table = es.Variable(None, value=ge.graph.Tensor(first), owner_builder=builder)
+    rows = builder.create_input(0, shape=["n"], data_type=np.int64)
+    x = builder.create_input(1, shape=["n", 8])
+    model = ge.compile(builder.build_and_reset([es.ScatterUpdate(table, rows, x)[:2]]))
+    assert model._native.compiled.binary.in_place
+    kept = model([0], x := random(1, 8))
+    with pytest.raises(InputError):
+        model([1, 1000], random(2, 8))
+    assert_same(model([0], 2 * x), np.concatenate([2 * x, first[1:2]]), 0)
+    assert_same([kept[:1], first], [x, random(1000, 8)], 0)
+
+
+def test_a_state_that_slides():
+    model, signal = ge.compile(onnx_model(WINDOW), carry={"next": "last"}), random(20)
+    state, padded = model.new_state(), np.pad(signal, (3, 0))
+    for start in range(0, 20, 5):
+        assert_same(model(signal[start : start + 5], state=state), padded[start : start + 8], 0)
+
+
+def test_grouped_attention_agrees_with_onnx_runtime():
+    source = onnx_model(ATTENTION)
+    source.opset_import.add(domain="com.microsoft", version=1)
+    model = ge.compile(source, carry={"present_*": "past_*"})
+    session = onnxruntime.InferenceSession(source.SerializeToString())
+    state, length = model.new_state(), 0
+    held = dict(state)
+    for count in (9, 1, 1, 130, 1, 700, 1):
+        length += count
+        feeds = {x: random(1, count, 64 if x == "q" else 32, seed=length + ord(x)) for x in "qkv"}
+        feeds |= {"last": np.int32([length - 1]), "total": np.array(length, np.int32)}
+        want, held["past_k"], held["past_v"] = session.run(None, feeds | held)
+        assert_same(model.run(feeds, state=state), want)
+    assert state.length == length
+    assert_same([*state.values()], [*held.values()], 0)
+
+
+def test_threads_share_a_model(model):
+    def converse(seed):
+        state, whole = model.new_state(), random(1, 150, 4, seed=seed)
+        for position in range(150):
+            step(model, state, whole[:, position : position + 1])
+        assert_same(state["past"], 2 * whole, 0)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(converse, range(8)))
+
+
+def test_profiling_leaves_the_state(model):
+    state = model.new_state({"past": random(1, 5, 4)})
+    assert model.profile([random(1, 1, 4), [0]], seconds=0.01, state=state).kernels
+    assert state.length == 5
+
+
+@pytest.mark.parametrize(
+    ("carry", "error", "message"),
+    [
+        ({"presnt": "past"}, InputError, r'(?s)no output "presnt".*present'),
+        ({"present": "pst"}, InputError, "pst"),
+        ({"present": "past", "picked": "past"}, InputError, "two outputs are carried"),
+        ({"y": "past"}, ShapeError, 'cannot be carried to input "past"'),
+        (["present"], TypeError, "carry must be a dict"),
+    ],
+)
+def test_bad_pairs_are_refused(carry, error, message):
+    with pytest.raises(error, match=message):
+        ge.compile(onnx_model(APPEND.replace("T[", "float[")), carry=carry)
+
+
+def test_a_call_needs_the_models_own_state(model):
+    x = random(1, 1, 4)
+    for state, message in ((None, "needs a state"), (appending().new_state(), "not its own")):
+        with pytest.raises(InputError, match=message):
+            step(model, state, x)
+    with pytest.raises(InputError, match='"past" comes from the state'):
+        model.run({"x": x, "at": [0], "past": x}, state=model.new_state())
