@@ -6,11 +6,11 @@ Memory that the code has not written yet is poison: NaN as a float, and -1 as an
 import ctypes
 import mmap
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 
+from ge._base.system import address_for_code
 from ge._compiler.cpu import generate, storage
 from ge._compiler.cpu.emit.kernels import COUNTER_BYTES
 from ge._compiler.cpu.schedule import kernel, procedures
@@ -122,8 +122,8 @@ def run_fenced(model, arrays, at_end=True):
     for block in list(_blocks.values()):  # what an earlier run left must not help this one
         if block.size < CELL:
             block[:] = POISON
-    libc = SimpleNamespace(aligned_alloc=_allocate, free=_release)
-    with mock.patch.multiple(executable, new_output=new_output, libc=libc):
+    allocator = {"_ALLOCATE": address_for_code(_allocate), "_RELEASE": address_for_code(_release)}
+    with mock.patch.multiple(executable, new_output=new_output, **allocator):
         results = model.run(feeds)
     for feed, array in zip(feeds, arrays, strict=True):
         assert feed.tobytes() == array.tobytes(), "an input was written"

@@ -155,10 +155,10 @@ def test_any_damage_is_refused():
 
 def test_the_cause_is_named(model, tmp_path):
     whole = model._offline.to_bytes()
-    newer = whole[:128] + struct.pack("<I", 2) + whole[132:]
+    newer = whole[:128] + struct.pack("<I", 99) + whole[132:]
     ascend = whole[:120] + bytes(32) + whole[152:]
     cases = {"empty": b"", "truncated": whole[:-1], "not an .om": b"PK" * 200, "Ascend": ascend}
-    cases |= {"format version 2": newer, "partition 1 does not": whole[:999] + b"?" + whole[1000:]}
+    cases |= {"format version 99": newer, "partition 1 does not": whole[:999] + b"?" + whole[1000:]}
     for cause, data in cases.items():
         (tmp_path / "m.om").write_bytes(data)
         with pytest.raises(ge.error.GeError, match=rf"m\.om .*{cause}"):

@@ -64,7 +64,8 @@ def in_children(*functions, patience=PATIENCE):
 def run_script(text, patience=PATIENCE):
     """In a new interpreter, which has this module's names."""
     command = [sys.executable, "-c", f"from trust.loads import *\n{text}"]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    places = (str(Path(file).parents[1]) for file in (__file__, ge.__file__))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(places)}
     return subprocess.run(
         command, capture_output=True, text=True, env=environment, timeout=patience
     )

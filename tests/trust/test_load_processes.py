@@ -59,7 +59,7 @@ def test_a_fork_while_other_threads_run_and_compile(forks):
 
 
 def test_processes_share_a_cache_that_is_too_small(cache, monkeypatch):
-    monkeypatch.setenv("GE_CACHE_BYTES", "30000")
+    monkeypatch.setenv("GE_CACHE_BYTES", "16000")
 
     def child():
         for factor in (2, 3, 2, 4, 5, 2):
@@ -73,7 +73,8 @@ def test_processes_share_a_cache_that_is_too_small(cache, monkeypatch):
 def test_exit_while_daemon_threads_run_and_compile():
     done = run_script("""
 import atexit, threading
-from ge._runtime import llvm
+from ge._compiler.cpu import llvm
+from ge._runtime.target import find_target
 
 def repeat(work):
     while True:
@@ -91,7 +92,7 @@ def outliving():
     expect_scaling(2)
     print("after the main thread")
 
-loop, processor = ge.compile(graph_of(counted_down, ([], "i8"))), llvm.host_processor()
+loop, processor = ge.compile(graph_of(counted_down, ([], "i8"))), find_target().processor
 text = "".join(f"define i64 @f{n}() {{ ret i64 {n} }}" for n in range(300))
 atexit.register(last)
 threading.Thread(target=outliving).start()

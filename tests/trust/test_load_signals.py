@@ -14,7 +14,7 @@ from support import assert_same, graph_of, random
 from trust.loads import PATIENCE, body, counted_down, expect_scaling, in_children, summing
 
 import ge
-from ge._runtime import llvm
+from ge._compiler.cpu import llvm
 from ge.custom_op import register_op, register_op_impl
 from ge.es import all as es
 from ge.runtime import TensorDesc

@@ -64,7 +64,7 @@ def test_the_source_archive_holds_the_project_and_nothing_else(built):
         ("import ge", set()),
         ("import acl", set()),
         ("import ge.pyatc", set()),
-        ("from ge import load", {"llvmlite", "numpy"}),
+        ("from ge import load", {"numpy"}),
         ("from ge import compile, es", {"google", "llvmlite", "ml_dtypes", "numpy"}),
     ],
 )

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import _thread
 import gc
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
 from weakref import WeakSet
+
+from ge._base import system
 
 __all__ = [
     "cached_property",
@@ -40,7 +41,7 @@ def _free_locks() -> None:
         lock._at_fork_reinit()
 
 
-os.register_at_fork(after_in_child=_free_locks)
+system.at_fork(after_in_child=_free_locks)
 
 
 def lock_awaited_by_fork() -> threading.RLock:
@@ -49,10 +50,10 @@ def lock_awaited_by_fork() -> threading.RLock:
     Take no other lock while holding it.
     """
     lock = threading.RLock()
-    os.register_at_fork(
+    system.at_fork(
         before=lock.acquire,
         after_in_parent=lock.release,
-        after_in_child=lock._at_fork_reinit,  # type: ignore[attr-defined]
+        after_in_child=lambda: lock._at_fork_reinit(),  # type: ignore[attr-defined]
     )
     return lock
 
@@ -135,4 +136,4 @@ def _resume_collection() -> None:
         gc.enable()
 
 
-os.register_at_fork(after_in_child=_resume_collection)
+system.at_fork(after_in_child=_resume_collection)

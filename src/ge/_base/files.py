@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from ge._base import system
 from ge._base.paths import link_chain
 from ge.error import FileError
 
@@ -95,7 +96,7 @@ def _inherit_access(path: Path, originals: Sequence[Path]) -> None:
     first = originals[0].stat()
     for owner, group in ((-1, first.st_gid), (first.st_uid, -1)):
         with suppress(OSError):  # only root may give a file away
-            os.chown(path, owner, group)
+            system.change_owner(path, owner, group)
     mode, group = 0o777, path.stat().st_gid
     for status in map(Path.stat, originals):
         mode &= status.st_mode

@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import llvmlite
 import numpy as np
 import platformdirs
 
@@ -26,9 +27,9 @@ from ge._base.paths import path_of
 from ge._runtime.binary import Packing
 from ge._runtime.executable import Compiled
 from ge._runtime.limits import NO_LIMITS
-from ge._runtime.llvm import LLVM_VERSION, Processor
 from ge._runtime.om.container import Pieces
 from ge._runtime.om.offline import OfflineModel, read_offline
+from ge._runtime.target import Processor
 from ge.error import GeError, InputError
 
 if TYPE_CHECKING:
@@ -184,7 +185,7 @@ def _seal(name: str, code: bytes) -> bytes:
 @cache
 def compiler_version() -> bytes:
     """A hash of the package's source, which can change while the version number does not."""
-    digest = hashlib.sha256(f"{LLVM_VERSION} {np.__version__}".encode())
+    digest = hashlib.sha256(f"{llvmlite.__version__} {np.__version__}".encode())
     for folder, folders, names in os.walk(PACKAGE):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         for name in sorted(name for name in names if name.endswith(".py")):

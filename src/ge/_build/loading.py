@@ -6,7 +6,6 @@ import warnings
 from dataclasses import replace
 
 from ge._build.opening import open_model
-from ge._runtime.context import INTERFACE
 from ge._runtime.extras import Variables
 from ge._runtime.model import Model, expect_device
 from ge._runtime.om.container import Location, label_of
@@ -48,8 +47,7 @@ def _opened(
 
     options = replace(Options.of({**offline.options, "target": None}), device=device)
     if device == "cpu" and stored:
-        is_current = stored.binary.interface == INTERFACE
-        cause = "cannot run here" if is_current else "is from another release"
+        cause = "cannot run here" if stored.binary.is_current else "is from another release"
         warnings.warn(
             f'the {stored.binary.target} code of model "{offline.name}" {cause}, so it is '
             f"compiled again for {options.target.name}; save it to keep that",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ge._runtime.context import INTERFACE, Failure
+from ge._runtime.image import MAGIC
 from ge._runtime.signature import Growth
 from ge._runtime.target import TARGETS
 
@@ -86,9 +86,9 @@ def named_type(name: str) -> DType:
 
 @dataclass(frozen=True)
 class Binary:
-    """Object code and weights. `ge._compiler.cpu.emit.entry` describes what the code exports."""
+    """Code and weights. `ge._compiler.cpu.emit.entry` describes what the code exports."""
 
-    objects: tuple[bytes, ...]
+    code: bytes  # an image, or for a C program an object file
     pool_code: bytes
     target: str
     weights: Array
@@ -108,7 +108,10 @@ class Binary:
         """How an array that the compiler was given is packed, if the weights hold all of it."""
         return self.packings.get((array.ctypes.data, array.size))
 
+    @property
+    def is_current(self) -> bool:
+        """Format version 1 has object files in place of images."""
+        return self.interface == INTERFACE and self.pool_code.startswith(MAGIC)
+
     def runs_here(self) -> bool:
-        is_for_this_system = self.pool_code.startswith(b"\x7fELF") == (sys.platform != "darwin")
-        is_known = self.interface == INTERFACE and self.target in TARGETS
-        return is_for_this_system and is_known and TARGETS[self.target].runs_here()
+        return self.is_current and self.target in TARGETS and TARGETS[self.target].runs_here()

@@ -8,16 +8,18 @@ import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ge._base import system
 from ge._runtime.binary import Binary
 from ge._runtime.context import FAILURE_VALUES, RAISED_BY_SIGNAL, Slot, Word, slot_word
 from ge._runtime.demand import LARGE_BYTES, Demand
 from ge._runtime.host import HostRun, make_handlers
+from ge._runtime.image import LoadedImage
 from ge._runtime.limits import Limits
-from ge._runtime.llvm import Library
 from ge._runtime.outputs import free_outputs, new_output
 from ge._runtime.signature import (
     KernelInfo,
@@ -26,7 +28,7 @@ from ge._runtime.signature import (
     expect_sizes,
     open_sizes_text,
 )
-from ge._runtime.threads import POOL, address_of, libc
+from ge._runtime.threads import POOL
 from ge.error import CapacityError, RankError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -34,7 +36,8 @@ if TYPE_CHECKING:
     from ge._runtime.profile import Peaks, Profile
 
 _MOST_REMEMBERED_SHAPES = 256
-_Entry = ctypes.CFUNCTYPE(None)  # ctypes passes arrays fastest when it has no types to check
+_ALLOCATE, _RELEASE = map(system.library_function, ("aligned_alloc", "free"))
+_shared_function = cache(system.as_function)
 _FAILURE, _LARGEST_REQUEST = int(Word.FAILURE), slot_word(Slot.LARGEST) + 1
 # NumPy's C interface puts an array's address first. `array.ctypes.data` takes ten times as long.
 _DATA_OFFSET = object.__basicsize__
@@ -80,17 +83,17 @@ class _Context:
             compiled.binary.weights.ctypes.data,
             POOL.address,
         )
-        for word, function in ((Word.ALLOCATE, libc.aligned_alloc), (Word.RELEASE, libc.free)):
-            self.words[word] = address_of(function)
-        self._release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.words[Word.RELEASE])
+        self.words[Word.ALLOCATE], self.words[Word.RELEASE] = _ALLOCATE, _RELEASE
+        # The module's globals may be gone when `__del__` runs.
+        self._release, self._pointer = _shared_function(_RELEASE), ctypes.c_void_p
 
     def __del__(self) -> None:
         for word in self.slots:
-            self._release(self.words[word])
+            self._release(self._pointer(self.words[word]))
 
 
 class Executable:
-    """Machine code that is linked and ready to run on the CPU."""
+    """Machine code that is ready to run on the CPU."""
 
     def __init__(
         self, compiled: Compiled, weights: Sequence[Array], threads: int, limits: Limits
@@ -103,9 +106,8 @@ class Executable:
             raise UnsupportedError(f"this CPU cannot run code for the {binary.target} target")
         self._handlers = make_handlers(binary.host_calls)
         POOL.adopt(binary.pool_code)
-        self._library = Library(binary.objects, ["measure", "run"])
-        self._measure = _Entry(self._library.address("measure"))
-        self._run = _Entry(self._library.address("run"))
+        self._image = LoadedImage(binary.code)
+        self._measure, self._run = map(self._image.function, ("measure", "run"))
         self.symbols = binary.symbols
         self.has_guessed = any(kind is RankError for kind, _ in binary.failures)
         ranks = [len(each.shape or ()) for each in compiled.outputs]

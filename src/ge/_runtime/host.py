@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ge._base import system
 from ge._base.arrays import array_of
 from ge._base.discovery import load_operators
 from ge._runtime.binary import named_type
 from ge._runtime.context import RAISED_BY_HOST, Word
-from ge._runtime.threads import address_of, libc
 from ge.error import DataTypeError, GeError, ShapeError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -50,13 +50,7 @@ HANDLERS: dict[str, Callable[[Mapping[str, Any]], Handler]] = {
 """Each makes the handler of one node from its details."""
 
 
-class _Request(ctypes.Structure):
-    """The callback's two arguments as one. x86-64 and ARM pass both forms in the same registers."""
-
-    _fields_ = (("number", ctypes.c_int64), ("words", ctypes.POINTER(ctypes.c_int64)))
-
-
-_Callback = ctypes.CFUNCTYPE(None, _Request)
+_Callback = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64))
 
 
 class _Block:
@@ -100,7 +94,7 @@ class HostRun:
         next(server := self._serve())
         callback = _Callback(server.send)
         try:
-            start(address_of(callback))
+            start(system.address_for_code(callback))
         finally:
             # A ctypes callback is in a reference cycle, which would keep the run's memory.
             server.close()
@@ -108,7 +102,7 @@ class HostRun:
         if problem:
             raise problem
 
-    def _serve(self) -> Generator[None, _Request, None]:
+    def _serve(self) -> Generator[None, Any, None]:
         """The callback, as a generator, so that Python resumes inside the `try`.
 
         No exception may reach ctypes, which would print it and go on. A signal that arrived during
@@ -116,8 +110,8 @@ class HostRun:
         """
         try:
             while True:
-                request = yield
-                self._call(request.number, request.words)
+                words = yield
+                self._call(words[0], words)
                 self._pin_viewed_memory()
         except GeneratorExit:
             raise
@@ -139,7 +133,7 @@ class HostRun:
         if any(each() is not None for each in self._viewed):
             self.is_still_viewed = True
             # A no-op for `free`: viewed memory stays.
-            self._words[Word.RELEASE] = address_of(libc.labs)
+            self._words[Word.RELEASE] = system.library_function("labs")
         self._viewed.clear()
 
     def _computed(self, call: Mapping[str, Any], handler: Handler, words: Any) -> list[Array]:
@@ -165,7 +159,7 @@ class HostRun:
 
 def _tensors(call: Mapping[str, Any], words: Any) -> Iterator[tuple[int, Wanted, DType]]:
     """Each tensor's first word, its shape and type, and the type that it has in memory."""
-    start = 0
+    start = 1
     for dtype, held, rank in (*call["arguments"], *call["results"]):
         shape = tuple(words[start + 1 : start + 1 + rank])
         yield start, Wanted(shape, named_type(dtype)), named_type(held)

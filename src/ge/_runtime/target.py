@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from ge._runtime.llvm import Processor, host_processor
+from ge._base import system
+from ge._runtime.features import host_features
 from ge.error import UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import DType
+
+
+class Processor(NamedTuple):
+    """A CPU as LLVM names it. `features` is a list such as "+avx2,+fma"."""
+
+    triple: str
+    name: str
+    features: str = ""
 
 
 class DotStep(NamedTuple):
@@ -47,23 +56,18 @@ class Target:
 
     @property
     def architecture(self) -> str:
-        return _architecture(self.processor)
+        return self.processor.triple.partition("-")[0]
 
     def lanes(self, dtype: DType) -> int:
         """Lanes per vector. Narrow types get as many as float32, which they mostly mix with."""
         return self.vector_bytes // max(dtype.itemsize, 4)
 
     def runs_here(self) -> bool:
-        host = host_processor()
-        present = {each[1:] for each in host.features.split(",") if each.startswith("+")}
-        return self.architecture == _architecture(host) and self.needs <= present
-
-
-def _architecture(processor: Processor) -> str:
-    return processor.triple.split("-")[0].replace("arm64", "aarch64")
+        return self.architecture == system.architecture() and self.needs <= host_features()
 
 
 _X86, _ARM, _KB = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", 1024
+_NEON = "+neon,+reserve-x18"  # macOS keeps that register for itself
 _SSE4 = frozenset({"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16", "sahf"})
 _AVX2 = _SSE4 | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}
 _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
@@ -81,9 +85,9 @@ TARGETS = {target.name: target for target in (  # the fastest of each architectu
            dots=(_PAIRS, _HALVES)),
     Target("x86-64", Processor(_X86, "x86-64"), frozenset(), 16, 16, 256 * _KB,
            converts_float16=False, rounds_floats=False),
-    Target("neondot", Processor(_ARM, "generic", "+neon,+dotprod"), frozenset({"dotprod"}),
+    Target("neondot", Processor(_ARM, "generic", f"{_NEON},+dotprod"), frozenset({"dotprod"}),
            16, 32, 1024 * _KB, dots=(_SDOT,)),
-    Target("neon", Processor(_ARM, "generic", "+neon"), frozenset(), 16, 32, 1024 * _KB),
+    Target("neon", Processor(_ARM, "generic", _NEON), frozenset(), 16, 32, 1024 * _KB),
 )}
 # fmt: on
 
@@ -91,12 +95,9 @@ TARGETS = {target.name: target for target in (  # the fastest of each architectu
 @cache
 def find_target(name: str | None = None) -> Target:
     """The named target, or the fastest that this machine runs."""
-    host = host_processor()
     if name is None:
-        name = next((each.name for each in TARGETS.values() if each.runs_here()), host.triple)
+        runnable = (each.name for each in TARGETS.values() if each.runs_here())
+        name = next(runnable, system.architecture())
     if name not in TARGETS:
         raise UnsupportedError(f'there is no target "{name}": choose from {", ".join(TARGETS)}')
-    target = TARGETS[name]
-    if target.architecture == _architecture(host):
-        return replace(target, processor=target.processor._replace(triple=host.triple))
-    return target
+    return TARGETS[name]

@@ -7,15 +7,14 @@ import operator
 import os
 import re
 import threading
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
+from ge._base import system
 from ge._base.arrays import aligned_zeros
 from ge._runtime.context import MOST_THREADS, Pool, Worker
 from ge._runtime.cores import usable_cores
-from ge._runtime.llvm import Library
+from ge._runtime.image import LoadedImage
 from ge.error import InputError
-
-libc = ctypes.CDLL(None)
 
 # The number of ranks on this host, in MPICH and Intel MPI, Open MPI, MVAPICH, Cray and Slurm.
 _LOCAL_RANKS = (
@@ -29,10 +28,6 @@ _PYTHON_FUNCTIONS = {
     Pool.TAKE_EXCEPTION: "PyErr_Fetch",
     Pool.LEAVE_PYTHON: "PyGILState_Release",
 }
-
-
-def address_of(function: Any) -> int:
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def default_threads() -> int:
@@ -66,7 +61,7 @@ class ThreadPool:
         self.address = self._words.ctypes.data
         self._entries: dict[str, int] = {}
         self._forget_workers()
-        os.register_at_fork(after_in_child=self._forget_workers)
+        system.at_fork(after_in_child=self._forget_workers)
 
     def _forget_workers(self) -> None:
         """A forked child has none of its parent's threads, and may have been forked mid-job."""
@@ -75,14 +70,14 @@ class ThreadPool:
         # `threading` has been told of a fork by now, and names the child's main thread.
         self._words.view("u8")[Pool.SIGNAL_THREAD] = threading.main_thread().ident or 0
         for word, name in _PYTHON_FUNCTIONS.items():
-            self._words[word] = address_of(ctypes.pythonapi[name])
+            self._words[word] = system.address_for_code(ctypes.pythonapi[name])
 
     def adopt(self, code: bytes) -> None:
         """Each model brings the pool's code, so that loading one compiles nothing."""
         with self._lock:
             if not self._entries:
-                _keep_forever(library := Library([code], ["dispatch", "work"]))
-                self._entries = {name: library.address(name) for name in ("dispatch", "work")}
+                _keep_forever(image := LoadedImage(code))
+                self._entries = {name: image.address(name) for name in ("dispatch", "work")}
 
     @property
     def dispatch(self) -> int:
@@ -95,17 +90,12 @@ class ThreadPool:
                 first = Pool.WORKERS + number * Worker.WORDS
                 self._words[first + Worker.POOL] = self.address
                 self._words[first + Worker.NUMBER] = number
-                worker, mutex, condition = (
-                    ctypes.c_void_p(self.address + 8 * (first + word))
-                    for word in (0, Worker.MUTEX, Worker.CONDITION)
-                )
-                libc.pthread_mutex_init(mutex, None)
-                libc.pthread_cond_init(condition, None)
+                worker = self.address + 8 * first
+                system.prepare_waiting(worker + 8 * Worker.MUTEX, worker + 8 * Worker.CONDITION)
                 # Count it first, or Ctrl-C could leave two workers with one number and one scratch.
                 self.size = number + 1
                 # If the system refuses a thread, the others take its share of each job.
-                work = ctypes.c_void_p(self._entries["work"])
-                libc.pthread_create(ctypes.byref(ctypes.c_void_p()), None, work, worker)
+                system.start_thread(self._entries["work"], worker)
 
 
 POOL = ThreadPool()

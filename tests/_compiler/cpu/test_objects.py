@@ -10,8 +10,8 @@ from support import assert_same, graph_of, random, request_for
 import ge
 from ge._build.pipeline import run_pipeline
 from ge._compiler.cpu import objects
+from ge._compiler.cpu.llvm_worker import Worker, can_start_workers
 from ge._compiler.cpu.schedule import reuse
-from ge._runtime.llvm_worker import Worker, can_start_workers
 from ge.es import all as es
 
 X = random(9, 40)
@@ -45,15 +45,17 @@ def workers(monkeypatch):
 
 
 def code_of(graph):
-    return run_pipeline(request_for(graph)).binary.objects
+    return run_pipeline(request_for(graph)).binary.code
 
 
 def test_workers_make_the_same_code_and_end_with_the_compilation(made_here, workers, monkeypatch):
     shared, own = code_of(layers(16, 48, 30, 7)), len(made_here)
-    assert len(workers) == 2 and own < len(shared)
+    assert len(workers) == 2
     assert all(worker._process.wait(30) is not None for worker in workers)
     monkeypatch.setattr(objects, "default_threads", lambda: 1)
+    monkeypatch.setattr(objects, "_common", {})
     assert code_of(layers(16, 48, 30, 7)) == shared and len(workers) == 2
+    assert own < len(made_here) - own
 
 
 @pytest.mark.parametrize("program", ["exit 1", "echo rubbish", "printf N.; cat >/dev/null", None])

@@ -1,7 +1,6 @@
 """Every target compiles and links against nothing; those that this machine runs are right."""
 
 import re
-import struct
 
 import ml_dtypes
 import numpy as np
@@ -13,7 +12,8 @@ from support import assert_same, graph_of, random, request_for
 import ge
 from ge._build.pipeline import run_pipeline
 from ge._compiler.cpu.generate import emit_llvm
-from ge._runtime.llvm import assembly
+from ge._compiler.cpu.llvm import assembly
+from ge._runtime.image import tables_of
 from ge._runtime.target import TARGETS, find_target
 from ge.error import UnsupportedError
 from ge.es import all as es
@@ -54,24 +54,11 @@ def graph():
     return graph_of(function, *((["n", *x.shape[1:]], x.dtype) for x in INPUTS))
 
 
-def undefined_symbols(code):
-    """Of a 64-bit ELF object."""
-    start, count = struct.unpack_from("<40xQ12xH", code)
-    sections = [struct.unpack_from("<4xI16xQQI", code, start + 64 * n) for n in range(count)]
-    ((_, offset, size, link),) = (section for section in sections if section[0] == 2)
-    symbols = struct.iter_unpack("<I2xH16x", code[offset : offset + size])
-    names = code[sections[link][1] :]
-    return {names[at : names.index(0, at)].decode() for at, home in symbols if at and not home}
-
-
 def assert_needs_no_library(source, target):
-    # With a prefix, as for a C program, it is all one object file.
-    request = request_for(source, target=find_target(target), c_prefix="model_")
-    (code,) = run_pipeline(request).binary.objects
-    if not code.startswith(b"\x7fELF"):
-        pytest.skip("this platform's objects are not ELF")
-    needed = {name for name in undefined_symbols(code) if not name.startswith("pthread_")}
-    assert needed <= {"memset", "memcpy", "memmove", "clock_gettime", "sched_yield"}
+    _, imports = tables_of(
+        run_pipeline(request_for(source, target=find_target(target))).binary.code
+    )
+    assert set(imports) <= {"memset", "memcpy", "memmove", "clock_gettime"}
 
 
 @pytest.mark.parametrize("target", TARGETS)

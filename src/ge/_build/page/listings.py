@@ -12,12 +12,12 @@ from ge._compiler.cpu.builder import reached_from
 from ge._compiler.cpu.emit.kernels import emit_kernel
 from ge._compiler.cpu.generate import Emitted
 from ge._compiler.cpu.launches import Launch
+from ge._compiler.cpu.llvm import assembly
 from ge._compiler.gpu.generate import Module
 from ge._compiler.loops.kernels import Kernel
 from ge._compiler.loops.stages import Stage
 from ge._compiler.memory import times_of_use
 from ge._compiler.streams import Fork
-from ge._runtime.llvm import assembly
 
 
 class Tenant(NamedTuple):

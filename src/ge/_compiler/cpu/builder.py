@@ -28,6 +28,8 @@ Built = TypeVar("Built")
 Key = TypeVarTuple("Key")
 
 _NAME_DIGITS = 20
+# Windows may write below the stack pointer, and grows a stack only if each page is touched in turn.
+_STACK_RULES = 'noredzone "probe-stack"="inline-asm"'
 
 
 class Linkage(Enum):
@@ -108,7 +110,7 @@ class Function:
     @cached_property
     def text(self) -> str:
         """Its parameters and its body."""
-        attributes = "noinline nounwind" + ("" if self.optimised else " optnone")
+        attributes = f"noinline nounwind {_STACK_RULES}" + ("" if self.optimised else " optnone")
         head = f"({', '.join(self._parameters)}) {attributes} {{"
         return "\n".join([head, *self._stack, *self._lines, "ret void", "}"])
 
@@ -119,7 +121,9 @@ class Function:
 
     def _refer_to(self, function: Function) -> str:
         self.callees[name := function.name] = function
-        self.declarations[name] = f"declare void @{name}({', '.join(function._parameters)})"
+        self.declarations[name] = (
+            f"declare dso_local void @{name}({', '.join(function._parameters)})"
+        )
         return f"@{name}"
 
     def parameter(self) -> Register:

@@ -14,6 +14,7 @@ from ge._compiler.cpu.emit.kernels import emit_kernel
 from ge._compiler.cpu.emit.pool import emit_pool, pool_text
 from ge._compiler.cpu.emit.routines import failures
 from ge._compiler.cpu.launches import Launch
+from ge._compiler.cpu.linker import link
 from ge._compiler.cpu.objects import ObjectMaker, current_maker
 from ge._compiler.cpu.storage import Storage
 from ge._compiler.explanation import describe_kernels, explain, signature
@@ -77,8 +78,8 @@ def make_binary(emitted: Emitted, options: Options) -> Compiled:
     pool_code, *objects = maker.collect([pool, *units])
     plan = storage.model.plan
     binary = Binary(
-        tuple(objects),
-        pool_code,
+        objects[0] if options.c_prefix else link(objects, [x.name for x in module.exports]),
+        link([pool_code], ["dispatch", "work"]),
         target.name,
         weights,
         tuple(storage.weight_offsets.values()),

@@ -6,17 +6,18 @@ does all the work of a small model. A unit's code is the same whoever makes it.
 
 from __future__ import annotations
 
-import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Protocol
 
+from ge._base import system
 from ge._base.progress import report
+from ge._compiler.cpu.llvm import object_code
+from ge._compiler.cpu.llvm_worker import Worker, can_start_workers
 from ge._compiler.timing import is_timing
-from ge._runtime.llvm import Processor, object_code
-from ge._runtime.llvm_worker import Worker, can_start_workers
+from ge._runtime.target import Processor
 from ge._runtime.threads import default_threads
 
 _MOST_WORKERS = 7
@@ -93,7 +94,7 @@ class ObjectMaker:
         """If the worker fails, its texts go back. The caller then meets any error itself."""
         batch: list[str] = []
         # Writing to a worker that has died must not end a program that takes this signal.
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGPIPE})
+        system.ignore_broken_pipes()
         with suppress(Exception):
             while batch := self._next_batch():
                 codes = dict(zip(batch, worker.object_codes(batch, self._processor), strict=True))

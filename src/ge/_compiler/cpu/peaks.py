@@ -12,7 +12,9 @@ from ge._base.arrays import aligned_zeros
 from ge._base.types import FLOAT32, INT8, INT32, UINT8
 from ge._compiler.cpu.builder import Function, Linkage, Module
 from ge._compiler.cpu.emit.dots import Dots
-from ge._runtime.llvm import Library, object_code
+from ge._compiler.cpu.linker import link
+from ge._compiler.cpu.llvm import object_code
+from ge._runtime.image import LoadedImage
 from ge._runtime.profile import Peaks
 from ge._runtime.target import find_target
 
@@ -22,23 +24,23 @@ _ROUNDS = 5
 _PASSES = 2**23
 _READ_BYTES = 2**29  # by each thread in a round
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 2**14, 2**29
-_Probe = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
 def measure_peaks(threads: int, footprint: int) -> Peaks:
     """float32 multiply-adds, dot steps, and reading a block of `footprint` bytes over and over."""
     lanes = find_target().lanes(FLOAT32)
-    multiply, read, dot = (_Probe(_probes().address(name)) for name in _PROBES)
+    multiply, read, dot = map(_probes().function, _PROBES)
     steps = min(max(footprint, _SMALLEST_BLOCK), _LARGEST_BLOCK) // threads // (4 * lanes * _SUMS)
     size = max(steps, 1) * 4 * lanes * _SUMS
     blocks = [aligned_zeros(size) for _ in range(threads)]
     for block in blocks:
         block[:] = 0  # untouched pages would all map to the shared zero page
 
-    def seconds(probe: Callable[[int, int, int], None], passes: int) -> float:
+    def seconds(probe: Callable[..., None], passes: int) -> float:
         with ThreadPoolExecutor(threads) as pool:
             began = time.perf_counter()
-            list(pool.map(lambda block: probe(block.ctypes.data, size // 4, passes), blocks))
+            counts = ctypes.c_int64(size // 4), ctypes.c_int64(passes)
+            list(pool.map(lambda block: probe(block.ctypes, *counts), blocks))
             return time.perf_counter() - began
 
     passes = max(_READ_BYTES // size, 1)
@@ -52,7 +54,7 @@ def measure_peaks(threads: int, footprint: int) -> Peaks:
 
 
 @cache
-def _probes() -> Library:
+def _probes() -> LoadedImage:
     module = Module(find_target())
     lanes, step = module.target.lanes(FLOAT32), module.target.dots[0]
     dots = Dots(step, UINT8 if step.is_mixed else INT8, INT8)
@@ -77,4 +79,4 @@ def _probes() -> Library:
                         running.value += (block + start + n * lanes).load(lanes)
         for n, running in enumerate(sums):
             (block + n * lanes).store(running.value)
-    return Library([object_code(str(module), module.target.processor)], _PROBES)
+    return LoadedImage(link([object_code(str(module), module.target.processor)], _PROBES))

@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeAlias
 from ge._base.arrays import ALIGNMENT, aligned_zeros
 from ge.error import FileError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"IMOD"
 
 Location: TypeAlias = "str | os.PathLike[str] | bytes"

@@ -27,8 +27,9 @@ _COMPILED = {
     "inputs": _TENSORS,
     "outputs": _TENSORS,
     "explanation": str,
+    "code": Maybe((int, int)),
+    "pool_code": Maybe((int, int)),
     "weight_offsets": [int],
-    "object_bytes": Maybe([int]),
     "slot_count": int,
     "late_outputs": [int],
     "kernels": list,
@@ -80,7 +81,8 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
         "types": [kernel.types for _, kernel in with_inner(compiled.kernels)],
         "explanation": compiled.explanation,
         "weight_offsets": binary.weight_offsets,
-        "object_bytes": [len(code) for code in binary.objects],
+        "code": [0, len(binary.code)],
+        "pool_code": [0, len(binary.pool_code)],
         "symbols": binary.symbols,
         "failures": [[kind.__name__, message] for kind, message in binary.failures],
         "slot_count": binary.slot_count,
@@ -91,11 +93,8 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
 def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
     for offset in entry["weight_offsets"]:
         span(weights, offset, 0)
-    ends = [*itertools.accumulate(entry.get("object_bytes") or [len(code)], initial=0)]
-    if ends[-1] != len(code) or ends != sorted(ends):
-        raise ValueError(f"its object files do not make up the {len(code)} bytes of code")
     binary = Binary(
-        tuple(code[start:end] for start, end in itertools.pairwise(ends)),
+        code,
         pool_code,
         entry["target"],
         weights,

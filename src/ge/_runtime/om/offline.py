@@ -123,7 +123,7 @@ class OfflineModel(_Saved):
             Part.WEIGHTS: [bytes(container.leading_zeros(_MODEL_PARTS)), *weights],
             Part.GRAPH: [self.graph],
             Part.MANIFEST: [json.dumps(entries).encode()],
-            Part.CODE: [*binary.objects] if binary else [],
+            Part.CODE: [binary.code if binary else b""],
             Part.POOL_CODE: [binary.pool_code if binary else b""],
         }
         return container.container_pieces(

@@ -86,7 +86,7 @@ def _offline_model(model: OfflineModel) -> Report:
     if model.compiled:
         binary = model.compiled.binary
         report["kernels"] = len(model.compiled.kernels)
-        report["code_bytes"] = sum(map(len, binary.objects))
+        report["code_bytes"] = len(binary.code)
         report["packed_weight_bytes"] = binary.weights.nbytes
     return report
 

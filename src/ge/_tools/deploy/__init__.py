@@ -78,8 +78,7 @@ def emit_c(
     pieces.insert(0, identity.encode())
     layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
     state = [info for info in inputs if info.name in carried]
-    (whole,) = compiled.binary.objects
-    code, prefix = _stamped(whole, name)
+    code, prefix = _stamped(compiled.binary.code, name)
     files: dict[str, list[bytes | memoryview]] = {
         f"{name}.weights": pieces,
         f"{name}.o": [code],

@@ -1,7 +1,8 @@
-"""Code for a call to Python: `void host(number, words)`.
+"""Code for a call to Python: `void host(words)`.
 
-`words` has the address and the sizes of each argument, and then of each result. Python writes the
-results' addresses, and those of their sizes that are -1. The code then copies them.
+`words` has the call's number, then the address and the sizes of each argument and of each result.
+Python writes the results' addresses, and those of their sizes that are -1. The code then copies
+them.
 """
 
 from __future__ import annotations
@@ -28,8 +29,8 @@ def emit_host_call(scope: Scope, step: Transfer, callee: HostCall) -> None:
     function, calls = scope.function, scope.function.module.once(host_calls)
     arguments, defined = step.call.arguments, scope.defined_by(step.call)
     scope.leave_if_failed()
-    words = function.array(INT64, sum(1 + len(x.shape) for x in step.sources) or 1)
-    starts, start = {}, 0
+    words = function.array(INT64, 1 + sum(1 + len(x.shape) for x in step.sources))
+    words[0], starts, start = len(calls), {}, 1
     for position, source in enumerate(step.sources):
         starts[source] = start
         words[start] = scope.address(source) if position < len(arguments) else 0
@@ -41,7 +42,7 @@ def emit_host_call(scope: Scope, step: Transfer, callee: HostCall) -> None:
     job[Job.KERNEL], job[Job.OPERATIONS] = scope.storage.kernel_numbers[step.kernel], 0
     job[Job.BYTES] = 0
     with recorded(scope.context, job, function.constant(0)):
-        function.call(function.pointer(scope.host(), INT64), len(calls), words)
+        function.call(function.pointer(scope.host(), INT64), words)
     scope.leave_if_failed()
     for result in step.results:
         for word, size in enumerate(result.shape, starts[result] + 1):

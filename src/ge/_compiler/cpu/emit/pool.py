@@ -7,7 +7,6 @@ joined. So a worker that is asleep or descheduled delays nobody.
 
 from __future__ import annotations
 
-import time
 from functools import cache
 
 from ge._base.types import INT32, INT64
@@ -21,6 +20,7 @@ _FIELD = 16  # bits in each count of the state word: threads in the job, then th
 _FIELD_MASK = 2**_FIELD - 1
 _SPINS = 128  # between two looks at the clock
 _PATIENCE_NANOSECONDS = 1_000_000
+_CLOCK = 4  # CLOCK_MONOTONIC_RAW, the precise clock that Linux and macOS number alike
 
 
 @cache
@@ -103,7 +103,7 @@ def _emit_work(function: Function) -> None:
                 spins.value = function.constant(0)
 
 
-def now(function: Function, kind: int = time.CLOCK_MONOTONIC) -> Register:
+def now(function: Function, kind: int = _CLOCK) -> Register:
     """Emit a read of the clock, in nanoseconds."""
     clock = function.array(INT64, 2)
     function.call("clock_gettime", function.constant(kind, INT32), clock)

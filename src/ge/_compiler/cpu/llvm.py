@@ -1,21 +1,19 @@
-"""The one module that talks to LLVM: text to object code, and object code to callable addresses."""
+"""The one module that talks to LLVM, which turns text into object code."""
 
 from __future__ import annotations
 
 import atexit
 import sys
 import threading
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from llvmlite import binding
 
 from ge._base.concurrency import in_background, lock_awaited_by_fork
-
-LLVM_VERSION: tuple[int, ...] = binding.llvm_version_info
+from ge._runtime.target import Processor
 
 Result = TypeVar("Result")
 
@@ -24,16 +22,6 @@ Result = TypeVar("Result")
 _PASSES = ("sroa", "simplify_cfg", "instruction_combine", "simplify_cfg")
 
 _lock = lock_awaited_by_fork()
-_loaded: dict[weakref.ref[Library], tuple[Any, Any]] = {}  # the tracker and the linker of each
-_dropped: list[weakref.ref[Library]] = []
-
-
-class Processor(NamedTuple):
-    """A CPU as LLVM names it. `features` is a list such as "+avx2,+fma"."""
-
-    triple: str
-    name: str
-    features: str = ""
 
 
 def _in_turn(work: Callable[[], Result]) -> Result:
@@ -64,15 +52,6 @@ class _LastTurn:
 
 
 atexit.register(id, _LastTurn())
-
-
-@cache
-def host_processor() -> Processor:
-    def ask() -> Processor:
-        features = binding.get_host_cpu_features().flatten()
-        return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
-
-    return _in_turn(ask)
 
 
 @cache
@@ -115,39 +94,3 @@ def assembly(text: str, processor: Processor) -> str:
             return str(_machine(processor).emit_assembly(module))
 
     return _in_turn(emit)
-
-
-class Library:
-    """Object files, linked into this process.
-
-    After this object dies, the next library to be loaded unmaps the code. So dropping a model never
-    waits for the LLVM lock.
-    """
-
-    def __init__(self, objects: Sequence[bytes], exports: Iterable[str]) -> None:
-        processor = host_processor()
-        self._addresses = _in_turn(lambda: self._link(objects, list(exports), processor))
-
-    def _link(
-        self, objects: Sequence[bytes], exports: list[str], processor: Processor
-    ) -> dict[str, int]:
-        while _dropped:
-            for part in _loaded.pop(_dropped.pop()):
-                part.close()
-        # A shared linker would keep 10 KB of every library that it ever had.
-        linker = binding.create_lljit_compiler(_machine(processor))
-        builder = binding.JITLibraryBuilder().add_current_process()
-        for code in objects:
-            builder.add_object_img(code)
-        for name in exports:
-            builder.export_symbol(name)
-        try:
-            tracker = builder.link(linker, "ge")
-        except RuntimeError:
-            linker.close()
-            raise
-        _loaded[weakref.ref(self, _dropped.append)] = tracker, linker
-        return {name: int(tracker[name]) for name in exports}
-
-    def address(self, name: str) -> int:
-        return self._addresses[name]

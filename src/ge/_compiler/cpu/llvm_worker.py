@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ge._runtime.llvm import Processor, object_code
+from ge._compiler.cpu.llvm import object_code
+from ge._runtime.target import Processor
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
@@ -21,7 +22,7 @@ def can_start_workers() -> bool:
 
 class Worker:
     def __init__(self) -> None:
-        places = [str(Path(__file__).parents[2]), *map(str, sys.path)]
+        places = [str(Path(__file__).parents[3]), *map(str, sys.path)]
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-S", "-c", _PROGRAM, *places],
             stdin=subprocess.PIPE,
