@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from acl.buffers import BUFFERS, DataBuffer, Dataset, Shape, TensorDescription
-from acl.formulas import UNKNOWN, evaluate
 from ge._base.types import Array
 from ge._compat.device import memory
+from ge._runtime.formulas import UNKNOWN, evaluate
 from ge._runtime.model import Model
 from ge._runtime.signature import TensorInfo
 from ge.error import DataTypeError, InputError, ShapeError

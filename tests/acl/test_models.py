@@ -6,11 +6,11 @@ from support import graph_of
 
 import acl
 from acl import mdl, rt, util
-from acl.formulas import evaluate
 from ge._api import build
 from ge._base.symbolic import Broadcast, Symbol, floor_divide, maximum, minimum
 from ge._build.inputs import describe_inputs
 from ge._compiler.options import Options
+from ge._runtime.formulas import evaluate
 from ge._runtime.limits import Limits
 from ge._runtime.om.offline import Bundle
 from ge.es.all import Cast, ConcatV2, ReduceSum

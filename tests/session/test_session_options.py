@@ -93,8 +93,8 @@ def test_the_cache_folder(cache, tmp_path):
 def test_bad_options_fail_the_call_that_takes_them():
     with pytest.raises(InputError, match=r"^GEInitialize failed; E10001"):
         GeApi.ge_initialize({"ge.graphRunMode": "7"})
-    with pytest.raises(UnsupportedError, match=r"^CreateSession failed; .*ge.insertOpFile"):
-        Session({"ge.insertOpFile": "aipp.cfg"})
+    with pytest.raises(UnsupportedError, match=r"^CreateSession failed; .*ge.compressionOpt"):
+        Session({"ge.compressionOptimizeConf": "compress.cfg"})
     session = Session()
     with pytest.raises(InputError, match=r"^AddGraph failed; graph_id=0; E10016"):
         session.add_graph(0, doubling(), {"ge.inputShape": "x:1"})

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from ge._base.version import VERSION
+from ge._build.buffers import buffers_of
 from ge._build.cache import Cache
 from ge._build.carrying import carried_pairs
 from ge._build.inputs import description_of, extras_of, output_names
@@ -96,10 +97,10 @@ def offline_model(
         options.as_table(), limits, metadata, None, extras, description_of(graph),
     )  # fmt: skip
     request = Request(source, (*inputs, *(further or ())), options)
-    if options.device != "cpu" or not isinstance(code := code_if_known(request), Compiled):
-        return model
-    tensors = [code.binary.packing_of(array) or array for array in source.arrays]
-    return replace(model, tensors=tensors, outputs=code.outputs[: len(outputs)], compiled=code)
+    if options.device == "cpu" and isinstance(code := code_if_known(request), Compiled):
+        tensors = [code.binary.packing_of(array) or array for array in source.arrays]
+        model = replace(model, tensors=tensors, outputs=code.outputs[: len(outputs)], compiled=code)
+    return replace(model, buffers=buffers_of(graph, model))
 
 
 def _description(request: Request) -> bytes:

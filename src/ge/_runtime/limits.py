@@ -22,6 +22,9 @@ class Limits:
     gears: Sequence[Mapping[str, Sequence[int]]] = ()
     # One range for each element, or one for them all.
     values: Mapping[str, Sequence[tuple[float, float | None]]] = field(default_factory=dict)
+    # As the gears were asked for: "batch", "image" or "dims", and the numbers of each.
+    gear_kind: str = ""
+    gear_sizes: Sequence[Sequence[int]] = ()
 
     def check_shapes(self, inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]]) -> None:
         given = {info.name: list(shape) for info, shape in zip(inputs, shapes, strict=True)}

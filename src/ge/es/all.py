@@ -121,6 +121,7 @@ __all__ = [
     "Div",
     "Dropout",
     "DropoutOutput",
+    "DynamicAipp",
     "DynamicGRUV2",
     "DynamicGRUV2Output",
     "DynamicQuant",
@@ -360,6 +361,7 @@ __all__ = [
     "StackRows",
     "StatelessIf",
     "StatelessWhile",
+    "StaticAipp",
     "StopGradient",
     "StridedSlice",
     "StridedSliceD",
@@ -1953,6 +1955,33 @@ def Dropout(x: Operand, ratio: Operand, training: Operand, *, seed: int = 0) -> 
     _builder = resolve_builder(x, ratio, training)
     _results = _builder.apply("Dropout", [x, ratio, training], _attributes)
     return DropoutOutput(*_results)
+
+
+def DynamicAipp(
+    images: Operand,
+    settings: Operand,
+    like: Operand | None = None,
+    *,
+    shape: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    padding_value: float = 0.0,
+    data_format: str = 'NCHW',
+    dst_type: int | DataTypeLike = 0,
+) -> TensorHolder:
+    """StaticAipp whose settings come with each run, as bytes. `images` is a vector of bytes.
+
+    `shape` is the result's, as [N, H, W, C]. If it has a -1, the empty `like` is [0, N, H, W, C].
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "shape": shape,
+        "padding_value": padding_value,
+        "data_format": data_format,
+        "dst_type": dst_type,
+    }
+    _builder = resolve_builder(images, settings, like)
+    _results = _builder.apply("DynamicAipp", [images, settings, like], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 class DynamicGRUV2Output(_typing.NamedTuple):
@@ -5338,6 +5367,50 @@ def StatelessWhile(
     _builder = resolve_builder(input)
     _results = _builder.apply("StatelessWhile", [input], _attributes, [output_num], [cond, body])
     return _typing.cast(list[TensorHolder], _results[0])
+
+
+def StaticAipp(
+    images: TensorHolder,
+    *,
+    input_format: str,
+    rbuv_swap: bool = False,
+    ax_swap: bool = False,
+    crop: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    matrix: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    input_bias: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0),
+    output_bias: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0),
+    mean: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (0.0, 0.0, 0.0),
+    scale: Sequence[float] | np.ndarray[_typing.Any, _typing.Any] = (1.0, 1.0, 1.0),
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0),
+    padding_value: float = 0.0,
+    data_format: str = 'NCHW',
+    dst_type: int | DataTypeLike = 0,
+) -> TensorHolder:
+    """Crops, converts, normalises and pads uint8 pictures. `insert_op_conf` adds this node.
+
+    `images` is [N, H, W, C], or [N, 1.5 H, W, 1] for YUV420SP_U8. `crop` is left, top, width and
+    height, and `pads` top, bottom, left and right. The result has a channel for each of `mean`.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "input_format": input_format,
+        "rbuv_swap": rbuv_swap,
+        "ax_swap": ax_swap,
+        "crop": crop,
+        "matrix": matrix,
+        "input_bias": input_bias,
+        "output_bias": output_bias,
+        "mean": mean,
+        "scale": scale,
+        "pads": pads,
+        "padding_value": padding_value,
+        "data_format": data_format,
+        "dst_type": dst_type,
+    }
+    _builder = resolve_builder(images)
+    _results = _builder.apply("StaticAipp", [images], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def StopGradient(x: TensorHolder) -> TensorHolder:

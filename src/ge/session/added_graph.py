@@ -13,6 +13,7 @@ from ge._base.types import Array
 from ge._build.inputs import axes_tied_to
 from ge._build.opening import open_model
 from ge._compat.building import Settings, prepare
+from ge._compat.building.aipp import feeds_aipp
 from ge._compat.building.edits import label_input
 from ge._compat.building.steps import report_build
 from ge._runtime.extras import Variables
@@ -33,7 +34,8 @@ class AddedGraph:
         self._stated = {*settings.input_shape, *settings.input_shape_range}.union(
             *self._limits.gears
         )
-        self._tied_axes = axes_tied_to(graph, self._stated)
+        self._stated |= {info.name for info in self._inputs if feeds_aipp(self.graph, info.name)}
+        self._tied_axes = axes_tied_to(self.graph, self._stated)
         self._model_for = lru_cache(_MOST_MODELS)(self._compile)
 
     def as_tensors(self, given: Sequence[Any]) -> list[Tensor]:

@@ -139,7 +139,7 @@ def test_the_precheck_reports_each_node(atc):
         (f"{BUILD} --mode=7", "E10001: .*OM2"),
         (f"{BUILD} --mode=30", "E10001: .*exeom"),
         (f"{BUILD} --mode=2", "E10001: --mode must be"),
-        (f"{BUILD} --insert_op_conf=aipp.cfg", "E10001: insert_op_conf.*changes results"),
+        (f"{BUILD} --insert_op_conf=aipp.cfg", "E10001: insert_op_conf.*cannot read"),
         (f"{BUILD} --raw_ge_options=more.json", "E10001: --raw_ge_options is refused"),
         (f"{BUILD} --display_model_info=yes", "E10005"),
         (f"{BUILD} --target=z80", "E10001: .*avx2"),

@@ -33,7 +33,7 @@ def choose_outputs(graph: Graph, names: Sequence[str]) -> None:
     tensors = tensors_by_name(graph)
     chosen = [find_tensor(tensors, name, "out_nodes") for name in names]
     if (last := graph.output_node()) is None:
-        last = Node.create(_unused_name(graph, OUTPUT_TYPE), OUTPUT_TYPE, [], [])
+        last = Node.create(unused_name(graph, OUTPUT_TYPE), OUTPUT_TYPE, [], [])
         graph.add_node(last)
     for port, source in enumerate(graph.outputs()):
         graph.remove_edge(*source, last, port)
@@ -83,21 +83,29 @@ def feed_as_float16(graph: Graph, names: Iterable[str]) -> None:
 def _insert_cast(
     graph: Graph, source: Endpoint, readers: Iterable[Endpoint], data_type: DataType
 ) -> None:
-    # Fix the outputs' names first, or they would be named after the new Cast.
+    cast = insert_node(graph, source, readers, "Cast", ["x"])
+    cast.set_attr("dst_type", int(data_type))
+
+
+def insert_node(
+    graph: Graph, source: Endpoint, readers: Iterable[Endpoint], kind: str, ports: Sequence[str]
+) -> Node:
+    """A new node that reads `source` at its first port, and which the readers read instead."""
+    # Fix the outputs' names first, or they would be named after the new node.
     if last := graph.output_node():
         last.set_attr("output_names", output_names(graph))
-    name = _unused_name(graph, f"{source.node.name}/Cast")
-    cast = Node.create(name, "Cast", ["x"], ["y"], "added for a build option")
-    cast.set_attr("dst_type", int(data_type))
-    cast.outputs[0].description.set_format(source.node.outputs[source.port].description.format)
-    graph.add_node(cast)
+    name = unused_name(graph, f"{source.node.name}/{kind}")
+    node = Node.create(name, kind, ports, ["y"], "added for a build option")
+    node.outputs[0].description.set_format(source.node.outputs[source.port].description.format)
+    graph.add_node(node)
     for reader in readers:
         graph.remove_edge(*source, *reader)
-        graph.add_data_edge(cast, 0, *reader)
-    graph.add_data_edge(*source, cast, 0)
+        graph.add_data_edge(node, 0, *reader)
+    graph.add_data_edge(*source, node, 0)
+    return node
 
 
-def _unused_name(graph: Graph, name: str) -> str:
+def unused_name(graph: Graph, name: str) -> str:
     while name in graph.nodes:
         name += "_"
     return name

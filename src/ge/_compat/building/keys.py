@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ge._compat.building import values
+from ge._compat.building.aipp_files import read_aipp_file
 from ge._compat.building.values import one_of, switch, words
 from ge._runtime.target import TARGETS
 from ge.graph import Format
@@ -116,6 +117,7 @@ KEYS = (
     _applied("out_nodes ge.outputNodeName", values.names),
     _applied("output_type ge.outputDatatype", values.output_types),
     _applied("input_fp16_nodes ge.INPUT_NODES_SET_FP16", values.names),
+    _applied("insert_op_conf ge.insertOpFile", read_aipp_file),
     _applied("precision_mode ge.exec.precision_mode", words(_PRECISION_MODES)),
     _applied("precision_mode_v2 ge.exec.precision_mode_v2", words(_PRECISION_MODES_V2)),
     _applied("keep_dtype", values.lines_of_file),
@@ -145,7 +147,6 @@ KEYS = (
     _noted("topo_sorting_mode ge.topoSortingMode", words("0 1 2 3")),
     _noted("ge.exec.enableDump", switch, "0 false"),
     *map(_noted, _ASCEND_ONLY.strip().splitlines()),
-    _refused("insert_op_conf ge.insertOpFile", "image preprocessing (AIPP)"),
     _refused("enable_compress_weight ge.enableCompressWeight", "weight compression"),
     _refused("compress_weight_conf", "weight compression"),
     _refused("compression_optimize_conf ge.compressionOptimizeConf", "quantising while building"),

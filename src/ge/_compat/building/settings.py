@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from ge._base.spelling import suggestion
+from ge._compat.building.aipp_files import AippOp
 from ge._compat.building.keys import KEYS_BY_NAME, Key, Treatment, find_key
 from ge._compat.building.notices import note_unknown, note_unused
 from ge._compat.building.values import BadValueError, Gears, Size, bare
@@ -17,7 +18,7 @@ from ge._runtime.target import find_target
 from ge.error import InputError, UnsupportedError
 from ge.graph import DataType, Format
 
-GEAR_FLAGS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
+GEAR_FLAGS = {"dynamic_batch_size": "batch", "dynamic_image_size": "image", "dynamic_dims": "dims"}
 
 # The flags of a group exclude each other.
 _MIXED_MODES = {
@@ -46,6 +47,7 @@ class Settings:
     out_nodes: tuple[str, ...] = ()
     output_type: Mapping[str, DataType] = field(default_factory=dict)
     input_fp16_nodes: tuple[str, ...] = ()
+    insert_op_conf: tuple[AippOp, ...] = ()
     precision_mode: str | None = None
     precision_mode_v2: str | None = None
     keep_dtype: tuple[str, ...] = ()

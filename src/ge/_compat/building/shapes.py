@@ -52,9 +52,8 @@ def inputs_and_limits(graph: Graph, settings: Settings) -> tuple[list[TensorInfo
         }
         for gear in range(len(getattr(settings, flag)))
     )
-    return describe_inputs(graph, shapes | _with_shared_symbols(geared, columns)), Limits(
-        gears=gears
-    )
+    limits = Limits(gears=gears, gear_kind=GEAR_FLAGS[flag], gear_sizes=getattr(settings, flag))
+    return describe_inputs(graph, shapes | _with_shared_symbols(geared, columns)), limits
 
 
 def _as_range(size: Size) -> Range:

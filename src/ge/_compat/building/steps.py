@@ -13,6 +13,7 @@ from ge._api import build
 from ge._base.paths import path_of
 from ge._build.inputs import bound_by
 from ge._compat.building import edits, precision
+from ge._compat.building.aipp import insert_aipp
 from ge._compat.building.settings import Settings
 from ge._compat.building.shapes import inputs_and_limits
 from ge._runtime.limits import Limits
@@ -31,7 +32,7 @@ def prepare(graph: Graph, settings: Settings) -> tuple[Graph, list[TensorInfo], 
         precision.check_kept(graph, settings.keep_dtype)
     layout = None if settings.input_format is Format.FORMAT_ND else settings.input_format
     ends = settings.out_nodes or settings.output_type or settings.input_fp16_nodes
-    if layout is None and not ends and not settings.forces_float16:
+    if layout is None and not (ends or settings.forces_float16 or settings.insert_op_conf):
         return graph, inputs, limits
     graph = copy_graph(graph)
     if layout is not None:
@@ -45,7 +46,10 @@ def prepare(graph: Graph, settings: Settings) -> tuple[Graph, list[TensorInfo], 
         edits.cast_outputs(graph, settings.output_type)
     edits.feed_as_float16(graph, settings.input_fp16_nodes)
     types = (node.outputs[0].description.data_type.dtype for node in graph.input_nodes())
-    return graph, [replace(x, dtype=dtype) for x, dtype in zip(inputs, types, strict=True)], limits
+    inputs = [replace(x, dtype=dtype) for x, dtype in zip(inputs, types, strict=True)]
+    if settings.insert_op_conf:
+        inputs, limits = insert_aipp(graph, inputs, limits, settings)
+    return graph, inputs, limits
 
 
 def build_offline(
@@ -57,8 +61,11 @@ def build_offline(
     """Compile to an offline model. `limits` overrides the ranges and gears of the settings."""
     started = time.perf_counter()
     graph, inputs, own_limits = prepare(graph, settings)
-    chip = settings.given.get("soc_version")
-    recorded = {**({"requested_soc_version": chip} if chip else {}), **(metadata or {})}
+    asked = {
+        "requested_soc_version": settings.given.get("soc_version"),
+        "input_format": settings.given.get("input_format", "").upper(),
+    }
+    recorded = {**{key: text for key, text in asked.items() if text}, **(metadata or {})}
     model = build(graph, inputs, settings.options, None, limits or own_limits, recorded)
     report_build(settings, graph, inputs, started)
     if model.compiled:

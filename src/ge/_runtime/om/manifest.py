@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ge import error
 from ge._base.json_text import Maybe, expect_form
+from ge._runtime import buffers
 from ge._runtime.binary import Binary, Packing, named_type
 from ge._runtime.context import Failure
 from ge._runtime.executable import Compiled
@@ -49,7 +50,14 @@ FORM = {
     "further": Maybe(_TENSORS),
     "extras": Maybe({"optional": _TENSORS, "draws": bool}),
     "options": dict,
-    "limits": {"shapes": _RANGES, "gears": [{str: [int]}], "values": _RANGES},
+    "limits": {
+        "shapes": _RANGES,
+        "gears": [{str: [int]}],
+        "values": _RANGES,
+        "gear_kind": Maybe(str),
+        "gear_sizes": Maybe([[int]]),
+    },
+    "buffers": Maybe(buffers.FORM),
     "metadata": dict,
     "compiled": Maybe(_COMPILED),
     "tensors": list,

@@ -17,6 +17,7 @@ from ge._base.files import together, write_pieces, writing
 from ge._base.json_text import expect_form, parse_json
 from ge._base.paths import expect_name_for, link_chain, path_of
 from ge._runtime.binary import Packing
+from ge._runtime.buffers import Buffers
 from ge._runtime.description import Description
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import Extras
@@ -75,6 +76,7 @@ class OfflineModel(_Saved):
     compiled: Compiled | None  # None if only a call shows enough to compile it
     extras: Extras | None = None  # if a file lacks them, they follow from its graph
     description: Description = field(default_factory=Description)
+    buffers: Buffers | None = None  # if a file lacks them, they follow from its graph
 
     def tensor(self, position: int) -> Array:
         if not isinstance(kept := self.tensors[position], Packing):
@@ -103,6 +105,7 @@ class OfflineModel(_Saved):
             "extras": manifest.write_extras(self.extras),
             "options": dict(self.options),
             "limits": asdict(self.limits),
+            "buffers": self.buffers and asdict(self.buffers),
             "metadata": dict(self.metadata),
             "description": asdict(self.description),
             "compiled": self.compiled and manifest.write_compiled(self.compiled),
@@ -229,4 +232,5 @@ def _read_model(parts: _Parts, chain: Sequence[Path]) -> OfflineModel:
         compiled,
         manifest.read_extras(entries.get("extras")),
         Description.of_table(entries["description"]) if "description" in entries else Description(),
+        Buffers.of_table(entries["buffers"]) if entries.get("buffers") else None,
     )

@@ -124,7 +124,7 @@ def run(arguments: Sequence[str]) -> None:
     # GE's atc has this default too. Nothing is written unless a pass runs.
     if "output" in mode.needs:
         options.setdefault("export_compile_stat", "1")
-    if framework == "TensorFlow" and "dynamic_image_size" in options:
+    if framework == "TensorFlow" and options.keys() & {"dynamic_image_size", "insert_op_conf"}:
         options.setdefault("input_format", "NHWC")
     generator = GeGenerator(options, framework)
     idle = [name for name in flags if name in _OWN_FLAGS.difference(mode.needs, mode.takes)]

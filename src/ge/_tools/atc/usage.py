@@ -33,6 +33,10 @@ Shapes:
   --shape_generalized_build_mode
                          shape_generalized: likewise, for those without a shape_range
 
+Pictures:
+  --insert_op_conf       An AIPP file. The input becomes uint8, and the model crops, converts and
+                         normalises it. --input_shape is still what the network takes
+
 Outputs and types:
   --out_nodes            "node:0;node:1", or tensor names of ONNX or TensorFlow
   --output_type          FP32, FP16, INT8 and so on; or "node:0:FP16;..."
@@ -54,4 +58,4 @@ The file and its code:
                          1 turns off the sharing of scratch memory, or parallel branches
 
 Flags that only tune for Ascend, such as --soc_version, are accepted with a notice. Those that
-would change results and are not implemented, such as --insert_op_conf, are refused."""
+would change results and are not implemented, such as --cal_conf, are refused."""

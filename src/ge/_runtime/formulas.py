@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+
+from ge._runtime.signature import TensorInfo
 
 UNKNOWN = -1
 
@@ -34,6 +36,20 @@ def evaluate(size: int | str, symbols: Mapping[str, int]) -> int:
         return max(0, _value(ast.parse(text, mode="eval").body))
     except (SyntaxError, KeyError):
         return UNKNOWN
+
+
+def dims_of(info: TensorInfo, symbols: Mapping[str, int]) -> tuple[int, ...]:
+    """In GE's form: -1 is an unknown size, and a lone -2 an unknown rank."""
+    return (-2,) if info.shape is None else tuple(evaluate(size, symbols) for size in info.shape)
+
+
+def symbols_in(inputs: Sequence[TensorInfo], shapes: Mapping[str, Sequence[int]]) -> dict[str, int]:
+    return {
+        symbol: size
+        for info in inputs
+        for symbol, size in zip(info.shape or (), shapes.get(info.name, ()), strict=False)
+        if isinstance(symbol, str) and size != UNKNOWN
+    }
 
 
 def _value(node: ast.expr) -> int:
