@@ -125,7 +125,8 @@ def test_an_old_value_that_is_still_read_is_not_overwritten():
 
 def test_a_variable_is_updated_in_place():
     builder, first = GraphBuilder(), random(1000, 8)
-    table = es.Variable(None, value=ge.graph.Tensor(first), owner_builder=builder)
+    table = builder.create_variable(0, "table")
+    table.node.set_attr("value", ge.graph.Tensor(first))
     rows = builder.create_input(0, shape=["n"], data_type=np.int64)
     x = builder.create_input(1, shape=["n", 8])
     model = ge.compile(builder.build_and_reset([es.ScatterUpdate(table, rows, x)[:2]]))

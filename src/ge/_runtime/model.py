@@ -20,12 +20,11 @@ from ge._runtime.signature import (
     KernelInfo,
     TensorInfo,
     bind_symbols,
-    carried_name,
     in_order,
 )
-from ge._runtime.state import Carried, State, advance
+from ge._runtime.state import Carried, State, advance, make_room, parts_of
 from ge._runtime.variants import Code, Further, Loaded, Question, Variants
-from ge.error import GeError, InputError, UnsupportedError
+from ge.error import CapacityError, GeError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
@@ -157,19 +156,15 @@ class Model:
         if self._extras is None:
             arrays = list(map(self._accept, in_order(inputs, self._inputs), self._inputs))
             return self._variants.run((), arrays, sizes or {})[1]
-        return self._run_whole(inputs, sizes or {}, ())[1][: len(self._offline.outputs)]
+        return self._run_whole(inputs, sizes or {})[1][: len(self._offline.outputs)]
 
-    def _run_whole(
-        self, inputs: Feeds, sizes: Mapping[str, int], growing: Sequence[int]
-    ) -> tuple[Loaded, list[Array]]:
+    def _run_whole(self, inputs: Feeds, sizes: Mapping[str, int]) -> tuple[Loaded, list[Array]]:
         """The code that served the call, and all of its outputs."""
         extras, variables = self._extras, self._variables
         with variables.lock if extras and extras.initial else nullcontext():
             if extras:
                 extras.make_private(variables, self._written)
             given, further, arrays = self._call(inputs)
-            if growing and self._native:
-                return self._native, self._native.run(arrays, sizes, growing)
             loaded, results = self._variants.run(further, arrays, sizes)
             if extras:
                 first = len(self._offline.outputs) + len(self.state_inputs)
@@ -183,26 +178,36 @@ class Model:
         if self._carried is None:
             raise InputError("the model carries nothing, so it takes no state")
         feeds, count = self._by_name(inputs), len(self._offline.outputs)
+        with self._carried.lock_of(state):
+            assert state is not None
+            while True:
+                try:
+                    code, results = self._run_with(state, feeds, sizes)
+                    break
+                except CapacityError as error:
+                    make_room(state, error)
+            advance(state, code.outputs, results, self._engine.on_host)
+        return results[:count]
 
-        def run(held: dict[str, Array], own: dict[str, int], growing: list[int]) -> Any:
-            loaded, results = self._run_whole(feeds | held, {**(sizes or {}), **own}, growing)
-            pairs = zip(
-                loaded.compiled.outputs[count:], results[count : count + len(held)], strict=False
-            )
-            named = {info.name: self._engine.on_host(array, info) for info, array in pairs}
-            return results[:count], results, {name: named[carried_name(name)] for name in held}
+    def _run_with(
+        self, state: State, feeds: Mapping[str, Any], sizes: Mapping[str, int] | None
+    ) -> tuple[Code, list[Array]]:
+        held, own, addresses = parts_of(state)
+        feeds, sizes = {**feeds, **held} if held else feeds, {**sizes, **own} if sizes else own
+        if addresses and (native := self._native):  # such code serves every call
+            arrays = list(map(self._accept, in_order(feeds, self._inputs), self._inputs))
+            return native.compiled, native.run(arrays, sizes, addresses)
+        loaded, results = self._run_whole(feeds, sizes)
+        return loaded.compiled, results
 
-        outputs: list[Array] = advance(state, self._carried, run)
-        return outputs
-
-    def _by_name(self, inputs: Feeds) -> dict[str, Any]:
+    def _by_name(self, inputs: Feeds) -> Mapping[str, Any]:
         """The inputs of a call that has a state."""
         assert self._carried
         if not isinstance(inputs, dict | Mapping):
             return {x.name: y for x, y in zip(self._fed, in_order(inputs, self._fed), strict=True)}
-        for name in (name for name in inputs if name in self._carried.inputs):
-            raise InputError(f'input "{name}" comes from the state: give it to new_state')
-        return dict(inputs)
+        if twice := inputs.keys() & self._carried.inputs.keys():
+            raise InputError(f'input "{min(twice)}" comes from the state: give it to new_state')
+        return inputs
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """`run` with inputs as arguments. One output comes bare, and several as a tuple."""
@@ -306,19 +311,15 @@ class Model:
         def with_state(tensors: Feeds, sizes: Mapping[str, int]) -> Any:
             if self._carried is None:
                 return observe(tensors, sizes)
-            feeds, trial = (
-                self._by_name(tensors),
-                (self.new_state() if state is None else state.copy()),
-            )
-            return advance(
-                trial,
-                self._carried,
-                lambda held, own, growing: (
-                    observe(feeds | held, {**sizes, **own}, growing),
-                    None,
-                    held,
-                ),
-            )
+            trial = self.new_state() if state is None else state
+            with self._carried.lock_of(trial):
+                trial = trial.copy()
+            while True:
+                held, own, addresses = parts_of(trial)
+                try:
+                    return observe({**self._by_name(tensors), **held}, {**sizes, **own}, addresses)
+                except CapacityError as error:
+                    make_room(trial, error)
 
         found: _Observation = (
             self._boundary.within(with_state, inputs, sizes)

@@ -6,7 +6,7 @@ import math
 import operator
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ge._runtime.signature import (
     TensorInfo,
     as_array,
     bind_symbols,
+    carried_name,
     expect_inputs,
     expect_sizes,
 )
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from ge._base.types import Array
     from ge._runtime.executable import Compiled
 
-Result = TypeVar("Result")
 _SPARE_ROOM = 64  # beyond half as much again
 
 
@@ -45,6 +45,13 @@ class Carried:
         if compiled and (growths := compiled.binary.growths):
             return cls(inputs, compiled.inputs[-len(growths) :], growths)
         return cls(inputs, (), ())
+
+    def lock_of(self, state: object) -> threading.RLock:
+        if not isinstance(state, State) or state._carried is not self:
+            problem = "needs a state" if state is None else "was given a state that is not its own"
+            hint = "model.run(feeds, state=model.new_state())"
+            raise InputError(f"the model {problem}\n  hint: {hint}")
+        return state._lock
 
     def first_values(self, given: Mapping[str, Any], sizes: Mapping[str, int]) -> dict[str, Array]:
         """What is not given is zeros. Its open sizes follow from the others, or are stated."""
@@ -83,7 +90,7 @@ class State(Mapping[str, "Array"]):
     """
 
     def __init__(self, carried: Carried, values: Mapping[str, Array]) -> None:
-        self._carried, self._lock = carried, threading.Lock()
+        self._carried, self._lock = carried, threading.RLock()
         self._arrays = {
             x: np.array(values[x], order="C") for x in carried.inputs if x not in carried.growing
         }
@@ -182,36 +189,32 @@ class State(Mapping[str, "Array"]):
         )
 
 
-def advance(
-    state: object,
-    carried: Carried,
-    run: Callable[
-        [dict[str, Array], dict[str, int], list[int]],
-        tuple[Result, Sequence[Array] | None, dict[str, Array]],
-    ],
-) -> Result:
-    """Run with a state, and give it its next values unless that fails.
+# A model calls these while it holds the state's lock.
 
-    `run` takes the tensors that do not grow, and the sizes and the addresses of those that do. It
-    gives its own result, all of the code's outputs or None for a trial, and the next values of the
-    first kind.
-    """
-    if not isinstance(state, State) or state._carried is not carried:
-        problem = "needs a state" if state is None else "was given a state that is not its own"
-        raise InputError(f"the model {problem}\n  hint: model.run(feeds, state=model.new_state())")
-    with state._lock:
-        while True:
-            try:
-                result, outputs, arrays = run(state._arrays, state._sizes, state._addresses)
-                break
-            except CapacityError as error:
-                needed = error.context["needed"]
-                assert isinstance(needed, int)
-                state._move({name: state._view(name) for name in state._buffers}, needed)
-        if outputs is None:
-            return result
-        lengths = {name: len(outputs[marker]) for name, marker in carried.markers}
-        if any(lengths[name] != len(outputs[marker]) for name, marker in carried.markers):
+
+def parts_of(state: State) -> tuple[dict[str, Array], dict[str, int], list[int]]:
+    """The tensors that do not grow, and the sizes and the addresses of those that do."""
+    return state._arrays, state._sizes, state._addresses
+
+
+def make_room(state: State, error: CapacityError) -> None:
+    needed = cast(int, error.context["needed"])
+    state._move({name: state._view(name) for name in state._buffers}, needed)
+
+
+def advance(
+    state: State,
+    outputs: Sequence[TensorInfo],
+    results: Sequence[Array],
+    on_host: Callable[[Array, TensorInfo], Array],
+) -> None:
+    """Take the next values from all of the results of a run."""
+    sizes, lengths = state._sizes.copy(), dict[str, int]()
+    for name, marker in state._carried.markers:
+        sizes[name] = length = len(results[marker])
+        if lengths.setdefault(name, length) != length:
             raise InputError("tensors of the state that share a length would get different ones")
-        state._arrays, state._sizes = arrays, state._sizes | lengths
-    return result
+    if state._arrays:
+        named = {info.name: (array, info) for info, array in zip(outputs, results, strict=False)}
+        state._arrays = {name: on_host(*named[carried_name(name)]) for name in state._arrays}
+    state._sizes = sizes

@@ -8,6 +8,7 @@ from ge._base.symbolic.expression import (
     Derived,
     Expression,
     Function,
+    Horizon,
     Index,
     Max,
     Min,
@@ -43,7 +44,7 @@ from ge._base.symbolic.shapes import (
 from ge._base.symbolic.substitution import replace, substitute
 
 __all__ = [
-    "LARGEST_SIZE", "Atom", "Broadcast", "Derived", "Expression", "Function", "Index",
+    "LARGEST_SIZE", "Atom", "Broadcast", "Derived", "Expression", "Function", "Horizon", "Index",
     "Interned", "Max", "Min", "Quotient", "Shape", "Size", "Symbol", "Variable", "assuming",
     "ceil_divide", "clamp", "dense_strides", "equality", "estimate", "flatten_index",
     "floor_divide", "high_of", "is_negative", "keeping_recent", "low_of", "maximum", "minimum",

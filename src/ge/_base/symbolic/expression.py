@@ -309,6 +309,27 @@ class Broadcast(Function):
         return Broadcast(*sizes) if len(sizes) > 1 else sizes[0] if sizes else 1
 
 
+class Horizon(Function):
+    """The first of `length`, `rows` and `lead`, as the size of an axis that is only reduced over.
+
+    It tells a scheduler that along the axis of size `rows`, row n has nothing but neutral terms
+    after its first `n + lead`. That is so for the keys of causal attention.
+    """
+
+    def _range(self) -> tuple[int, int]:
+        return low_of(self.operands[0]), high_of(self.operands[0])
+
+    def bounds(self, upper: bool) -> Iterable[Size]:
+        return self.operands[:1]
+
+    @staticmethod
+    def build(*operands: Size) -> Size:
+        return operands[0] if isinstance(operands[0], int) else Horizon(*operands)
+
+    def _written(self) -> str:
+        return str(self.operands[0])
+
+
 class Sum(Expression):
     """A polynomial that is neither a constant nor a lone atom. Built by `from_terms`."""
 

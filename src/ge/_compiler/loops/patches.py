@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ge._base.symbolic import Size, unflatten_index
+from ge._base.symbolic import Size, product, unflatten_index
 from ge._compiler.loops.procedures import Memory, Procedure, Script
 from ge._compiler.loops.program import current_program
 from ge._compiler.loops.tensor import Tensor, checked_index, compute
@@ -48,7 +48,7 @@ def patched(x: Tensor, places: Tensor, rows: Tensor, combiner: str = "none") -> 
 def overwritten(x: Tensor, places: Tensor, rows: Tensor, combiner: str, at_risk: Size) -> Tensor:
     """As `patched`, in the memory of the input `x`. Of each row, the first `at_risk` elements
     replace some that the caller may still want."""
-    code, width = Procedure("update"), rows.shape[1]
+    code, width = Procedure("update"), product(rows.shape[1:])
     (y := code.output(x.shape, x.dtype)).is_given = True
 
     def old(n: Size, k: Size) -> Value:
@@ -66,12 +66,12 @@ def _finished(
     combiner: str,
     steps: Size,
 ) -> Tensor:
-    (count, width), size = rows.shape, Tensor(y).size
+    count, width, size = rows.shape[0], product(rows.shape[1:]), Tensor(y).size
     with code.loop(count) as n:
         start = checked_index(code.keep(places[n]), size - width + 1)
         with code.loop(width, independent=True) as k:
             at = unflatten_index(start + k, y.shape)
-            y[at] = COMBINERS[combiner](y[at], rows[n, k])
+            y[at] = COMBINERS[combiner](y[at], rows[n, *unflatten_index(k, rows.shape[1:])])
     script, arguments = code.script(
         (steps + rows.size) // 8, [places.source, rows.source, third.source]
     )

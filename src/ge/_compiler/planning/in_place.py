@@ -20,6 +20,7 @@ from ge._base.symbolic import (
     minimum,
     nonnegative,
     product,
+    unflatten_index,
     variables_of,
 )
 from ge._base.types import BOOL
@@ -173,13 +174,11 @@ class _Rewriter:
             buffer.shape[axis + 1 :],
         )
 
-        def added(*at: Size) -> Value:
-            moved = (*at[:axis], at[axis] + start, *at[axis + 1 :])
+        def added(row: Size, time: Size, rest: Size) -> Value:
+            moved = (*unflatten_index(row, outer), time + start, *unflatten_index(rest, inner))
             return rewrite(stage.body.operands[side], binding(stage.indices, moved))
 
-        rows = compute([*outer, count, *inner], added).reshape(
-            [product(outer), count * product(inner)]
-        )
+        rows = compute([product(outer), count, product(inner)], added)
         places = compute(
             rows.shape[:1], lambda n: size_value((n * buffer.shape[axis] + start) * product(inner))
         )

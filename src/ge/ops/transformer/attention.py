@@ -254,7 +254,9 @@ def Attention(
         mask = mask if mask.dtype == BOOL else mask.astype(scores.dtype)
         mask = heads.grouped(_padded(mask, heads.keys) if pads_mask and mask.rank else mask)
         scores = hide(scores, [~mask]) if mask.dtype == BOOL else scores + mask
-    attended = heads.attend(scores := hide(scores, masks))
+    held = 0 if past_key is None else past_key.shape[2]
+    lead = held + after + 1 if after >= 0 and key_lengths is None else None
+    attended = heads.attend(scores := hide(scores, masks), lead=lead)
     stages = [*map(heads.ungrouped, (scaled, capped, scores)), attended.weights]
     return join_heads(attended.output, layout), key, value, stages[scores_stage]
 

@@ -101,7 +101,8 @@ def GroupQueryAttention(
         last = last.minimum(heads.per_entry(starts) + heads.query_positions)
     masked = hide(scores, heads.outside_band(last, None if window < 0 else window - 1, 0))
     sinks = None if sinks is None else sinks.broadcast([query_heads])
-    attended = heads.attend(masked, sinks)
+    lead = total - count + 1 if causal and query_lengths is None else None
+    attended = heads.attend(masked, sinks, lead)
     stages = heads.ungrouped(where(masked.equal(-math.inf), 0, masked)), attended.weights
     return join_heads(attended.output, "BSH"), present[0], present[1], stages[scores_stage]
 

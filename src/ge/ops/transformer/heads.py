@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ge._base.symbolic import LARGEST_SIZE
+from ge._base.symbolic import (
+    LARGEST_SIZE,
+    Horizon,
+    Shape,
+    Size,
+    ceil_divide,
+    clamp,
+    maximum,
+    minimum,
+)
 from ge._base.types import BOOL, INT64, INTEGERS, working_type
 from ge._compiler.loops.arithmetic import exp, sqrt, tanh, where
-from ge._compiler.loops.program import require, require_equal
-from ge._compiler.loops.tensor import Tensor, full
-from ge._compiler.loops.values import size_value
+from ge._compiler.loops.program import current_program, require, require_equal
+from ge._compiler.loops.stages import Stage, indices_over
+from ge._compiler.loops.tensor import Tensor, compute, full
+from ge._compiler.loops.values import Source, Value, guard, literal, rewrite, size_value
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.ops.arrays.positions import positions
 from ge.ops.arrays.views import broadcast_to
@@ -18,6 +29,7 @@ from ge.ops.maths.matmul import BatchMatMul
 
 # B is the batch, N the heads, S the sequence and D the size of a head. H is N and D as one axis.
 _ORDER = "BNSD"
+_SHORTEST_PART, _MOST_PARTS = 64, 16
 
 
 def split_heads(x: Tensor, layout: str, heads: int | None) -> Tensor:
@@ -73,11 +85,9 @@ class Heads:
         require(-(heads % key_heads), problem, heads, key_heads)
         self._outer, self._heads = (batch, key_heads, heads // key_heads), heads
         self._value = value.reshape([batch, key_heads, 1, self.keys, value.shape[3]])
-        self.products = BatchMatMul(
-            query.reshape([*self._outer, self.queries, size]),
-            key.reshape([batch, key_heads, 1, self.keys, size]),
-            adj_x2=True,
-        )
+        self._query = query.reshape([*self._outer, self.queries, size])
+        self._key = key.reshape([batch, key_heads, 1, self.keys, size])
+        self.products = BatchMatMul(self._query, self._key, adj_x2=True)
         self.query_positions = positions(self.queries, trailing=1)
         self.key_positions = positions(self.keys)
 
@@ -105,20 +115,80 @@ class Heads:
             masks.append(self.key_positions > diagonal + min(after, LARGEST_SIZE))
         return masks
 
-    def attend(self, scores: Tensor, sinks: Tensor | None = None) -> Attended:
+    def attend(
+        self, scores: Tensor, sinks: Tensor | None = None, lead: Size | None = None
+    ) -> Attended:
         """`softmax(scores) @ value`. A query whose scores are all -inf gives zeros.
 
-        `sinks` holds one more score for each head, that of a key whose value is zero.
+        `sinks` holds one more score for each head, that of a key whose value is zero. With `lead`,
+        the scores of query n are -inf after the first `n + lead`.
         """
         largest = scores.max([-1], keepdims=True)
-        weights = exp(scores - where(largest.equal(-math.inf), 0, largest))
+        weights = _relative(scores, largest)
         total = weights.sum([-1], keepdims=True)
+        weights = weights * self._share(largest, total, sinks)
+        if current_program().writable and not isinstance(self.keys, int):  # a step of decoding
+            output = self._in_parts(scores, sinks, lead)
+        else:
+            output = BatchMatMul(weights, self._value)
+        return Attended(*map(self.ungrouped, (output, weights, largest, total)))
+
+    def _share(self, largest: Tensor, total: Tensor, sinks: Tensor | None) -> Tensor:
         divisor = total
         if sinks is not None:
             divisor += exp(sinks.reshape([*self._outer[1:], 1, 1]) - largest)
-        weights = weights * where(total.equal(0), 0, 1 / divisor)
-        output = BatchMatMul(weights, self._value)
-        return Attended(*map(self.ungrouped, (output, weights, largest, total)))
+        return where(total.equal(0), 0, 1 / divisor)
+
+    def _in_parts(self, scores: Tensor, sinks: Tensor | None, lead: Size | None) -> Tensor:
+        """A few queries are too little for threads to share, so the keys are then cut into parts.
+        Each has a softmax of its own, and their results are weighted and added."""
+        count = clamp(self.keys // _SHORTEST_PART, 1, maximum(_MOST_PARTS // self.queries, 1))
+        step = minimum(ceil_divide(self.keys, count), self.keys)
+        length = step if lead is None else Horizon.build(step, self.queries, lead)
+
+        def cut(
+            x: Tensor, axis: int, element: Callable[..., Value], repeated: float | None
+        ) -> Tensor:
+            """The last part moves back to end with the keys. What it repeats must not count."""
+
+            def own(entry: Size, head: Size, part: Size, *rest: Size) -> Value:
+                at = [entry, head, *rest]
+                at[axis] += minimum(part * step, self.keys - step)
+                if repeated is None:
+                    return element(*at)
+                return guard(at[axis] - part * step, element(*at), literal(repeated, x.dtype))
+
+            shape = [*x.shape[:axis], length, *x.shape[axis + 1 :]]
+            return compute([*shape[:2], count, *shape[2:]], own)
+
+        keys = cut(self._key, 3, lambda *at: self._key[at], None)
+        products = BatchMatMul(self._query.unsqueeze([2]), keys, adj_x2=True)
+        own = indices_over(products.shape)
+
+        def read(source: Source, at: Shape) -> Value:
+            """The scores' formula, from the products on."""
+            if source is self.products.source:
+                return products[own]
+            is_later = source.serial > self.products.source.serial and source.shape == scores.shape
+            if type(source) is Stage and is_later and not source.reduction:
+                return rewrite(source.at(at), load=read)
+            return source[at]
+
+        parts = cut(scores, 4, lambda *at: read(scores.source, at), -math.inf)
+        largest = parts.max([-1], keepdims=True)
+        weights = _relative(parts, largest)
+        total = weights.sum([-1], keepdims=True)
+        values = cut(self._value, 3, lambda *at: self._value[at], 0)
+        results = BatchMatMul(weights * self._share(largest, total, None), values)
+        overall = largest.max([2], keepdims=True)
+        shares = _relative(largest, overall) * total
+        return (results * shares).sum([2]) * self._share(
+            overall.squeeze([2]), shares.sum([2]), sinks
+        )
+
+
+def _relative(scores: Tensor, largest: Tensor) -> Tensor:
+    return exp(scores - where(largest.equal(-math.inf), 0, largest))
 
 
 def softly_capped(scores: Tensor, cap: float) -> Tensor:

@@ -70,5 +70,6 @@ class Sizes:
 _FUNCTIONS: dict[type, Callable[[Register, Register], Register]] = {
     symbolic.Min: Register.minimum,
     symbolic.Max: Register.maximum,
+    symbolic.Horizon: lambda length, _: length,
     symbolic.Broadcast: lambda first, second: where(first.equal(1), second, first),
 }

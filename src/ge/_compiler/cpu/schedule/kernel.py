@@ -210,7 +210,7 @@ class _Scheduler:
         placement, tile = self.placement, register_tile(stage, self.target)
         batch, rows = placement.loops(stage, stage.batch), placement.loops(stage, stage.rows)
         (column,) = placement.loops(stage, [stage.column])
-        depth = tuple(Loop(x, 0, x.extent) for x in stage.reduced if isinstance(x, Index))
+        depth = tuple(self.tiling.loop(x, {}) for x in stage.reduced if isinstance(x, Index))
         panels = right_panels(stage, tile)
         right: Source = panels
         packing, chunks, unpacked = Task(()), 1, None
