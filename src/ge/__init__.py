@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from ge._build.loading import load, load_bundle
     from ge._runtime.model import Model
     from ge._runtime.state import State
+    from ge.text import generate
 
-__all__ = ["Model", "State", "compile", "load", "load_bundle"]
+__all__ = ["Model", "State", "compile", "generate", "load", "load_bundle"]
 __version__ = VERSION
 
 _HOMES = {
     "compile": "ge._api",
+    "generate": "ge.text",
     "Model": "ge._runtime.model",
     "State": "ge._runtime.state",
     "load": "ge._build.loading",
@@ -42,6 +44,7 @@ _PACKAGES = {
     "passes",
     "runtime",
     "session",
+    "text",
     "utils",
 }
 

@@ -78,7 +78,7 @@ def compile(
         from ge.frontends.torch.modules import export_module
 
         source = export_module(source, example_inputs, shapes)
-    may_rewrite = chosen.passes.switches or _has_passes()
+    may_rewrite = chosen.passes.switches or has_passes()
     entry = None if may_rewrite else FileEntry.of(source, shapes, chosen)
     if entry and (offline := entry.read()):
         return open_model(offline, threads, variables, chosen)
@@ -147,7 +147,7 @@ def apply_passes(graph: Graph, inputs: Sequence[TensorInfo], options: Options) -
     return run_registered(graph, inputs, options.passes)
 
 
-def _has_passes() -> bool:
+def has_passes() -> bool:
     if not _discover_passes():
         return False
     from ge.passes import get_registered_passes

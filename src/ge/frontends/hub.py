@@ -16,7 +16,7 @@ from ge.error import FileError, InputError, UnsupportedError
 from ge.frontends.formats import is_ge_file, is_tensorflow_file
 from ge.graph.files import air
 
-_SCHEME = "hf://"
+SCHEME = "hf://"
 # As in the hub's own client, other revisions spell a slash %2F.
 _ADDRESS = re.compile(r"([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?/(.+)")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -24,10 +24,10 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 def model_path(source: str | os.PathLike[str], with_external_data: bool = True) -> Path:
     """A local path, or where a file of the hub lies once it and its weights are downloaded."""
-    if not (isinstance(source, str) and source.startswith(_SCHEME)):
+    if not (isinstance(source, str) and source.startswith(SCHEME)):
         return path_of(source)
-    if not (address := _ADDRESS.fullmatch(source.removeprefix(_SCHEME))):
-        forms = f"{_SCHEME}owner/repo/file or {_SCHEME}owner/repo@revision/file"
+    if not (address := _ADDRESS.fullmatch(source.removeprefix(SCHEME))):
+        forms = f"{SCHEME}owner/repo/file or {SCHEME}owner/repo@revision/file"
         raise InputError(f'"{source}" is not of the form {forms}')
     repository, revision, file = address[1], unquote(address[2] or ""), PurePosixPath(address[3])
     path = _download(repository, revision, str(file), source)
@@ -47,7 +47,7 @@ def _download(repository: str, revision: str, file: str, label: str) -> Path:
     try:
         from huggingface_hub import hf_hub_download
     except ImportError:
-        raise UnsupportedError(f'{_SCHEME} needs an extra: pip install "anyge[hub]"') from None
+        raise UnsupportedError(f'{SCHEME} needs an extra: pip install "anyge[hub]"') from None
     try:
         if revision:
             return Path(hf_hub_download(repository, file, revision=revision))

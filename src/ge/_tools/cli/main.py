@@ -19,7 +19,14 @@ from ge._base.progress import report as progress_report
 from ge._base.progress import showing_progress
 from ge._base.version import VERSION
 from ge._tools.cli.outputs import expect_arrays_file, refuse_replacing
-from ge._tools.cli.text import Report, check_text, file_text, plain_warnings, run_text
+from ge._tools.cli.text import (
+    Report,
+    check_text,
+    file_text,
+    generation_text,
+    plain_warnings,
+    run_text,
+)
 from ge.error import GeError, InputError, UnsupportedError
 
 # The commands import the engine themselves, so that --help is quick.
@@ -290,6 +297,39 @@ def explain(
             progress("Making the page")
             started.model.explain(started.feeds, None, seconds).save(output)
     print(output or started.model.explain())
+
+
+@app.command()
+def generate(
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help="A hub name, a folder, or an ONNX or .om file beside a tokenizer."
+        ),
+    ],
+    prompt: Annotated[str, typer.Argument(metavar="PROMPT")],
+    max_tokens: Annotated[int, typer.Option(min=0, help="The most tokens to write.")] = 256,
+    temperature: Annotated[float, typer.Option(min=0, help="0 takes the likeliest token.")] = 0,
+    top_k: Annotated[int, typer.Option(min=0, help="Draw from so many tokens, or 0: all.")] = 50,
+    top_p: Annotated[float, typer.Option(help="Draw from the likeliest, up to this share.")] = 1,
+    seed: Annotated[int | None, typer.Option(min=0, help="Makes the draws repeatable.")] = None,
+    chat: Annotated[bool, typer.Option(help="--no-chat continues the prompt as it is.")] = True,
+    precision: Precision = None,
+    threads: Threads = None,
+) -> None:
+    """Print a language model's answer as it is written, and then its speed."""
+    from ge.text import LanguageModel
+
+    with _progress() as progress:
+        progress(f"Loading {model}")
+        writer = LanguageModel(model, threads, precision)
+    text = writer.generate(
+        prompt, max_tokens, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed, chat=chat
+    )
+    for piece in text:
+        print(piece, end="", flush=True)
+    print(flush=True)
+    print(generation_text(text), file=sys.stderr)
 
 
 @app.command()

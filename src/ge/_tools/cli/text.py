@@ -6,7 +6,10 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from ge.text import Generation
 
 Report: TypeAlias = dict[str, Any]
 """What `--json` prints."""
@@ -64,6 +67,14 @@ def _engine_text(engine: Report) -> str:
         verdict = f"agrees to {engine['difference']:.1e}" if engine["agrees"] else f"DIFFERS{gap}"
         text += f"  {engine['ratio']:.2f}x our time, {verdict}"
     return text
+
+
+def generation_text(text: Generation) -> str:
+    return (
+        f"read {len(text.prompt_tokens)} tokens at {text.prompt_tokens_per_second:,.0f} a second, "
+        f"wrote {len(text.tokens)} at {text.tokens_per_second:,.1f} a second"
+        + ("" if text.has_ended else ", and stopped at the limit")
+    )
 
 
 def check_text(report: Report) -> str:
