@@ -201,3 +201,47 @@ def test_a_call_needs_the_models_own_state(model):
             step(model, state, x)
     with pytest.raises(InputError, match='"past" comes from the state'):
         model.run({"x": x, "at": [0], "past": x}, state=model.new_state())
+
+
+EXPORTED = """
+exported (float[1, 4, new, 16] q, float[1, 2, new, 16] k, float[1, 2, old, 16] past)
+    => (float[1, 4, new, all] y, float[1, 2, all, 16] present)
+    <int64[1] two = {2}, int64[5] twice = {1, 1, 2, 1, 1}, int64[2] heads = {1, 4},
+     float s = {0.3}> {
+    present = Concat<axis = 2>(past, k)
+    rest = Shape<start = 2>(present)
+    shape = Concat<axis = 0>(heads, rest)
+    grouped = Unsqueeze(present, two)
+    repeated = Expand(grouped, twice)
+    keys = Reshape(repeated, shape)
+    turned = Transpose<perm = [0, 1, 3, 2]>(keys)
+    scaled = Mul(turned, s)
+    y = MatMul(q, scaled)
+}"""
+
+
+def test_repeated_and_scaled_keys_are_read_where_they_lie():
+    model = ge.compile(onnx_model(EXPORTED), carry={"present": "past"})
+    state, q = model.new_state({"past": random(1, 2, 5000, 16)}), random(1, 4, 1, 16)
+    scores = model(q, random(1, 2, 1, 16), state=state)
+    assert_same(scores, q @ state["past"].repeat(2, 1).swapaxes(2, 3) * np.float32(0.3))
+    assert model.arena_bytes < state["past"].nbytes / 4
+
+
+@pytest.mark.parametrize("attributes", ["is_causal = 1", "is_causal = 0, softcap = 5.0"])
+def test_attention_in_parts_and_without_its_masked_half(attributes):
+    text = f"""
+    attention (float[b, 4, new, 16] q, float[b, 2, new, 16] k, float[b, 2, new, 16] v,
+               float[b, 2, old, 16] past_k, float[b, 2, old, 16] past_v)
+        => (float[b, 4, new, 16] y, float[b, 2, all, 16] present_k,
+            float[b, 2, all, 16] present_v) {{
+        y, present_k, present_v = Attention<{attributes}>(q, k, v, "", past_k, past_v)
+    }}"""
+    source = onnx_model(text, 23)
+    model, plain = ge.compile(source, carry={"present_*": "past_*"}), ge.compile(source)
+    state = model.new_state(sizes={"b": 2})
+    for count in (601, 1, 2, 0, 7, 333, 1):
+        feeds = {x: random(2, 4 if x == "q" else 2, count, 16, seed=ord(x)) for x in "qkv"}
+        feeds["v"][0, 0, :1, 0] = np.inf
+        want = plain.run(feeds | dict(state))[0]
+        assert_same(model.run(feeds, state=state), want)

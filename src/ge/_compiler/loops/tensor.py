@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
@@ -112,9 +113,15 @@ class Tensor(Arithmetic):
         require_equal(self.size, product(shape), problem)
         if self.size == 0:
             return full(shape, literal(0, self.dtype))
-        return compute(
-            shape, lambda *at: self[unflatten_index(flatten_index(at, shape), self.shape)]
-        )
+        # Axes that stay take no part, since a division by their open sizes would remain.
+        pairs = zip(reversed(shape), reversed(self.shape), strict=False)
+        kept = len([*itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)])
+        new, old = shape[: len(shape) - kept], self.shape[: self.rank - kept]
+
+        def element(*at: Size) -> Value:
+            return self[*unflatten_index(flatten_index(at[: len(new)], new), old), *at[len(new) :]]
+
+        return compute(shape, element)
 
     def transpose(self, permutation: Sequence[int]) -> Tensor:
         order = self.axes(permutation)

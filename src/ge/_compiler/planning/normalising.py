@@ -2,6 +2,8 @@
 
 This takes one division per result instead of one per score. It is done only for a softmax, whose
 terms are at most 1: other unscaled terms could overflow the sum.
+
+A constant factor of a state's keys moves too, or each step would scale all of the keys again.
 """
 
 from __future__ import annotations
@@ -9,14 +11,16 @@ from __future__ import annotations
 from ge._base.symbolic import Shape, estimate, product, within
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.loops.stages import Stage, binding
-from ge._compiler.loops.values import Apply, Load, Source, Value, guard, literal, rewrite
+from ge._compiler.loops.values import Apply, Literal, Load, Source, Value, guard, literal, rewrite
 from ge._compiler.options import Options
 from ge._compiler.planning.contractions import contraction_operands
 
 
 def delay_normalisation(plan: Plan, options: Options) -> Plan:
     factors = {stage: found for stage in plan.stages if (found := _softmax_factors(stage))}
-    if not factors:
+    grown = set(plan.outputs[len(plan.outputs) - len(plan.growths) :])
+    scaled_keys = {x: keys for x in plan.stages if grown and (keys := _scaled_keys(x, grown))}
+    if not (factors or scaled_keys):
         return plan
     successors: dict[Stage, Stage] = {}
 
@@ -31,6 +35,11 @@ def delay_normalisation(plan: Plan, options: Options) -> Plan:
             scale = guard(stage.terms - 1, scale, literal(0, scale.dtype))
             scaled = Stage(stage.shape, total[stage.indices] * scale)
             successors[stage] = scaled.named(stage.nodes)
+        elif stage in scaled_keys:
+            left, keys, factor = scaled_keys[stage]
+            term = read(left.source, left.sizes) * read(keys.source, keys.sizes)
+            total = Stage(stage.shape, term, stage.reduction).named(stage.nodes)
+            successors[stage] = Stage(stage.shape, total[stage.indices] * factor).named(stage.nodes)
         elif plan.is_stale(stage, successors):
             successors[stage] = stage.rewritten(read)
     return plan.replacing(successors)
@@ -46,6 +55,16 @@ def _softmax_factors(stage: Stage) -> tuple[Load, Load, Load] | None:
             is_fewer = estimate(product(stage.shape)) <= estimate(product(weight.source.shape))
             if is_shared and is_fewer and _is_at_most_one(weight):
                 return weight, scale, operands.right
+    return None
+
+
+def _scaled_keys(stage: Stage, grown: set[Stage]) -> tuple[Load, Load, Literal] | None:
+    """The three factors, if the stage is a sum of `left * keys * constant`."""
+    if operands := contraction_operands(stage):
+        match _formula(_viewed(operands.right)):
+            case Apply(primitive="multiply", operands=(Load() as keys, Literal() as factor)):
+                if _viewed(keys).source in grown:
+                    return operands.left, keys, factor
     return None
 
 
