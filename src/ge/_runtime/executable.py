@@ -79,6 +79,7 @@ class _Context:
         self.sizes: Any = (ctypes.c_int64 * size_words)()
         self.tensors: Any = (ctypes.c_int64 * (len(compiled.inputs) + len(compiled.outputs) + 1))()
         self.is_reusable, self.largest_output = True, 0
+        self.growing: Sequence[int] = ()  # the state's addresses that are in `tensors` already
         self.words[Word.WEIGHTS], self.words[Word.POOL] = (
             compiled.binary.weights.ctypes.data,
             POOL.address,
@@ -117,6 +118,7 @@ class Executable:
         made = compiled.outputs[: len(compiled.outputs) - len(binary.growths)]
         self._output_types = [np.dtype(each.dtype) for each in made]
         self._in_place = binary.in_place
+        self._unmade = binary.late_outputs.union(dict(binary.in_place))
         self._late_outputs = tuple(binary.late_outputs)
         self._idle: list[_Context] = []
         self._demand = Demand()
@@ -203,17 +205,14 @@ class Executable:
         for output, position in self._in_place:
             results[output] = arrays[position]
         tensors, words = context.tensors, context.words
-        if growing:
-            addresses = [_word_at(id(array) + _DATA_OFFSET).value for array in (*arrays, *results)]
-            tensors[:-1] = [
-                *addresses[: len(arrays)],
-                *growing,
-                *addresses[len(arrays) :],
-                *growing,
-            ]
-        else:
-            for position, array in enumerate((*arrays, *results)):
-                tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
+        first = len(arrays) + len(growing)
+        if growing and growing is not context.growing:
+            tensors[len(arrays) : first] = tensors[first + len(results) : -1] = growing
+            context.growing = growing
+        for position, array in enumerate(arrays):
+            tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
+        for position, array in enumerate(results, first):
+            tensors[position] = _word_at(id(array) + _DATA_OFFSET).value
         if self._handlers:
             self._run_with_host(context, arrays, results)
         else:
@@ -251,9 +250,8 @@ class Executable:
         context.sizes[: len(symbols)] = symbols
         self._measure(context.words, context.sizes)
         self._raise_failure(context, shapes)
-        unmade = binary.late_outputs.union(dict(binary.in_place))
         results = [
-            (0,) if position in unmade else self._shape(context, position)
+            (0,) if position in self._unmade else self._shape(context, position)
             for position in range(len(self._output_types))
         ]
         pairs = zip(results, self._output_types, strict=True)
