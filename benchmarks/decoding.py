@@ -86,7 +86,7 @@ def updating_a_variable():
     builder = GraphBuilder()
     table = builder.create_variable(0, "table")
     table.node.set_attr("value", ge.graph.Tensor(np.zeros((200_000, 128), np.float32)))
-    rows, x = builder.create_input(0, shape=[1], data_type="i8"), np.ones((1, 128), np.float32)
+    rows, x = builder.create_input(0, shape=[1], data_type=np.int64), np.ones((1, 128), np.float32)
     model = ge.compile(builder.build_and_reset([ScatterUpdate(table, rows, x)[0]]))
     return time_in_turns({"update": lambda: model([7])}, 0.5, str)["update"]
 

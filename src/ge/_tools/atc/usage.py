@@ -41,8 +41,8 @@ Outputs and types:
   --out_nodes            "node:0;node:1", or tensor names of ONNX or TensorFlow
   --output_type          FP32, FP16, INT8 and so on; or "node:0:FP16;..."
   --input_fp16_nodes     "a;b": inputs that are fed as float16
-  --precision_mode       force_fp16 rounds to float16. By default the graph's types are kept
-  --precision_mode_v2    fp16 likewise; origin keeps the types
+  --precision_mode       force_fp16 rounds all to float16, and allow_mix_precision the weights
+  --precision_mode_v2    fp16 and mixed_float16 likewise. By default the graph's types are kept
   --keep_dtype           A file that lists nodes which are not rounded
 
 Passes, which ASCEND_GE_PY_PASS_PATH lists:
