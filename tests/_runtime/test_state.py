@@ -245,3 +245,31 @@ def test_attention_in_parts_and_without_its_masked_half(attributes):
         feeds["v"][0, 0, :1, 0] = np.inf
         want = plain.run(feeds | dict(state))[0]
         assert_same(model.run(feeds, state=state), want)
+
+
+TWO_STATES = """
+two (float[n, 3] x, float[p, 3] s, float[q, 3] t) => (float[] y, float[] s2, float[] t2)
+    <int64[1] zero = {0}, int64[1] back = {-2}, int64[4] pads = {0, 0, 2, 0}> {BODY}"""
+
+
+@pytest.mark.parametrize(
+    ("body", "appends"),
+    [
+        ("s2 = Join(s, x) t2 = Join(t, x, x) y = Join(s2, t2)", 2),
+        ("s2 = Join(s, x) t2 = Identity(s2) y = Identity(s2)", 1),
+        ("s2 = Join(t, x) t2 = Join(s, x) y = Neg(s)", 0),
+        ("s2 = Join(s, s, x) t2 = Identity(t) y = Identity(s)", 1),
+        ("a = Slice(s, zero, back, zero) s2 = Join(a, x) t2 = Join(t, s) y = Identity(s)", 1),
+        ("a = Slice(s, zero, back, zero) s2 = Join(a, x) t2 = Identity(t) y = Identity(s2)", 1),
+        ("y = ReduceSum(s, zero) s2 = Join(s, y, x) t2 = Join(t, y)", 2),
+        ("s2 = Pad(s, pads) t2 = Join(t, x) y = Identity(s2)", 2),
+    ],
+)
+def test_a_state_gives_what_feeding_the_outputs_back_does(body, appends):
+    source = onnx_model(TWO_STATES.replace("BODY", body.replace("Join", "Concat<axis = 0>")))
+    model, plain = ge.compile(source, carry={"*2": "*"}), ge.compile(source)
+    assert len(model._native.compiled.binary.growths) == appends
+    state = model.new_state(held := {"s": random(4, 3), "t": random(2, 3)})
+    for count in (1, 0, 90, 3):
+        y, held["s"], held["t"] = plain.run({"x": (x := random(count, 3)), **held})
+        assert_same([model(x, state=state), *state.values()], [y, *held.values()], 1e-4)
