@@ -38,6 +38,27 @@ FAMILIES = {
     "flow": "Control flow, variables and collectives",
     "ascir": "ASCIR",
 }
+UNCONFIRMED = """\
+## Unconfirmed meanings
+
+Nothing was compared with an Ascend device. GE's documents leave these points open, so they are our
+reading.
+
+| Operator | Our reading |
+|---|---|
+| `BNTrainingUpdate` | The running variance takes the unbiased one, as PyTorch's does. |
+| `Bitcast` | `keep_dim` scales the last axis. |
+| `Conv2DTranspose`, its `D` and 3D forms | An `input_size` of zeros is computed from `x`. |
+| `Dropout`, `Multinomial`, `STFT` | The attributes' defaults. `STFT` does not centre its frames. |
+| `GroupedMatmulFinalizeRouting` | `bias` is added after the scales and before `logit`. |
+| `LpNormV2` | `epsilon` has no effect. |
+| `MoeGatingTopK` | The chosen shares are divided by their sum also after a softmax. |
+| `ROIAlign` | `roi_end_mode` 2 shifts by half a pixel. |
+| `ReduceStdWithMean` | `invert` adds `epsilon`. `unbiased=False` drops `correction`. |
+| Attention | With `quant_scale2` the result is int8, whatever the scale's type. |
+
+GE's `Compress`, which packs weights for Ascend's hardware, is refused.
+"""
 MOST_COUNTERPARTS = 2  # a longer list is a decomposition, which tells a reader little
 
 
@@ -136,5 +157,5 @@ These operators are refused:
 
 
 if __name__ == "__main__":
-    sections = [INTRODUCTION, *our_sections(), converted_section(), standard_section()]
+    sections = [INTRODUCTION, *our_sections(), UNCONFIRMED, converted_section(), standard_section()]
     Path(sys.argv[1]).write_text("\n".join(sections))

@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from compat.sample import FILTERS, WEIGHTS
@@ -71,3 +72,28 @@ def test_a_history_registry_opens():
     assert [slot.arity.value for slot in blend.inputs] == ["required", "required", "optional"]
     assert [(x.name, x.default) for x in blend.attributes] == [("share", None), ("epsilon", 1e-7)]
     assert types_in(blend.outputs[0].types) == {"DT_FLOAT", "DT_FLOAT16"}
+
+
+@pytest.mark.parametrize("name", ["renamed.air", "renamed.om", "saved again"])
+def test_operators_whose_names_went_to_ge_keep_their_meaning(name, tmp_path):
+    """`renamed_0_1.txt` wrote these files."""
+    if name == "renamed.om":
+        with pytest.warns(UserWarning, match="again"):
+            model = ge.load(HERE / "version_1" / name)
+    else:
+        (graph := Graph()).load_from_air(HERE / "version_1/renamed.air")
+        if name == "saved again":
+            graph.save_to_air(tmp_path / "new.air")
+        model = ge.compile(tmp_path / "new.air" if name == "saved again" else graph)
+    for x, triangle in (abs(random(3, 8)), np.triu), (-abs(random(3, 8)), np.tril):
+        small = np.clip(x * 1000, -448, 448).astype(ml_dtypes.float8_e4m3fn).astype("f")
+        spectra = np.fft.rfft(np.lib.stride_tricks.sliding_window_view(x, 4, 1)[:, ::2])
+        wanted = [
+            small,
+            x[::2],
+            x,
+            np.ones(x.shape, bool),
+            np.int32(x.argmax(1)[:, None].repeat(2, 1)),
+        ]
+        wanted += [np.float32(np.stack([spectra.real, spectra.imag], -1)), triangle(x, 1)]
+        assert_same(model.run([x]), wanted)

@@ -21,25 +21,37 @@ __all__ = [
     "Acos",
     "Acosh",
     "AdaptiveAvgPool2d",
+    "AdaptiveMaxPool2d",
+    "AdaptiveMaxPool2dOutput",
     "Add",
     "AddN",
     "AddRmsNorm",
     "AddRmsNormOutput",
+    "AddRmsNormCast",
+    "AddRmsNormCastOutput",
     "AddV2",
+    "Addcdiv",
+    "Addcmul",
+    "Adds",
     "AdmitItems",
     "AlignFromAxis",
     "ApplyRotaryPosEmb",
     "ApplyRotaryPosEmbOutput",
     "ArgExtreme",
     "ArgExtremeOutput",
+    "ArgMaxD",
     "ArgMaxV2",
     "ArgMaxWithValue",
     "ArgMaxWithValueOutput",
     "ArgMin",
+    "ArgMinWithValue",
+    "ArgMinWithValueOutput",
+    "AsStrided",
     "AscGraph",
     "AscendAntiQuant",
     "AscendDequant",
     "AscendQuant",
+    "AscendQuantV2",
     "Asin",
     "Asinh",
     "Assign",
@@ -52,8 +64,16 @@ __all__ = [
     "AttentionOutput",
     "AveragePooling",
     "AvgPool",
+    "AvgPool3D",
     "AvgPoolV2",
+    "Axpy",
+    "AxpyV2",
+    "BNInfer",
     "BNInference",
+    "BNTrainingReduce",
+    "BNTrainingReduceOutput",
+    "BNTrainingUpdate",
+    "BNTrainingUpdateOutput",
     "BatchGatherNd",
     "BatchMatMul",
     "BatchMatMulV2",
@@ -61,10 +81,13 @@ __all__ = [
     "BatchNormOutput",
     "BatchNormTraining",
     "BatchNormTrainingOutput",
+    "BatchNormV3",
+    "BatchNormV3Output",
     "BatchToSpaceND",
     "BiasAdd",
     "BitCast",
     "BitShift",
+    "Bitcast",
     "BitwiseAnd",
     "BitwiseNot",
     "BitwiseOr",
@@ -74,12 +97,15 @@ __all__ = [
     "Case",
     "Cast",
     "CastLike",
+    "CastWithRounding",
     "Ceil",
+    "CeluV2",
     "Check",
     "CheckIndices",
     "Chunk",
     "ClampedSlice",
     "ClipByValue",
+    "ClipByValueV2",
     "ColumnsToImage",
     "CommonGRU",
     "CommonGRUOutput",
@@ -87,7 +113,6 @@ __all__ = [
     "CommonLSTMOutput",
     "CommonRNN",
     "CommonRNNOutput",
-    "Compress",
     "Concat",
     "ConcatD",
     "ConcatV2",
@@ -96,9 +121,12 @@ __all__ = [
     "Constant",
     "Conv2D",
     "Conv2DBackpropInput",
+    "Conv2DBackpropInputD",
     "Conv2DTranspose",
+    "Conv2DTransposeD",
     "Conv2DV2",
     "Conv3D",
+    "Conv3DTranspose",
     "ConvInteger",
     "Convolution",
     "Cos",
@@ -120,7 +148,6 @@ __all__ = [
     "Digamma",
     "Div",
     "Dropout",
-    "DropoutOutput",
     "DynamicAipp",
     "DynamicGRUV2",
     "DynamicGRUV2Output",
@@ -132,6 +159,7 @@ __all__ = [
     "DynamicRNNOutput",
     "Einsum",
     "Elu",
+    "Empty",
     "EnsureShape",
     "Equal",
     "EraseItem",
@@ -139,6 +167,7 @@ __all__ = [
     "Erf",
     "Erfc",
     "Erfcx",
+    "Erfinv",
     "Exp",
     "Exp2",
     "Expand",
@@ -155,17 +184,24 @@ __all__ = [
     "FlashAttentionScore",
     "FlashAttentionScoreOutput",
     "Flatten",
+    "FlattenV2",
     "Floor",
     "FloorDiv",
     "FloorMod",
     "For",
     "FormatNumbers",
+    "FusedInferAttentionScore",
+    "FusedInferAttentionScoreOutput",
     "GEMM",
+    "GLU",
     "Gather",
     "GatherBlockQuantized",
     "GatherElements",
     "GatherNd",
     "GatherV2",
+    "GatherV2D",
+    "GeGluV2",
+    "GeGluV2Output",
     "Gelu",
     "GeluV2",
     "GlobalAveragePool",
@@ -173,10 +209,18 @@ __all__ = [
     "GreaterEqual",
     "GridSampler",
     "GridSampler2D",
+    "GridSampler3D",
     "GroupNorm",
     "GroupNormOutput",
+    "GroupNormSilu",
+    "GroupNormSiluOutput",
+    "GroupNormV2",
+    "GroupNormV2Output",
     "GroupQueryAttention",
     "GroupQueryAttentionOutput",
+    "GroupedMatmul",
+    "GroupedMatmulFinalizeRouting",
+    "HardMax",
     "HardSigmoid",
     "HardSwish",
     "Hardmax",
@@ -195,11 +239,14 @@ __all__ = [
     "If",
     "IfWithSequences",
     "IncreFlashAttention",
+    "IndexByTensor",
+    "InplaceIndexAdd",
     "InsertItem",
     "InsertItemOutput",
     "InstanceNorm",
     "InstanceNormOutput",
     "Inverse",
+    "Invert",
     "IsFinite",
     "IsInf",
     "IsNan",
@@ -214,20 +261,25 @@ __all__ = [
     "LayerNormV4",
     "LayerNormV4Output",
     "LeakyRelu",
+    "LeftShift",
+    "Lerp",
     "Less",
     "LessEqual",
     "Lgamma",
+    "LinSpace",
     "ListLimits",
     "LocalResponseNorm",
     "Log",
     "Log10",
     "Log1p",
     "Log2",
+    "LogSigmoid",
     "LogSoftmaxV2",
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
     "Loop",
+    "LpNormV2",
     "LpPooling",
     "MaskedFill",
     "MatMul",
@@ -237,7 +289,12 @@ __all__ = [
     "MatMulV3",
     "MatchText",
     "MaxPool",
+    "MaxPool3D",
     "MaxPoolV3",
+    "MaxPoolWithArgmaxV1",
+    "MaxPoolWithArgmaxV1Output",
+    "MaxPoolWithArgmaxV3",
+    "MaxPoolWithArgmaxV3Output",
     "MaxPooling",
     "MaxPoolingOutput",
     "MaxUnpool",
@@ -247,13 +304,22 @@ __all__ = [
     "MirrorPad",
     "Mish",
     "Mod",
+    "MoeComputeExpertTokens",
+    "MoeFinalizeRouting",
+    "MoeFinalizeRoutingV2",
+    "MoeGatingTopK",
+    "MoeGatingTopKOutput",
     "MoeGatingTopKSoftmax",
     "MoeGatingTopKSoftmaxOutput",
+    "MoeInitRouting",
+    "MoeInitRoutingOutput",
     "MoveAxis",
     "Mul",
+    "Muls",
     "MultiHeadAttention",
     "MultiHeadAttentionOutput",
     "Multinomial",
+    "NanToNum",
     "Neg",
     "NoOp",
     "NonMaxSuppressionV3",
@@ -268,15 +334,21 @@ __all__ = [
     "PackCodes",
     "Pad",
     "PadAxes",
+    "PadD",
     "PadV2",
     "PadV3",
     "ParseNumbers",
     "PartitionedCall",
+    "Permute",
     "Pow",
     "PromptFlashAttention",
     "QLinearMatMul",
+    "QuantBatchMatmulV3",
     "Quantize",
     "QuantizeLinear",
+    "ROIAlign",
+    "RandomDropout",
+    "RandomDropoutOutput",
     "RandomLike",
     "RandomUniform",
     "Range",
@@ -288,9 +360,16 @@ __all__ = [
     "ReduceAny",
     "ReduceLogSumExp",
     "ReduceMax",
+    "ReduceMaxD",
     "ReduceMean",
+    "ReduceMeanD",
+    "ReduceMeanWithCast",
     "ReduceMin",
     "ReduceProd",
+    "ReduceProdD",
+    "ReduceStdV2",
+    "ReduceStdV2Output",
+    "ReduceStdWithMean",
     "ReduceSum",
     "ReduceSumD",
     "RegionAlign",
@@ -307,12 +386,14 @@ __all__ = [
     "ReverseAxes",
     "ReverseSequence",
     "ReverseV2",
+    "RightShift",
     "RmsNorm",
     "RmsNormOutput",
     "RmsNormFromAxis",
     "RmsNormFromAxisOutput",
     "RotaryEmbedding",
     "RotaryEmbeddingFromTables",
+    "RotaryMul",
     "RotaryPositionEmbedding",
     "Round",
     "RoundBlocks",
@@ -320,16 +401,21 @@ __all__ = [
     "Rsqrt",
     "STFT",
     "Scan",
+    "Scatter",
     "ScatterElements",
     "ScatterNd",
     "ScatterNdUpdate",
     "ScatterSlices",
     "ScatterUpdate",
+    "SearchSorted",
     "Select",
+    "SelectSlices",
     "SelectV2",
     "Selu",
     "Shape",
     "ShapeN",
+    "ShortTimeDFT",
+    "Shrink",
     "Sigmoid",
     "Sign",
     "Sin",
@@ -353,6 +439,7 @@ __all__ = [
     "SplitText",
     "SplitTextOutput",
     "SplitV",
+    "SplitVD",
     "Sqrt",
     "Square",
     "SquaredDifference",
@@ -374,7 +461,10 @@ __all__ = [
     "Tanh",
     "TensorMove",
     "TensorScatterUpdate",
+    "ThresholdV2",
+    "ThresholdedRelu",
     "Tile",
+    "TileD",
     "TokeniseText",
     "TopK",
     "TopKOutput",
@@ -387,6 +477,7 @@ __all__ = [
     "Tril",
     "Trilu",
     "Triu",
+    "TruncateDiv",
     "Unfold",
     "Unique",
     "UniqueOutput",
@@ -398,7 +489,9 @@ __all__ = [
     "Unsqueeze",
     "UnsqueezeV3",
     "UpdateCache",
+    "ViewCopy",
     "WalkTrees",
+    "WeightQuantBatchMatmulV2",
     "Where",
     "While",
     "WriteRows",
@@ -421,10 +514,7 @@ def Acos(x: TensorHolder) -> TensorHolder:
 
 
 def Acosh(x: TensorHolder) -> TensorHolder:
-    """The inverse hyperbolic cosine.
-
-    This operator is not part of GE.
-    """
+    """The inverse hyperbolic cosine."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Acosh", [x], {})
     return _typing.cast(TensorHolder, _results[0])
@@ -443,6 +533,23 @@ def AdaptiveAvgPool2d(
     _builder = resolve_builder(x)
     _results = _builder.apply("AdaptiveAvgPool2d", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
+
+
+class AdaptiveMaxPool2dOutput(_typing.NamedTuple):
+    y: TensorHolder
+    argmax: TensorHolder
+
+
+def AdaptiveMaxPool2d(
+    x: TensorHolder,
+    *,
+    output_size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+) -> AdaptiveMaxPool2dOutput:
+    """The maxima of AdaptiveAvgPool2d's windows, and their `row * width + column` as int64."""
+    _attributes = {"output_size": output_size}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AdaptiveMaxPool2d", [x], _attributes)
+    return AdaptiveMaxPool2dOutput(*_results)
 
 
 def Add(x1: Operand, x2: Operand) -> TensorHolder:
@@ -480,10 +587,53 @@ def AddRmsNorm(
     return AddRmsNormOutput(*_results)
 
 
+class AddRmsNormCastOutput(_typing.NamedTuple):
+    y1: TensorHolder
+    y2: TensorHolder
+    rstd: TensorHolder
+    x: TensorHolder
+
+
+def AddRmsNormCast(
+    x1: Operand,
+    x2: Operand,
+    gamma: Operand,
+    *,
+    epsilon: float = 1e-06,
+) -> AddRmsNormCastOutput:
+    """AddRmsNorm whose result comes twice: as float32, and in the operands' type."""
+    _attributes = {"epsilon": epsilon}
+    _builder = resolve_builder(x1, x2, gamma)
+    _results = _builder.apply("AddRmsNormCast", [x1, x2, gamma], _attributes)
+    return AddRmsNormCastOutput(*_results)
+
+
 def AddV2(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 + x2`, under TensorFlow's newer name."""
     _builder = resolve_builder(x1, x2)
     _results = _builder.apply("AddV2", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Addcdiv(input_data: Operand, x1: Operand, x2: Operand, value: Operand) -> TensorHolder:
+    """`input_data + value * x1 / x2`."""
+    _builder = resolve_builder(input_data, x1, x2, value)
+    _results = _builder.apply("Addcdiv", [input_data, x1, x2, value], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Addcmul(input_data: Operand, x1: Operand, x2: Operand, value: Operand) -> TensorHolder:
+    """`input_data + value * x1 * x2`."""
+    _builder = resolve_builder(input_data, x1, x2, value)
+    _results = _builder.apply("Addcmul", [input_data, x1, x2, value], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Adds(x: TensorHolder, *, value: float) -> TensorHolder:
+    """`x + value`, in the type of `x`."""
+    _attributes = {"value": value}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Adds", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -570,6 +720,19 @@ def ArgExtreme(
     return ArgExtremeOutput(*_results)
 
 
+def ArgMaxD(
+    x: TensorHolder,
+    *,
+    dimension: int,
+    dtype: DataTypeLike = DataType.DT_INT64,
+) -> TensorHolder:
+    """ArgMaxV2 with its axis as an attribute."""
+    _attributes = {"dimension": dimension, "dtype": dtype}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ArgMaxD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def ArgMaxV2(
     x: Operand,
     dimension: Operand,
@@ -612,6 +775,31 @@ def ArgMin(
     _attributes = {"dtype": dtype}
     _builder = resolve_builder(x, dimension)
     _results = _builder.apply("ArgMin", [x, dimension], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+class ArgMinWithValueOutput(_typing.NamedTuple):
+    indice: TensorHolder
+    values: TensorHolder
+
+
+def ArgMinWithValue(
+    x: TensorHolder,
+    *,
+    dimension: int,
+    keep_dims: bool = False,
+) -> ArgMinWithValueOutput:
+    """ArgMin as int32, and the element that it finds."""
+    _attributes = {"dimension": dimension, "keep_dims": keep_dims}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ArgMinWithValue", [x], _attributes)
+    return ArgMinWithValueOutput(*_results)
+
+
+def AsStrided(x: Operand, size: Operand, stride: Operand, storage_offset: Operand) -> TensorHolder:
+    """PyTorch's `as_strided` of the elements of `x` in row-major order."""
+    _builder = resolve_builder(x, size, stride, storage_offset)
+    _results = _builder.apply("AsStrided", [x, size, stride, storage_offset], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -685,6 +873,31 @@ def AscendQuant(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def AscendQuantV2(
+    x: Operand,
+    scale: Operand,
+    offset: Operand | None = None,
+    *,
+    sqrt_mode: bool = False,
+    round_mode: str = 'round',
+    dst_type: int | DataTypeLike = 2,
+    axis: int = -1,
+) -> TensorHolder:
+    """AscendQuant with one scale and offset, or one for each index of `axis`.
+
+    `round_mode` is round, floor, ceil or trunc.
+    """
+    _attributes = {
+        "sqrt_mode": sqrt_mode,
+        "round_mode": round_mode,
+        "dst_type": dst_type,
+        "axis": axis,
+    }
+    _builder = resolve_builder(x, scale, offset)
+    _results = _builder.apply("AscendQuantV2", [x, scale, offset], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Asin(x: TensorHolder) -> TensorHolder:
     """The arcsine, from -pi/2 to pi/2."""
     _builder = resolve_builder(x)
@@ -693,10 +906,7 @@ def Asin(x: TensorHolder) -> TensorHolder:
 
 
 def Asinh(x: TensorHolder) -> TensorHolder:
-    """The inverse hyperbolic sine.
-
-    This operator is not part of GE.
-    """
+    """The inverse hyperbolic sine."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Asinh", [x], {})
     return _typing.cast(TensorHolder, _results[0])
@@ -747,10 +957,7 @@ def Atan2(x1: Operand, x2: Operand) -> TensorHolder:
 
 
 def Atanh(x: TensorHolder) -> TensorHolder:
-    """The inverse hyperbolic tangent.
-
-    This operator is not part of GE.
-    """
+    """The inverse hyperbolic tangent."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Atanh", [x], {})
     return _typing.cast(TensorHolder, _results[0])
@@ -861,6 +1068,32 @@ def AvgPool(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def AvgPool3D(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int = 0,
+    data_format: str = 'NDHWC',
+) -> TensorHolder:
+    """AvgPoolV2 with the windows of MaxPool3D."""
+    _attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "pads": pads,
+        "ceil_mode": ceil_mode,
+        "count_include_pad": count_include_pad,
+        "divisor_override": divisor_override,
+        "data_format": data_format,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("AvgPool3D", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def AvgPoolV2(
     x: TensorHolder,
     *,
@@ -894,6 +1127,40 @@ def AvgPoolV2(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Axpy(x1: Operand, x2: Operand, *, alpha: float) -> TensorHolder:
+    """`x1 + alpha * x2`."""
+    _attributes = {"alpha": alpha}
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("Axpy", [x1, x2], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def AxpyV2(x1: Operand, x2: Operand, alpha: Operand) -> TensorHolder:
+    """Axpy with `alpha` as an input."""
+    _builder = resolve_builder(x1, x2, alpha)
+    _results = _builder.apply("AxpyV2", [x1, x2, alpha], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def BNInfer(
+    x: Operand,
+    scale: Operand,
+    offset: Operand,
+    mean: Operand,
+    variance: Operand,
+    *,
+    epsilon: float,
+) -> TensorHolder:
+    """`(x - mean) / sqrt(variance + epsilon) * scale + offset`.
+
+    The channels are axis 1, unless the format of `x` ends with C.
+    """
+    _attributes = {"epsilon": epsilon}
+    _builder = resolve_builder(x, scale, offset, mean, variance)
+    _results = _builder.apply("BNInfer", [x, scale, offset, mean, variance], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def BNInference(
     x: Operand,
     mean: Operand,
@@ -918,6 +1185,53 @@ def BNInference(
         _attributes,
     )
     return _typing.cast(TensorHolder, _results[0])
+
+
+class BNTrainingReduceOutput(_typing.NamedTuple):
+    sum: TensorHolder
+    square_sum: TensorHolder
+
+
+def BNTrainingReduce(x: TensorHolder) -> BNTrainingReduceOutput:
+    """The sum and the sum of squares of each channel, in float32 at least."""
+    _builder = resolve_builder(x)
+    _results = _builder.apply("BNTrainingReduce", [x], {})
+    return BNTrainingReduceOutput(*_results)
+
+
+class BNTrainingUpdateOutput(_typing.NamedTuple):
+    y: TensorHolder
+    ref_mean: TensorHolder
+    ref_variance: TensorHolder
+    batch_mean: TensorHolder
+    batch_variance: TensorHolder
+
+
+def BNTrainingUpdate(
+    x: Operand,
+    sum: Operand,
+    square_sum: Operand,
+    scale: Operand,
+    offset: Operand,
+    mean: Operand,
+    variance: Operand,
+    *,
+    factor: float,
+    epsilon: float,
+) -> BNTrainingUpdateOutput:
+    """BNInfer by the statistics that BNTrainingReduce's sums give.
+
+    `mean` and `variance`, which may be variables, move toward those by `factor`. As in PyTorch,
+    `variance` takes the unbiased one.
+    """
+    _attributes = {"factor": factor, "epsilon": epsilon}
+    _builder = resolve_builder(x, sum, square_sum, scale, offset, mean, variance)
+    _results = _builder.apply(
+        "BNTrainingUpdate",
+        [x, sum, square_sum, scale, offset, mean, variance],
+        _attributes,
+    )
+    return BNTrainingUpdateOutput(*_results)
 
 
 def BatchGatherNd(
@@ -1033,6 +1347,40 @@ def BatchNormTraining(
     return BatchNormTrainingOutput(*_results)
 
 
+class BatchNormV3Output(_typing.NamedTuple):
+    y: TensorHolder
+    ref_running_mean: TensorHolder
+    ref_running_var: TensorHolder
+    save_mean: TensorHolder
+    save_rstd: TensorHolder
+
+
+def BatchNormV3(
+    x: Operand,
+    weight: Operand,
+    bias: Operand,
+    running_mean: Operand,
+    running_var: Operand,
+    *,
+    epsilon: float = 1e-05,
+    momentum: float = 0.1,
+    is_training: bool = True,
+) -> BatchNormV3Output:
+    """PyTorch's batch norm, with channels as in BNInfer.
+
+    Training moves the running statistics, which may be variables, toward the batch's by `momentum`.
+    The last outputs are the mean and the `1 / sqrt(variance + epsilon)` that `y` used.
+    """
+    _attributes = {"epsilon": epsilon, "momentum": momentum, "is_training": is_training}
+    _builder = resolve_builder(x, weight, bias, running_mean, running_var)
+    _results = _builder.apply(
+        "BatchNormV3",
+        [x, weight, bias, running_mean, running_var],
+        _attributes,
+    )
+    return BatchNormV3Output(*_results)
+
+
 def BatchToSpaceND(x: Operand, block_shape: Operand, crops: Operand) -> TensorHolder:
     """The inverse of SpaceToBatchND: `crops` removes what its `paddings` added."""
     _builder = resolve_builder(x, block_shape, crops)
@@ -1069,6 +1417,18 @@ def BitShift(x: Operand, count: Operand, *, left: bool) -> TensorHolder:
     _attributes = {"left": left}
     _builder = resolve_builder(x, count)
     _results = _builder.apply("BitShift", [x, count], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Bitcast(x: TensorHolder, *, type: DataTypeLike, keep_dim: bool = False) -> TensorHolder:
+    """BitCast to a type of any width, with the lowest bits first.
+
+    A narrower type adds a last axis, and a wider one consumes it. With `keep_dim` the last axis
+    grows or shrinks instead.
+    """
+    _attributes = {"type": type, "keep_dim": keep_dim}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Bitcast", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1145,14 +1505,21 @@ def Cast(x: TensorHolder, *, dst_type: int | DataTypeLike) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
-def CastLike(
+def CastLike(x: Operand, target: Operand) -> TensorHolder:
+    """Converts to the type of `target`."""
+    _builder = resolve_builder(x, target)
+    _results = _builder.apply("CastLike", [x, target], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def CastWithRounding(
     x: Operand,
     like: Operand,
     *,
     saturate: bool = False,
     round_mode: str = 'nearest',
 ) -> TensorHolder:
-    """Converts to the type of `like`. With `saturate`, 8-bit floats stop at their largest number.
+    """CastLike in which, with `saturate`, 8-bit floats stop at their largest number.
 
     `round_mode` (up, down or nearest) is for float8_e8m0, which takes the magnitude of `x`.
 
@@ -1160,7 +1527,7 @@ def CastLike(
     """
     _attributes = {"saturate": saturate, "round_mode": round_mode}
     _builder = resolve_builder(x, like)
-    _results = _builder.apply("CastLike", [x, like], _attributes)
+    _results = _builder.apply("CastWithRounding", [x, like], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1168,6 +1535,14 @@ def Ceil(x: TensorHolder) -> TensorHolder:
     """Rounds up."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Ceil", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def CeluV2(x: TensorHolder, *, alpha: float = 1.0) -> TensorHolder:
+    """`x` where it is positive, else `alpha * expm1(x / alpha)`."""
+    _attributes = {"alpha": alpha}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("CeluV2", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1233,6 +1608,13 @@ def ClipByValue(x: Operand, clip_value_min: Operand, clip_value_max: Operand) ->
     """`x` raised to the minimum, then lowered to the maximum."""
     _builder = resolve_builder(x, clip_value_min, clip_value_max)
     _results = _builder.apply("ClipByValue", [x, clip_value_min, clip_value_max], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ClipByValueV2(x: Operand, clip_value_min: Operand, clip_value_max: Operand) -> TensorHolder:
+    """ClipByValue, under the name that torchair gives PyTorch's `clamp`."""
+    _builder = resolve_builder(x, clip_value_min, clip_value_max)
+    _results = _builder.apply("ClipByValueV2", [x, clip_value_min, clip_value_max], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1371,17 +1753,6 @@ def CommonRNN(
     return CommonRNNOutput(*_results)
 
 
-def Compress(x: Operand, condition: Operand, *, axis: int = 0) -> TensorHolder:
-    """The slices of `x` along `axis` at which the vector `condition` holds.
-
-    This operator is not part of GE.
-    """
-    _attributes = {"axis": axis}
-    _builder = resolve_builder(x, condition)
-    _results = _builder.apply("Compress", [x, condition], _attributes)
-    return _typing.cast(TensorHolder, _results[0])
-
-
 def Concat(concat_dim: Operand, x: Sequence[Operand], *, N: int | None = None) -> TensorHolder:
     """Joins the tensors of `x` along `concat_dim`."""
     _attributes = {"N": N}
@@ -1497,6 +1868,31 @@ def Conv2DBackpropInput(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Conv2DBackpropInputD(
+    filter: Operand,
+    out_backprop: Operand,
+    *,
+    input_size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NHWC',
+) -> TensorHolder:
+    """Conv2DBackpropInput with `input_size` as an attribute."""
+    _attributes = {
+        "input_size": input_size,
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+    }
+    _builder = resolve_builder(filter, out_backprop)
+    _results = _builder.apply("Conv2DBackpropInputD", [filter, out_backprop], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Conv2DTranspose(
     input_size: Operand,
     x: Operand,
@@ -1514,7 +1910,7 @@ def Conv2DTranspose(
 ) -> TensorHolder:
     """The transpose of the Conv2D that takes shape `input_size` to the shape of `x`.
 
-    The filter and the attributes are that Conv2D's.
+    The filter and the attributes are that Conv2D's. If `input_size` is all zeros, it is computed.
     """
     _attributes = {
         "strides": strides,
@@ -1531,6 +1927,37 @@ def Conv2DTranspose(
         [input_size, x, filter, bias, offset_w],
         _attributes,
     )
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Conv2DTransposeD(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    input_size: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NHWC',
+    output_padding: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0),
+    offset_x: int = 0,
+) -> TensorHolder:
+    """Conv2DTranspose with `input_size` as an attribute."""
+    _attributes = {
+        "input_size": input_size,
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+        "output_padding": output_padding,
+        "offset_x": offset_x,
+    }
+    _builder = resolve_builder(x, filter, bias, offset_w)
+    _results = _builder.apply("Conv2DTransposeD", [x, filter, bias, offset_w], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1589,6 +2016,40 @@ def Conv3D(
     }
     _builder = resolve_builder(x, filter, bias, offset_w)
     _results = _builder.apply("Conv3D", [x, filter, bias, offset_w], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Conv3DTranspose(
+    input_size: Operand,
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None = None,
+    offset_w: Operand | None = None,
+    *,
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dilations: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = 'NDHWC',
+    output_padding: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0, 0),
+    offset_x: int = 0,
+) -> TensorHolder:
+    """The transpose of a Conv3D, as Conv2DTranspose."""
+    _attributes = {
+        "strides": strides,
+        "pads": pads,
+        "dilations": dilations,
+        "groups": groups,
+        "data_format": data_format,
+        "output_padding": output_padding,
+        "offset_x": offset_x,
+    }
+    _builder = resolve_builder(input_size, x, filter, bias, offset_w)
+    _results = _builder.apply(
+        "Conv3DTranspose",
+        [input_size, x, filter, bias, offset_w],
+        _attributes,
+    )
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -1717,10 +2178,7 @@ def Cumprod(
     exclusive: bool = False,
     reverse: bool = False,
 ) -> TensorHolder:
-    """Running products, as Cumsum.
-
-    This operator is not part of GE.
-    """
+    """Running products, as Cumsum."""
     _attributes = {"exclusive": exclusive, "reverse": reverse}
     _builder = resolve_builder(x, axis)
     _results = _builder.apply("Cumprod", [x, axis], _attributes)
@@ -1941,20 +2399,24 @@ def Div(x1: Operand, x2: Operand) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
-class DropoutOutput(_typing.NamedTuple):
-    y: TensorHolder
-    mask: TensorHolder
-
-
-def Dropout(x: Operand, ratio: Operand, training: Operand, *, seed: int = 0) -> DropoutOutput:
-    """In `training`, zeroes each element with the chance `ratio`, and scales the rest up.
-
-    This operator is not part of GE.
-    """
-    _attributes = {"seed": seed}
-    _builder = resolve_builder(x, ratio, training)
-    _results = _builder.apply("Dropout", [x, ratio, training], _attributes)
-    return DropoutOutput(*_results)
+def Dropout(
+    x: TensorHolder,
+    *,
+    dropout_ratio: float = 0.5,
+    scale_train: bool = True,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+) -> TensorHolder:
+    """Caffe's dropout in inference: `x`, times `1 - dropout_ratio` unless training scaled it up."""
+    _attributes = {
+        "dropout_ratio": dropout_ratio,
+        "scale_train": scale_train,
+        "alpha": alpha,
+        "beta": beta,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Dropout", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def DynamicAipp(
@@ -2169,6 +2631,19 @@ def Elu(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def Empty(
+    shape: TensorHolder,
+    *,
+    dtype: int | DataTypeLike = 3,
+    init: bool = False,
+) -> TensorHolder:
+    """A tensor of `shape`. It holds zeros, though GE promises that only with `init`."""
+    _attributes = {"dtype": dtype, "init": init}
+    _builder = resolve_builder(shape)
+    _results = _builder.apply("Empty", [shape], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def EnsureShape(
     x: TensorHolder,
     *,
@@ -2214,10 +2689,7 @@ def Erf(x: TensorHolder) -> TensorHolder:
 
 
 def Erfc(x: TensorHolder) -> TensorHolder:
-    """`1 - erf(x)`, accurate where it is small.
-
-    This operator is not part of GE.
-    """
+    """`1 - erf(x)`, accurate where it is small."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Erfc", [x], {})
     return _typing.cast(TensorHolder, _results[0])
@@ -2230,6 +2702,13 @@ def Erfcx(x: TensorHolder) -> TensorHolder:
     """
     _builder = resolve_builder(x)
     _results = _builder.apply("Erfcx", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Erfinv(input_x: TensorHolder) -> TensorHolder:
+    """The inverse of Erf. It is infinite at -1 and 1, and NaN beyond."""
+    _builder = resolve_builder(input_x)
+    _results = _builder.apply("Erfinv", [input_x], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -2476,6 +2955,14 @@ def Flatten(x: TensorHolder, *, axis: int = 1) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def FlattenV2(x: TensorHolder, *, axis: int = 1, end_axis: int = -1) -> TensorHolder:
+    """Merges the axes from `axis` to `end_axis`, both included."""
+    _attributes = {"axis": axis, "end_axis": end_axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("FlattenV2", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Floor(x: TensorHolder) -> TensorHolder:
     """Rounds down."""
     _builder = resolve_builder(x)
@@ -2524,6 +3011,126 @@ def FormatNumbers(x: TensorHolder) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+class FusedInferAttentionScoreOutput(_typing.NamedTuple):
+    attention_out: TensorHolder
+    softmax_lse: TensorHolder
+
+
+def FusedInferAttentionScore(
+    query: Operand,
+    key: Sequence[Operand],
+    value: Sequence[Operand],
+    pse_shift: Operand | None = None,
+    atten_mask: Operand | None = None,
+    actual_seq_lengths: Operand | None = None,
+    actual_seq_lengths_kv: Operand | None = None,
+    dequant_scale1: Operand | None = None,
+    quant_scale1: Operand | None = None,
+    dequant_scale2: Operand | None = None,
+    quant_scale2: Operand | None = None,
+    quant_offset2: Operand | None = None,
+    antiquant_scale: Operand | None = None,
+    antiquant_offset: Operand | None = None,
+    block_table: Operand | None = None,
+    query_padding_size: Operand | None = None,
+    kv_padding_size: Operand | None = None,
+    key_antiquant_scale: Operand | None = None,
+    key_antiquant_offset: Operand | None = None,
+    value_antiquant_scale: Operand | None = None,
+    value_antiquant_offset: Operand | None = None,
+    key_shared_prefix: Operand | None = None,
+    value_shared_prefix: Operand | None = None,
+    actual_shared_prefix_len: Operand | None = None,
+    query_rope: Operand | None = None,
+    key_rope: Operand | None = None,
+    key_rope_antiquant_scale: Operand | None = None,
+    dequant_scale_query: Operand | None = None,
+    learnable_sink: Operand | None = None,
+    q_start_idx: Operand | None = None,
+    kv_start_idx: Operand | None = None,
+    *,
+    num_heads: int,
+    scale: float = 1.0,
+    pre_tokens: int = 2147483647,
+    next_tokens: int = 2147483647,
+    input_layout: str = 'BSH',
+    num_key_value_heads: int = 0,
+    sparse_mode: int = 0,
+    inner_precise: int = 0,
+    block_size: int = 0,
+    antiquant_mode: int = 0,
+    softmax_lse_flag: bool = False,
+    key_antiquant_mode: int = 0,
+    value_antiquant_mode: int = 0,
+    query_quant_mode: int = 0,
+    pse_type: int | DataTypeLike = 0,
+    out_dtype: int | DataTypeLike = 0,
+) -> FusedInferAttentionScoreOutput:
+    """PromptFlashAttention with IncreFlashAttention's lists of keys and values.
+
+    With one query, a mask of rank 2 is (batch, key). `softmax_lse` is the logarithm of each
+    query's sum of `exp(score)`, as float32 of shape (batch, head, query, 1), or else is empty
+    without `softmax_lse_flag`. The inputs that those two operators lack or refuse are refused.
+    """
+    _attributes = {
+        "num_heads": num_heads,
+        "scale": scale,
+        "pre_tokens": pre_tokens,
+        "next_tokens": next_tokens,
+        "input_layout": input_layout,
+        "num_key_value_heads": num_key_value_heads,
+        "sparse_mode": sparse_mode,
+        "inner_precise": inner_precise,
+        "block_size": block_size,
+        "antiquant_mode": antiquant_mode,
+        "softmax_lse_flag": softmax_lse_flag,
+        "key_antiquant_mode": key_antiquant_mode,
+        "value_antiquant_mode": value_antiquant_mode,
+        "query_quant_mode": query_quant_mode,
+        "pse_type": pse_type,
+        "out_dtype": out_dtype,
+    }
+    _builder = resolve_builder(
+        query,
+        key,
+        value,
+        pse_shift,
+        atten_mask,
+        actual_seq_lengths,
+        actual_seq_lengths_kv,
+        dequant_scale1,
+        quant_scale1,
+        dequant_scale2,
+        quant_scale2,
+        quant_offset2,
+        antiquant_scale,
+        antiquant_offset,
+        block_table,
+        query_padding_size,
+        kv_padding_size,
+        key_antiquant_scale,
+        key_antiquant_offset,
+        value_antiquant_scale,
+        value_antiquant_offset,
+        key_shared_prefix,
+        value_shared_prefix,
+        actual_shared_prefix_len,
+        query_rope,
+        key_rope,
+        key_rope_antiquant_scale,
+        dequant_scale_query,
+        learnable_sink,
+        q_start_idx,
+        kv_start_idx,
+    )
+    _results = _builder.apply(
+        "FusedInferAttentionScore",
+        [query, key, value, pse_shift, atten_mask, actual_seq_lengths, actual_seq_lengths_kv, dequant_scale1, quant_scale1, dequant_scale2, quant_scale2, quant_offset2, antiquant_scale, antiquant_offset, block_table, query_padding_size, kv_padding_size, key_antiquant_scale, key_antiquant_offset, value_antiquant_scale, value_antiquant_offset, key_shared_prefix, value_shared_prefix, actual_shared_prefix_len, query_rope, key_rope, key_rope_antiquant_scale, dequant_scale_query, learnable_sink, q_start_idx, kv_start_idx],
+        _attributes,
+    )
+    return FusedInferAttentionScoreOutput(*_results)
+
+
 def GEMM(
     a: Operand,
     b: Operand,
@@ -2538,6 +3145,14 @@ def GEMM(
     _attributes = {"transpose_a": transpose_a, "transpose_b": transpose_b}
     _builder = resolve_builder(a, b, c, alpha, beta)
     _results = _builder.apply("GEMM", [a, b, c, alpha, beta], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def GLU(x: TensorHolder, *, dim: int = -1) -> TensorHolder:
+    """`a * sigmoid(b)`, where `a` is the first half of `x` along `dim` and `b` the second."""
+    _attributes = {"dim": dim}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("GLU", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -2627,6 +3242,36 @@ def GatherV2(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def GatherV2D(x: Operand, indices: Operand, *, axis: int) -> TensorHolder:
+    """GatherV2 with its axis as an attribute."""
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x, indices)
+    _results = _builder.apply("GatherV2D", [x, indices], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+class GeGluV2Output(_typing.NamedTuple):
+    y: TensorHolder
+    gelu: TensorHolder
+
+
+def GeGluV2(
+    x: TensorHolder,
+    *,
+    dim: int = -1,
+    approximate: int = 1,
+    activate_left: bool = False,
+) -> GeGluV2Output:
+    """`gelu` is the GELU of the second half of `x` along `dim`, and `y` that times the other half.
+
+    `activate_left` takes the first half instead. `approximate` is 0 for erf and 1 for tanh.
+    """
+    _attributes = {"dim": dim, "approximate": approximate, "activate_left": activate_left}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("GeGluV2", [x], _attributes)
+    return GeGluV2Output(*_results)
+
+
 def Gelu(x: TensorHolder) -> TensorHolder:
     """The tanh approximation of the Gaussian error linear unit."""
     _builder = resolve_builder(x)
@@ -2705,6 +3350,27 @@ def GridSampler2D(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def GridSampler3D(
+    x: Operand,
+    grid: Operand,
+    *,
+    interpolation_mode: str = 'bilinear',
+    padding_mode: str = 'zeros',
+    data_format: str = 'NCDHW',
+    align_corners: bool = False,
+) -> TensorHolder:
+    """GridSampler2D for volumes: `grid` is [N, D, H, W, 3]. The modes are bilinear and nearest."""
+    _attributes = {
+        "interpolation_mode": interpolation_mode,
+        "padding_mode": padding_mode,
+        "data_format": data_format,
+        "align_corners": align_corners,
+    }
+    _builder = resolve_builder(x, grid)
+    _results = _builder.apply("GridSampler3D", [x, grid], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 class GroupNormOutput(_typing.NamedTuple):
     y: TensorHolder
     mean: TensorHolder
@@ -2734,6 +3400,55 @@ def GroupNorm(
     _builder = resolve_builder(x, gamma, beta)
     _results = _builder.apply("GroupNorm", [x, gamma, beta], _attributes)
     return GroupNormOutput(*_results)
+
+
+class GroupNormSiluOutput(_typing.NamedTuple):
+    y: TensorHolder
+    mean: TensorHolder
+    variance: TensorHolder
+
+
+def GroupNormSilu(
+    x: Operand,
+    gamma: Operand | None = None,
+    beta: Operand | None = None,
+    *,
+    num_groups: int,
+    eps: float = 0.0001,
+) -> GroupNormSiluOutput:
+    """GroupNormV2, and then Swish. The third output is that operator's, whatever its name says."""
+    _attributes = {"num_groups": num_groups, "eps": eps}
+    _builder = resolve_builder(x, gamma, beta)
+    _results = _builder.apply("GroupNormSilu", [x, gamma, beta], _attributes)
+    return GroupNormSiluOutput(*_results)
+
+
+class GroupNormV2Output(_typing.NamedTuple):
+    y: TensorHolder
+    mean: TensorHolder
+    rstd: TensorHolder
+
+
+def GroupNormV2(
+    x: Operand,
+    gamma: Operand,
+    beta: Operand,
+    *,
+    num_groups: int,
+    data_format: str = 'NHWC',
+    eps: float = 1e-05,
+    is_training: bool = True,
+) -> GroupNormV2Output:
+    """GroupNorm that gives `1 / sqrt(variance + eps)` in place of the variance."""
+    _attributes = {
+        "num_groups": num_groups,
+        "data_format": data_format,
+        "eps": eps,
+        "is_training": is_training,
+    }
+    _builder = resolve_builder(x, gamma, beta)
+    _results = _builder.apply("GroupNormV2", [x, gamma, beta], _attributes)
+    return GroupNormV2Output(*_results)
 
 
 class GroupQueryAttentionOutput(_typing.NamedTuple):
@@ -2814,6 +3529,129 @@ def GroupQueryAttention(
     return GroupQueryAttentionOutput(*_results)
 
 
+def GroupedMatmul(
+    x: Sequence[Operand],
+    weight: Sequence[Operand],
+    bias: Sequence[Operand],
+    scale: Sequence[Operand],
+    offset: Sequence[Operand],
+    antiquant_scale: Sequence[Operand],
+    antiquant_offset: Sequence[Operand],
+    group_list: Operand | None,
+    per_token_scale: Operand | None,
+    y_num: int,
+    *,
+    split_item: int = 0,
+    dtype: int | DataTypeLike = 0,
+    transpose_weight: bool = False,
+    transpose_x: bool = False,
+    group_type: int | DataTypeLike = -1,
+    group_list_type: int | DataTypeLike = 0,
+    act_type: int | DataTypeLike = 0,
+    tuning_config: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0,),
+) -> list[TensorHolder]:
+    """`x[i] @ weight[i] + bias[i]` for each group i, of floats.
+
+    With `group_type` 0, one `x` is cut into groups of rows by `group_list`: running totals for
+    `group_list_type` 0 and counts for 1. `weight` and `bias` may each be one stack. `split_item` 0
+    and 1 give an output for each group. 2 and 3 give one, with zeros in the rows beyond the groups.
+    The inputs for quantisation must be unused.
+    """
+    _attributes = {
+        "split_item": split_item,
+        "dtype": dtype,
+        "transpose_weight": transpose_weight,
+        "transpose_x": transpose_x,
+        "group_type": group_type,
+        "group_list_type": group_list_type,
+        "act_type": act_type,
+        "tuning_config": tuning_config,
+    }
+    _builder = resolve_builder(
+        x,
+        weight,
+        bias,
+        scale,
+        offset,
+        antiquant_scale,
+        antiquant_offset,
+        group_list,
+        per_token_scale,
+    )
+    _results = _builder.apply(
+        "GroupedMatmul",
+        [x, weight, bias, scale, offset, antiquant_scale, antiquant_offset, group_list, per_token_scale],
+        _attributes,
+        [y_num],
+    )
+    return _typing.cast(list[TensorHolder], _results[0])
+
+
+def GroupedMatmulFinalizeRouting(
+    x: Operand,
+    w: Operand,
+    scale: Operand | None = None,
+    bias: Operand | None = None,
+    pertoken_scale: Operand | None = None,
+    group_list: Operand | None = None,
+    shared_input: Operand | None = None,
+    logit: Operand | None = None,
+    row_index: Operand | None = None,
+    offset: Operand | None = None,
+    *,
+    dtype: int | DataTypeLike = 0,
+    shared_input_weight: float = 1.0,
+    shared_input_offset: int = 0,
+    transpose_x: bool = False,
+    transpose_w: bool = False,
+    output_bs: int = 0,
+    group_list_type: int | DataTypeLike = 1,
+    tuning_config: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0,),
+) -> TensorHolder:
+    """GroupedMatmul of 8-bit operands, whose rows are added up into `output_bs` rows of float32.
+
+    Row i, of expert e, adds `((x[i] @ w[e]) * scale[e] * pertoken_scale[i] + bias[e]) * logit[i]`
+    to row `row_index[i]`. Rows beyond the groups add nothing. `shared_input * shared_input_weight`
+    is added from row `shared_input_offset` on. An `offset` must be all zeros.
+    """
+    _attributes = {
+        "dtype": dtype,
+        "shared_input_weight": shared_input_weight,
+        "shared_input_offset": shared_input_offset,
+        "transpose_x": transpose_x,
+        "transpose_w": transpose_w,
+        "output_bs": output_bs,
+        "group_list_type": group_list_type,
+        "tuning_config": tuning_config,
+    }
+    _builder = resolve_builder(
+        x,
+        w,
+        scale,
+        bias,
+        pertoken_scale,
+        group_list,
+        shared_input,
+        logit,
+        row_index,
+        offset,
+    )
+    _results = _builder.apply(
+        "GroupedMatmulFinalizeRouting",
+        [x, w, scale, bias, pertoken_scale, group_list, shared_input, logit, row_index, offset],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def HardMax(x: TensorHolder, *, axis: int = -1) -> TensorHolder:
+    """1 at the first largest element along `axis`, and 0 elsewhere."""
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("HardMax", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def HardSigmoid(
     input_x: TensorHolder,
     *,
@@ -2835,7 +3673,7 @@ def HardSwish(x: TensorHolder) -> TensorHolder:
 
 
 def Hardmax(x: TensorHolder, *, axis: int = -1) -> TensorHolder:
-    """1 at the first largest element along `axis`, and 0 elsewhere.
+    """HardMax, under ONNX's spelling.
 
     This operator is not part of GE.
     """
@@ -3095,7 +3933,7 @@ def IncreFlashAttention(
 
     `key` and `value` each hold the whole batch, or parts of it that have one length.
     `actual_seq_lengths` counts keys, and a mask of rank 2 is (batch, key). The inputs for
-    quantisation, paging and padding must be left out.
+    paging, padding and quantised operands must be left out.
     """
     _attributes = {
         "num_heads": num_heads,
@@ -3127,6 +3965,38 @@ def IncreFlashAttention(
         [query, key, value, pse_shift, atten_mask, actual_seq_lengths, dequant_scale1, quant_scale1, dequant_scale2, quant_scale2, quant_offset2, antiquant_scale, antiquant_offset, block_table, kv_padding_size],
         _attributes,
     )
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def IndexByTensor(
+    x: Operand,
+    indices: Sequence[Operand],
+    *,
+    indices_mask: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+) -> TensorHolder:
+    """NumPy's indexing by tensors of integers, which broadcast against each other.
+
+    `indices_mask` has 1 for each leading axis that takes the next of `indices`, and 0 for one
+    that is taken whole. By default they index the first axes.
+    """
+    _attributes = {"indices_mask": indices_mask}
+    _builder = resolve_builder(x, indices)
+    _results = _builder.apply("IndexByTensor", [x, indices], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def InplaceIndexAdd(
+    var: Operand,
+    indices: Operand,
+    updates: Operand,
+    alpha: Operand | None = None,
+    *,
+    axis: int,
+) -> TensorHolder:
+    """PyTorch's `index_add_`: adds `alpha * updates` to the slices at `indices` along `axis`."""
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(var, indices, updates, alpha)
+    _results = _builder.apply("InplaceIndexAdd", [var, indices, updates, alpha], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3182,6 +4052,13 @@ def Inverse(x: TensorHolder) -> TensorHolder:
     """
     _builder = resolve_builder(x)
     _results = _builder.apply("Inverse", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Invert(x: TensorHolder) -> TensorHolder:
+    """`~x`."""
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Invert", [x], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3343,6 +4220,20 @@ def LeakyRelu(x: TensorHolder, *, negative_slope: float = 0.0) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def LeftShift(x: Operand, y: Operand) -> TensorHolder:
+    """`x << y`, as BitShift."""
+    _builder = resolve_builder(x, y)
+    _results = _builder.apply("LeftShift", [x, y], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Lerp(start: Operand, end: Operand, weight: Operand) -> TensorHolder:
+    """`start + weight * (end - start)`."""
+    _builder = resolve_builder(start, end, weight)
+    _results = _builder.apply("Lerp", [start, end, weight], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Less(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 < x2`."""
     _builder = resolve_builder(x1, x2)
@@ -3358,12 +4249,16 @@ def LessEqual(x1: Operand, x2: Operand) -> TensorHolder:
 
 
 def Lgamma(x: TensorHolder) -> TensorHolder:
-    """The logarithm of the gamma function's absolute value.
-
-    This operator is not part of GE.
-    """
+    """The logarithm of the gamma function's absolute value."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Lgamma", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def LinSpace(start: Operand, stop: Operand, num: Operand) -> TensorHolder:
+    """`num` evenly spaced numbers from `start` to `stop`, both included."""
+    _builder = resolve_builder(start, stop, num)
+    _results = _builder.apply("LinSpace", [start, stop, num], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3438,6 +4333,13 @@ def Log2(x: TensorHolder) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def LogSigmoid(x: TensorHolder) -> TensorHolder:
+    """`log(sigmoid(x))`."""
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LogSigmoid", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def LogSoftmaxV2(
     logits: TensorHolder,
     *,
@@ -3499,6 +4401,21 @@ def Loop(
         [body],
     )
     return _typing.cast(list[TensorHolder], _results[0])
+
+
+def LpNormV2(
+    x: TensorHolder,
+    *,
+    p: float = 2.0,
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    keepdim: bool = False,
+    epsilon: float = 1e-12,
+) -> TensorHolder:
+    """PyTorch's `p`-norm over `axes`, or over all if there are none. `epsilon` is not used."""
+    _attributes = {"p": p, "axes": axes, "keepdim": keepdim, "epsilon": epsilon}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("LpNormV2", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def LpPooling(
@@ -3679,6 +4596,32 @@ def MaxPool(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def MaxPool3D(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    padding: str,
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0, 0, 0, 0, 0, 0),
+    dilation: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1, 1),
+    ceil_mode: int = 0,
+    data_format: str = 'NDHWC',
+) -> TensorHolder:
+    """MaxPoolV3 with a depth axis, whose pair of pads comes first. Lists have 1, 3 or 5 entries."""
+    _attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "padding": padding,
+        "pads": pads,
+        "dilation": dilation,
+        "ceil_mode": ceil_mode,
+        "data_format": data_format,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MaxPool3D", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def MaxPoolV3(
     x: TensorHolder,
     *,
@@ -3703,6 +4646,72 @@ def MaxPoolV3(
     _builder = resolve_builder(x)
     _results = _builder.apply("MaxPoolV3", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
+
+
+class MaxPoolWithArgmaxV1Output(_typing.NamedTuple):
+    y: TensorHolder
+    argmax: TensorHolder
+
+
+def MaxPoolWithArgmaxV1(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dtype: int | DataTypeLike = 3,
+    dilation: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1, 1, 1),
+    ceil_mode: bool = False,
+) -> MaxPoolWithArgmaxV1Output:
+    """MaxPoolWithArgmaxV3 whose lists are [1, h, w, 1]. `x` is NCHW unless it has a format.
+
+    `argmax` is that operator's too, where Ascend gives a mask in a layout of its hardware.
+    """
+    _attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "pads": pads,
+        "dtype": dtype,
+        "dilation": dilation,
+        "ceil_mode": ceil_mode,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MaxPoolWithArgmaxV1", [x], _attributes)
+    return MaxPoolWithArgmaxV1Output(*_results)
+
+
+class MaxPoolWithArgmaxV3Output(_typing.NamedTuple):
+    y: TensorHolder
+    argmax: TensorHolder
+
+
+def MaxPoolWithArgmaxV3(
+    x: TensorHolder,
+    *,
+    ksize: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    strides: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    pads: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    dtype: int | DataTypeLike = 3,
+    dilation: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (1, 1),
+    ceil_mode: bool = False,
+    data_format: str = 'NCHW',
+) -> MaxPoolWithArgmaxV3Output:
+    """PyTorch's `max_pool2d_with_indices`. The lists are [h, w], and `pads` is for both sides.
+
+    `argmax` is `row * width + column`. `x` may lack the axis N.
+    """
+    _attributes = {
+        "ksize": ksize,
+        "strides": strides,
+        "pads": pads,
+        "dtype": dtype,
+        "dilation": dilation,
+        "ceil_mode": ceil_mode,
+        "data_format": data_format,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("MaxPoolWithArgmaxV3", [x], _attributes)
+    return MaxPoolWithArgmaxV3Output(*_results)
 
 
 class MaxPoolingOutput(_typing.NamedTuple):
@@ -3814,6 +4823,112 @@ def Mod(x1: Operand, x2: Operand) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
+def MoeComputeExpertTokens(sorted_experts: TensorHolder, *, num_experts: int) -> TensorHolder:
+    """Entry e counts the `sorted_experts` that are at most e: GroupedMatmul's running totals."""
+    _attributes = {"num_experts": num_experts}
+    _builder = resolve_builder(sorted_experts)
+    _results = _builder.apply("MoeComputeExpertTokens", [sorted_experts], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def MoeFinalizeRouting(
+    expanded_x: Operand,
+    x1: Operand,
+    x2: Operand | None,
+    bias: Operand,
+    scales: Operand,
+    expanded_row_idx: Operand,
+    expanded_expert_idx: Operand,
+) -> TensorHolder:
+    """Undoes MoeInitRouting: `x1 + x2` plus each row's results, weighted by `scales` (row, k).
+
+    Each result first gets the row of `bias` that `expanded_expert_idx`, (row, k), names.
+    """
+    _builder = resolve_builder(
+        expanded_x,
+        x1,
+        x2,
+        bias,
+        scales,
+        expanded_row_idx,
+        expanded_expert_idx,
+    )
+    _results = _builder.apply(
+        "MoeFinalizeRouting",
+        [expanded_x, x1, x2, bias, scales, expanded_row_idx, expanded_expert_idx],
+        {},
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def MoeFinalizeRoutingV2(
+    expanded_x: Operand,
+    expanded_row_idx: Operand,
+    x1: Operand | None = None,
+    x2: Operand | None = None,
+    bias: Operand | None = None,
+    scales: Operand | None = None,
+    expert_idx: Operand | None = None,
+    *,
+    drop_pad_mode: int = 0,
+    K: int = 1,
+) -> TensorHolder:
+    """MoeFinalizeRouting without the terms that are left out. Without `scales`, k is `K`."""
+    _attributes = {"drop_pad_mode": drop_pad_mode, "K": K}
+    _builder = resolve_builder(expanded_x, expanded_row_idx, x1, x2, bias, scales, expert_idx)
+    _results = _builder.apply(
+        "MoeFinalizeRoutingV2",
+        [expanded_x, expanded_row_idx, x1, x2, bias, scales, expert_idx],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
+class MoeGatingTopKOutput(_typing.NamedTuple):
+    y: TensorHolder
+    expert_idx: TensorHolder
+    y2: TensorHolder
+
+
+def MoeGatingTopK(
+    x: Operand,
+    bias: Operand | None = None,
+    input_ids: Operand | None = None,
+    tid2eid: Operand | None = None,
+    *,
+    k: int,
+    k_group: int = 1,
+    group_count: int = 1,
+    group_select_mode: int = 0,
+    renorm: int = 0,
+    norm_type: int | DataTypeLike = 0,
+    out_flag: bool = False,
+    routed_scaling_factor: float = 1.0,
+    eps: float = 1e-20,
+) -> MoeGatingTopKOutput:
+    """Chooses `k` experts for each row of `x`, from its `k_group` best groups of experts.
+
+    `y2`, in float32, is the softmax (`norm_type` 0) or the sigmoid (1) of `x`. Experts are ranked
+    by that plus `bias`, and the `group_count` groups by their best expert (`group_select_mode` 0)
+    or the sum of their best two (1). `y` is the chosen part of `y2`, scaled to sum to
+    `routed_scaling_factor`. `input_ids` and `tid2eid` must be left out.
+    """
+    _attributes = {
+        "k": k,
+        "k_group": k_group,
+        "group_count": group_count,
+        "group_select_mode": group_select_mode,
+        "renorm": renorm,
+        "norm_type": norm_type,
+        "out_flag": out_flag,
+        "routed_scaling_factor": routed_scaling_factor,
+        "eps": eps,
+    }
+    _builder = resolve_builder(x, bias, input_ids, tid2eid)
+    _results = _builder.apply("MoeGatingTopK", [x, bias, input_ids, tid2eid], _attributes)
+    return MoeGatingTopKOutput(*_results)
+
+
 class MoeGatingTopKSoftmaxOutput(_typing.NamedTuple):
     y: TensorHolder
     expert_idx: TensorHolder
@@ -3836,6 +4951,30 @@ def MoeGatingTopKSoftmax(
     return MoeGatingTopKSoftmaxOutput(*_results)
 
 
+class MoeInitRoutingOutput(_typing.NamedTuple):
+    expanded_x: TensorHolder
+    expanded_row_idx: TensorHolder
+    expanded_expert_idx: TensorHolder
+
+
+def MoeInitRouting(
+    x: Operand,
+    row_idx: Operand,
+    expert_idx: Operand,
+    *,
+    active_num: int,
+) -> MoeInitRoutingOutput:
+    """Copies each row of `x` for each of its experts, in the order of the experts.
+
+    The indices are MoeGatingTopKSoftmax's. `expanded_row_idx[n]` is the place of the copy whose
+    `row_idx` is n. Only the first `active_num * k` copies are made.
+    """
+    _attributes = {"active_num": active_num}
+    _builder = resolve_builder(x, row_idx, expert_idx)
+    _results = _builder.apply("MoeInitRouting", [x, row_idx, expert_idx], _attributes)
+    return MoeInitRoutingOutput(*_results)
+
+
 def MoveAxis(x: TensorHolder, *, source: int, destination: int) -> TensorHolder:
     """Transpose that moves one axis and keeps the order of the others, whatever the rank.
 
@@ -3851,6 +4990,14 @@ def Mul(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1 * x2`."""
     _builder = resolve_builder(x1, x2)
     _results = _builder.apply("Mul", [x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Muls(x: TensorHolder, *, value: float) -> TensorHolder:
+    """`x * value`, in the type of `x`."""
+    _attributes = {"value": value}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Muls", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -3907,19 +5054,25 @@ def MultiHeadAttention(
 
 
 def Multinomial(
-    logits: TensorHolder,
+    logits: Operand,
+    num_samples: Operand,
     *,
-    count: int = 1,
-    dtype: DataTypeLike = DataType.DT_INT32,
+    dtype: DataTypeLike = DataType.DT_INT64,
     seed: int = 0,
+    seed2: int = 0,
 ) -> TensorHolder:
-    """For each row of `logits`, `count` class numbers drawn by its softmax.
+    """For each row of `logits`, `num_samples` class numbers drawn by its softmax."""
+    _attributes = {"dtype": dtype, "seed": seed, "seed2": seed2}
+    _builder = resolve_builder(logits, num_samples)
+    _results = _builder.apply("Multinomial", [logits, num_samples], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
-    This operator is not part of GE.
-    """
-    _attributes = {"count": count, "dtype": dtype, "seed": seed}
-    _builder = resolve_builder(logits)
-    _results = _builder.apply("Multinomial", [logits], _attributes)
+
+def NanToNum(x: TensorHolder, *, nan: float, posinf: float, neginf: float) -> TensorHolder:
+    """`x` with NaN and the two infinities replaced."""
+    _attributes = {"nan": nan, "posinf": posinf, "neginf": neginf}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("NanToNum", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4104,6 +5257,18 @@ def PadAxes(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def PadD(
+    x: TensorHolder,
+    *,
+    paddings: Sequence[Sequence[int] | np.ndarray[_typing.Any, _typing.Any]] | np.ndarray[_typing.Any, _typing.Any],
+) -> TensorHolder:
+    """Pad with its paddings as an attribute."""
+    _attributes = {"paddings": paddings}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("PadD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def PadV2(x: Operand, paddings: Operand, constant_values: Operand) -> TensorHolder:
     """Pad with the scalar `constant_values` in place of zeros."""
     _builder = resolve_builder(x, paddings, constant_values)
@@ -4156,6 +5321,18 @@ def PartitionedCall(
     return _typing.cast(list[TensorHolder], _results[0])
 
 
+def Permute(
+    x: TensorHolder,
+    *,
+    order: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (0,),
+) -> TensorHolder:
+    """TransposeD in which the axes that `order` leaves out follow the others, as in Caffe."""
+    _attributes = {"order": order}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("Permute", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Pow(x1: Operand, x2: Operand) -> TensorHolder:
     """`x1` to the power `x2`."""
     _builder = resolve_builder(x1, x2)
@@ -4193,7 +5370,10 @@ def PromptFlashAttention(
 
     In `sparse_mode` 0 and 1 the mask alone decides. The other modes do not read it: 2 is causal
     from the first key, 3 is causal from the last key, and 4 is a band of `pre_tokens` and
-    `next_tokens` around the diagonal of 3. The inputs for quantisation must be left out.
+    `next_tokens` around the diagonal of 3.
+
+    With `quant_scale2` the result is `round(result * quant_scale2 + quant_offset2)` as int8. Each
+    has one element, or one for each channel of all heads. The other scales must be left out.
     """
     _attributes = {
         "num_heads": num_heads,
@@ -4259,6 +5439,33 @@ def QLinearMatMul(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def QuantBatchMatmulV3(
+    x1: Operand,
+    x2: Operand,
+    scale: Operand,
+    offset: Operand | None = None,
+    bias: Operand | None = None,
+    pertoken_scale: Operand | None = None,
+    *,
+    dtype: int | DataTypeLike,
+    transpose_x1: bool = False,
+    transpose_x2: bool = False,
+) -> TensorHolder:
+    """`(x1 @ x2 + bias) * scale * pertoken_scale + offset` of 8-bit operands, as `dtype`.
+
+    A float `bias` is added after scaling. `scale` and `offset` have one element or one for each
+    column, and `pertoken_scale` one for each row. An integer result is rounded, and saturates.
+    """
+    _attributes = {"dtype": dtype, "transpose_x1": transpose_x1, "transpose_x2": transpose_x2}
+    _builder = resolve_builder(x1, x2, scale, offset, bias, pertoken_scale)
+    _results = _builder.apply(
+        "QuantBatchMatmulV3",
+        [x1, x2, scale, offset, bias, pertoken_scale],
+        _attributes,
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Quantize(
     x: Operand,
     scales: Operand,
@@ -4306,6 +5513,56 @@ def QuantizeLinear(
     _builder = resolve_builder(x, scale, zero_point)
     _results = _builder.apply("QuantizeLinear", [x, scale, zero_point], _attributes)
     return _typing.cast(TensorHolder, _results[0])
+
+
+def ROIAlign(
+    features: Operand,
+    rois: Operand,
+    rois_n: Operand | None = None,
+    *,
+    spatial_scale: float,
+    pooled_height: int,
+    pooled_width: int,
+    sample_num: int = 2,
+    roi_end_mode: int = 1,
+) -> TensorHolder:
+    """RegionAlign over regions (image, x1, y1, x2, y2). `rois_n` must be left out.
+
+    `roi_end_mode` 0 takes them as they are, 1 adds one to x2 and y2, and 2 shifts them by half a
+    pixel. `features` is NCHW unless it has a format.
+    """
+    _attributes = {
+        "spatial_scale": spatial_scale,
+        "pooled_height": pooled_height,
+        "pooled_width": pooled_width,
+        "sample_num": sample_num,
+        "roi_end_mode": roi_end_mode,
+    }
+    _builder = resolve_builder(features, rois, rois_n)
+    _results = _builder.apply("ROIAlign", [features, rois, rois_n], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+class RandomDropoutOutput(_typing.NamedTuple):
+    y: TensorHolder
+    mask: TensorHolder
+
+
+def RandomDropout(
+    x: Operand,
+    ratio: Operand,
+    training: Operand,
+    *,
+    seed: int = 0,
+) -> RandomDropoutOutput:
+    """In `training`, zeroes each element with the chance `ratio`, and scales the rest up.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"seed": seed}
+    _builder = resolve_builder(x, ratio, training)
+    _results = _builder.apply("RandomDropout", [x, ratio, training], _attributes)
+    return RandomDropoutOutput(*_results)
 
 
 def RandomLike(x: TensorHolder, *, normal: bool = False, seed: int = 0) -> TensorHolder:
@@ -4432,6 +5689,19 @@ def ReduceMax(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def ReduceMaxD(
+    x: TensorHolder,
+    *,
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    keep_dims: bool = False,
+) -> TensorHolder:
+    """ReduceMax with its axes as an attribute."""
+    _attributes = {"axes": axes, "keep_dims": keep_dims}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ReduceMaxD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def ReduceMean(
     x: Operand,
     axes: Operand,
@@ -4443,6 +5713,43 @@ def ReduceMean(
     _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
     _builder = resolve_builder(x, axes)
     _results = _builder.apply("ReduceMean", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ReduceMeanD(
+    x: TensorHolder,
+    *,
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    keep_dims: bool = False,
+    noop_with_empty_axes: bool = False,
+) -> TensorHolder:
+    """ReduceMean with its axes as an attribute."""
+    _attributes = {
+        "axes": axes,
+        "keep_dims": keep_dims,
+        "noop_with_empty_axes": noop_with_empty_axes,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ReduceMeanD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ReduceMeanWithCast(
+    x: Operand,
+    axes: Operand,
+    *,
+    keep_dims: bool = False,
+    noop_with_empty_axes: bool = True,
+    dtype: DataTypeLike = DataType.DT_UNDEFINED,
+) -> TensorHolder:
+    """ReduceMean of `x` cast to `dtype`, if that is given."""
+    _attributes = {
+        "keep_dims": keep_dims,
+        "noop_with_empty_axes": noop_with_empty_axes,
+        "dtype": dtype,
+    }
+    _builder = resolve_builder(x, axes)
+    _results = _builder.apply("ReduceMeanWithCast", [x, axes], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4471,6 +5778,75 @@ def ReduceProd(
     _attributes = {"keep_dims": keep_dims, "noop_with_empty_axes": noop_with_empty_axes}
     _builder = resolve_builder(x, axes)
     _results = _builder.apply("ReduceProd", [x, axes], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ReduceProdD(
+    x: TensorHolder,
+    *,
+    axes: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    keep_dims: bool = False,
+) -> TensorHolder:
+    """ReduceProd with its axes as an attribute."""
+    _attributes = {"axes": axes, "keep_dims": keep_dims}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ReduceProdD", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+class ReduceStdV2Output(_typing.NamedTuple):
+    std: TensorHolder
+    mean: TensorHolder
+
+
+def ReduceStdV2(
+    x: TensorHolder,
+    *,
+    dim: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    correction: int = 1,
+    keepdim: bool = False,
+    is_mean_out: bool = True,
+) -> ReduceStdV2Output:
+    """The standard deviation and the mean over `dim`, or over all axes if it is empty.
+
+    The squares are divided by their count less `correction`.
+    """
+    _attributes = {
+        "dim": dim,
+        "correction": correction,
+        "keepdim": keepdim,
+        "is_mean_out": is_mean_out,
+    }
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ReduceStdV2", [x], _attributes)
+    return ReduceStdV2Output(*_results)
+
+
+def ReduceStdWithMean(
+    x: Operand,
+    mean: Operand,
+    *,
+    dim: Sequence[int] | np.ndarray[_typing.Any, _typing.Any] = (),
+    unbiased: bool = True,
+    keepdim: bool = False,
+    invert: bool = False,
+    epsilon: float = 0.001,
+    correction: int = 1,
+) -> TensorHolder:
+    """ReduceStdV2's deviation about a given `mean`. Unless `unbiased` there is no correction.
+
+    With `invert` it gives `1 / sqrt(variance + epsilon)`.
+    """
+    _attributes = {
+        "dim": dim,
+        "unbiased": unbiased,
+        "keepdim": keepdim,
+        "invert": invert,
+        "epsilon": epsilon,
+        "correction": correction,
+    }
+    _builder = resolve_builder(x, mean)
+    _results = _builder.apply("ReduceStdWithMean", [x, mean], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4727,10 +6103,7 @@ def ReverseSequence(
     seq_dim: int,
     batch_dim: int = 0,
 ) -> TensorHolder:
-    """Reverses the first `seq_lengths[b]` elements along `seq_dim`, for each b of `batch_dim`.
-
-    This operator is not part of GE.
-    """
+    """Reverses the first `seq_lengths[b]` elements along `seq_dim`, for each b of `batch_dim`."""
     _attributes = {"seq_dim": seq_dim, "batch_dim": batch_dim}
     _builder = resolve_builder(x, seq_lengths)
     _results = _builder.apply("ReverseSequence", [x, seq_lengths], _attributes)
@@ -4741,6 +6114,13 @@ def ReverseV2(x: Operand, axis: Operand) -> TensorHolder:
     """Reverses the order of the elements along each axis that `axis` lists."""
     _builder = resolve_builder(x, axis)
     _results = _builder.apply("ReverseV2", [x, axis], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def RightShift(x: Operand, y: Operand) -> TensorHolder:
+    """`x >> y`, as BitShift. A signed number keeps its sign."""
+    _builder = resolve_builder(x, y)
+    _results = _builder.apply("RightShift", [x, y], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4825,6 +6205,13 @@ def RotaryEmbeddingFromTables(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def RotaryMul(x: Operand, r1: Operand, r2: Operand) -> TensorHolder:
+    """RotaryPositionEmbedding in mode 0, with the cosines `r1` and the sines `r2`."""
+    _builder = resolve_builder(x, r1, r2)
+    _results = _builder.apply("RotaryMul", [x, r1, r2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def RotaryPositionEmbedding(
     x: Operand,
     cos: Operand,
@@ -4886,22 +6273,30 @@ def Rsqrt(x: TensorHolder) -> TensorHolder:
 
 def STFT(
     x: Operand,
-    step: Operand,
     window: Operand | None = None,
-    length: Operand | None = None,
     *,
+    n_fft: int,
+    hop_length: int = 0,
+    win_length: int = 0,
+    normalized: bool = False,
     onesided: bool = True,
+    return_complex: bool = True,
 ) -> TensorHolder:
-    """The DFT of each frame of `length` samples times `window`, with one frame every `step`.
+    """PyTorch's `stft` of a real signal, without centring: ([batch,] frequency, frame, 2).
 
-    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2). A real
-    signal may also be (batch, sample).
-
-    This operator is not part of GE.
+    `hop_length` is by default a quarter of `n_fft`. A shorter window lies in the middle of the
+    frame. There are no complex types, so `return_complex` must be false.
     """
-    _attributes = {"onesided": onesided}
-    _builder = resolve_builder(x, step, window, length)
-    _results = _builder.apply("STFT", [x, step, window, length], _attributes)
+    _attributes = {
+        "n_fft": n_fft,
+        "hop_length": hop_length,
+        "win_length": win_length,
+        "normalized": normalized,
+        "onesided": onesided,
+        "return_complex": return_complex,
+    }
+    _builder = resolve_builder(x, window)
+    _results = _builder.apply("STFT", [x, window], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4932,6 +6327,23 @@ def Scan(
     _builder = resolve_builder(state, x, fixed)
     _results = _builder.apply("Scan", [state, x, fixed], _attributes, [output_num], [body])
     return _typing.cast(list[TensorHolder], _results[0])
+
+
+def Scatter(
+    var: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    reduce: str,
+    axis: int = 0,
+) -> TensorHolder:
+    """Updates a cache: `updates[b]` replaces the slice of `var[b]` that starts at `indices[b]`
+    along `axis`. `reduce` must be "update".
+    """
+    _attributes = {"reduce": reduce, "axis": axis}
+    _builder = resolve_builder(var, indices, updates)
+    _results = _builder.apply("Scatter", [var, indices, updates], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def ScatterElements(
@@ -5001,10 +6413,39 @@ def ScatterUpdate(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def SearchSorted(
+    sorted_sequence: Operand,
+    values: Operand,
+    sorter: Operand | None = None,
+    *,
+    dtype: DataTypeLike = DataType.DT_INT64,
+    right: bool = False,
+) -> TensorHolder:
+    """The first place, or the last if `right`, at which each value fits into its sorted row.
+
+    There is one row, or one for each row of `values`. `sorter` holds the indices that sort it.
+    """
+    _attributes = {"dtype": dtype, "right": right}
+    _builder = resolve_builder(sorted_sequence, values, sorter)
+    _results = _builder.apply("SearchSorted", [sorted_sequence, values, sorter], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Select(condition: Operand, x1: Operand, x2: Operand) -> TensorHolder:
     """`x1` where `condition` holds, else `x2`. A vector condition chooses whole rows."""
     _builder = resolve_builder(condition, x1, x2)
     _results = _builder.apply("Select", [condition, x1, x2], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def SelectSlices(x: Operand, condition: Operand, *, axis: int = 0) -> TensorHolder:
+    """The slices of `x` along `axis` at which the vector `condition` holds.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"axis": axis}
+    _builder = resolve_builder(x, condition)
+    _results = _builder.apply("SelectSlices", [x, condition], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -5041,6 +6482,35 @@ def ShapeN(
     _builder = resolve_builder(x)
     _results = _builder.apply("ShapeN", [x], _attributes, [y_num])
     return _typing.cast(list[TensorHolder], _results[0])
+
+
+def ShortTimeDFT(
+    x: Operand,
+    step: Operand,
+    window: Operand | None = None,
+    length: Operand | None = None,
+    *,
+    onesided: bool = True,
+) -> TensorHolder:
+    """The DFT of each frame of `length` samples times `window`, with one frame every `step`.
+
+    `x` is (batch, sample, 1 or 2), and the result (batch, frame, frequency, 2). A real
+    signal may also be (batch, sample).
+
+    This operator is not part of GE.
+    """
+    _attributes = {"onesided": onesided}
+    _builder = resolve_builder(x, step, window, length)
+    _results = _builder.apply("ShortTimeDFT", [x, step, window, length], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def Shrink(input_x: TensorHolder, *, lambd: float = 0.5, bias: float = 0.0) -> TensorHolder:
+    """`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between."""
+    _attributes = {"lambd": lambd, "bias": bias}
+    _builder = resolve_builder(input_x)
+    _results = _builder.apply("Shrink", [input_x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
 
 
 def Sigmoid(x: TensorHolder) -> TensorHolder:
@@ -5273,6 +6743,21 @@ def SplitV(
     _attributes = {"num_split": num_split}
     _builder = resolve_builder(x, size_splits, split_dim)
     _results = _builder.apply("SplitV", [x, size_splits, split_dim], _attributes, [y_num])
+    return _typing.cast(list[TensorHolder], _results[0])
+
+
+def SplitVD(
+    x: TensorHolder,
+    y_num: int | None = None,
+    *,
+    size_splits: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+    split_dim: int,
+    num_split: int | None = None,
+) -> list[TensorHolder]:
+    """SplitV with its sizes and its axis as attributes."""
+    _attributes = {"size_splits": size_splits, "split_dim": split_dim, "num_split": num_split}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("SplitVD", [x], _attributes, [y_num])
     return _typing.cast(list[TensorHolder], _results[0])
 
 
@@ -5561,10 +7046,37 @@ def TensorScatterUpdate(x: Operand, indices: Operand, updates: Operand) -> Tenso
     return _typing.cast(TensorHolder, _results[0])
 
 
+def ThresholdV2(x: Operand, threshold: Operand, value: Operand | None = None) -> TensorHolder:
+    """`x` where it exceeds `threshold`, else `value` or 0."""
+    _builder = resolve_builder(x, threshold, value)
+    _results = _builder.apply("ThresholdV2", [x, threshold, value], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def ThresholdedRelu(x: TensorHolder, *, alpha: float = 1.0) -> TensorHolder:
+    """`x` where it exceeds `alpha`, else 0."""
+    _attributes = {"alpha": alpha}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("ThresholdedRelu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def Tile(x: Operand, multiples: Operand) -> TensorHolder:
     """Repeats `x` along each axis."""
     _builder = resolve_builder(x, multiples)
     _results = _builder.apply("Tile", [x, multiples], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def TileD(
+    x: TensorHolder,
+    *,
+    multiples: Sequence[int] | np.ndarray[_typing.Any, _typing.Any],
+) -> TensorHolder:
+    """Tile with its multiples as an attribute."""
+    _attributes = {"multiples": multiples}
+    _builder = resolve_builder(x)
+    _results = _builder.apply("TileD", [x], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -5717,14 +7229,11 @@ def Tril(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
     return _typing.cast(TensorHolder, _results[0])
 
 
-def Trilu(x: Operand, diagonal: Operand, *, upper: bool = True) -> TensorHolder:
-    """Triu or Tril, with the diagonal as an input.
-
-    This operator is not part of GE.
-    """
+def Trilu(x: Operand, k: Operand | None = None, *, upper: int = 0) -> TensorHolder:
+    """Tril or, if `upper`, Triu, with the diagonal `k` as an input."""
     _attributes = {"upper": upper}
-    _builder = resolve_builder(x, diagonal)
-    _results = _builder.apply("Trilu", [x, diagonal], _attributes)
+    _builder = resolve_builder(x, k)
+    _results = _builder.apply("Trilu", [x, k], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -5733,6 +7242,13 @@ def Triu(x: TensorHolder, *, diagonal: int = 0) -> TensorHolder:
     _attributes = {"diagonal": diagonal}
     _builder = resolve_builder(x)
     _results = _builder.apply("Triu", [x], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def TruncateDiv(x1: Operand, x2: Operand) -> TensorHolder:
+    """`x1 / x2`, rounded toward zero. Integers give 0 where `x2` is 0."""
+    _builder = resolve_builder(x1, x2)
+    _results = _builder.apply("TruncateDiv", [x1, x2], {})
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -5862,6 +7378,35 @@ def UpdateCache(
     return _typing.cast(TensorHolder, _results[0])
 
 
+def ViewCopy(
+    dst: Operand,
+    dst_size: Operand,
+    dst_stride: Operand,
+    dst_storage_offset: Operand,
+    src: Operand,
+    src_size: Operand,
+    src_stride: Operand,
+    src_storage_offset: Operand,
+) -> TensorHolder:
+    """Copies an AsStrided view of `src` into one of `dst`. The rest of `dst` stays."""
+    _builder = resolve_builder(
+        dst,
+        dst_size,
+        dst_stride,
+        dst_storage_offset,
+        src,
+        src_size,
+        src_stride,
+        src_storage_offset,
+    )
+    _results = _builder.apply(
+        "ViewCopy",
+        [dst, dst_size, dst_stride, dst_storage_offset, src, src_size, src_stride, src_storage_offset],
+        {},
+    )
+    return _typing.cast(TensorHolder, _results[0])
+
+
 def WalkTrees(
     x: Operand,
     nodes: Operand,
@@ -5883,6 +7428,51 @@ def WalkTrees(
     _attributes = {"targets": targets, "combiner": combiner}
     _builder = resolve_builder(x, nodes, thresholds, trees, values)
     _results = _builder.apply("WalkTrees", [x, nodes, thresholds, trees, values], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def WeightQuantBatchMatmulV2(
+    x: Operand,
+    weight: Operand,
+    antiquant_scale: Operand,
+    antiquant_offset: Operand | None = None,
+    quant_scale: Operand | None = None,
+    quant_offset: Operand | None = None,
+    bias: Operand | None = None,
+    *,
+    transpose_x: bool = False,
+    transpose_weight: bool = False,
+    antiquant_group_size: int = 0,
+    dtype: int | DataTypeLike = -1,
+    inner_precise: int = 0,
+) -> TensorHolder:
+    """`x @ ((weight + antiquant_offset) * antiquant_scale) + bias`.
+
+    There is one scale, one for each column, or one for each column of each `antiquant_group_size`
+    rows, which is then transposed like `weight`. With `quant_scale` the result is
+    `round(result * quant_scale + quant_offset)` as int8.
+    """
+    _attributes = {
+        "transpose_x": transpose_x,
+        "transpose_weight": transpose_weight,
+        "antiquant_group_size": antiquant_group_size,
+        "dtype": dtype,
+        "inner_precise": inner_precise,
+    }
+    _builder = resolve_builder(
+        x,
+        weight,
+        antiquant_scale,
+        antiquant_offset,
+        quant_scale,
+        quant_offset,
+        bias,
+    )
+    _results = _builder.apply(
+        "WeightQuantBatchMatmulV2",
+        [x, weight, antiquant_scale, antiquant_offset, quant_scale, quant_offset, bias],
+        _attributes,
+    )
     return _typing.cast(TensorHolder, _results[0])
 
 

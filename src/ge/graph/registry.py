@@ -25,7 +25,7 @@ class TypeRule:
 
 
 class Effect(Enum):
-    ASSIGNS = "its result becomes the value of the variable that its first input refers to"
+    ASSIGNS = "a result becomes the value of the variable at the input of the same name"
     DRAWS = "it advances the state of the random numbers"
     COMMUNICATES = "something outside the model sees it run"
     CHECKS = "it may end the run with an error"
@@ -42,6 +42,7 @@ class Definition:
     effect: Effect | None = None
     is_custom: bool = False  # a user's, which may be replaced
     jumps: bool = False
+    may_be_empty: frozenset[str] = frozenset()  # dynamic inputs
 
 
 DEFINITIONS: dict[str, Definition] = {}

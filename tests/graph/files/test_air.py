@@ -236,6 +236,7 @@ def test_what_would_be_misread_does_not_compile(tmp_path):
     with pytest.raises(UnsupportedError, match="HiAI"):
         ge.compile(written(tmp_path, data("a") + attr("hiai_version", 's: "ir"')))
     graph, _ = convolution()
+    graph.nodes["Conv2D_1"].type = "Conv2DV2"
     graph.nodes["Conv2D_1"].set_attr("padding", "SAME")
     with pytest.raises(UnsupportedError, match='padding="SAME"'):
         ge.compile(graph)

@@ -14,7 +14,6 @@ from ge.ops import DEFINITIONS
 ROOT = Path(__file__).parents[3]
 ENTRIES = {x["name"]: x for x in json.loads((ROOT / "tests/data/operators.json").read_text())}
 MADE_BY_THE_BUILDER = {"Data", "RefData", "Variable", "NetOutput"}
-MIXTURE_OF_EXPERTS = {"GroupedMatmulFinalizeRouting"}
 
 
 def as_entry(attribute):
@@ -42,9 +41,7 @@ def test_what_ge_lacks_is_marked_as_ours():
 
 
 def test_every_operator_of_ge_is_defined():
-    assert (
-        sorted(ENTRIES.keys() - MADE_BY_THE_BUILDER - MIXTURE_OF_EXPERTS - DEFINITIONS.keys()) == []
-    )
+    assert sorted(ENTRIES.keys() - MADE_BY_THE_BUILDER - DEFINITIONS.keys()) == []
 
 
 def test_the_page_of_operators_is_fresh(tmp_path):

@@ -169,7 +169,9 @@ def test_arithmetic_is_in_the_working_type():
 def test_saturation():
     x = np.array([1e9, -np.inf, np.nan, 3], np.float32)
     dtypes = [dtype for dtype in SMALL if str(dtype).startswith(("float8_e4", "float8_e5"))]
-    graph = graph_of(lambda x: [ops.CastLike(x, np.ones(1, t), saturate=True) for t in dtypes], x)
+    graph = graph_of(
+        lambda x: [ops.CastWithRounding(x, np.ones(1, t), saturate=True) for t in dtypes], x
+    )
     for result, dtype in zip(ge.compile(graph)(x), dtypes, strict=True):
         largest = float(ml_dtypes.finfo(dtype).max)
         assert_identical(result, np.array([largest, -largest, np.nan, 3]).astype(dtype))
@@ -186,7 +188,9 @@ def test_saturation():
 def test_rounding_to_a_power_of_two(round_mode, saturate, codes):
     x = np.array([1, 1.01, 1.5, 1.99, 1.25 * 2**-127, 1e-40, 0, 3e38, np.inf, np.nan], np.float32)
     like = np.ones(1, ml_dtypes.float8_e8m0fnu)
-    graph = graph_of(lambda x: ops.CastLike(x, like, saturate=saturate, round_mode=round_mode), x)
+    graph = graph_of(
+        lambda x: ops.CastWithRounding(x, like, saturate=saturate, round_mode=round_mode), x
+    )
     assert ge.compile(graph)(x).view(np.uint8).tolist() == codes
 
 
@@ -212,7 +216,7 @@ def test_bit_casts_of_every_code():
         (lambda x: ops.BitCast(x, dst_type=DataType.DT_INT4), DataTypeError, "int4 has 4"),
         (lambda x: ops.Cast(x, dst_type=DataType.DT_HIFLOAT8), DataTypeError, "DT_HIFLOAT8"),
         (lambda x: ops.Cast(x, dst_type=DataType.DT_COMPLEX64), DataTypeError, "complex64"),
-        (lambda x: ops.CastLike(x, x, round_mode="odd"), UnsupportedError, "round_mode"),
+        (lambda x: ops.CastWithRounding(x, x, round_mode="odd"), UnsupportedError, "round_mode"),
     ],
 )
 def test_refusals(function, error, message):

@@ -44,7 +44,7 @@ def settle(site: Site, is_outermost: bool = False) -> Sequence[Access]:
             continue
         outer, site.builder.origin = site.builder.origin, ledger.origin
         indices = indices_of(ledger, site.accesses, site.builder)
-        indices = ops.Compress(indices, ops.NotEqual(indices, _NO_INDEX))
+        indices = ops.SelectSlices(indices, ops.NotEqual(indices, _NO_INDEX))
         distinct, _ = ops.Unique(indices)
         ops.Check(ops.Equal(ops.Size(distinct), ops.Size(indices)), message=ledger.problem)
         site.builder.origin = outer

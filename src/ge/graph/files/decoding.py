@@ -24,6 +24,7 @@ from ge.graph.files.encoding import parent_offset
 from ge.graph.files.ports import groups_by_position, take_groups
 from ge.graph.files.reading import Reader, extras_of
 from ge.graph.files.schema import Message, ModelDef
+from ge.graph.files.upgrading import upgrade_nodes
 from ge.graph.names import (
     DEFAULT_OF,
     EXACT_LITERAL,
@@ -106,6 +107,9 @@ class Decoder:
         for op, node in zip(source.op, graph.nodes.values(), strict=True):
             with reading_of(str(node)):
                 _connect(graph, node, op.input)
+        if EXTRAS in source.attr:
+            with reading_of(f'graph "{source.name}"'):
+                upgrade_nodes(graph)
         return graph
 
     def _node(self, op: Message, by_position: bool, is_ours: bool) -> Node:

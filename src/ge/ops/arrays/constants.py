@@ -9,10 +9,11 @@ from ge._base.types import INT32, INT64, INTEGERS, UINT64, limits, working_type
 from ge._compiler.loops.arithmetic import ceil, floor, where
 from ge._compiler.loops.program import require
 from ge._compiler.loops.tensor import Tensor, compute, constant, full, vector_of
-from ge._compiler.loops.values import as_size, literal, size_value
+from ge._compiler.loops.values import Value, as_size, guard, literal, size_value
 from ge.error import DataTypeError
 from ge.graph.types import numpy_type
-from ge.ops.core.definition import Number, Same, operator
+from ge.ops.core.definition import Float, Number, Same, operator
+from ge.ops.maths.casts import element_type
 
 
 @operator()
@@ -75,6 +76,27 @@ def OnesLike(x: Same) -> Same:
 def Fill(dims: Tensor, value: Same) -> Same:
     """A tensor of shape `dims`, every element of which is `value`."""
     return full(dims.extents(), value.scalar()[()])
+
+
+@operator()
+def Empty(shape: Tensor, *, dtype: int = 3, init: bool = False) -> Tensor:
+    """A tensor of `shape`. It holds zeros, though GE promises that only with `init`."""
+    return full(shape.extents(), literal(0, element_type(dtype)))
+
+
+@operator(outputs="output")
+def LinSpace(start: Float, stop: Float, num: Tensor) -> Float:
+    """`num` evenly spaced numbers from `start` to `stop`, both included."""
+    (count,), exact = num.scalar().extents(), working_type(start.dtype)
+    first, last, steps = start.scalar()[()], stop.scalar()[()], maximum(count - 1, 1)
+    step = (last - first) / size_value(steps, exact)
+
+    def element(i: Extent) -> Value:
+        """Counting from the nearer end makes both ends exact."""
+        rising, falling = (step * size_value(n, exact) for n in (i, steps - i))
+        return guard(steps - 1 - 2 * i, first + rising, last - falling)
+
+    return compute([count], element)
 
 
 @operator()

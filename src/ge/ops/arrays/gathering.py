@@ -3,11 +3,13 @@
 from ge._base.symbolic import Size
 from ge._base.types import INT64, INTEGERS
 from ge._compiler.loops.arithmetic import where
+from ge._compiler.loops.broadcasting import broadcast_shapes
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.tensor import Tensor, compute, gathered, vector_of
 from ge._compiler.loops.values import Value, size_value
 from ge.error import DataTypeError, ShapeError
-from ge.ops.core.definition import Same, operator
+from ge.ops.arrays.joining import Pack
+from ge.ops.core.definition import Ints, Same, operator
 
 
 def check_indices(indices: Tensor) -> None:
@@ -65,6 +67,33 @@ def GatherV2(
 
 
 @operator()
+def GatherV2D(x: Same, indices: Tensor, *, axis: int) -> Same:
+    """GatherV2 with its axis as an attribute."""
+    return take(x, indices, axis)
+
+
+@operator()
+def IndexByTensor(x: Same, indices: list[Tensor], *, indices_mask: Ints = ()) -> Same:
+    """NumPy's indexing by tensors of integers, which broadcast against each other.
+
+    `indices_mask` has 1 for each leading axis that takes the next of `indices`, and 0 for one
+    that is taken whole. By default they index the first axes.
+    """
+    axes = [axis for axis, bit in enumerate(indices_mask or [1] * len(indices)) if bit]
+    if len(axes) != len(indices) or axes[-1] >= x.rank:
+        problem = f"{len(indices)} indices with mask {list(indices_mask)} do not fit rank {x.rank}"
+        raise ShapeError(problem)
+    for each in indices:
+        check_indices(each)
+    shape = broadcast_shapes(*(each.shape for each in indices))
+    rows = Pack([each.astype(INT64).broadcast(shape) for each in indices], axis=-1)
+    y = BatchGatherNd(x.transpose([*axes, *(a for a in range(x.rank) if a not in axes)]), rows)
+    # The new axes take the place of those indexed, unless other axes lie among those.
+    first, new = axes[0] if axes[-1] - axes[0] < len(axes) else 0, len(shape)
+    return y.transpose([*range(new, new + first), *range(new), *range(new + first, y.rank)])
+
+
+@operator()
 def GatherElements(x: Same, index: Tensor, *, dim: int = 0) -> Same:
     """NumPy's `take_along_axis`. A negative index counts from the end."""
     check_indices(index)
@@ -113,7 +142,7 @@ def GatherNd(x: Same, indices: Tensor, *, negative_index_support: bool = False) 
     return BatchGatherNd(x, indices, wraps=negative_index_support)
 
 
-@operator(ours=True)
+@operator()
 def ReverseSequence(x: Same, seq_lengths: Tensor, *, seq_dim: int, batch_dim: int = 0) -> Same:
     """Reverses the first `seq_lengths[b]` elements along `seq_dim`, for each b of `batch_dim`."""
     check_indices(seq_lengths)

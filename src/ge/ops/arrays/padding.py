@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ge._base.symbolic import Size, clamp, maximum, minimum, nonnegative
 from ge._compiler.loops.program import require
-from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.tensor import Tensor, compute, vector_of
 from ge._compiler.loops.values import Value, guard, literal
 from ge.error import ShapeError
 from ge.ops.arrays.slicing import Span, take_spans
@@ -96,6 +96,14 @@ def sides_of(amounts: Sequence[Size], axes: Sequence[int], in_pairs: bool = True
 def Pad(x: Same, paddings: Tensor) -> Same:
     """Adds zeros. `paddings` has a row (before, after) for each axis."""
     return _pad(x, sides_of(paddings.extents(), range(x.rank)), None)
+
+
+@operator()
+def PadD(x: Same, *, paddings: Sequence[Sequence[int]]) -> Same:
+    """Pad with its paddings as an attribute."""
+    if any(len(pair) != 2 for pair in paddings):
+        raise ShapeError(f"paddings needs a pair for each axis, not {list(paddings)}")
+    return Pad(x, vector_of([amount for pair in paddings for amount in pair]))
 
 
 @operator()

@@ -23,25 +23,25 @@ def _diagonals(x: Tensor) -> Tensor:
     return compute(x.shape[-2:], lambda row, column: size_value(column - row))
 
 
-@operator(ours=True)
-def Trilu(x: Same, diagonal: Tensor, *, upper: bool = True) -> Same:
-    """Triu or Tril, with the diagonal as an input."""
-    if diagonal.dtype not in INTEGERS:
-        raise DataTypeError(f"the diagonal must be an integer, not {diagonal.dtype}")
-    edge = diagonal.scalar().astype(INT64)
+@operator()
+def Trilu(x: Same, k: Tensor | None, *, upper: int = 0) -> Same:
+    """Tril or, if `upper`, Triu, with the diagonal `k` as an input."""
+    if k is not None and k.dtype not in INTEGERS:
+        raise DataTypeError(f"the diagonal must be an integer, not {k.dtype}")
+    edge = 0 if k is None else k.scalar().astype(INT64)
     return where(_diagonals(x) >= edge if upper else _diagonals(x) <= edge, x, 0)
 
 
 @operator()
 def Tril(x: Same, *, diagonal: int = 0) -> Same:
     """Zeros above `diagonal` of the last two axes. 0 is the main one, and 1 lies above it."""
-    return Trilu(x, constant(np.array(diagonal)), upper=False)
+    return Trilu(x, constant(np.array(diagonal)), upper=0)
 
 
 @operator()
 def Triu(x: Same, *, diagonal: int = 0) -> Same:
     """Zeros below `diagonal` of the last two axes. 0 is the main one, and 1 lies above it."""
-    return Trilu(x, constant(np.array(diagonal)), upper=True)
+    return Trilu(x, constant(np.array(diagonal)), upper=1)
 
 
 @operator(ours=True)

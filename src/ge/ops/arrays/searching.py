@@ -66,8 +66,27 @@ def ArgMaxWithValue(
     return ArgExtreme(x, axis=dimension, keep_dims=keep_dims, dtype=indice_dtype)
 
 
+@operator(outputs="indice values", jumps=True)
+def ArgMinWithValue(x: Same, *, dimension: int, keep_dims: bool = False) -> tuple[Tensor, Same]:
+    """ArgMin as int32, and the element that it finds."""
+    index = DataType.DT_INT32
+    return ArgExtreme(x, axis=dimension, smallest=True, keep_dims=keep_dims, dtype=index)
+
+
+@operator(jumps=True)
+def ArgMaxD(x: Same, *, dimension: int, dtype: DataType = DataType.DT_INT64) -> Tensor:
+    """ArgMaxV2 with its axis as an attribute."""
+    return ArgExtreme(x, axis=dimension, dtype=dtype)[0]
+
+
 @operator(ours=True, jumps=True)
 def Hardmax(x: Same, *, axis: int = -1) -> Same:
+    """HardMax, under ONNX's spelling."""
+    return HardMax(x, axis=axis)
+
+
+@operator(jumps=True)
+def HardMax(x: Same, *, axis: int = -1) -> Same:
     """1 at the first largest element along `axis`, and 0 elsewhere."""
     index, _ = _extreme(x, axis := x.axis(axis), "maximum")
     return index.equal(positions(x.shape[axis], x.rank - 1 - axis, index.dtype)).astype(x.dtype)

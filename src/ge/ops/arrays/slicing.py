@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
 from ge._base.symbolic import (
     LARGEST_SIZE,
     Size,
@@ -16,7 +18,7 @@ from ge._base.symbolic import (
 )
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.stages import Measured
-from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.tensor import Tensor, compute, constant
 from ge.error import ShapeError
 from ge.ops.core.definition import Ints, OutputCount, Same, operator
 
@@ -241,6 +243,13 @@ def SplitV(
         require(size + 1, "size {} is negative", size)
     rest = maximum(x.shape[axis] - sum(maximum(size, 0) for size in sizes), 0)
     return _pieces(x, axis, (maximum(size, rest * is_negative(size)) for size in sizes))
+
+
+@operator(outputs="*y")
+def SplitVD(x: Same, *, size_splits: Ints, split_dim: int, num_split: OutputCount) -> list[Same]:
+    """SplitV with its sizes and its axis as attributes."""
+    sizes, axis = (constant(np.array(each, np.int64)) for each in (size_splits, split_dim))
+    return SplitV(x, sizes, axis, num_split=num_split)
 
 
 @operator(outputs="*y", ours=True)

@@ -5,7 +5,7 @@ from ge._base.types import BOOL, INT64
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.procedures import Procedure
 from ge._compiler.loops.program import require
-from ge._compiler.loops.tensor import Tensor, compute, full, reduce_over
+from ge._compiler.loops.tensor import Tensor, checked_index, compute, full, reduce_over
 from ge._compiler.loops.values import Value, guard, literal, size_value
 from ge.error import ShapeError
 from ge.graph import DataType
@@ -14,6 +14,7 @@ from ge.ops.arrays.ranking import Ranking, below, by_key, by_position, merge_sor
 from ge.ops.arrays.scattering import scatter_slices
 from ge.ops.core.definition import Same, operator
 from ge.ops.maths.scans import index_type, running, true_positions
+from ge.ops.nn.layouts import expect_shape
 
 _STEPS_TO_SELECT, _STEPS_TO_SORT = 4, 64  # for each element
 
@@ -134,3 +135,35 @@ def Unique(x: Same, *, out_idx: DataType = DataType.DT_INT32) -> tuple[Tensor, T
         raise ShapeError(f"x must have rank 1, not {x.rank}")
     y, _, inverse, _ = UniqueSlices(x, sorted=False)
     return y, inverse.astype(index_type(out_idx))
+
+
+@operator(outputs="out", jumps=True)
+def SearchSorted(
+    sorted_sequence: Same,
+    values: Same,
+    sorter: Tensor | None,
+    *,
+    dtype: DataType = DataType.DT_INT64,
+    right: bool = False,
+) -> Tensor:
+    """The first place, or the last if `right`, at which each value fits into its sorted row.
+
+    There is one row, or one for each row of `values`. `sorter` holds the indices that sort it.
+    """
+    rows = sorted_sequence if sorter is None else GatherElements(sorted_sequence, sorter, dim=-1)
+    length = rows.shape[rows.axis(-1)]
+    if rows.rank > 1:
+        rows = expect_shape(rows, "sorted_sequence", *values.shape[:-1], length)
+    if length == 0:
+        return full(values.shape, literal(0, index_type(dtype)))
+    code = Procedure("search", values.shape)
+    places, low, high = code.output(values.shape, INT64), code.cell(0), code.cell(length)
+    with code.as_long_as(low.value < high.value):
+        middle = code.keep((low.value + high.value) >> 1)
+        item = rows[(*code.task[: rows.rank - 1], checked_index(middle, length))]
+        value = values[code.task]
+        is_later = code.keep(~below(value, item) if right else below(item, value))
+        low.value = where(is_later, middle + 1, low.value)
+        high.value = where(is_later, high.value, middle)
+    places[code.task] = low.value
+    return code.finish(steps=_STEPS_TO_SORT)[0].astype(index_type(dtype))

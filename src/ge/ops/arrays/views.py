@@ -6,7 +6,7 @@ from ge._base.symbolic import Size, equality, is_negative, low_of, maximum, mini
 from ge._compiler.loops.broadcasting import broadcast_index
 from ge._compiler.loops.decisions import decide
 from ge._compiler.loops.program import require
-from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.tensor import Tensor, compute, vector_of
 from ge._compiler.loops.values import Value
 from ge.error import ShapeError
 from ge.ops.core.definition import Ints, Same, operator
@@ -63,6 +63,16 @@ def Flatten(x: Same, *, axis: int = 1) -> Same:
 
 
 @operator()
+def FlattenV2(x: Same, *, axis: int = 1, end_axis: int = -1) -> Same:
+    """Merges the axes from `axis` to `end_axis`, both included."""
+    x = x if x.rank else x.unsqueeze([0])
+    first, stop = x.axis(axis), x.axis(end_axis) + 1
+    if first >= stop:
+        raise ShapeError(f"axis {axis} comes after end_axis {end_axis}")
+    return x.reshape([*x.shape[:first], product(x.shape[first:stop]), *x.shape[stop:]])
+
+
+@operator()
 def Squeeze(x: Same, *, axis: Ints = ()) -> Same:
     """Removes the listed axes, which must have size 1; with none listed, all of size 1."""
     if axis:
@@ -106,6 +116,13 @@ def Transpose(x: Same, perm: Tensor) -> Same:
 def TransposeD(x: Same, *, perm: Ints) -> Same:
     """Transpose with its permutation as an attribute."""
     return x.transpose(perm)
+
+
+@operator()
+def Permute(x: Same, *, order: Ints = (0,)) -> Same:
+    """TransposeD in which the axes that `order` leaves out follow the others, as in Caffe."""
+    listed = x.axes(order)
+    return x.transpose([*listed, *(axis for axis in range(x.rank) if axis not in listed)])
 
 
 @operator(ours=True)
@@ -196,6 +213,12 @@ def StridedView(x: Same, sizes: Tensor, strides: Tensor, offset: Tensor) -> Same
 
 
 @operator()
+def AsStrided(x: Same, size: Tensor, stride: Tensor, storage_offset: Tensor) -> Same:
+    """PyTorch's `as_strided` of the elements of `x` in row-major order."""
+    return StridedView(x.reshape([x.size]), size, stride, storage_offset)
+
+
+@operator()
 def Tile(x: Same, multiples: Tensor) -> Same:
     """Repeats `x` along each axis."""
     counts = multiples.extents()
@@ -203,3 +226,9 @@ def Tile(x: Same, multiples: Tensor) -> Same:
         raise ShapeError(f"{len(counts)} multiples were given for rank {x.rank}")
     shape = [size * count for size, count in zip(x.shape, counts, strict=True)]
     return compute(shape, lambda *at: x[[i % n for i, n in zip(at, x.shape, strict=True)]])
+
+
+@operator()
+def TileD(x: Same, *, multiples: Ints) -> Same:
+    """Tile with its multiples as an attribute."""
+    return Tile(x, vector_of(multiples))

@@ -16,10 +16,10 @@ from ge._compiler.loops.tensor import Tensor
 from ge.error import DataTypeError, GraphError, ShapeError, UnsupportedError
 from ge.graph.names import EXACT_LITERAL
 from ge.graph.node import InputPort, Node
-from ge.graph.prototype import Arity
+from ge.graph.prototype import Arity, Attribute
 from ge.graph.registry import DEFINITIONS, Definition
 from ge.graph.types import numpy_type
-from ge.ops.core.definition import NeedsNode
+from ge.ops.core.definition import NeedsNode, extras_of
 from ge.ops.core.dialects import check_ranks, variant_of
 from ge.ops.core.promotion import common_type
 from ge.ops.core.versions import check_version
@@ -73,7 +73,8 @@ def _run(
     for slot in definition.prototype.inputs:
         ports = sum(port.group == slot.name for port in node.inputs)
         # A subgraph may do without inputs, and so may a user's operator.
-        may_be_empty = (subgraphs or definition.is_custom) and slot.arity is Arity.DYNAMIC
+        is_free = subgraphs or definition.is_custom or slot.name in definition.may_be_empty
+        may_be_empty = is_free and slot.arity is Arity.DYNAMIC
         fewest = max(ports, not may_be_empty)
         if slot.arity is not Arity.OPTIONAL and len(groups[slot.name]) < fewest:
             raise GraphError(f"input {slot.name} is not connected")
@@ -90,9 +91,11 @@ def _run(
         for slot, group in zip(definition.prototype.inputs, groups.values(), strict=True)
     ]
     assert definition.lower
-    attributes = _attributes(node, definition)
+    lower = variant_of(node) or definition.lower
+    extras = [] if definition.is_custom else [*extras_of(definition.lower), *extras_of(lower)]
+    attributes = _attributes(node, [*definition.prototype.attributes, *extras])
     own: list[Node] = [node] if isinstance(definition.lower, NeedsNode) else []
-    results = (variant_of(node) or definition.lower)(*own, *inputs, *subgraphs, **attributes)
+    results = lower(*own, *inputs, *subgraphs, **attributes)
     results = [] if results is None else results
     results = list(results) if isinstance(results, Iterable) else [results]
     results = [x for group in results for x in (group if isinstance(group, list) else [group])]
@@ -158,9 +161,9 @@ def _as_literal(result: Tensor, node: Node) -> Tensor:
     return Tensor(result.source, exact.numpy()) if unchanged else result
 
 
-def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
+def _attributes(node: Node, declared: Sequence[Attribute]) -> dict[str, Any]:
     values = {}
-    for attribute in definition.prototype.attributes:
+    for attribute in declared:
         if attribute.name in node.attributes:
             try:
                 values[attribute.name] = attribute.checked(node.attributes[attribute.name])
@@ -171,8 +174,8 @@ def _attributes(node: Node, definition: Definition) -> dict[str, Any]:
         # Check the count now, or a huge one would make the definition build that many results.
         if attribute.counts == "y" and values.get(attribute.name, 0) > len(node.outputs):
             expect_outputs(node, values[attribute.name])
-    # GE's parsers leave these attributes for a later step to turn into `pads`. Ignoring one would
-    # give wrong results.
+    # GE's parsers leave these attributes for a later step to turn into `pads`. If the definition
+    # does not take one, ignoring it would give wrong results.
     for name in ("padding", "auto_pad") if "pads" in values else ():
         mode = None if name in values else node.attributes.get(name)
         if str(mode).startswith("SAME") or (mode == "VALID" and np.any(values["pads"])):

@@ -3,7 +3,8 @@
 Positional parameters are inputs: `X | None` is optional and `list[X]` dynamic. Keyword-only
 parameters are attributes. Inputs annotated `Same`, `Number`, `Float`, `Bits` or `Bool` are promoted
 to one type before the body runs, and a result so annotated has that type too. A plain `Tensor`
-is passed as it is. Parameters annotated `Subgraph` follow the inputs.
+is passed as it is. Parameters annotated `Subgraph` follow the inputs. An attribute annotated
+`Extra[...]` is one that GE's parsers leave on a node, though the prototype lacks it.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Protocol, TypeAlias, TypeVar
 
@@ -40,6 +42,10 @@ Ints: TypeAlias = Sequence[int]
 InputCount: TypeAlias = Annotated[int, Counts("x")]
 OutputCount: TypeAlias = Annotated[int, Counts("y")]
 
+_EXTRA = "outside the prototype"
+_Kind = TypeVar("_Kind")
+Extra: TypeAlias = Annotated[_Kind, _EXTRA]
+
 
 class Subgraph(Protocol):
     """Calling it lowers the graph, with these tensors as its inputs."""
@@ -62,6 +68,7 @@ def operator(
     effect: Effect | None = None,
     compiles: bool = True,
     jumps: bool = False,
+    may_be_empty: str = "",
 ) -> Callable[[Lowering], Lowering]:
     """Define the operator named like the function. `outputs` lists names, `*name` if dynamic.
 
@@ -70,6 +77,7 @@ def operator(
 
     `jumps` marks a discontinuous operator, such as a comparison. 16-bit floats are computed in
     float32, so its operands are rounded first, to make it agree with their stored values.
+    `may_be_empty` lists the dynamic inputs that need no tensor.
     """
     if not isinstance(outputs, str):
         raise TypeError("write @operator(), with its parentheses")
@@ -81,7 +89,8 @@ def operator(
             # A trailing underscore lets a port be called `else`.
             name, hint = parameter.name.removesuffix("_"), annotation(function, parameter, hints)
             if parameter.kind is parameter.KEYWORD_ONLY:
-                attributes.append(attribute_of(parameter.name, hint, parameter.default))
+                if not _is_extra(hint):
+                    attributes.append(attribute_of(parameter.name, hint, parameter.default))
                 continue
             if hint in (Subgraph, list[Subgraph]):
                 subgraphs.append(Slot(name, Arity.REQUIRED if hint is Subgraph else Arity.DYNAMIC))
@@ -109,12 +118,27 @@ def operator(
             next(iter(rules.values()), None),
         )
         lower, custom = function if compiles else None, not function.__module__.startswith("ge.")
+        promoted, empty = frozenset(rules), frozenset(may_be_empty.split())
         register(
-            Definition(prototype, lower, rule, frozenset(rules), keeps_type, effect, custom, jumps)
+            Definition(prototype, lower, rule, promoted, keeps_type, effect, custom, jumps, empty)
         )
         return typing.cast(Lowering, also_building(function, prototype)) if custom else function
 
     return define
+
+
+def _is_extra(hint: Any) -> bool:
+    return _EXTRA in getattr(hint, "__metadata__", ())
+
+
+@cache
+def extras_of(function: Callable[..., Any]) -> list[Attribute]:
+    hints = typing.get_type_hints(function, include_extras=True)
+    return [
+        attribute_of(name, typing.get_args(hints[name])[0], parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if _is_extra(hints.get(name))
+    ]
 
 
 def annotation(
@@ -137,6 +161,13 @@ def expect_one_of(name: str, value: object, known: Collection[object]) -> None:
     """Refuse a value of the attribute `name` that is not implemented."""
     if value not in known:
         raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(map(repr, known))}")
+
+
+def refuse_inputs(**inputs: Tensor | None) -> None:
+    """Refuse the optional inputs that are not implemented."""
+    for name, given in inputs.items():
+        if given is not None:
+            raise UnsupportedError(f"input {name} is not supported")
 
 
 def slots(names: str) -> tuple[Slot, ...]:

@@ -47,7 +47,7 @@ class Lowering:
         self.program, self.depth = program or Program(), depth
         self.results: MutableMapping[Node, list[Tensor]] = {}
         self.open_gates: frozenset[Gate] = frozenset()
-        self._targets: dict[Node, str] = {}
+        self._targets: dict[Endpoint, str] = {}
         self.trace, self.place_of = trace, place_of
         if trace is not None:
             trace.append(self)
@@ -119,8 +119,9 @@ class Lowering:
         definition = DEFINITIONS[node.type]
         sources = (port.source for port in node.inputs)
         given = [self.results[each.node][each.port] if each else None for each in sources]
-        if node.inputs and node.inputs[0].source and definition.effect is Effect.ASSIGNS:
-            given[0] = state.assigned(self.program, node, self._assigned_by(node), given)
+        targets = self._assigned_by(node) if definition.effect is Effect.ASSIGNS else []
+        for port, _, name in targets:
+            given[port] = state.assigned(self.program, node, name, given)
         operands = [None if x is None else state.read(self.program, x) for x in given]
         subgraphs = []
         for slot in definition.prototype.subgraphs:
@@ -129,18 +130,23 @@ class Lowering:
                 raise GraphError(f"subgraph {slot.name} is missing")
             subgraphs.append(group if slot.arity is Arity.DYNAMIC else group[0])
         results = apply_definition(node, operands, subgraphs)
-        if definition.effect is Effect.ASSIGNS and (name := self._assigned_by(node)):
-            self.program.variables[name], self._targets[node] = results[0].source, name
+        for _, port, name in targets:
+            self.program.variables[name] = results[port].source
+            self._targets[Endpoint(node, port)] = name
         return results
 
-    def _assigned_by(self, node: Node) -> str | None:
-        """The name of the variable that an assignment writes to, if any.
+    def _assigned_by(self, node: Node) -> list[tuple[int, int, str]]:
+        """For each variable that an assignment writes to: its input, its output and its name.
 
-        Assignments chain: if the first input is another assignment's result, this one writes to the
+        Assignments chain: if an input is another assignment's result, this one writes to the
         same variable, although reading that result gives the value at the time it was assigned.
         """
-        source, port = node.get_in_data_nodes_and_port_indexes(0)
-        return self._targets.get(source) or self.results[source][port].variable
+        outputs, found = [slot.name for slot in DEFINITIONS[node.type].prototype.outputs], []
+        for position, port in enumerate(node.inputs):
+            if port.group in outputs and (source := port.source):
+                name = self._targets.get(source) or self.results[source.node][source.port].variable
+                found += [(position, outputs.index(port.group), name)] if name else []
+        return found
 
     def _merge(self, node: Node) -> list[Tensor]:
         """What lies between the Switches and this Merge becomes the branches of an If."""

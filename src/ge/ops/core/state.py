@@ -107,12 +107,8 @@ def read(program: Program, tensor: Tensor) -> Tensor:
     return Tensor(program.variables[name], variable=name)
 
 
-def assigned(
-    program: Program, node: Node, name: str | None, operands: Sequence[Tensor | None]
-) -> Tensor | None:
-    """The first operand of an assignment to the variable `name`."""
-    if name is None:
-        return operands[0]
+def assigned(program: Program, node: Node, name: str, operands: Sequence[Tensor | None]) -> Tensor:
+    """The operand through which an assignment writes to the variable `name`."""
     if name in program.variables or node.type != "Assign" or operands[1] is None:
         return Tensor(program.variables.get(name) or Source((), FLOAT32), variable=name)
     # The first value gives a variable its shape, and its type unless that is declared.

@@ -6,10 +6,11 @@ from ge._base.symbolic import Size, maximum, product, unflatten_index
 from ge._base.types import FLOAT64, FLOATS, INT64, INTEGERS, promote, working_type
 from ge._compiler.loops.arithmetic import ceil, copysign, floor, where
 from ge._compiler.loops.program import require, require_equal
-from ge._compiler.loops.tensor import Tensor, compute
+from ge._compiler.loops.tensor import Tensor, compute, vector_of
 from ge._compiler.loops.values import Value, size_value
 from ge.error import DataTypeError
-from ge.ops.core.definition import Float, Ints, Same, expect_one_of, operator
+from ge.ops.arrays.slicing import Span, take_spans
+from ge.ops.core.definition import Float, Ints, Same, expect_one_of, operator, refuse_inputs
 from ge.ops.cv.interpolation import (
     RADII,
     Taps,
@@ -22,7 +23,14 @@ from ge.ops.cv.interpolation import (
     without_outside,
 )
 from ge.ops.nn.convolution import convolve, per_group, with_bias
-from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, expect_rank
+from ge.ops.nn.layouts import (
+    VOLUME_LAYOUTS,
+    channels_back,
+    channels_last,
+    expect_channels,
+    expect_rank,
+    rearranged,
+)
 from ge.ops.nn.windows import Sliding, expect_kernel, per_axis
 
 _Location = tuple[Sequence[Size], Sequence[Sequence[Size]]]
@@ -100,6 +108,29 @@ def GridSampler2D(
         align_corners=align_corners,
     )
     return channels_back(channels_last(y), x.format)
+
+
+@operator()
+def GridSampler3D(
+    x: Float,
+    grid: Tensor,
+    *,
+    interpolation_mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    data_format: str = "NCDHW",
+    align_corners: bool = False,
+) -> Float:
+    """GridSampler2D for volumes: `grid` is [N, D, H, W, 3]. The modes are bilinear and nearest."""
+    expect_one_of("interpolation_mode", interpolation_mode, ("bilinear", "nearest"))
+    expect_one_of("data_format", data_format, VOLUME_LAYOUTS)
+    y = GridSampler(
+        rearranged(x, data_format, "NCDHW"),
+        grid,
+        mode=interpolation_mode.removeprefix("bi"),
+        padding_mode=padding_mode,
+        align_corners=align_corners,
+    )
+    return rearranged(y, "NCDHW", data_format)
 
 
 @operator(ours=True)
@@ -230,6 +261,40 @@ def RegionAlign(
 
     taps = list(map(axis_taps, boxes, x.shape[2:], per_axis("output_size", output_size, 2)))
     return _pooled_regions(x, batch_indices, taps, "add" if mode == "avg" else "maximum")
+
+
+@operator()
+def ROIAlign(
+    features: Float,
+    rois: Tensor,
+    rois_n: Tensor | None,
+    *,
+    spatial_scale: float,
+    pooled_height: int,
+    pooled_width: int,
+    sample_num: int = 2,
+    roi_end_mode: int = 1,
+) -> Float:
+    """RegionAlign over regions (image, x1, y1, x2, y2). `rois_n` must be left out.
+
+    `roi_end_mode` 0 takes them as they are, 1 adds one to x2 and y2, and 2 shifts them by half a
+    pixel. `features` is NCHW unless it has a format.
+    """
+    refuse_inputs(rois_n=rois_n)
+    expect_one_of("roi_end_mode", roi_end_mode, (0, 1, 2))
+    expect_rank(rois, 2, "rois")
+    require_equal(rois.shape[1], 5, "rois has {} columns instead of {}")
+    corners = take_spans(rois, {1: Span(1, 4)}).astype(dtype := working_type(features.dtype))
+    y = RegionAlign(
+        channels_back(channels_last(features, features.format)),
+        corners + vector_of([0, 0, 1, 1], dtype) if roi_end_mode == 1 else corners,
+        _column(rois, 0).astype(INT64),
+        output_size=(pooled_height, pooled_width),
+        sampling_ratio=sample_num,
+        spatial_scale=spatial_scale,
+        half_pixel=roi_end_mode == 2,
+    )
+    return channels_back(channels_last(y), features.format)
 
 
 @operator(ours=True)

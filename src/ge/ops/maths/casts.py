@@ -1,10 +1,12 @@
 """Operators that change the type of the elements."""
 
 import math
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
+from ge._base.symbolic import Size, equality
 from ge._base.types import (
     FLOAT8_E8M0,
     FLOAT32,
@@ -22,9 +24,11 @@ from ge._base.types import (
 )
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.encodings import decode, encode
-from ge._compiler.loops.tensor import Tensor, pointwise
-from ge._compiler.loops.values import Value
+from ge._compiler.loops.program import require
+from ge._compiler.loops.tensor import Tensor, compute, pointwise
+from ge._compiler.loops.values import Value, size_value
 from ge.error import DataTypeError
+from ge.graph import DataType
 from ge.graph.types import numpy_type
 from ge.ops.core.definition import expect_one_of, operator
 
@@ -51,11 +55,17 @@ def Cast(x: Tensor, *, dst_type: int) -> Tensor:
     return x.astype(element_type(dst_type))
 
 
+@operator()
+def CastLike(x: Tensor, target: Tensor) -> Tensor:
+    """Converts to the type of `target`."""
+    return CastWithRounding(x, target)
+
+
 @operator(ours=True)
-def CastLike(
+def CastWithRounding(
     x: Tensor, like: Tensor, *, saturate: bool = False, round_mode: str = "nearest"
 ) -> Tensor:
-    """Converts to the type of `like`. With `saturate`, 8-bit floats stop at their largest number.
+    """CastLike in which, with `saturate`, 8-bit floats stop at their largest number.
 
     `round_mode` (up, down or nearest) is for float8_e8m0, which takes the magnitude of `x`.
     """
@@ -92,6 +102,42 @@ def BitCast(x: Tensor, *, dst_type: int) -> Tensor:
         widths = f"{x.dtype} has {bit_width(x.dtype)} bits but {dtype} has {bit_width(dtype)}"
         raise DataTypeError(widths)
     return pointwise(lambda value: from_bits(_bits_of(value), dtype), x)
+
+
+@operator()
+def Bitcast(x: Tensor, *, type: DataType, keep_dim: bool = False) -> Tensor:
+    """BitCast to a type of any width, with the lowest bits first.
+
+    A narrower type adds a last axis, and a wider one consumes it. With `keep_dim` the last axis
+    grows or shrinks instead.
+    """
+    dtype = element_type(type)
+    old, new = bit_width(x.dtype), bit_width(dtype)
+    if old == new:
+        return BitCast(x, dst_type=type)
+    count, rest = divmod(max(old, new), min(old, new))
+    if rest:
+        raise DataTypeError(f"{x.dtype} has {old} bits but {dtype} has {new}")
+    wide, unsigned = np.dtype(f"u{max(x.dtype.itemsize, dtype.itemsize)}"), f"u{dtype.itemsize}"
+
+    def part(*at: Size) -> Value:
+        bits = _bits_of(x[at[:-1]]) >> size_value(at[-1] * new, wide)
+        return from_bits((bits & (2**new - 1)).astype(np.dtype(unsigned)), dtype)
+
+    if new < old:
+        y = compute([*x.shape, count], part)
+        return y.reshape([*x.shape[:-1], x.shape[x.axis(-1)] * count]) if keep_dim else y
+    length = x.shape[x.axis(-1)]
+    groups = [*x.shape[:-1], length // count] if keep_dim else x.shape[:-1]
+    margin = -(length % count) if keep_dim else equality(length, count)
+    require(margin, f"a last axis of {{}} does not make whole numbers of type {dtype}", length)
+    parts = x.reshape([*groups, count])
+
+    def whole(*at: Size) -> Value:
+        bits = (_bits_of(parts[(*at, n)]).astype(wide) << n * old for n in range(count))
+        return from_bits(reduce(Value.__or__, bits), dtype)
+
+    return compute(groups, whole)
 
 
 def _bits_of(value: Value) -> Value:

@@ -232,3 +232,27 @@ def _round_integers(x: Tensor, unit: int) -> Tensor:
         raise GraphError(f"{x.dtype} cannot be rounded to multiples of {unit}")
     whole, rest = arithmetic.floor_divide(x, unit), arithmetic.floor_remainder(x, unit)
     return (whole + (rest + (whole & 1) > unit // 2).astype(x.dtype)) * unit
+
+
+@operator()
+def ClipByValueV2(x: Number, clip_value_min: Number, clip_value_max: Number) -> Number:
+    """ClipByValue, under the name that torchair gives PyTorch's `clamp`."""
+    return ClipByValue(x, clip_value_min, clip_value_max)
+
+
+@operator(jumps=True)
+def TruncateDiv(x1: Number, x2: Number) -> Number:
+    """`x1 / x2`, rounded toward zero. Integers give 0 where `x2` is 0."""
+    if x1.dtype not in FLOATS:
+        return x1 / x2
+    quotient = (x1 / x2).astype(x1.dtype)
+    return arithmetic.copysign(arithmetic.floor(abs(quotient)), quotient)
+
+
+@operator(jumps=True)
+def NanToNum(x: Number, *, nan: float, posinf: float, neginf: float) -> Number:
+    """`x` with NaN and the two infinities replaced."""
+    if x.dtype not in FLOATS:
+        return x
+    finite = where(x.equal(math.inf), posinf, where(x.equal(-math.inf), neginf, x))
+    return where(x.not_equal(x), nan, finite)

@@ -119,6 +119,24 @@ def BitShift(x: Bits, count: Bits, *, left: bool) -> Bits:
 
 
 @operator()
+def Invert(x: Bits) -> Bits:
+    """`~x`."""
+    return ~x
+
+
+@operator(outputs="z")
+def LeftShift(x: Bits, y: Bits) -> Bits:
+    """`x << y`, as BitShift."""
+    return BitShift(x, y, left=True)
+
+
+@operator(outputs="z")
+def RightShift(x: Bits, y: Bits) -> Bits:
+    """`x >> y`, as BitShift. A signed number keeps its sign."""
+    return BitShift(x, y, left=False)
+
+
+@operator()
 def Select(condition: Tensor, x1: Same, x2: Same) -> Same:
     """`x1` where `condition` holds, else `x2`. A vector condition chooses whole rows."""
     if condition.rank == 1 and x1.rank > 1:

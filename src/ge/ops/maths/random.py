@@ -28,7 +28,7 @@ from ge.error import DataTypeError, ShapeError
 from ge.graph import DataType
 from ge.graph.registry import Effect
 from ge.graph.types import numpy_type
-from ge.ops.core.definition import Float, operator
+from ge.ops.core.definition import Float, expect_one_of, operator
 from ge.ops.maths.scans import index_type, running
 
 _UINT64 = np.dtype(np.uint64)
@@ -77,17 +77,23 @@ def RandomLike(x: Float, *, normal: bool = False, seed: int = 0) -> Float:
     return (sqrt(log(1 - radius) * -2) * cos(turn * (2 * math.pi))).astype(x.dtype)
 
 
-@operator(ours=True, effect=Effect.DRAWS)
+@operator(effect=Effect.DRAWS)
 def Multinomial(
-    logits: Float, *, count: int = 1, dtype: DataType = DataType.DT_INT32, seed: int = 0
+    logits: Float,
+    num_samples: Tensor,
+    *,
+    dtype: DataType = DataType.DT_INT64,
+    seed: int = 0,
+    seed2: int = 0,
 ) -> Tensor:
-    """For each row of `logits`, `count` class numbers drawn by its softmax."""
-    if logits.rank != 2 or count < 0:
-        raise ShapeError("logits must have rank 2, and count cannot be negative")
-    rows, classes = logits.shape
+    """For each row of `logits`, `num_samples` class numbers drawn by its softmax."""
+    if logits.rank != 2:
+        raise ShapeError(f"logits must have rank 2, not {logits.rank}")
+    (rows, classes), (count,) = logits.shape, num_samples.scalar().extents()
     require(classes - 1, "there are no classes")
     weights = exp(logits - logits.max([1], keepdims=True)).astype(FLOAT64)
-    totals, draws = running(weights, 1, Value.__add__, 0), _uniform((rows, count), FLOAT64, seed)
+    totals = running(weights, 1, Value.__add__, 0)
+    draws = _uniform((rows, count), FLOAT64, seed, seed2)
 
     def is_passed(row: Size, n: Size, k: Size) -> Value:
         return (totals[row, k] <= draws[row, n] * totals[row, classes - 1]).astype(INT64)
@@ -97,8 +103,25 @@ def Multinomial(
 
 
 @operator(outputs="y mask", ours=True, effect=Effect.DRAWS)
-def Dropout(x: Float, ratio: Tensor, training: Tensor, *, seed: int = 0) -> tuple[Tensor, Tensor]:
+def RandomDropout(
+    x: Float, ratio: Tensor, training: Tensor, *, seed: int = 0
+) -> tuple[Tensor, Tensor]:
     """In `training`, zeroes each element with the chance `ratio`, and scales the rest up."""
     chance = where(training.scalar().astype(BOOL), ratio.scalar().astype(FLOAT32), 0)
     mask = _uniform(x.shape, FLOAT32, seed) >= chance
     return where(mask, x * (1 / (1 - chance)).astype(x.dtype), 0), mask
+
+
+@operator()
+def Dropout(
+    x: Float,
+    *,
+    dropout_ratio: float = 0.5,
+    scale_train: bool = True,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+) -> Float:
+    """Caffe's dropout in inference: `x`, times `1 - dropout_ratio` unless training scaled it up."""
+    expect_one_of("alpha", alpha, (1.0,))
+    expect_one_of("beta", beta, (0.0,))
+    return x if scale_train else x * (1 - dropout_ratio)

@@ -53,7 +53,7 @@ def Cumsum(x: Number, axis: Tensor, *, exclusive: bool = False, reverse: bool = 
     return running(x, axis.integer(), Value.__add__, 0, exclusive, reverse)
 
 
-@operator(ours=True)
+@operator()
 def Cumprod(x: Number, axis: Tensor, *, exclusive: bool = False, reverse: bool = False) -> Number:
     """Running products, as Cumsum."""
     return running(x, axis.integer(), Value.__mul__, 1, exclusive, reverse)
@@ -95,6 +95,6 @@ def Where(x: Tensor) -> Tensor:
 
 
 @operator(ours=True)
-def Compress(x: Same, condition: Tensor, *, axis: int = 0) -> Same:
+def SelectSlices(x: Same, condition: Tensor, *, axis: int = 0) -> Same:
     """The slices of `x` along `axis` at which the vector `condition` holds."""
     return take(x, true_positions(condition), axis)

@@ -15,13 +15,15 @@ from ge._compiler.loops.arithmetic import cos, expm1, floor, log1p, sin, where
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.tensor import Tensor, compute, full, vector_of
 from ge._compiler.loops.values import Value, guard, literal, size_value
-from ge.error import ShapeError
+from ge.error import ShapeError, UnsupportedError
 from ge.graph import DataType
 from ge.ops.arrays.joining import Pack
+from ge.ops.arrays.padding import padded
 from ge.ops.arrays.positions import positions
 from ge.ops.core.definition import Float, operator
 from ge.ops.maths.casts import Cast
 from ge.ops.maths.matmul import BatchMatMul
+from ge.ops.nn.layouts import expect_shape
 
 _LONGEST_DIRECT = 32  # a longer transform is split into two shorter ones, if its length allows
 _LONGEST_PRIME = 256  # that is transformed directly
@@ -187,7 +189,7 @@ def DFT(
 
 
 @operator(ours=True)
-def STFT(
+def ShortTimeDFT(
     x: Float, step: Tensor, window: Float | None, length: Tensor | None, *, onesided: bool = True
 ) -> Float:
     """The DFT of each frame of `length` samples times `window`, with one frame every `step`.
@@ -211,6 +213,37 @@ def STFT(
         return framed if window is None else framed * window.astype(FLOAT64)
 
     return Pack(list(_spectrum(_parts(x).each(frames), onesided)), axis=-1).astype(x.dtype)
+
+
+@operator()
+def STFT(
+    x: Float,
+    window: Float | None,
+    *,
+    hop_length: int = 0,
+    win_length: int = 0,
+    normalized: bool = False,
+    onesided: bool = True,
+    return_complex: bool = True,
+    n_fft: int,
+) -> Float:
+    """PyTorch's `stft` of a real signal, without centring: ([batch,] frequency, frame, 2).
+
+    `hop_length` is by default a quarter of `n_fft`. A shorter window lies in the middle of the
+    frame. There are no complex types, so `return_complex` must be false.
+    """
+    if return_complex:
+        raise UnsupportedError("complex types are not supported: set return_complex to false")
+    length = win_length or n_fft
+    if x.rank not in (1, 2) or not 0 < length <= n_fft:
+        raise ShapeError("x must have rank 1 or 2, and win_length must be from 1 to n_fft")
+    window = full([length], literal(1, x.dtype)) if window is None else window
+    before = (n_fft - length) // 2
+    sides = {0: (before, n_fft - length - before)}
+    window = padded(expect_shape(window, "window", length), sides, literal(0, x.dtype))
+    batch, step = x.unsqueeze(range(2 - x.rank)), vector_of([hop_length or n_fft // 4])
+    y = ShortTimeDFT(batch, step, window, None, onesided=onesided).transpose([0, 2, 1, 3])
+    return (y * n_fft**-0.5 if normalized else y).squeeze(range(2 - x.rank))
 
 
 @operator(ours=True)

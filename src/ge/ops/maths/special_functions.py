@@ -1,6 +1,10 @@
 """Exponentials and logarithms to other bases, and the special functions."""
 
+import math
+
+from ge._base.types import FLOAT64
 from ge._compiler.loops import arithmetic
+from ge._compiler.loops.arithmetic import where
 from ge.ops.core.definition import Float, operator
 
 
@@ -28,7 +32,7 @@ def Hypot(x1: Float, x2: Float) -> Float:
     return arithmetic.hypot(x1, x2)
 
 
-@operator(ours=True)
+@operator()
 def Erfc(x: Float) -> Float:
     """`1 - erf(x)`, accurate where it is small."""
     return arithmetic.erfc(x)
@@ -40,7 +44,7 @@ def Erfcx(x: Float) -> Float:
     return arithmetic.erfcx(x)
 
 
-@operator(ours=True)
+@operator()
 def Lgamma(x: Float) -> Float:
     """The logarithm of the gamma function's absolute value."""
     return arithmetic.lgamma(x)
@@ -50,3 +54,19 @@ def Lgamma(x: Float) -> Float:
 def Digamma(x: Float) -> Float:
     """The derivative of Lgamma. It is NaN at the negative whole numbers."""
     return arithmetic.digamma(x)
+
+
+@operator(outputs="output_y")
+def Erfinv(input_x: Float) -> Float:
+    """The inverse of Erf. It is infinite at -1 and 1, and NaN beyond."""
+    size = abs(input_x)
+    # Winitzki's estimate is right to two digits, and each step of Halley's method triples them.
+    depth = -arithmetic.log((1 - size) * (1 + size)).minimum(0)
+    middle = 2 / (math.pi * 0.147) - depth * 0.5
+    y = arithmetic.sqrt((arithmetic.sqrt(middle * middle + depth / 0.147) - middle).maximum(0))
+    y = where(size < 0.125, size * (math.sqrt(math.pi) / 2), y)  # there the estimate cancels
+    for _ in range(3 if input_x.dtype == FLOAT64 else 2):
+        excess = where(size < 0.5, arithmetic.erf(y) - size, (1 - size) - arithmetic.erfc(y))
+        step = excess * arithmetic.exp(y * y) * (math.sqrt(math.pi) / 2)
+        y = y - step / (1 + y * step)
+    return arithmetic.copysign(where(size.equal(1), math.inf, y), input_x)

@@ -64,19 +64,19 @@ def Tanh(x: Float) -> Float:
     return arithmetic.tanh(x)
 
 
-@operator(ours=True)
+@operator()
 def Asinh(x: Float) -> Float:
     """The inverse hyperbolic sine."""
     return arithmetic.asinh(x)
 
 
-@operator(ours=True)
+@operator()
 def Acosh(x: Float) -> Float:
     """The inverse hyperbolic cosine."""
     return arithmetic.acosh(x)
 
 
-@operator(ours=True)
+@operator()
 def Atanh(x: Float) -> Float:
     """The inverse hyperbolic tangent."""
     return arithmetic.atanh(x)

@@ -2,10 +2,11 @@
 
 import math
 
+from ge._base.types import FLOAT64, FLOATS
 from ge._compiler.loops.arithmetic import erf, exp, expm1, log1p, tanh, where
 from ge.error import GraphError
 from ge.ops.arrays.slicing import SplitD
-from ge.ops.core.definition import Float, Number, operator
+from ge.ops.core.definition import Float, Number, expect_one_of, operator
 
 
 @operator()
@@ -33,6 +34,34 @@ def Elu(x: Float, *, alpha: float = 1.0, scale: float = 1.0, input_scale: float 
 
 
 @operator()
+def CeluV2(x: Float, *, alpha: float = 1.0) -> Float:
+    """`x` where it is positive, else `alpha * expm1(x / alpha)`."""
+    if alpha == 0:
+        raise GraphError("alpha is 0")
+    return Elu(x, alpha=alpha, input_scale=1 / alpha)
+
+
+@operator(jumps=True)
+def ThresholdedRelu(x: Float, *, alpha: float = 1.0) -> Float:
+    """`x` where it exceeds `alpha`, else 0."""
+    return where(x > alpha, x, 0)
+
+
+@operator(jumps=True)
+def ThresholdV2(x: Number, threshold: Number, value: Number | None) -> Number:
+    """`x` where it exceeds `threshold`, else `value` or 0."""
+    return where(x > threshold.scalar(), x, 0 if value is None else value.scalar())
+
+
+@operator(outputs="output_y", jumps=True)
+def Shrink(input_x: Number, *, lambd: float = 0.5, bias: float = 0.0) -> Number:
+    """`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between."""
+    x = input_x if input_x.dtype in FLOATS else input_x.astype(FLOAT64)
+    y = where(x < -lambd, x + bias, where(x > lambd, x - bias, 0))
+    return y if x is input_x else y.astype(input_x.dtype)
+
+
+@operator()
 def Selu(x: Float) -> Float:
     """Elu with the constants that make a network self-normalising."""
     return Elu(x, alpha=1.6732632423543772, scale=1.0507009873554805)
@@ -42,6 +71,12 @@ def Selu(x: Float) -> Float:
 def Sigmoid(x: Float) -> Float:
     """`1 / (1 + exp(-x))`."""
     return 1 / (1 + exp(-x))
+
+
+@operator()
+def LogSigmoid(x: Float) -> Float:
+    """`log(sigmoid(x))`."""
+    return -Softplus(-x)
 
 
 @operator(outputs="output_y")
@@ -67,6 +102,27 @@ def SwiGlu(x: Float, *, dim: int = -1) -> Float:
     """`swish(a) * b`, where `a` is the first half of `x` along `dim` and `b` the second."""
     gate, value = SplitD(x, split_dim=dim, num_split=2)
     return Swish(gate) * value
+
+
+@operator()
+def GLU(x: Float, *, dim: int = -1) -> Float:
+    """`a * sigmoid(b)`, where `a` is the first half of `x` along `dim` and `b` the second."""
+    value, gate = SplitD(x, split_dim=dim, num_split=2)
+    return value * Sigmoid(gate)
+
+
+@operator(outputs="y gelu")
+def GeGluV2(
+    x: Float, *, dim: int = -1, approximate: int = 1, activate_left: bool = False
+) -> tuple[Float, Float]:
+    """`gelu` is the GELU of the second half of `x` along `dim`, and `y` that times the other half.
+
+    `activate_left` takes the first half instead. `approximate` is 0 for erf and 1 for tanh.
+    """
+    expect_one_of("approximate", approximate, (0, 1))
+    value, gate = SplitD(x, split_dim=dim, num_split=2)[:: -1 if activate_left else 1]
+    gelu = GeluV2(gate, approximate="tanh" if approximate else "none")
+    return value * gelu, gelu
 
 
 @operator()

@@ -11,7 +11,7 @@ from ge._compiler.loops.program import current_program, require, require_equal
 from ge._compiler.loops.stages import indices_over
 from ge._compiler.loops.tensor import Tensor, reduce_over
 from ge._compiler.loops.values import Value, literal
-from ge.ops.core.definition import Ints, Number, expect_one_of, operator
+from ge.ops.core.definition import Extra, Ints, Number, expect_one_of, operator
 from ge.ops.maths.matmul import refuse_offsets
 from ge.ops.nn.layouts import (
     IMAGE_LAYOUTS,
@@ -24,7 +24,14 @@ from ge.ops.nn.layouts import (
     layout_of,
     rearranged,
 )
-from ge.ops.nn.windows import Sliding, expect_kernel, offsets, sliding_in, with_margins
+from ge.ops.nn.windows import (
+    Sliding,
+    expect_kernel,
+    offsets,
+    parsed_padding,
+    sliding_in,
+    with_margins,
+)
 from ge.ops.nn.winograd import choose_patches, convolve_patches
 
 
@@ -131,6 +138,8 @@ def Conv2D(
     groups: int = 1,
     data_format: str = "NHWC",
     offset_x: int = 0,
+    auto_pad: Extra[str] = "NOTSET",
+    padding: Extra[str] = "",
 ) -> Number:
     """A convolution over images. `pads` is top, bottom, left, right. int8 operands give int32.
 
@@ -139,7 +148,7 @@ def Conv2D(
     """
     refuse_offsets(offset_w, offset_x)
     x, filter, layout = named_operands(x, filter, data_format)
-    sliding = sliding_in(layout, strides, pads, dilations)
+    sliding = sliding_in(layout, strides, pads, dilations, parsed_padding(auto_pad, padding))
     return finished(convolve(x, filter, sliding, groups), bias, layout)
 
 
@@ -164,8 +173,8 @@ def Conv2DV2(
     expect_one_of("pad_mode", pad_mode, ("SPECIFIC", "VALID", "SAME", "SAME_UPPER", "SAME_LOWER"))
     auto_pad = {"SPECIFIC": "NOTSET", "SAME": "SAME_UPPER"}.get(pad_mode, pad_mode)
     x, filter, layout = named_operands(x, filter, data_format)
-    sliding = sliding_in(layout, strides, pads if auto_pad == "NOTSET" else (), dilations)
-    return finished(convolve(x, filter, sliding._replace(auto_pad=auto_pad), groups), bias, layout)
+    sliding = sliding_in(layout, strides, pads, dilations, auto_pad)
+    return finished(convolve(x, filter, sliding, groups), bias, layout)
 
 
 @operator()
@@ -181,11 +190,13 @@ def Conv3D(
     groups: int = 1,
     data_format: str = "NDHWC",
     offset_x: int = 0,
+    auto_pad: Extra[str] = "NOTSET",
+    padding: Extra[str] = "",
 ) -> Number:
     """Conv2D with a depth axis, whose pair of pads comes first. The filter is DHWCN or NCDHW."""
     refuse_offsets(offset_w, offset_x)
     x, filter, layout = named_operands(x, filter, data_format, VOLUME_LAYOUTS)
-    sliding = sliding_in(layout, strides, pads, dilations)
+    sliding = sliding_in(layout, strides, pads, dilations, parsed_padding(auto_pad, padding))
     return finished(convolve(x, filter, sliding, groups), bias, layout)
 
 
@@ -201,6 +212,8 @@ def DepthwiseConv2D(
     pads: Ints,
     data_format: str = "NHWC",
     offset_x: int = 0,
+    auto_pad: Extra[str] = "NOTSET",
+    padding: Extra[str] = "",
 ) -> Number:
     """Conv2D of each channel alone. The filter is [H, W, C, multiplier] unless it has a format.
 
@@ -213,5 +226,5 @@ def DepthwiseConv2D(
     if channels != 1:
         require_equal(x.shape[-1], channels, "x has {} channels but the filter has {}")
     filter = filter.transpose([1, 0, 2, 3]).reshape([channels * multiplier, 1, *kernel])
-    sliding = sliding_in(layout, strides, pads, dilations)
+    sliding = sliding_in(layout, strides, pads, dilations, parsed_padding(auto_pad, padding))
     return finished(convolve(x, filter, sliding, x.shape[-1]), bias, layout)

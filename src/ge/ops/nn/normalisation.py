@@ -123,3 +123,12 @@ def AddRmsNorm(
     """RmsNorm of `x = x1 + x2`, and that sum."""
     x = x1 + x2
     return *RmsNorm(x, gamma, epsilon=epsilon), x
+
+
+@operator(outputs="y1 y2 rstd x")
+def AddRmsNormCast(
+    x1: Float, x2: Float, gamma: Float, *, epsilon: float = 1e-06
+) -> tuple[Tensor, Float, Float, Float]:
+    """AddRmsNorm whose result comes twice: as float32, and in the operands' type."""
+    y, reciprocal, x = AddRmsNorm(x1, x2, gamma, epsilon=epsilon)
+    return y.astype(FLOAT32), y, reciprocal, x

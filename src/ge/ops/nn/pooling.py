@@ -8,20 +8,32 @@ from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.program import require
 from ge._compiler.loops.stages import Reduction
 from ge._compiler.loops.tensor import Tensor, compute, reduce_over
-from ge._compiler.loops.values import Value, guard, literal, size_value
+from ge._compiler.loops.values import Value, literal, size_value
 from ge.error import ShapeError
 from ge.ops.arrays.padding import inside
-from ge.ops.core.definition import Float, Ints, Number, expect_one_of, operator
-from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, expect_rank, image
+from ge.ops.core.definition import Extra, Float, Ints, Number, expect_one_of, operator
+from ge.ops.maths.scans import index_type
+from ge.ops.nn.layouts import (
+    IMAGE_LAYOUTS,
+    VOLUME_LAYOUTS,
+    channels_back,
+    channels_last,
+    expect_channels,
+    image,
+    labelled,
+    layout_of,
+    rearranged,
+)
 from ge.ops.nn.windows import (
     Slide,
     Sliding,
     offsets,
-    per_axis,
     sliding_in,
     spatial_entries,
     with_margins,
 )
+
+_PADDINGS = {"SAME": "SAME_UPPER", "VALID": "VALID", "CALCULATED": "NOTSET"}
 
 
 def pool(
@@ -36,11 +48,7 @@ def pool(
     )
 
 
-def _divided(totals: Tensor, count: Size, at: Sequence[Size]) -> Value:
-    return totals[at] / size_value(count, working_type(totals.dtype))
-
-
-def _average(x: Tensor, slides: Sequence[Slide], counts_padding: bool) -> Tensor:
+def average(x: Tensor, slides: Sequence[Slide], counts_padding: bool) -> Tensor:
     def counted(slide: Slide, window: Size) -> Size:
         before, after = (0, 0) if counts_padding else (slide.before, slide.after)
         if (before, after, slide.overhang) == (0, 0, 0):
@@ -59,10 +67,18 @@ def _average(x: Tensor, slides: Sequence[Slide], counts_padding: bool) -> Tensor
     return compute(totals.shape, lambda *at: totals[at] / counts[at[1:-1]])
 
 
-def _positions(
-    x: Tensor, largest: Tensor, slides: Sequence[Slide], column_major: bool, last_nan: bool = False
+def maximum_positions(
+    x: Tensor,
+    largest: Tensor,
+    slides: Sequence[Slide],
+    column_major: bool = False,
+    last_nan: bool = False,
+    in_plane: bool = False,
 ) -> Tensor:
-    """The flat index in [N, C, *spatial] of each window's first maximum; -1 if all is padding."""
+    """The flat index of each window's first maximum; -1 if all is padding.
+
+    It counts the elements of [N, C, *spatial] or, if `in_plane`, those of its own channel.
+    """
     sizes, rank = x.shape[1:-1], len(slides)
     area = size_value(product(sizes))
 
@@ -84,7 +100,7 @@ def _positions(
             position = literal(0, INT64)
             for size in map(size_value, reversed(sizes)):
                 position, rest = position * size + (rest - rest / size * size), rest / size
-        plane = size_value(at[0] * x.shape[-1] + at[-1])
+        plane = size_value(0 if in_plane else at[0] * x.shape[-1] + at[-1])
         return where(first[at] < area, plane * area + position, -1)
 
     return compute(largest.shape, element)
@@ -117,7 +133,7 @@ def MaxPooling(
     sliding = Sliding(strides, pads, dilations, auto_pad, ceil_mode)
     x, slides = listed_windows(x, kernel_shape, sliding)
     y = pool("maximum", x, slides)
-    return channels_back(y), channels_back(_positions(x, y, slides, column_major, last_nan))
+    return channels_back(y), channels_back(maximum_positions(x, y, slides, column_major, last_nan))
 
 
 @operator(ours=True)
@@ -143,7 +159,7 @@ def AveragePooling(
     for slide in (each for each in slides if count_include_pad and each.dilation > 1):
         problem = "a dilated window runs {} past the padding, so count_include_pad is ambiguous"
         require(-slide.overhang, problem, slide.overhang, hint="state that padding in pads")
-    return channels_back(_average(x, slides, count_include_pad))
+    return channels_back(average(x, slides, count_include_pad))
 
 
 @operator(ours=True)
@@ -176,16 +192,14 @@ def named_windows(
     is_global: bool = False,
     ceil_mode: bool = False,
 ) -> tuple[Tensor, Sequence[Slide]]:
-    x, auto_pads = image(x, layout), {"SAME": "SAME_UPPER", "VALID": "VALID"}
-    expect_one_of("padding", padding, (*auto_pads, "CALCULATED"))
+    x = image(x, layout)
+    expect_one_of("padding", padding, _PADDINGS)
     if is_global:
         return x, Sliding().over(x.shape[1:3], x.shape[1:3])
     if not ksize:
         raise ShapeError("ksize has 0 entries instead of 4")
-    if padding == "CALCULATED":
-        sliding = sliding_in(layout, strides, pads)._replace(ceil_mode=ceil_mode)
-    else:
-        sliding = sliding_in(layout, strides, ())._replace(auto_pad=auto_pads[padding])
+    sliding = sliding_in(layout, strides, pads, (), _PADDINGS[padding])
+    sliding = sliding._replace(ceil_mode=ceil_mode and padding == "CALCULATED")
     return x, sliding.over(x.shape[1:3], spatial_entries("ksize", ksize, layout))
 
 
@@ -249,48 +263,137 @@ def AvgPoolV2(
     )
     if divisor_override:
         return channels_back(pool("add", x, slides) / divisor_override, data_format)
-    return channels_back(_average(x, slides, not exclusive), data_format)
+    return channels_back(average(x, slides, not exclusive), data_format)
+
+
+def _by_axis(name: str, values: Ints, layout: str) -> Ints:
+    """The spatial entries of a list that has one for all axes, one for each, or N and C too."""
+    rank = len(layout) - 2
+    if len(values) in (1, rank):
+        return list(values) * (rank // len(values))
+    if not values:
+        raise ShapeError(f"{name} is empty")
+    return spatial_entries(name, values, layout)
+
+
+def volume_windows(
+    x: Tensor,
+    layout: str,
+    ksize: Ints,
+    strides: Ints,
+    padding: str,
+    pads: Ints,
+    ceil_mode: int = 0,
+    dilation: Ints = (1,),
+) -> tuple[Tensor, Sequence[Slide]]:
+    expect_one_of("data_format", layout, VOLUME_LAYOUTS)
+    expect_one_of("padding", padding, _PADDINGS)
+    sliding = sliding_in(layout, (), pads, (), _PADDINGS[padding])._replace(
+        strides=_by_axis("strides", strides, layout),
+        dilations=_by_axis("dilation", dilation, layout),
+        ceil_mode=bool(ceil_mode) and padding == "CALCULATED",
+    )
+    x = rearranged(x, layout, "NDHWC")
+    return x, sliding.over(x.shape[1:-1], _by_axis("ksize", ksize, layout))
+
+
+@operator()
+def MaxPool3D(
+    x: Number,
+    *,
+    ksize: Ints,
+    strides: Ints,
+    padding: str,
+    pads: Ints = (0, 0, 0, 0, 0, 0),
+    dilation: Ints = (1, 1, 1, 1, 1),
+    ceil_mode: int = 0,
+    data_format: str = "NDHWC",
+) -> Number:
+    """MaxPoolV3 with a depth axis, whose pair of pads comes first. Lists have 1, 3 or 5 entries."""
+    x, slides = volume_windows(x, data_format, ksize, strides, padding, pads, ceil_mode, dilation)
+    return channels_back(pool("maximum", x, slides), data_format)
+
+
+@operator()
+def AvgPool3D(
+    x: Float,
+    *,
+    ksize: Ints,
+    strides: Ints,
+    pads: Ints,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int = 0,
+    data_format: str = "NDHWC",
+    padding: Extra[str] = "CALCULATED",
+) -> Float:
+    """AvgPoolV2 with the windows of MaxPool3D."""
+    x, slides = volume_windows(x, data_format, ksize, strides, padding, pads, ceil_mode)
+    if divisor_override:
+        return channels_back(pool("add", x, slides) / divisor_override, data_format)
+    return channels_back(average(x, slides, count_include_pad), data_format)
+
+
+@operator(outputs="y argmax")
+def MaxPoolWithArgmaxV3(
+    x: Number,
+    *,
+    ksize: Ints,
+    strides: Ints,
+    pads: Ints,
+    dtype: int = 3,
+    dilation: Ints = (1, 1),
+    ceil_mode: bool = False,
+    data_format: str = "NCHW",
+) -> tuple[Number, Tensor]:
+    """PyTorch's `max_pool2d_with_indices`. The lists are [h, w], and `pads` is for both sides.
+
+    `argmax` is `row * width + column`. `x` may lack the axis N.
+    """
+    missing, layout = range(int(x.rank == 3)), data_format
+    x, kernel = image(x.unsqueeze(missing), layout), _by_axis("ksize", ksize, layout)
+    sides = list(pads) * (4 if len(pads) == 1 else 2)
+    steps = _by_axis("strides", strides or ksize, layout)
+    sliding = Sliding(steps, sides, _by_axis("dilation", dilation, layout), ceil_mode=ceil_mode)
+    y = pool("maximum", x, slides := sliding.over(x.shape[1:3], kernel))
+    places = maximum_positions(x, y, slides, last_nan=True, in_plane=True).astype(index_type(dtype))
+    y, places = (channels_back(each, layout) for each in (y, places))
+    return labelled(y.squeeze(missing), layout), places.squeeze(missing)
+
+
+@operator(outputs="y argmax")
+def MaxPoolWithArgmaxV1(
+    x: Number,
+    *,
+    ksize: Ints,
+    strides: Ints,
+    pads: Ints,
+    dtype: int = 3,
+    dilation: Ints = (1, 1, 1, 1),
+    ceil_mode: bool = False,
+) -> tuple[Number, Tensor]:
+    """MaxPoolWithArgmaxV3 whose lists are [1, h, w, 1]. `x` is NCHW unless it has a format.
+
+    `argmax` is that operator's too, where Ascend gives a mask in a layout of its hardware.
+    """
+    lists = {"ksize": ksize, "strides": strides, "pads": pads, "dilation": dilation}
+    for name, values in lists.items():
+        if len(values) != 4:
+            raise ShapeError(f"{name} has {len(values)} entries instead of 4")
+    return MaxPoolWithArgmaxV3(
+        x,
+        ksize=spatial_entries("ksize", ksize, "NHWC"),
+        strides=spatial_entries("strides", strides, "NHWC"),
+        pads=pads[1:3],
+        dtype=dtype,
+        dilation=spatial_entries("dilation", dilation, "NHWC"),
+        ceil_mode=ceil_mode,
+        data_format=layout_of(x, IMAGE_LAYOUTS, "NCHW") if x.rank == 4 else "NCHW",
+    )
 
 
 @operator()
 def GlobalAveragePool(x: Float) -> Float:
     """The mean over the spatial axes, which stay with size 1. Without a format, C is axis 1."""
     y = channels_last(x, x.format).mean(range(1, x.rank - 1), keepdims=True)
-    return channels_back(y, x.format)
-
-
-@operator()
-def AdaptiveAvgPool2d(x: Float, *, output_size: Ints) -> Float:
-    """The means of `output_size` windows that cover the image, as in PyTorch.
-
-    `x` is NCHW unless it has a format. It may lack the axis N.
-    """
-    if x.rank == 3:
-        batched = Tensor(x.unsqueeze([0]).source, format=x.format)
-        return AdaptiveAvgPool2d(batched, output_size=output_size).squeeze([0])
-    expect_rank(x, 4)
-    if len(output_size) not in (1, 2):
-        raise ShapeError(f"output_size has {len(output_size)} entries instead of 1 or 2")
-    counts = per_axis("output_size", [output_size[0], output_size[-1]], 2)
-    pixels = channels_last(x, x.format)
-    batch, *sizes, channels = pixels.shape
-
-    def bounds(window: Sequence[Size]) -> tuple[list[Size], list[Size]]:
-        """Where a window starts, and how long it is."""
-        axes = list(zip(window, sizes, counts, strict=True))
-        starts = [i * size // count for i, size, count in axes]
-        stops = [ceil_divide((i + 1) * size, count) for i, size, count in axes]
-        return starts, [stop - start for start, stop in zip(starts, stops, strict=True)]
-
-    def term(n: Size, row: Size, column: Size, c: Size, down: Size, across: Size) -> Value:
-        (top, left), (height, width) = bounds([row, column])
-        value, zero = pixels[n, top + down, left + across, c], literal(0, x.dtype)
-        return guard(height - 1 - down, guard(width - 1 - across, value, zero), zero)
-
-    longest = [
-        size // count + 2 * clamp(size % count, 0, 1)
-        for size, count in zip(sizes, counts, strict=True)
-    ]
-    totals = reduce_over("add", [batch, *counts, channels], longest, term)
-    y = compute(totals.shape, lambda *at: _divided(totals, product(bounds(at[1:3])[1]), at))
     return channels_back(y, x.format)

@@ -7,20 +7,27 @@ import numpy as np
 from ge._base.symbolic import Size, estimate, flatten_index, maximum, product
 from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.stages import Constant
-from ge._compiler.loops.tensor import Tensor, compute, reduce_over
+from ge._compiler.loops.tensor import Tensor, compute, reduce_over, vector_of
 from ge._compiler.loops.values import Value, literal
 from ge.error import ShapeError
 from ge.ops.arrays.padding import inside
-from ge.ops.core.definition import Ints, Number, operator
+from ge.ops.core.definition import Extra, Ints, Number, operator
 from ge.ops.maths.matmul import refuse_offsets
 from ge.ops.nn.convolution import convolve, finished, named_operands, per_group
-from ge.ops.nn.layouts import channels_back, channels_last, expect_channels, expect_rank
+from ge.ops.nn.layouts import (
+    VOLUME_LAYOUTS,
+    channels_back,
+    channels_last,
+    expect_channels,
+    expect_rank,
+)
 from ge.ops.nn.windows import (
     Slide,
     Sliding,
     expect_kernel,
     first_half,
     overlap_add,
+    parsed_padding,
     per_axis,
     sliding_in,
     spatial_entries,
@@ -113,19 +120,67 @@ def TransposedConvolution(
     expect_channels(x, spatial_axes=1)
     expect_rank(filter, x.rank, "filter")
     expect_kernel(kernel_shape, filter.shape[2:])
-    sliding, rank = Sliding(strides, () if output_shape else pads, dilations, auto_pad), x.rank - 2
+    x, sliding = channels_last(x), Sliding(strides, pads, dilations, auto_pad)
+    slides = _spreading(x, filter, sliding, output_padding, output_shape)
+    return finished(_convolve_transposed(x, filter, slides, groups), bias, "ND")
+
+
+def _spreading(
+    x: Tensor, filter: Tensor, sliding: Sliding, output_padding: Ints, output_shape: Ints
+) -> list[Slide]:
+    """The windows of the result, whose size follows from `x` as ONNX says."""
+    sliding, rank = sliding._replace(pads=()) if output_shape else sliding, x.rank - 2
     extras = per_axis("output_padding", output_padding, rank, least=0)
     spatial_shape = output_shape[2:] if len(output_shape) == x.rank else output_shape
     wanted = per_axis("output_shape", spatial_shape, rank, least=0)
     slides = []
-    for axis, slide in enumerate(sliding.unplaced(x.shape[2:], filter.shape[2:])):
+    for axis, slide in enumerate(sliding.unplaced(x.shape[1:-1], filter.shape[2:])):
         size = whole = _covered(slide, slide.size) + extras[axis]
-        if output_shape or auto_pad.startswith("SAME"):
+        if output_shape or sliding.auto_pad.startswith("SAME"):
             size = wanted[axis] if output_shape else slide.size * slide.stride
-            slide = slide._replace(before=first_half(maximum(whole - size, 0), auto_pad))
+            slide = slide._replace(before=first_half(maximum(whole - size, 0), sliding.auto_pad))
         require(size, "the pads leave a size of {}", size)
         slides.append(slide._replace(size=maximum(size, 0), windows=slide.size))
-    return finished(_convolve_transposed(channels_last(x), filter, slides, groups), bias, "ND")
+    return slides
+
+
+def _fitting(
+    x: Tensor, filter: Tensor, sliding: Sliding, output_padding: Ints, sizes: Sequence[Size]
+) -> list[Slide]:
+    """The windows of a result of the given sizes, which must convolve to those of `x`."""
+    place = sliding.over if sliding.auto_pad.startswith("SAME") else sliding.unplaced
+    pairs = zip(place(sizes, filter.shape[2:]), x.shape[1:-1], strict=True)
+    slides = [slide._replace(windows=count) for slide, count in pairs]
+    for slide, extra in zip(slides, output_padding, strict=True):
+        spare = slide.size - _covered(slide, slide.windows)
+        for margin in (spare, max(slide.stride - 1, extra) - spare):
+            require(margin, "size {} does not convolve to size {}", slide.size, slide.windows)
+    return slides
+
+
+def _transposed(
+    input_size: Tensor,
+    x: Tensor,
+    filter: Tensor,
+    layout: str,
+    sliding: Sliding,
+    groups: int,
+    output_padding: Ints = (),
+    output_shape: Ints = (),
+) -> Tensor:
+    """GE's form, on what `named_operands` gives. `input_size` is the result's shape, or zeros."""
+    if len(shape := input_size.extents()) != x.rank:
+        raise ShapeError(f"input_size has {len(shape)} entries instead of {x.rank}")
+    extras = spatial_entries("output_padding", output_padding, layout, least=0)
+    if all(size == 0 for size in shape):
+        slides = _spreading(x, filter, sliding, extras, output_shape)
+    else:
+        sizes = dict(zip(layout, shape, strict=True))
+        require_equal(sizes.pop("N"), x.shape[0], "input_size has batch size {} but x has {}")
+        problem = "input_size has {} channels, the filter {}"
+        require_equal(sizes.pop("C"), filter.shape[1] * groups, problem)
+        slides = _fitting(x, filter, sliding, extras, [*sizes.values()])
+    return _convolve_transposed(x, filter, slides, groups)
 
 
 @operator()
@@ -143,26 +198,68 @@ def Conv2DTranspose(
     data_format: str = "NHWC",
     output_padding: Ints = (0, 0, 0, 0),
     offset_x: int = 0,
+    auto_pad: Extra[str] = "NOTSET",
+    output_shape: Extra[Ints] = (),
 ) -> Number:
     """The transpose of the Conv2D that takes shape `input_size` to the shape of `x`.
 
-    The filter and the attributes are that Conv2D's.
+    The filter and the attributes are that Conv2D's. If `input_size` is all zeros, it is computed.
     """
     refuse_offsets(offset_w, offset_x)
     x, filter, layout = named_operands(x, filter, data_format)
-    if len(shape := input_size.extents()) != 4:
-        raise ShapeError(f"input_size has {len(shape)} entries instead of 4")
-    batch, *sizes, features = (shape[layout.index(letter)] for letter in "NHWC")
-    require_equal(batch, x.shape[0], "input_size has batch size {} but x has {}")
-    require_equal(features, filter.shape[1] * groups, "input_size has {} channels, the filter {}")
-    unplaced = sliding_in(layout, strides, pads, dilations).unplaced(sizes, filter.shape[2:])
-    extras = spatial_entries("output_padding", output_padding, layout, least=0)
-    slides = [s._replace(windows=n) for s, n in zip(unplaced, x.shape[1:3], strict=True)]
-    for slide, extra in zip(slides, extras, strict=True):
-        spare = slide.size - _covered(slide, slide.windows)
-        for margin in (spare, max(slide.stride - 1, extra) - spare):
-            require(margin, "size {} does not convolve to size {}", slide.size, slide.windows)
-    return finished(_convolve_transposed(x, filter, slides, groups), bias, layout)
+    sliding = sliding_in(layout, strides, () if output_shape else pads, dilations, auto_pad)
+    y = _transposed(input_size, x, filter, layout, sliding, groups, output_padding, output_shape)
+    return finished(y, bias, layout)
+
+
+@operator()
+def Conv2DTransposeD(
+    x: Number,
+    filter: Number,
+    bias: Number | None,
+    offset_w: Tensor | None,
+    *,
+    input_size: Ints,
+    strides: Ints,
+    pads: Ints,
+    dilations: Ints = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = "NHWC",
+    output_padding: Ints = (0, 0, 0, 0),
+    offset_x: int = 0,
+) -> Number:
+    """Conv2DTranspose with `input_size` as an attribute."""
+    refuse_offsets(offset_w, offset_x)
+    x, filter, layout = named_operands(x, filter, data_format)
+    sliding = sliding_in(layout, strides, pads, dilations)
+    y = _transposed(vector_of(input_size), x, filter, layout, sliding, groups, output_padding)
+    return finished(y, bias, layout)
+
+
+@operator()
+def Conv3DTranspose(
+    input_size: Tensor,
+    x: Number,
+    filter: Number,
+    bias: Number | None,
+    offset_w: Tensor | None,
+    *,
+    strides: Ints,
+    pads: Ints,
+    dilations: Ints = (1, 1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = "NDHWC",
+    output_padding: Ints = (0, 0, 0, 0, 0),
+    offset_x: int = 0,
+    auto_pad: Extra[str] = "NOTSET",
+    output_shape: Extra[Ints] = (),
+) -> Number:
+    """The transpose of a Conv3D, as Conv2DTranspose."""
+    refuse_offsets(offset_w, offset_x)
+    x, filter, layout = named_operands(x, filter, data_format, VOLUME_LAYOUTS)
+    sliding = sliding_in(layout, strides, () if output_shape else pads, dilations, auto_pad)
+    y = _transposed(input_size, x, filter, layout, sliding, groups, output_padding, output_shape)
+    return finished(y, bias, layout)
 
 
 @operator()
@@ -176,20 +273,32 @@ def Conv2DBackpropInput(
     dilations: Ints = (1, 1, 1, 1),
     groups: int = 1,
     data_format: str = "NHWC",
+    padding: Extra[str] = "",
 ) -> Number:
     """The gradient of Conv2D with respect to its input: Conv2DTranspose of `out_backprop`."""
-    return Conv2DTranspose(
-        input_size,
-        out_backprop,
-        filter,
-        None,
-        None,
-        strides=strides,
-        pads=pads,
-        dilations=dilations,
-        groups=groups,
-        data_format=data_format,
-    )
+    x, filter, layout = named_operands(out_backprop, filter, data_format)
+    sliding = sliding_in(layout, strides, pads, dilations, parsed_padding("NOTSET", padding))
+    return channels_back(_transposed(input_size, x, filter, layout, sliding, groups), layout)
+
+
+@operator()
+def Conv2DBackpropInputD(
+    filter: Number,
+    out_backprop: Number,
+    *,
+    input_size: Ints,
+    strides: Ints,
+    pads: Ints,
+    dilations: Ints = (1, 1, 1, 1),
+    groups: int = 1,
+    data_format: str = "NHWC",
+    padding: Extra[str] = "",
+) -> Number:
+    """Conv2DBackpropInput with `input_size` as an attribute."""
+    x, filter, layout = named_operands(out_backprop, filter, data_format)
+    sliding = sliding_in(layout, strides, pads, dilations, parsed_padding("NOTSET", padding))
+    y = _transposed(vector_of(input_size), x, filter, layout, sliding, groups)
+    return channels_back(y, layout)
 
 
 @operator(ours=True)

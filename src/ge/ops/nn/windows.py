@@ -13,6 +13,8 @@ from ge.ops.arrays.padding import inside, padded
 from ge.ops.core.definition import Ints, expect_one_of
 
 AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+OPEN_PAD = -1
+"""In an imported node's `pads`: it follows from `auto_pad` or `padding`, once sizes are known."""
 
 
 class Slide(NamedTuple):
@@ -101,13 +103,26 @@ def spatial_entries(name: str, values: Ints, layout: str, least: int = 1) -> Int
     return list(entries.values())
 
 
-def sliding_in(layout: str, strides: Ints, pads: Ints, dilations: Ints = ()) -> Sliding:
+def parsed_padding(auto_pad: str, padding: str) -> str:
+    """As one of `AUTO_PADS`, what the attribute of GE's ONNX or TensorFlow parser says."""
+    expect_one_of("auto_pad", auto_pad, ("", *AUTO_PADS))
+    modes = {"SAME": "SAME_UPPER", "VALID": "VALID", "EXPLICIT": "NOTSET", "": auto_pad or "NOTSET"}
+    expect_one_of("padding", padding, modes)
+    return modes[padding]
+
+
+def sliding_in(
+    layout: str, strides: Ints, pads: Ints, dilations: Ints = (), auto_pad: str = "NOTSET"
+) -> Sliding:
     """A `Sliding` from GE's attributes, in which `pads` has a pair for each spatial axis."""
-    pads = per_axis("pads", pads, 2 * (len(layout) - 2), least=0)
+    if auto_pad == "NOTSET" and set(pads) == {OPEN_PAD}:
+        raise ShapeError("pads of -1 stand for the attribute auto_pad or padding, which is missing")
+    pads = per_axis("pads", pads if auto_pad == "NOTSET" else (), 2 * (len(layout) - 2), least=0)
     return Sliding(
         spatial_entries("strides", strides, layout),
         [*pads[::2], *pads[1::2]],
         spatial_entries("dilations", dilations, layout),
+        auto_pad,
     )
 
 

@@ -15,7 +15,7 @@ from ge.ops.nn.windows import Sliding, expect_kernel
 from ge.ops.quantised.quantisation import centred, expect_one_or, quantised, spread
 
 
-def _expect_bytes(**operands: Tensor) -> None:
+def expect_bytes(**operands: Tensor) -> None:
     for name, x in operands.items():
         if x.dtype in SMALL_FLOATS or bit_width(x.dtype) > 8:
             raise DataTypeError(f"{name} must be an integer of up to 8 bits, not {x.dtype}")
@@ -54,7 +54,7 @@ def MatMulInteger(
 
     There is one zero point, or one for each row of `a` or column of `b`.
     """
-    _expect_bytes(a=a, b=b)
+    expect_bytes(a=a, b=b)
     a, b = _centred_lines(a, a_zero_point, -1, "a"), _centred_lines(b, b_zero_point, -2, "b")
     return BatchMatMul(a, b)
 
@@ -105,7 +105,7 @@ def ConvInteger(
 
     The filter may have a zero point for each output channel.
     """
-    _expect_bytes(x=x, filter=filter)
+    expect_bytes(x=x, filter=filter)
     expect_channels(x, spatial_axes=1)
     expect_rank(filter, x.rank, "filter")
     x = centred(x, None if x_zero_point is None else x_zero_point.scalar(), "x", INT32)

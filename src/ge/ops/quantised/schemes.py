@@ -51,6 +51,33 @@ def AscendQuant(
 
 
 @operator()
+def AscendQuantV2(
+    x: Float,
+    scale: Tensor,
+    offset: Tensor | None,
+    *,
+    sqrt_mode: bool = False,
+    round_mode: str = "round",
+    dst_type: int = 2,
+    axis: int = -1,
+) -> Tensor:
+    """AscendQuant with one scale and offset, or one for each index of `axis`.
+
+    `round_mode` is round, floor, ceil or trunc.
+    """
+    dtype, modes = element_type(dst_type), [name.lower() for name in _ROUNDINGS]
+    expect_one_of("round_mode", round_mode, ["round"] if dtype in SMALL_FLOATS else modes)
+    steps = _scaled(x.astype(FLOAT32), per_channel(scale, x, axis), sqrt_mode)
+    steps = steps if offset is None else steps + per_channel(offset, x, axis)
+    return quantised(_ROUNDINGS[round_mode.capitalize()](steps), dtype)
+
+
+def per_channel(numbers: Tensor, x: Tensor, axis: int = -1) -> Tensor:
+    """As float32, to broadcast against `x`: one number, or one for each index of `axis`."""
+    return spread(numbers.astype(FLOAT32).reshape([numbers.size]), x, axis)
+
+
+@operator()
 def AscendAntiQuant(
     x: Tensor, *, scale: float, offset: float, dtype: int = 0, sqrt_mode: bool = False
 ) -> Tensor:
@@ -74,9 +101,8 @@ def AscendDequant(
     """
     if deq_scale.dtype not in FLOATS:
         raise UnsupportedError(f"deq_scale must be a float, not {deq_scale.dtype}")
-    scales = deq_scale.astype(FLOAT32).reshape([deq_scale.size])
     channel = 1 if x.format.startswith("NC") else -1
-    y = _scaled(centred(x, None), spread(scales, x, channel), sqrt_mode)
+    y = _scaled(centred(x, None), per_channel(deq_scale, x, channel), sqrt_mode)
     return (y.maximum(0) if relu_flag else y).astype(float_type(dtype))
 
 

@@ -96,7 +96,7 @@ def batch_to_space(x: Tensor, block_shape: Tensor, crops: Tensor) -> Tensor:
 
 
 @as_tensorflow(positions.Trilu, "MatrixBandPart")
-def band(x: Tensor, diagonal: Tensor, *, upper: bool) -> Tensor:
+def band(x: Tensor, diagonal: Tensor, *, upper: int) -> Tensor:
     y, (edge,) = positions.Trilu(x, diagonal, upper=upper), diagonal.sizes()
     count, size = (-edge, x.shape[-2]) if upper else (edge, x.shape[-1])
     require(size - count, "a band of {} diagonals does not fit size {}", count, size)

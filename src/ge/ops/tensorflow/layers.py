@@ -12,7 +12,7 @@ from ge.error import ShapeError, UnsupportedError
 from ge.ops.core.definition import Ints
 from ge.ops.cv import image_resizing, suppression
 from ge.ops.maths import einsum, matmul
-from ge.ops.nn import channels, fitted_convolution, pooling
+from ge.ops.nn import batch_normalisation, fitted_convolution, pooling
 from ge.ops.nn.layouts import channels_back
 from ge.ops.nn.windows import Sliding
 from ge.ops.tensorflow.common import as_candidates, as_tensorflow, require_same
@@ -91,10 +91,12 @@ def max_pool_of_volumes(x: Tensor, **attributes: Any) -> tuple[Tensor, Tensor]:
     return channels_back(pooling.pool("maximum", x, slides, as_candidates)), indices
 
 
-@as_tensorflow(channels.BatchNorm, "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+@as_tensorflow(
+    batch_normalisation.BatchNorm, "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"
+)
 def batch_norm(x: Tensor, *vectors: Tensor, **attributes: Any) -> list[Tensor]:
     """The statistics of an empty batch are NaN, even if they were given."""
-    y, mean, variance, *reserves = channels.BatchNorm(x, *vectors, **attributes)
+    y, mean, variance, *reserves = batch_normalisation.BatchNorm(x, *vectors, **attributes)
 
     def unless_empty(values: Tensor) -> Tensor:
         nan = literal(math.nan, values.dtype)

@@ -3,13 +3,14 @@
 import math
 
 from ge._base.symbolic import Size
-from ge._base.types import BOOL, FLOAT32, FLOAT64
-from ge._compiler.loops.program import require
+from ge._base.types import BOOL, FLOAT32, FLOAT64, INT8
+from ge._compiler.loops.program import require, require_equal
 from ge._compiler.loops.tensor import Tensor, compute, full, vector_of
 from ge._compiler.loops.values import guard, literal, size_value
-from ge.error import GraphError, UnsupportedError
+from ge.error import GraphError
 from ge.ops.arrays.joining import concatenate
-from ge.ops.core.definition import Float, expect_one_of, operator
+from ge.ops.core.definition import Float, expect_one_of, operator, refuse_inputs
+from ge.ops.quantised.quantisation import quantised
 from ge.ops.transformer.heads import (
     Heads,
     hide,
@@ -22,13 +23,7 @@ from ge.ops.transformer.heads import (
 _STATISTICS_WIDTH = 8  # GE repeats each row's statistics to fill a block of its hardware
 
 
-def _refuse_inputs(**inputs: Tensor | None) -> None:
-    for name, given in inputs.items():
-        if given is not None:
-            raise UnsupportedError(f"input {name} is not supported")
-
-
-def _masks(
+def sparse_masks(
     heads: Heads,
     mask: Tensor | None,
     sparse_mode: int,
@@ -81,10 +76,12 @@ def PromptFlashAttention(
 
     In `sparse_mode` 0 and 1 the mask alone decides. The other modes do not read it: 2 is causal
     from the first key, 3 is causal from the last key, and 4 is a band of `pre_tokens` and
-    `next_tokens` around the diagonal of 3. The inputs for quantisation must be left out.
+    `next_tokens` around the diagonal of 3.
+
+    With `quant_scale2` the result is `round(result * quant_scale2 + quant_offset2)` as int8. Each
+    has one element, or one for each channel of all heads. The other scales must be left out.
     """
-    _refuse_inputs(deq_scale1=deq_scale1, quant_scale1=quant_scale1, deq_scale2=deq_scale2)
-    _refuse_inputs(quant_scale2=quant_scale2, quant_offset2=quant_offset2)
+    refuse_inputs(deq_scale1=deq_scale1, quant_scale1=quant_scale1, deq_scale2=deq_scale2)
     expect_one_of("input_layout", input_layout, ("BSH", "BNSD", "BSND", "BNSD_BSND"))
     layouts = input_layout.split("_")
     heads = Heads(
@@ -95,8 +92,26 @@ def PromptFlashAttention(
     if pse_shift is not None:
         scores += heads.grouped(pse_shift.astype(scores.dtype))
     lengths = actual_seq_lengths, actual_seq_lengths_kv
-    masks = _masks(heads, atten_mask, sparse_mode, (pre_tokens, next_tokens), lengths)
-    return join_heads(heads.attend(hide(scores, masks)).output, layouts[-1])
+    masks = sparse_masks(heads, atten_mask, sparse_mode, (pre_tokens, next_tokens), lengths)
+    output = heads.attend(hide(scores, masks)).output
+    return join_heads(quantised_heads(output, quant_scale2, quant_offset2), layouts[-1])
+
+
+def quantised_heads(output: Tensor, scale: Tensor | None, offset: Tensor | None) -> Tensor:
+    """What `quant_scale2` and `quant_offset2` make of a result in the layout BNSD."""
+    if scale is None:
+        if offset is not None:
+            raise GraphError("quant_offset2 needs quant_scale2")
+        return output
+    _, heads, _, size = output.shape
+
+    def by_channel(x: Tensor) -> Tensor:
+        if x.size != 1:
+            require_equal(x.size, heads * size, "there are {} scales or offsets for {} channels")
+        return x.astype(FLOAT32).reshape(() if x.size == 1 else [heads, 1, size])
+
+    steps = output.astype(FLOAT32) * by_channel(scale)
+    return quantised(steps if offset is None else steps + by_channel(offset), INT8)
 
 
 @operator(outputs="attention_out")
@@ -128,11 +143,11 @@ def IncreFlashAttention(
 
     `key` and `value` each hold the whole batch, or parts of it that have one length.
     `actual_seq_lengths` counts keys, and a mask of rank 2 is (batch, key). The inputs for
-    quantisation, paging and padding must be left out.
+    paging, padding and quantised operands must be left out.
     """
-    _refuse_inputs(dequant_scale1=dequant_scale1, dequant_scale2=dequant_scale2)
-    _refuse_inputs(antiquant_scale=antiquant_scale, antiquant_offset=antiquant_offset)
-    _refuse_inputs(block_table=block_table, kv_padding_size=kv_padding_size)
+    refuse_inputs(dequant_scale1=dequant_scale1, dequant_scale2=dequant_scale2)
+    refuse_inputs(antiquant_scale=antiquant_scale, antiquant_offset=antiquant_offset)
+    refuse_inputs(block_table=block_table, kv_padding_size=kv_padding_size)
     if atten_mask is not None and atten_mask.rank == 2:
         atten_mask = atten_mask.unsqueeze([1])
     return PromptFlashAttention(
@@ -177,9 +192,9 @@ def FlashAttentionScore(
     `softmax_sum` are float32 of shape (batch, head, query, 8), with each number eight times.
     `softmax_out` is empty. Dropout and the remaining inputs are not supported.
     """
-    _refuse_inputs(drop_mask=drop_mask, padding_mask=padding_mask, prefix=prefix)
-    _refuse_inputs(actual_seq_qlen=actual_seq_qlen, actual_seq_kvlen=actual_seq_kvlen)
-    _refuse_inputs(q_start_idx=q_start_idx, kv_start_idx=kv_start_idx)
+    refuse_inputs(drop_mask=drop_mask, padding_mask=padding_mask, prefix=prefix)
+    refuse_inputs(actual_seq_qlen=actual_seq_qlen, actual_seq_kvlen=actual_seq_kvlen)
+    refuse_inputs(q_start_idx=q_start_idx, kv_start_idx=kv_start_idx)
     expect_one_of("input_layout", input_layout, ("BSH", "SBH", "BNSD", "BSND"))
     expect_one_of("keep_prob", keep_prob, (1.0,))
     expect_one_of("pse_type", pse_type, (0, 1))
@@ -189,7 +204,7 @@ def FlashAttentionScore(
     scores = heads.products * scale_value
     if real_shift is not None:
         scores += heads.grouped(real_shift.astype(scores.dtype)) * (scale_value if pse_type else 1)
-    masks = _masks(heads, atten_mask, sparse_mode, (pre_tockens, next_tockens))
+    masks = sparse_masks(heads, atten_mask, sparse_mode, (pre_tockens, next_tockens))
     output, _, *statistics = heads.attend(hide(scores, masks))
     widened = (x.astype(FLOAT32) if x.dtype == FLOAT64 else x for x in statistics)
     # Widen by adding float32 zeros, since a cast would first round to the 16-bit type.

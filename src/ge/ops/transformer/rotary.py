@@ -47,6 +47,12 @@ def RotaryPositionEmbedding(x: Float, cos: Float, sin: Float, *, mode: int = 0) 
     return _rotated(x, cos, sin, _MODES[mode])
 
 
+@operator()
+def RotaryMul(x: Float, r1: Float, r2: Float) -> Float:
+    """RotaryPositionEmbedding in mode 0, with the cosines `r1` and the sines `r2`."""
+    return RotaryPositionEmbedding(x, r1, r2)
+
+
 @operator(outputs="query key")
 def ApplyRotaryPosEmb(
     query: Float, key: Float, cos: Float, sin: Float, *, layout: int = 1, rotary_mode: str = "half"

@@ -25,7 +25,7 @@ def cast(x: AnyTensor, *, to: int, saturate: int = 1, round_mode: str = "up") ->
     if target.dtype not in SMALL_FLOATS:
         return ops.Cast(x, dst_type=target)
     like = np.ones((), target.dtype)
-    return ops.CastLike(x, like, saturate=bool(saturate), round_mode=round_mode)
+    return ops.CastWithRounding(x, like, saturate=bool(saturate), round_mode=round_mode)
 
 
 @converts("CastLike")
@@ -38,7 +38,7 @@ def cast_like(
         if like.dtype is None:
             raise UnsupportedError("the type of input 1 must be known on import")
         return cast(x, to=helper.np_dtype_to_tensor_dtype(like.dtype), saturate=saturate)
-    return ops.CastLike(x, like, saturate=bool(saturate), round_mode=round_mode)
+    return ops.CastWithRounding(x, like, saturate=bool(saturate), round_mode=round_mode)
 
 
 @converts("BitCast")

@@ -38,7 +38,7 @@ def nonzero(x: Holder) -> Holder:
 
 @converts("Compress")
 def compress(x: Holder, condition: Holder, *, axis: int | None = None) -> Holder:
-    return ops.Compress(ops.Reshape(x, [-1]) if axis is None else x, condition, axis=axis or 0)
+    return ops.SelectSlices(ops.Reshape(x, [-1]) if axis is None else x, condition, axis=axis or 0)
 
 
 @converts("NonMaxSuppression")

@@ -62,7 +62,7 @@ def bernoulli(chance: Holder, *, dtype: int | None = None, seed: float | None = 
 def multinomial(
     logits: Holder, *, dtype: int = 6, sample_size: int = 1, seed: float | None = None
 ) -> Holder:
-    return ops.Multinomial(logits, count=sample_size, dtype=data_type(dtype), seed=_seed(seed))
+    return ops.Multinomial(logits, sample_size, dtype=data_type(dtype), seed=_seed(seed))
 
 
 @converts("Dropout", since=7)
@@ -75,7 +75,9 @@ def dropout(
     seed: int | None = None,
     site: Site,
 ) -> Sequence[Holder]:
+    if training is None and site.output_count == 1:
+        return [x]
     if training is None:
         mask = ops.OnesLike(x)
         return x, mask if site.opset < 10 else ops.Cast(mask, dst_type=DataType.DT_BOOL)
-    return ops.Dropout(x, 0.5 if chance is None else chance, training, seed=_seed(seed))
+    return ops.RandomDropout(x, 0.5 if chance is None else chance, training, seed=_seed(seed))

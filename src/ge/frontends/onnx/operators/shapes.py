@@ -147,7 +147,7 @@ def gather_elements(x: Holder, indices: Holder, *, axis: int = 0) -> Holder:
 
 @converts("Trilu", "com.microsoft.Trilu")
 def triangle(x: Holder, diagonal: Holder | None = None, *, upper: int = 1) -> Holder:
-    return ops.Trilu(x, 0 if diagonal is None else diagonal, upper=bool(upper))
+    return ops.Trilu(x, diagonal, upper=upper)
 
 
 @converts("EyeLike")

@@ -36,7 +36,7 @@ def short_time_transform(
     *,
     onesided: int = 1,
 ) -> Holder:
-    return ops.STFT(x, step, window, length, onesided=bool(onesided))
+    return ops.ShortTimeDFT(x, step, window, length, onesided=bool(onesided))
 
 
 @converts("MelWeightMatrix")

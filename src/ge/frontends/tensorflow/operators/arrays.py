@@ -50,8 +50,8 @@ def multiply_or_zero(x: Holder, y: Holder) -> Holder:
 def band_part(x: Holder, lower: Holder, upper: Holder) -> Holder:
     """A negative count keeps the whole triangle."""
     lowest = ops.Neg(ops.Cast(lower, dst_type=DataType.DT_INT64))
-    x = ops.SelectV2(ops.Less(lower, 0), x, ops.Trilu(x, lowest, upper=True))
-    return ops.SelectV2(ops.Less(upper, 0), x, ops.Trilu(x, upper, upper=False))
+    x = ops.SelectV2(ops.Less(lower, 0), x, ops.Trilu(x, lowest, upper=1))
+    return ops.SelectV2(ops.Less(upper, 0), x, ops.Trilu(x, upper, upper=0))
 
 
 def _expect_checked(policy: str) -> None:

@@ -178,7 +178,8 @@ def scatter_reduce(
 def masked_select(site: Site, x: Holder, mask: Holder) -> Holder:
     site.need_procedures()
     sizes = sizes_of(ops.SelectV2(mask, x, x))
-    return ops.Compress(*(reshape(broadcast(each, sizes), [product(sizes)]) for each in (x, mask)))
+    flat = (reshape(broadcast(each, sizes), [product(sizes)]) for each in (x, mask))
+    return ops.SelectSlices(*flat)
 
 
 @converts("masked_scatter")
