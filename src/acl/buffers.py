@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,10 @@ from ge._compat.device.handles import Handles, whole_number
 from ge.error import InputError
 
 if TYPE_CHECKING:
+    from threading import Event
+
     from ge._base.types import DType
+    from ge._compat.device.streams import Stream
 
 Item = TypeVar("Item")
 Shape: TypeAlias = tuple[int, ...]
@@ -22,6 +26,11 @@ Shape: TypeAlias = tuple[int, ...]
 @dataclass
 class DataBuffer:
     span: memory.Span  # holding it keeps a temporary's bytes alive
+
+    def checked_span(self, name: str, writing: bool = False) -> memory.Span:
+        """Looked up again, since the block may have been freed after the buffer was made."""
+        is_foreign = self.span.owner is memory.FOREIGN
+        return memory.find(self.span.address, self.span.size, name, writing, is_foreign)
 
 
 class TensorDescription(NamedTuple):
@@ -36,6 +45,19 @@ class Dataset:
     buffers: list[int] = field(default_factory=list)
     tensors: dict[int, TensorDescription] = field(default_factory=dict)  # by position
     given_out: dict[int, int] = field(default_factory=dict)  # handles of those, which it owns
+    queued: dict[Stream, Event] = field(default_factory=dict)  # the end of its latest run on each
+
+    def write(self, index: int, data: bytes, name: str) -> None:
+        """Copy the bytes to the start of one of its buffers. Queued runs still see the old ones."""
+        span = BUFFERS[item_at(self.buffers, index, "buffers")].checked_span(name, writing=True)
+        if span.size < len(data):
+            raise InputError(f"{name} needs {len(data)} bytes, not {span.size}")
+        if ctypes.string_at(span.address, len(data)) == data:
+            return
+        for stream, done in self.queued.copy().items():
+            with stream.awaited():
+                done.wait()
+        ctypes.memmove(span.address, data, len(data))
 
 
 BUFFERS = Handles[DataBuffer]("data buffer")
@@ -56,9 +78,14 @@ def shape_of(dims: Iterable[int]) -> Shape:
 
 
 @gives_value(0)
-def create_data_buffer(data: int, size: int) -> int:
+def create_data_buffer(data: int | None, size: int) -> int:
     """A null pointer and size 0 make an output's buffer for which the run allocates."""
-    return BUFFERS.add(DataBuffer(memory.find(data, size, "the data")))
+    return BUFFERS.add(DataBuffer(memory.find(data or 0, size, "the data", is_any=True)))
+
+
+@gives_code
+def update_data_buffer(data_buffer: int, data: int | None, size: int) -> None:
+    BUFFERS[data_buffer].span = memory.find(data or 0, size, "the data", is_any=True)
 
 
 @gives_code
@@ -102,9 +129,34 @@ def get_tensor_desc_size(desc: int) -> int:
     return math.prod(shape) * dtype.itemsize
 
 
+@gives_value(_UNDEFINED_TYPE)
+def get_tensor_desc_type(desc: int) -> int:
+    from ge.graph.types import data_type_of
+
+    dtype = TENSORS[desc].dtype
+    return _UNDEFINED_TYPE if dtype is None else int(data_type_of(dtype))
+
+
+@gives_value(0)
+def data_type_size(data_type: int) -> int:
+    from ge.graph.types import numpy_type
+
+    return numpy_type(data_type).itemsize
+
+
 @gives_value(0)
 def get_tensor_desc_num_dims(desc: int) -> int:
     return len(TENSORS[desc].shape)
+
+
+@gives_value(0)
+def get_tensor_desc_element_count(desc: int) -> int:
+    return math.prod(TENSORS[desc].shape)
+
+
+@gives_value(-1)
+def get_tensor_desc_dim(desc: int, index: int) -> int:
+    return item_at(TENSORS[desc].shape, index, "axes")
 
 
 @gives_value_and_code(0)

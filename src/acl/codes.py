@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from ge._compat.device.memory import OutOfMemoryError
 from ge.error import DataTypeError, FileError, GeError, InputError, ShapeError, UnsupportedError
@@ -14,7 +14,18 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 Null = TypeVar("Null")
 
+
+class NoSubscriberError(GeError):
+    """No thread runs a stream's callbacks."""
+
+
+class NoReportError(GeError):
+    """No callback came before the time ran out."""
+
+
 _CODES = {
+    (NoSubscriberError,): 107015,
+    (NoReportError,): 507012,
     (InputError, ShapeError, DataTypeError, TypeError, ValueError): 100000,
     (FileError,): 100003,
     (OutOfMemoryError, MemoryError): 200000,
@@ -51,17 +62,37 @@ def gives_value_and_code(
     return decorate
 
 
+def gives_values_and_code(
+    *nulls: object,
+) -> Callable[[Callable[Arguments, tuple[Any, ...]]], Callable[Arguments, tuple[Any, ...]]]:
+    """The call gives its several values and 0, or `nulls` and a code."""
+
+    def decorate(
+        call: Callable[Arguments, tuple[Any, ...]],
+    ) -> Callable[Arguments, tuple[Any, ...]]:
+        both = gives_value_and_code(nulls)(call)
+
+        @functools.wraps(call)
+        def flat(*given: Arguments.args, **named: Arguments.kwargs) -> tuple[Any, ...]:
+            values, code = both(*given, **named)
+            return *values, code
+
+        return flat
+
+    return decorate
+
+
 def gives_code(call: Callable[Arguments, None]) -> Callable[Arguments, int]:
     both = gives_value_and_code(None)(call)
     return functools.wraps(call)(lambda *given, **named: both(*given, **named)[1])
 
 
 def gives_value(
-    null: Value,
-) -> Callable[[Callable[Arguments, Value]], Callable[Arguments, Value]]:
+    null: Null,
+) -> Callable[[Callable[Arguments, Value]], Callable[Arguments, Value | Null]]:
     """The call has no code: it gives its value, or `null`."""
 
-    def decorate(call: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    def decorate(call: Callable[Arguments, Value]) -> Callable[Arguments, Value | Null]:
         both = gives_value_and_code(null)(call)
         return functools.wraps(call)(lambda *given, **named: both(*given, **named)[0])
 

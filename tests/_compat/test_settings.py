@@ -31,7 +31,7 @@ def test_the_manual_lists_every_key_under_its_treatment():
 
 
 def test_applied_keys_are_the_fields_and_no_name_is_used_twice():
-    flags = {key.flag for key in KEYS if key.treatment is Treatment.APPLIED}
+    flags = {key.field for key in KEYS if key.treatment is Treatment.APPLIED}
     assert flags == {each.name for each in fields(Settings)} - {"given"}
     assert len({name for key in KEYS for name in key.names}) == sum(len(k.names) for k in KEYS)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from acl_scripts import address, dataset, fails, loaded, read
 from support import graph_of
 
 import acl
@@ -27,37 +28,9 @@ def offline(function, *inputs, **limits):
 def load(tmp_path):
     def load(*arguments, **limits):
         offline(*arguments, **limits).save(tmp_path / "model.om")
-        (model, ret), desc = mdl.load_from_file(str(tmp_path / "model.om")), mdl.create_desc()
-        assert model and ret == mdl.get_desc(desc, model) == 0, acl.get_recent_err_msg()
-        return model, desc
+        return loaded(tmp_path / "model.om")
 
     return load
-
-
-def dataset(*contents):
-    """A buffer with each array's bytes, and one of each size."""
-    handle = mdl.create_dataset()
-    for each in contents:
-        size = each if isinstance(each, int) else each.nbytes
-        pointer = rt.malloc(size, 2)[0] if size else 0
-        if not isinstance(each, int):
-            assert rt.memcpy(pointer, size, util.bytes_to_ptr(each.tobytes()), size, 1) == 0
-        assert mdl.add_dataset_buffer(handle, acl.create_data_buffer(pointer, size)) == (handle, 0)
-    return handle
-
-
-def address(handle, index=0):
-    return acl.get_data_buffer_addr(mdl.get_dataset_buffer(handle, index))
-
-
-def read(handle, index=0, dtype=np.float32):
-    size = acl.get_data_buffer_size(mdl.get_dataset_buffer(handle, index))
-    return np.frombuffer(util.ptr_to_bytes(address(handle, index), size), dtype).tolist()
-
-
-def fails(code, text):
-    message = acl.get_recent_err_msg()
-    assert code != 0 and text in message, message
 
 
 def test_sizes_are_exact_and_results_right(load):
@@ -130,7 +103,7 @@ def test_gears_report_the_largest_and_run_the_chosen(load):
     gears = tuple({"input_0": (n, 3)} for n in (4, 1, 2))
     model, desc = load(lambda x: ConcatV2([x, x + 1], 0), ([-1, 3], "float32"), gears=gears)
     assert (mdl.get_input_size_by_index(desc, 0), mdl.get_output_size_by_index(desc, 0)) == (48, 96)
-    assert mdl.get_output_dims(desc, 0)[0]["dims"] == [-1, 3]
+    assert mdl.get_output_dims(desc, 0)[0]["dims"] == [8, 3]
     inputs, outputs = dataset(np.resize(X, 12)), dataset(96)
     index, ret = mdl.get_input_index_by_name(desc, "ascend_mbatch_shape_data")
     fails(mdl.execute(model, inputs, outputs), "is open")

@@ -4,6 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+import acl
+from ge.error import UnsupportedError
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -27,3 +32,10 @@ def test_the_asynchronous_run(tmp_path):
         "after 5 steps: [[0.0, 0.0, 1.0], [33.0, 65.0, 97.0]]",
         "2 of 2 blocks are back",
     ]
+
+
+def test_what_needs_ascend_says_what_to_do_instead():
+    with pytest.raises(UnsupportedError, match=r"acl.media.dvpp_malloc .*DVPP.*OpenCV"):
+        acl.media.dvpp_malloc(64)
+    with pytest.raises(UnsupportedError, match=r"acl.op.set_model_dir .*TBE.*--singleop"):
+        acl.op.set_model_dir("op_models")

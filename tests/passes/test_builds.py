@@ -250,9 +250,9 @@ def test_bad_switches(text, problem):
     ("content", "problem"),
     [
         (None, "cannot read the file"),
-        (b"", "not JSON"),
+        (b"A:off;B:off", "line 1 .*or write JSON"),
         (b'{"Switch": {\n"GraphFusion": {},}}', "not JSON: .*line 2"),
-        (b'{"Switch": "\xe9"}', "not JSON"),
+        (b'{"Switch": "\xe9"}', 'no object "Switch"'),
         (b"[]", 'no object "Switch"'),
         (b'{"Switch": {"A": "off"}}', 'holds "A" where an object GraphFusion'),
         (b'{"Switch": {"GraphFusion": {"A": false}}}', 'must be "on" or "off", not false'),

@@ -20,6 +20,7 @@ PACKAGES = """
     ge.graph.types ge.offline_compile ge.onnx_plugin ge.onnxruntime ge.onnxruntime.backend ge.ops
     ge.passes ge.passes.base ge.passes.bootstrap ge.passes.pattern ge.pyatc ge.runtime ge.session
     ge.session.session ge.torch_backend ge.utils acl acl.mdl acl.rt acl.util
+    ais_bench.infer.interface
 """
 OPERATOR_PACKAGES = ("cv", "hcom", "math", "nn", "transformer")  # each has all of ge.es.all
 # Python adds methods of its own to some classes, and which ones depends on its version.
@@ -34,7 +35,7 @@ class Text(str):
 
 
 def is_ours(value):
-    return getattr(value, "__module__", "").partition(".")[0] in ("ge", "acl")
+    return getattr(value, "__module__", "").partition(".")[0] in ("ge", "acl", "ais_bench")
 
 
 def shown(value):

@@ -88,3 +88,14 @@ def aligned_zeros(size: int) -> Array:
     """`size` bytes that start on a cache line."""
     block = np.zeros(size + ALIGNMENT, np.uint8)
     return block[-block.ctypes.data % ALIGNMENT :][:size]
+
+
+def storable(array: Array) -> Array:
+    """Widen the types that .npy lacks, such as bfloat16, to one that holds each value exactly."""
+    if array.dtype.kind in "OSU":
+        return array.astype(str)  # objects would be pickled
+    if array.dtype.type.__module__ == "numpy":
+        return array
+    from ge._base.types import working_type  # it imports ml_dtypes, which is slow
+
+    return array.astype(working_type(array.dtype))

@@ -17,6 +17,14 @@ PASS_KEYS = ("optimization_switch", "fusion_switch_file", "export_compile_stat")
 
 
 @dataclass(frozen=True)
+class SwitchFile:
+    """What a fusion switch file turns on and off."""
+
+    passes: Mapping[str, bool] = field(default_factory=dict)
+    fuses_kernels: bool = True
+
+
+@dataclass(frozen=True)
 class PassOptions:
     """What `ge.passes` reads. The passes' effect is in the graph, so no file or key holds these."""
 

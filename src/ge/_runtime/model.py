@@ -338,6 +338,10 @@ def source_description(model: Model) -> Description:
     return model._description
 
 
+def contents_of(model: Model) -> tuple[OfflineModel, Variables]:
+    return model._offline, model._variables
+
+
 def seed_model(model: Model, seed: int) -> None:
     """Decide what its random operators draw, where they have no seed of their own."""
     model._variables.values[RANDOM_STATE] = np.array([0, seed % 2**63], np.uint64)

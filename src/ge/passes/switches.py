@@ -11,14 +11,14 @@ from typing import Any
 
 from ge._base.paths import path_of
 from ge._base.spelling import suggestion
-from ge._compiler.options import Options
+from ge._compiler.options import Options, SwitchFile
 from ge.building import OptionWarning
 from ge.error import InputError
 
 ALL = "ALL"
 
 _STATES = {"on": True, "off": False}
-_SECTIONS = ("GraphFusion", "UBFusion")  # the second is for Ascend's kernels
+_SECTIONS = ("GraphFusion", "UBFusion")  # for passes, and for the fusing of kernels
 _FORM = '{"Switch": {"GraphFusion": {"Name": "off"}}}'
 
 
@@ -32,12 +32,42 @@ def read_switches(text: str) -> dict[str, bool]:
     return _states(item.rpartition(":")[::2] for item in items)
 
 
-def read_switch_file(path: str) -> dict[str, bool]:
+def read_switch_file(path: str) -> SwitchFile:
+    """JSON, or else a `Name:on` or `Name:off` on each line."""
     try:
-        content = json.loads(path_of(path).read_bytes(), object_pairs_hook=_without_conflicts)
+        data = path_of(path).read_bytes()
     except OSError as problem:
         raise ValueError(f"cannot read the file: {problem.strerror}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as problem:
+    text = data.decode(json.detect_encoding(data), "replace")  # comments are often not UTF-8
+    if not text.lstrip().startswith(("{", "[")):
+        states = _read_lines(text)
+        return SwitchFile(states, states.get(ALL, True))
+    sections = _read_sections(text)
+    kernels = _states(sections.get("UBFusion", {}).items())
+    if named := ", ".join(name for name in kernels if name != ALL):
+        note = f"only ALL has an effect in UBFusion, since kernels fuse by no patterns: {named}"
+        warnings.warn(note, OptionWarning, stacklevel=2)
+    return SwitchFile(_states(sections.get("GraphFusion", {}).items()), kernels.get(ALL, True))
+
+
+def _read_lines(text: str) -> dict[str, bool]:
+    pairs = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if item := line.partition("#")[0].strip():
+            name, _, word = map(str.strip, item.partition(":"))
+            if not name or word.lower() not in _STATES:
+                raise ValueError(
+                    f'line {number} is "{item:.80}", where "Name:on" or "Name:off" is expected; '
+                    f"or write JSON, as {_FORM}"
+                )
+            pairs.append((name, word))
+    return _states(pairs)
+
+
+def _read_sections(text: str) -> dict[str, dict[str, Any]]:
+    try:
+        content = json.loads(text, object_pairs_hook=_without_conflicts)
+    except (json.JSONDecodeError, RecursionError) as problem:
         raise ValueError(f"the file is not JSON: {problem}") from None
     sections = content.get("Switch") if isinstance(content, dict) else None
     if not isinstance(sections, dict):
@@ -46,7 +76,7 @@ def read_switch_file(path: str) -> dict[str, bool]:
         if name not in _SECTIONS or not isinstance(section, dict):
             raise ValueError(f'"Switch" holds "{name}" where an object {" or ".join(_SECTIONS)} '
                              f"is expected; the file's form is {_FORM}")  # fmt: skip
-    return _states(sections.get("GraphFusion", {}).items())
+    return sections
 
 
 def _without_conflicts(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -68,8 +98,8 @@ def _states(pairs: Iterable[tuple[str, object]]) -> dict[str, bool]:
 
 def with_switches(options: Options, given: Mapping[str, Any]) -> Options:
     """The options of `ge.compile`, with the values that it was given for `PASS_KEYS`."""
-    readers: dict[str, Callable[[str], dict[str, bool]]] = {
-        "optimization_switch": read_switches,
+    readers: dict[str, Callable[[str], SwitchFile]] = {
+        "optimization_switch": lambda text: SwitchFile(read_switches(text)),
         "fusion_switch_file": read_switch_file,
     }
     switches = []
@@ -82,8 +112,10 @@ def with_switches(options: Options, given: Mapping[str, Any]) -> Options:
             raise InputError(f'{key}="{given[key]}": {problem}') from None
     if not isinstance(exports := given.get("export_compile_stat", False), bool):
         raise TypeError(f"export_compile_stat must be a bool, not {type(exports).__name__}")
-    passes = replace(options.passes, switches=tuple(switches), exports_results=exports)
-    return replace(options, passes=passes)
+    tables = tuple(each.passes for each in switches)
+    passes = replace(options.passes, switches=tables, exports_results=exports)
+    fusion = options.fusion and all(each.fuses_kernels for each in switches)
+    return replace(options, passes=passes, fusion=fusion)
 
 
 def is_on(name: str, switches: Sequence[Mapping[str, bool]]) -> bool:

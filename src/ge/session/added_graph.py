@@ -16,6 +16,7 @@ from ge._compat.building import Settings, prepare
 from ge._compat.building.aipp import feeds_aipp
 from ge._compat.building.edits import label_input
 from ge._compat.building.steps import report_build
+from ge._compat.dumps.dumper import Dumper
 from ge._runtime.extras import Variables
 from ge._runtime.model import Model
 from ge._runtime.signature import TensorInfo, as_array
@@ -28,7 +29,9 @@ _MOST_MODELS = 16  # for one graph, each compiled for other shapes, types or for
 
 
 class AddedGraph:
-    def __init__(self, graph: Graph, settings: Settings, variables: Variables) -> None:
+    def __init__(
+        self, graph: Graph, settings: Settings, variables: Variables, graph_id: int = 0
+    ) -> None:
         self.graph, self._inputs, self._limits = prepare(graph, settings)
         self._settings, self._variables = settings, variables
         self._stated = {*settings.input_shape, *settings.input_shape_range}.union(
@@ -37,6 +40,13 @@ class AddedGraph:
         self._stated |= {info.name for info in self._inputs if feeds_aipp(self.graph, info.name)}
         self._tied_axes = axes_tied_to(self.graph, self._stated)
         self._model_for = lru_cache(_MOST_MODELS)(self._compile)
+        request, device = settings.dump_request(), settings.given.get("device_id", 0)
+        self._dumper = request and Dumper(request, device, graph.name, graph_id)
+
+    def run(self, model: Model, tensors: Sequence[Tensor]) -> list[Array]:
+        """Run a model that `model_for` gave."""
+        arrays = [tensor.numpy() for tensor in tensors]
+        return self._dumper.run(model, arrays) if self._dumper else model.run(arrays)
 
     def as_tensors(self, given: Sequence[Any]) -> list[Tensor]:
         """A list or a number has no type of its own, and takes the declared one."""

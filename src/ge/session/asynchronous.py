@@ -36,7 +36,7 @@ def run_on_stream(
 
     def run() -> None:
         try:
-            outputs = (model or added.model_for(fed)).run([each.numpy() for each in fed])
+            outputs = added.run(model or added.model_for(fed), fed)
             outputs = [placed(output, allocator) for output in outputs]
         except BaseException as problem:  # whatever it is, the outputs' readers must not wait on
             cause = detached(problem)

@@ -38,7 +38,7 @@ class Session(Uncopyable):
                 raise GeError("that id is in use")
             settings = Settings.parse(given, "warn").over(inherited)
             launch.record_options(settings.given)
-            self._graphs[graph_id] = AddedGraph(graph, settings, self._variables)
+            self._graphs[graph_id] = AddedGraph(graph, settings, self._variables, graph_id)
         return 0
 
     def remove_graph(self, graph_id: int) -> None:
@@ -53,7 +53,7 @@ class Session(Uncopyable):
             _global_settings()
             added = self._find(graph_id)
             model = added.model_for(tensors := added.as_tensors(given))
-            return [Tensor(output) for output in model.run([each.numpy() for each in tensors])]
+            return [Tensor(output) for output in added.run(model, tensors)]
 
     def run_graph_with_stream_async(
         self, graph_id: int, stream: int, inputs: Sequence[Tensor | ArrayLike]

@@ -135,7 +135,7 @@ def test_the_precheck_reports_each_node(atc):
         (f"{BUILD} --framework=3", "E10041: .*not a TensorFlow graph"),
         (f"{BUILD} --framework=onnx", "E10001: .*5 for ONNX"),
         (f"{BUILD} --framework=1", "E10041: .*net.onnx"),
-        (f"{BUILD} --weight=net.caffemodel", "E10001: .*Caffe"),
+        (f"{BUILD} --is_output_adjust_hw_layout=true", "E10001: .*NC1HWC0.*\n  hint: drop"),
         (f"{BUILD} --mode=7", "E10001: .*OM2"),
         (f"{BUILD} --mode=30", "E10001: .*exeom"),
         (f"{BUILD} --mode=2", "E10001: --mode must be"),
@@ -155,6 +155,16 @@ def test_the_precheck_reports_each_node(atc):
 def test_a_failure_has_a_code_and_leaves_no_model(atc, line, message):
     assert re.search(f"^{message}", atc(line, fails=True), re.MULTILINE)
     assert not list(Path().rglob("*.om"))
+
+
+def test_flags_that_only_tune_for_ascend_change_no_result(atc):
+    Path("fusion.cfg").write_text("ConvBatchnormFusionPass:off\n")
+    printed = atc(
+        f"{BUILD} --weight=net.bin --enable_compress_weight=true --sparsity=1 "
+        "--customize_dtypes=types.cfg --fusion_switch_file=fusion.cfg"
+    )
+    assert "no use for --weight" in printed
+    assert_same(ge.load("net.om")(x := random(2, 3)), np.maximum(x, 0) + x)
 
 
 def test_a_flag_of_another_mode_gets_a_warning(atc):

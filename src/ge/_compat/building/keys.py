@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -9,12 +10,13 @@ from enum import Enum
 from ge._compat.building import values
 from ge._compat.building.aipp_files import read_aipp_file
 from ge._compat.building.values import one_of, switch, words
+from ge._compat.dumps.request import MODES
 from ge._runtime.target import TARGETS
 from ge.graph import Format
 
 
 class Treatment(Enum):
-    APPLIED = "sets the field of `Settings` that has the name of its flag"
+    APPLIED = "sets the field of `Settings` that `Key.field` names"
     MET = "asks for what happens anyway"
     NOTED = "changes no result, and does nothing here but give a notice"
     REFUSED = "would change results, and is not implemented"
@@ -27,10 +29,16 @@ class Key:
     read: Callable[[str], object] = str
     harmless: tuple[str, ...] = ()  # values that are neither noted nor refused
     feature: str = ""  # what a refused key asks for
+    instead: str = ""  # and what to do in its place
 
     @property
     def flag(self) -> str:
         return self.names[0]
+
+    @property
+    def field(self) -> str:
+        """The flag as an identifier: `ge.exec.dumpPath` is `dump_path`."""
+        return re.sub("[A-Z]", r"_\g<0>", self.flag.rpartition(".")[2]).lower()
 
 
 def _applied(names: str, read: Callable[[str], object]) -> Key:
@@ -45,8 +53,8 @@ def _noted(names: str, read: Callable[[str], object] = str, harmless: str = "") 
     return Key(tuple(names.split()), Treatment.NOTED, read, tuple(harmless.split()))
 
 
-def _refused(names: str, feature: str) -> Key:
-    return Key(tuple(names.split()), Treatment.REFUSED, str, ("0", "false"), feature)
+def _refused(names: str, feature: str, instead: str) -> Key:
+    return Key(tuple(names.split()), Treatment.REFUSED, str, ("0", "false"), feature, instead)
 
 
 _FORMATS = {name: Format[f"FORMAT_{name}"] for name in ("NCHW", "NHWC", "ND", "NCDHW", "NDHWC")}
@@ -55,6 +63,12 @@ _PRECISION_MODES = """force_fp16 force_fp32 cube_fp16in_fp32out must_keep_origin
     allow_mix_precision allow_mix_precision_fp16 allow_mix_precision_bf16"""
 _PRECISION_MODES_V2 = """fp16 origin cube_fp16in_fp32out
     mixed_float16 mixed_bfloat16 cube_hif8 mixed_hif8"""
+
+_QUANTISING = "quantising while building", "build a model that is quantised, or use `ge quantize`"
+_BLOCKED_LAYOUT = (
+    "the NC1HWC0 layout",
+    "drop the flag, and use the model's own layout in the program",
+)
 
 # One key to a line.
 _ASCEND_ONLY = """
@@ -66,7 +80,9 @@ _ASCEND_ONLY = """
     buffer_optimize ge.bufferOptimize
     build_config
     cluster_config
+    compress_weight_conf
     core_type ge.engineType
+    customize_dtypes ge.customizeDtypes
     debug_dir ge.debugDir
     deterministic_level ge.deterministicLevel
     enable_attr_compression
@@ -96,10 +112,6 @@ _ASCEND_ONLY = """
     status_check ge.status_check
     tiling_schedule_optimize ge.tiling_schedule_optimize
     virtual_type ge.virtual_type
-    ge.exec.dumpLayer
-    ge.exec.dumpMode
-    ge.exec.dumpPath
-    ge.exec.dumpStep
     ge.exec.exclude_engines
     ge.exec.rankId
     ge.exec.rankTableFile
@@ -135,6 +147,11 @@ KEYS = (
         words("shape_precise shape_generalized"),
     ),
     _applied("graph_compiler_cache_dir ge.graph_compiler_cache_dir", str),
+    _applied("ge.exec.enableDump", switch),
+    _applied("ge.exec.dumpPath", str),
+    _applied("ge.exec.dumpMode", words(" ".join(MODES))),
+    _applied("ge.exec.dumpStep", values.dump_steps),
+    _applied("ge.exec.dumpLayer", lambda text: tuple(text.split())),
     _applied("log", words("debug info warning error null")),
     _applied("target", words(" ".join(TARGETS))),
     _met("deterministic ge.deterministic", switch),
@@ -145,17 +162,14 @@ KEYS = (
     _noted("oo_constant_folding ge.oo.constantFolding", switch, "1 true"),
     _noted("oo_dead_code_elimination ge.oo.deadCodeElimination", switch, "1 true"),
     _noted("topo_sorting_mode ge.topoSortingMode", words("0 1 2 3")),
-    _noted("ge.exec.enableDump", switch, "0 false"),
+    _noted("enable_compress_weight ge.enableCompressWeight", switch, "0 false"),
+    _noted("sparsity ge.enableSparseMatrixWeight", switch, "0 false"),
     *map(_noted, _ASCEND_ONLY.strip().splitlines()),
-    _refused("enable_compress_weight ge.enableCompressWeight", "weight compression"),
-    _refused("compress_weight_conf", "weight compression"),
-    _refused("compression_optimize_conf ge.compressionOptimizeConf", "quantising while building"),
-    _refused("cal_conf", "quantising while building"),
-    _refused("sparsity ge.enableSparseMatrixWeight", "structured sparsity"),
-    _refused("customize_dtypes ge.customizeDtypes", "choosing the types of single operators"),
-    _refused("is_input_adjust_hw_layout", "the NC1HWC0 layout"),
-    _refused("is_output_adjust_hw_layout", "the NC1HWC0 layout"),
-    _refused("op_name_map", "renaming operator types"),
+    _refused("compression_optimize_conf ge.compressionOptimizeConf", *_QUANTISING),
+    _refused("cal_conf", *_QUANTISING),
+    _refused("is_input_adjust_hw_layout", *_BLOCKED_LAYOUT),
+    _refused("is_output_adjust_hw_layout", *_BLOCKED_LAYOUT),
+    _refused("op_name_map", "renaming operator types", "map them with ge.onnx_plugin or a pass"),
 )
 
 KEYS_BY_NAME = {name: key for key in KEYS for name in key.names}

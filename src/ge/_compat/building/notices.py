@@ -19,5 +19,11 @@ def note_unused(options: Mapping[str, str]) -> None:
         warnings.warn(text, OptionWarning, stacklevel=_USERS_LINE)
 
 
+def note_no_dumps(enabled: bool, instead: str) -> None:
+    if enabled:
+        text = f"ge.exec.enableDump has no effect here: {instead}"
+        warnings.warn(text, OptionWarning, stacklevel=_USERS_LINE)
+
+
 def note_unknown(problem: str) -> None:
     warnings.warn(f"{problem}; it is ignored", OptionWarning, stacklevel=_USERS_LINE)

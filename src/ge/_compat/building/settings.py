@@ -13,7 +13,8 @@ from ge._compat.building.aipp_files import AippOp
 from ge._compat.building.keys import KEYS_BY_NAME, Key, Treatment, find_key
 from ge._compat.building.notices import note_unknown, note_unused
 from ge._compat.building.values import BadValueError, Gears, Size, bare
-from ge._compiler.options import Options, PassOptions
+from ge._compat.dumps.request import DumpRequest, read_folder
+from ge._compiler.options import Options, PassOptions, SwitchFile
 from ge._runtime.target import find_target
 from ge.error import InputError, UnsupportedError
 from ge.graph import DataType, Format
@@ -54,7 +55,7 @@ class Settings:
     external_weight: int = 0
     oo_level: str = "O3"
     optimization_switch: Mapping[str, bool] = field(default_factory=dict)
-    fusion_switch_file: Mapping[str, bool] = field(default_factory=dict)
+    fusion_switch_file: SwitchFile = field(default_factory=SwitchFile)
     export_compile_stat: int = 0
     disable_reuse_memory: bool = False
     enable_single_stream: bool = False
@@ -62,6 +63,11 @@ class Settings:
     compile_dynamic_mode: bool = False
     shape_generalized_build_mode: str = "shape_precise"
     graph_compiler_cache_dir: str | None = None
+    enable_dump: bool = False
+    dump_path: str | None = None
+    dump_mode: str = "output"
+    dump_step: tuple[range, ...] = ()
+    dump_layer: tuple[str, ...] = ()
     log: str = "null"
     target: str | None = None
 
@@ -87,7 +93,7 @@ class Settings:
                     raise InputError(f"E10047: {' and '.join(key.names)} are one option")
                 value = _read(key, name, text)
                 if key.treatment is Treatment.APPLIED:
-                    fields[key.flag] = value
+                    fields[key.field] = value
                 elif key.treatment is Treatment.NOTED and not _is_harmless(key, text):
                     unused[key.flag] = f"{name}={text}"
         for group, code in _EXCLUSIVE_GROUPS.items():
@@ -106,26 +112,37 @@ class Settings:
         given = {flag: text for flag, text in base.given.items() if flag not in overridden}
         given |= self.given
         fields = {
-            flag: getattr(self if flag in self.given else base, flag)
-            for flag in given
-            if KEYS_BY_NAME[flag].treatment is Treatment.APPLIED
+            key.field: getattr(self if key.flag in self.given else base, key.field)
+            for key in map(KEYS_BY_NAME.__getitem__, given)
+            if key.treatment is Treatment.APPLIED
         }
         return Settings(**fields, given=given)
 
     @property
     def options(self) -> Options:
         texts = {name: x for flag, x in self.given.items() for name in KEYS_BY_NAME[flag].names}
-        switches = self.optimization_switch, self.fusion_switch_file
+        switches = self.optimization_switch, self.fusion_switch_file.passes
         return Options(
             find_target(self.target),
             streams=not self.enable_single_stream,
-            fusion=self.oo_level != "O1",
+            fusion=self.oo_level != "O1" and self.fusion_switch_file.fuses_kernels,
             reuse_memory=not self.disable_reuse_memory,
             precision=_MIXED_MODES.get(self.precision_mode or self.precision_mode_v2 or ""),
             kept_layers=self.keep_dtype,
             passes=PassOptions(switches, bool(self.export_compile_stat), texts),
             cache_folder=Path(folder) if (folder := self.graph_compiler_cache_dir) else None,
         )
+
+    def dump_request(self) -> DumpRequest | None:
+        if not self.enable_dump:
+            return None
+        if not self.dump_path:
+            raise InputError("E10004: ge.exec.enableDump needs ge.exec.dumpPath")
+        try:
+            folder = read_folder(self.dump_path)
+        except ValueError as problem:
+            raise InputError(f"E10001: ge.exec.dumpPath: {problem}") from None
+        return DumpRequest(folder, self.dump_mode, self.dump_step, self.dump_layer)
 
     @property
     def forces_float16(self) -> bool:
@@ -153,6 +170,7 @@ def _read(key: Key, name: str, text: str) -> object:
     if key.treatment is Treatment.REFUSED and not _is_harmless(key, text):
         raise UnsupportedError(
             f"E10001: {quoted}: {key.feature} is not supported, and leaving it out changes results"
+            f"\n  hint: {key.instead}"
         )
     try:
         return key.read(text)

@@ -14,6 +14,7 @@ from ge._base.paths import path_of
 from ge._build.inputs import bound_by
 from ge._compat.building import edits, precision
 from ge._compat.building.aipp import insert_aipp
+from ge._compat.building.notices import note_no_dumps
 from ge._compat.building.settings import Settings
 from ge._compat.building.shapes import inputs_and_limits
 from ge._runtime.limits import Limits
@@ -60,6 +61,7 @@ def build_offline(
 ) -> OfflineModel:
     """Compile to an offline model. `limits` overrides the ranges and gears of the settings."""
     started = time.perf_counter()
+    note_no_dumps(settings.enable_dump, "a stored model is dumped by acl.json")
     graph, inputs, own_limits = prepare(graph, settings)
     asked = {
         "requested_soc_version": settings.given.get("soc_version"),

@@ -10,6 +10,8 @@ from typing import TypeAlias, TypeVar
 from ge._base.limits import LARGEST_RANK, LARGEST_SIZE, MOST_GEARS
 from ge._base.paths import path_of
 from ge._base.spelling import suggestion
+from ge._compat.dumps.request import read_steps
+from ge._compiler.options import SwitchFile
 from ge.graph import DataType
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM
 
@@ -94,10 +96,14 @@ def pass_switches(text: str) -> dict[str, bool]:
     return _read_by(read_switches, text)
 
 
-def pass_switches_of_file(text: str) -> dict[str, bool]:
+def pass_switches_of_file(text: str) -> SwitchFile:
     from ge.passes.switches import read_switch_file
 
     return _read_by(read_switch_file, text)
+
+
+def dump_steps(text: str) -> tuple[range, ...]:
+    return _read_by(read_steps, text)
 
 
 def _read_by(reader: Callable[[str], Meaning], text: str) -> Meaning:

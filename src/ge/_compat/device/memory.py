@@ -1,7 +1,7 @@
 """Emulated device memory, addressed by pointer.
 
-Every block is registered, so a bad pointer is an error and not a crash. Nothing here takes a lock,
-since a destructor may free a block in the middle of any other call.
+Every block is registered, so a bad pointer into one is an error and not a crash. Nothing here takes
+a lock, since a destructor may free a block in the middle of any other call.
 """
 
 from __future__ import annotations
@@ -9,7 +9,9 @@ from __future__ import annotations
 import ctypes
 import itertools
 import mmap
+import os
 import sys
+import weakref
 from collections import deque
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -23,6 +25,9 @@ _MOST_TEMPORARIES = 1024
 _MOST_TEMPORARY_BYTES = 2**28
 _FEWEST_TEMPORARIES = 16  # kept however large they are, since one call may take several
 _SWEEP_INTERVAL = 256
+
+FOREIGN = object()
+"""The owner of memory that is in no block, such as that at an array's `ctypes.data`."""
 
 
 class OutOfMemoryError(GeError):
@@ -39,6 +44,10 @@ class Span:
     def __array_interface__(self) -> dict[str, Any]:
         data = (self.address, not self.writable)
         return {"data": data, "shape": (self.size,), "typestr": "|u1", "version": 3}
+
+    def to_bytes(self) -> bytes:
+        # `ctypes.string_at` stops at 2 GiB.
+        return bytes((ctypes.c_char * self.size).from_address(self.address)) if self.size else b""
 
 
 class _Pages:
@@ -65,6 +74,7 @@ class _Allocation(NamedTuple):
 
 _allocated: dict[int, _Allocation] = {}
 _lent: dict[tuple[int, int], Span] = {}  # by address and size, the oldest first
+_mapped: dict[int, int] = {}  # the size of each block whose addresses are reserved, freed or not
 _loans = itertools.count()
 
 
@@ -80,6 +90,8 @@ def allocate(size: int, kind: Kind) -> int:
         _Pages.retired.clear()  # retired mappings count against the address-space limit
         return allocate(size, kind)
     address = ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+    _mapped[address] = size
+    weakref.finalize(mapping, _mapped.pop, address, None).atexit = False
     _allocated[address] = _Allocation(Span(address, size, _Pages(mapping)), kind)
     return address
 
@@ -112,12 +124,18 @@ def _drop_old_temporaries() -> None:
             _lent.pop((each.address, each.size), None)
 
 
-def find(address: int, size: int, name: str, writing: bool = False) -> Span:
-    """The `size` bytes at `address`, which must lie in one block. `name` is for error messages."""
+def find(address: int, size: int, name: str, writing: bool = False, is_any: bool = False) -> Span:
+    """The `size` bytes at `address`, which must lie in one block. `name` is for error messages.
+
+    With `is_any`, they may also lie in other memory of the process.
+    """
     address, size = whole_number(address, name), whole_number(size, f"the size of {name}")
     if not size:
         return Span(address, 0, None)
     if (block := _block_at(address, size)) is None:
+        if is_any and not any(0 <= address - x < length for x, length in _mapped.copy().items()):
+            _probe(address, size, name, writing)
+            return Span(address, size, FOREIGN)
         raise InputError(
             f"{name} is at {address:#x}, which is freed or did not come from acl.rt.malloc, "
             "acl.rt.malloc_host, acl.util.bytes_to_ptr or acl.util.numpy_to_ptr"
@@ -127,6 +145,22 @@ def find(address: int, size: int, name: str, writing: bool = False) -> Span:
     if writing and not block.writable:
         raise InputError(f"{name} is read-only")
     return Span(address, size, block.owner, block.writable)
+
+
+def _probe(address: int, size: int, name: str, writing: bool) -> None:
+    """Send both ends through a pipe: the system reports a bad address where we would crash."""
+    outlet, inlet = os.pipe()
+    try:
+        for byte in map((ctypes.c_char * 1).from_address, (address, address + size - 1)):
+            os.write(inlet, byte)
+            if writing:
+                os.readv(outlet, [byte])
+    except (OSError, OverflowError, ValueError):
+        problem = f"where {size} bytes cannot be {'written' if writing else 'read'}"
+        raise InputError(f"{name} is at {address:#x}, {problem}") from None
+    finally:
+        os.close(outlet)
+        os.close(inlet)
 
 
 def _block_at(address: int, size: int) -> Span | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import atexit
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ class Stream:
     def __init__(self) -> None:
         self.allocator: Allocator | None = None  # for the outputs of a session's graphs
         self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self.waiters: list[int] = []  # the threads that wait for it
         self._failure: GeError | None = None
         # Reentrant, since a destructor may call in on the thread that holds the lock.
         self._lock, self._is_open = threading.RLock(), True
@@ -38,13 +40,23 @@ class Stream:
         if threading.current_thread() is self._thread:
             return  # called by an allocator or destructor within a job; earlier jobs are done
         done = threading.Event()
+        with self.awaited():
+            try:
+                self.submit(done.set)
+            except InputError:
+                self._jobs.put(None)  # a destructor may have interrupted `close` before it did this
+                self._thread.join()
+            else:
+                done.wait()
+
+    @contextmanager
+    def awaited(self) -> Iterator[None]:
+        """Let the jobs see that this thread waits, so that none waits for it in turn."""
+        self.waiters.append(thread := threading.get_ident())
         try:
-            self.submit(done.set)
-        except InputError:
-            self._jobs.put(None)  # a destructor may have interrupted `close` before it did this
-            self._thread.join()
-        else:
-            done.wait()
+            yield
+        finally:
+            self.waiters.remove(thread)
 
     def synchronize(self) -> None:
         """Wait, then raise the first failure that has not been reported yet."""

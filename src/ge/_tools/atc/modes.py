@@ -105,12 +105,12 @@ _MODES = {
 _SINGLE_OPERATORS = Mode(_build_single_operators, ("singleop", "output"), ("display_model_info",))
 _REFUSED_MODES = {"7": "OM2 files", "30": "Ascend .exeom files"}
 _REFUSED_FLAGS = {
-    "weight": "it is for Caffe models, which are not supported",
     "raw_ge_options": "pass each option as its own flag",
     "raw_ge_options_ignore_unsupported": "pass each option as its own flag",
 }
 _SWITCHES = ("dump_mode", "display_model_info")
 _OWN_FLAGS = {name for x in (*_MODES.values(), _SINGLE_OPERATORS) for name in (*x.needs, *x.takes)}
+_OWN_FLAGS.add("weight")  # only Caffe has a use for it
 _OPTION_FLAGS = {key.flag for key in KEYS if not key.flag.startswith("ge.")}
 FLAGS = {"mode", *_OWN_FLAGS, *_REFUSED_FLAGS, *_OPTION_FLAGS}
 

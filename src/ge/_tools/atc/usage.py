@@ -47,7 +47,7 @@ Outputs and types:
 
 Passes, which ASCEND_GE_PY_PASS_PATH lists:
   --optimization_switch  "Name:on;Other:off"
-  --fusion_switch_file   A JSON file of such switches, with lower priority
+  --fusion_switch_file   A file of such switches, with lower priority: one on each line, or JSON
   --export_compile_stat  0: do not write fusion_result.json, which counts what each pass did
 
 The file and its code:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ge._base.arrays import is_float
+from ge._base.arrays import is_float, storable
 from ge._base.files import replacing
 from ge._base.paths import path_of
 from ge._runtime.description import STRING, Form, Port
@@ -112,21 +112,10 @@ def save_arrays(values: Mapping[str, Any], path: Path) -> None:
     with replacing(path) as file:
         if is_for_one_array(path):
             (array,) = named.values()
-            np.save(file, _storable(array))
+            np.save(file, storable(array))
             return
         # `np.savez` cannot save arrays that are named like its own parameters, such as "file".
         with zipfile.ZipFile(file, "w") as archive:
             for name, array in named.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, _storable(array))
-
-
-def _storable(array: Array) -> Array:
-    """Widen the types that .npy lacks, such as bfloat16, to one that holds each value exactly."""
-    if is_text(array.dtype):
-        return array.astype(str)  # objects would be pickled
-    if array.dtype.type.__module__ == "numpy":
-        return array
-    from ge._base.types import working_type  # it imports ml_dtypes, which is slow
-
-    return array.astype(working_type(array.dtype))
+                    np.save(member, storable(array))

@@ -19,6 +19,7 @@ import numpy as np
 from ge import offline_compile
 from ge._base.types import Array
 from ge._compat.building import Settings
+from ge._compat.building.notices import note_no_dumps
 from ge._runtime.context import INTERFACE
 from ge._runtime.extras import Variables
 from ge._tools.cli.text import plain_warnings
@@ -61,6 +62,7 @@ def _load(folder: Path, request: dict[str, Any]) -> None:
     if request["interface"] != INTERFACE:
         raise UnsupportedError("the ES base library is from another release: build it again")
     settings, fed = _layered(request["options"][0]), request["inputs"]
+    note_no_dumps(settings.enable_dump, "only a Python session dumps tensors")
     variables = Variables({name: _stand_in(each) for name, each in request["variables"].items()})
     added = AddedGraph(load_graph(folder / "0.air"), settings, variables)
     inputs = added.inputs_for(None if fed is None else list(map(_stand_in, fed)))

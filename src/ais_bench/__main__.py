@@ -1,0 +1,5 @@
+import sys
+
+from ais_bench.command import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Running .om files on arrays."""
