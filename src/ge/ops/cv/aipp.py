@@ -17,7 +17,7 @@ from ge.error import DataTypeError, ShapeError
 from ge.graph.types import numpy_type
 from ge.ops.arrays.padding import padded
 from ge.ops.core.definition import Ints, expect_one_of, operator
-from ge.ops.nn.layouts import IMAGE_LAYOUTS, channels_back, expect_rank
+from ge.ops.nn.layouts import IMAGE_LAYOUTS, expect_rank, rearranged
 
 
 def expect_bytes(x: Tensor, name: str, rank: int) -> None:
@@ -33,10 +33,11 @@ def converted(pixel: Sequence[Value], row: Sequence[Value], output_bias: Value) 
 
 
 def delivered(pictures: Tensor, dtype: DType, data_format: str) -> Tensor:
+    """`pictures` are NCHW in any case, since a row of one channel fills vectors and a pixel not."""
     expect_one_of("data_format", data_format, IMAGE_LAYOUTS)
     if dtype.kind in "iu" and dtype.itemsize <= 2:
         pictures = pictures.maximum(np.iinfo(dtype).min).minimum(np.iinfo(dtype).max)
-    return Tensor(channels_back(pictures.astype(dtype), data_format).source)
+    return Tensor(rearranged(pictures.astype(dtype), "NCHW", data_format).source)
 
 
 @operator(ours=True)
@@ -92,7 +93,7 @@ def StaticAipp(
     factors, biases = constant(np.array(matrix, INT32)), constant(np.array(output_bias, INT32))
     means, scales = (constant(np.array(each, FLOAT32)) for each in (mean, scale))
 
-    def element(n: Size, y: Size, x: Size, c: Size) -> Value:
+    def element(n: Size, c: Size, y: Size, x: Size) -> Value:
         if matrix:
             pixel = [sample(n, y, x, k).astype(INT32) - input_bias[k] for k in range(3)]
             level = converted(pixel, [factors[3 * c + k] for k in range(3)], biases[c])
@@ -100,7 +101,7 @@ def StaticAipp(
             level = sample(n, y, x, c)
         return (level.astype(FLOAT32) - means[c]) * scales[c]
 
-    pictures = compute([batch, rows, columns, channels], element)
-    sides = {1: (pads[0], pads[1]), 2: (pads[2], pads[3])}
+    pictures = compute([batch, channels, rows, columns], element)
+    sides = {2: (pads[0], pads[1]), 3: (pads[2], pads[3])}
     pictures = padded(pictures, sides, literal(padding_value, FLOAT32))
     return delivered(pictures, numpy_type(dst_type), data_format)

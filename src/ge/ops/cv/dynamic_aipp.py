@@ -195,7 +195,7 @@ def DynamicAipp(
 
     colours = _table(3, conversion)
 
-    def element(n: Size, y: Size, x: Size, c: Size) -> Value:
+    def element(n: Size, c: Size, y: Size, x: Size) -> Value:
         pixel = [sample(n, y, x, k) - colours[k, 4] for k in range(3)]
         level = converted(pixel, [colours[c, k] for k in range(3)], colours[c, 3])
         mean = given.real(n, Picture.MEAN, c) + given.real(n, Picture.MIN, c)
@@ -204,4 +204,5 @@ def DynamicAipp(
         is_inside = (across >= 0) & (across < corners[n, 5]) & (down >= 0) & (down < corners[n, 6])
         return where(is_inside, value, padding_value)
 
-    return delivered(compute(sizes, element), numpy_type(dst_type), data_format)
+    pictures = compute([batch, sizes[3], *sizes[1:3]], element)
+    return delivered(pictures, numpy_type(dst_type), data_format)
