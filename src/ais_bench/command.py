@@ -23,6 +23,7 @@ from ge._base.files import make_folder, write_pieces
 from ge._base.paths import path_of
 from ge._base.types import Array
 from ge._compat.dumps.request import DumpRequest
+from ge._runtime.aipp import SETTINGS_INPUT
 from ge._tools.cli.text import plain_warnings
 from ge.error import GeError, InputError, UnsupportedError
 
@@ -66,6 +67,10 @@ def _run(flags: Namespace) -> None:
             "--profiler needs Ascend's profiler: `ge bench MODEL --profile` times each layer"
         )
     session = InferSession(flags.device, flags.model, flags.acl_json_path, flags.debug, flags.loop)
+    if not flags.input and any(x.name == SETTINGS_INPUT for x in session.get_inputs()):
+        raise UnsupportedError(
+            "made-up data are no settings for dynamic AIPP: build the model with static AIPP"
+        )
     mode = _choose_sizes(session, flags)
     samples = files.find_samples(flags.input, len(session.get_inputs())) if flags.input else []
     if folder := flags.output and path_of(flags.output):

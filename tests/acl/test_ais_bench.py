@@ -99,6 +99,14 @@ def test_frames_choose_an_image_gear(tmp_path, monkeypatch):
     assert_same(session.infer([frame[..., 0]], "dymhw"), planes(unpacked_nv12(frame)))
 
 
+def test_the_settings_of_dynamic_aipp_are_a_feed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    session = InferSession(0, build("aipp_mode: dynamic max_src_image_size: 99", [1, 3, 2, 4]))
+    settings = np.zeros(160, np.uint8)
+    settings[:8].view("<i2")[:], settings[96:112].view("<f4")[:] = (3, 4, 2, 1), 1
+    assert_same(session.infer([picture := pixels(1, 2, 4, 3), settings]), planes(picture))
+
+
 def write_samples(count, suffix):
     for folder, array in zip("xk", feeds(count), strict=True):
         Path(folder).mkdir()

@@ -152,7 +152,7 @@ class InferSession:
             listed = "".join(f"\n  takes {info}" for info in loaded.infos[: len(loaded.fed)])
             raise InputError(f"expected {len(loaded.fed)} feeds but got {len(arrays)}{listed}")
         declared = [dims_of(info, {}) for info in loaded.infos]
-        is_open = any(size < 0 for shape in declared for size in shape)
+        is_open = loaded.gears or any(min(x.stored_dims, default=0) < 0 for x in loaded.fed)
         if is_open and (mode != "static" or self._shapes is None):
             self._choose(self._shapes_of(arrays, declared, mode))
         shapes = self._shapes or declared

@@ -27,8 +27,8 @@ def evaluate(size: int | str, symbols: Mapping[str, int]) -> int:
     """The size, or -1 if it needs another symbol, such as one that depends on data."""
     if isinstance(size, int):
         return size
-    if not symbols:
-        return UNKNOWN
+    if size in symbols or not symbols:
+        return symbols.get(size, UNKNOWN)
     # A symbol's name need not be an identifier, so numbers replace the names before parsing.
     names = "|".join(map(re.escape, sorted(symbols, key=len, reverse=True)))
     text = re.sub(rf"(?<![\w.])({names})(?![\w.(])", lambda name: str(symbols[name[0]]), size)

@@ -19,7 +19,7 @@ from ge.ops import DEFINITIONS
 
 _FOR_GRAPHS_ONLY = (
     *GEAR_FLAGS,
-    *("input_shape", "input_shape_range", "input_format", "input_fp16_nodes"),
+    *("input_shape", "input_shape_range", "input_format", "input_fp16_nodes", "insert_op_conf"),
     *("out_nodes", "output_type"),
 )
 
