@@ -50,10 +50,10 @@ def compile(
 
     `input_shapes` replaces the shapes of the inputs that it names. A size is a number, a symbol's
     name, or -1 to keep the source's symbol. `threads` defaults to the cores that this process may
-    use. The options are "target" (such as "avx512vnni", "avx2" or "neon"), and "winograd",
-    "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or "cuda",
-    where the option "tf32" lets matrix products round their operands. Registered passes run
-    first, as "optimization_switch", "fusion_switch_file" and "export_compile_stat" direct.
+    use. The options are "target" (such as "avx512vnni", "avx2" or "neon", or a list of them), and
+    "winograd", "streams", "fusion" and "reuse_memory", which False turns off. `device` is "cpu" or
+    "cuda", where the option "tf32" lets matrix products round their operands. Registered passes
+    run first, as "optimization_switch", "fusion_switch_file" and "export_compile_stat" direct.
 
     A PyTorch module needs `example_inputs`: the arguments of its `forward`, as a tuple or a dict.
     `precision` rounds the weights to "float16", "bfloat16", "int8" or "int4"; with the last two,

@@ -50,8 +50,9 @@ class FileEntry:
             return None
         if not all(map(_is_plain, shapes.values())):
             return None
+        processors = [target.processor for target in options.targets]
         narrowing = options.precision, options.kept_layers
-        choices = repr(([*shapes.items()], options.as_table(), options.target.processor, narrowing))
+        choices = repr(([*shapes.items()], options.as_table(), processors, narrowing))
         with suppress(OSError, ValueError):  # the reader reports it
             content = file if isinstance(file, Path) else file.content
             if isinstance(content, bytes) or content.is_file():

@@ -39,7 +39,7 @@ def _opened(
 ) -> Model:
     """Passes ran before the model was stored, so they do not run again."""
     stored = offline.compiled
-    if device == "cpu" and stored and stored.binary.runs_here():
+    if device == "cpu" and any(code.binary.runs_here() for code in offline.codes):
         return open_model(offline, threads, variables)
     from ge._build.request import StoredGraph
     from ge._build.road import offline_model
@@ -48,8 +48,9 @@ def _opened(
     options = replace(Options.of({**offline.options, "target": None}), device=device)
     if device == "cpu" and stored:
         cause = "cannot run here" if stored.binary.is_current else "is from another release"
+        names = " and ".join(code.binary.target for code in offline.codes)
         warnings.warn(
-            f'the {stored.binary.target} code of model "{offline.name}" {cause}, so it is '
+            f'the {names} code of model "{offline.name}" {cause}, so it is '
             f"compiled again for {options.target.name}; save it to keep that",
             stacklevel=3,
         )

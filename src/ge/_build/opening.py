@@ -27,6 +27,7 @@ def open_model(
     offline: OfflineModel, threads: int, variables: Variables, options: Options | None = None
 ) -> Model:
     """`options` are for whatever is compiled from here on. By default they are the stored ones."""
+    offline, options = offline.for_this_cpu(), options and options.for_this_cpu()
     compiler, extras = _Compiler(offline, options), offline.extras
     code: Code | None = offline.compiled
     engine: Engine = CpuEngine(threads, offline.limits)
@@ -52,6 +53,9 @@ class _Compiler:
 
     def __init__(self, offline: OfflineModel, options: Options | None) -> None:
         self._offline, self._options = offline, options
+        self.target: str = options.target.name if options else offline.options["target"]
+        if options and options.device != "cpu":
+            self.target = options.device
 
     @cached_property
     def source(self) -> StoredGraph:

@@ -23,6 +23,7 @@ from ge._compiler.options import Options
 from ge._compiler.timing import timed
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import Variables, described
+from ge._runtime.fleet import Fleet
 from ge._runtime.limits import NO_LIMITS, Limits
 from ge._runtime.om.offline import OfflineModel
 from ge._runtime.signature import TensorInfo
@@ -100,6 +101,12 @@ def offline_model(
     if options.device == "cpu" and isinstance(code := code_if_known(request), Compiled):
         tensors = [code.binary.packing_of(array) or array for array in source.arrays]
         model = replace(model, tensors=tensors, outputs=code.outputs[: len(outputs)], compiled=code)
+        if others := [
+            replace(request, options=options.for_target(x)) for x in options.further_targets
+        ]:
+            model = replace(
+                model, fleet=Fleet.of(code, (cast(Compiled, code_for(x)) for x in others))
+            )
     return replace(model, buffers=buffers_of(graph, model))
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ge._runtime.target import Target, find_target
+from ge._runtime.target import Target, fastest_first, find_target, find_targets
 from ge.error import UnsupportedError
 
 PASS_PATH, PASS_ENTRY_POINTS = "ASCEND_GE_PY_PASS_PATH", "ge.passes"
@@ -47,6 +47,7 @@ class Options:
     precision: str | None = None
     kept_layers: tuple[str, ...] = ()
     passes: PassOptions = field(default_factory=PassOptions, compare=False)
+    further_targets: tuple[Target, ...] = ()  # for which a stored model has code too
     device: str = "cpu"
     c_prefix: str = ""  # if the code is for a C program: how the names that it exports start
     cache_folder: Path | None = None  # by default, that of GE_CACHE_DIR
@@ -58,6 +59,22 @@ class Options:
             raise UnsupportedError(
                 f"there is no precision {self.precision!r}: choose from {choices}"
             )
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return (self.target, *self.further_targets)
+
+    @property
+    def target_names(self) -> str:
+        return ", ".join(target.name for target in self.targets)
+
+    def for_target(self, target: Target) -> Options:
+        return replace(self, target=target, further_targets=())
+
+    def for_this_cpu(self) -> Options:
+        """With only the fastest of the targets that run here, if any does."""
+        named = {target.name: target for target in self.targets if target.runs_here()}
+        return self.for_target(named[fastest_first(named)[0]]) if named else self
 
     def as_table(self) -> dict[str, Any]:
         """The options as `of` takes them and an .om file stores them, without those of a GPU."""
@@ -82,6 +99,7 @@ class Options:
         for key in (key for key, value in switches.items() if not isinstance(value, bool)):
             raise TypeError(f"{key} must be a bool, not {type(given[key]).__name__}")
         passes = PassOptions(texts={key: str(x) for key, x in given.items() if x is not None})
+        first, *further = find_targets(given.get("target"))
         return cls(
-            find_target(given.get("target")), **switches, carry=(*carry.items(),), passes=passes
+            first, **switches, carry=(*carry.items(),), passes=passes, further_targets=(*further,)
         )

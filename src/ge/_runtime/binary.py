@@ -12,6 +12,7 @@ import numpy as np
 
 from ge._runtime.context import INTERFACE, Failure
 from ge._runtime.image import MAGIC
+from ge._runtime.layouts import Layout
 from ge._runtime.signature import Growth
 from ge._runtime.target import TARGETS
 
@@ -100,6 +101,7 @@ class Binary:
     interface: int = INTERFACE
     # Keyed by the address and byte count of each array given to the compiler. Not saved in files.
     packings: Mapping[tuple[int, int], Packing] = field(default_factory=dict)
+    weight_layouts: tuple[Layout, ...] = ()
     host_calls: tuple[Mapping[str, Any], ...] = ()  # see `_compiler/cpu/emit/host.py`
     in_place: tuple[tuple[int, int], ...] = ()  # outputs, each with the input that it is written in
     growths: tuple[Growth, ...] = ()  # of the last inputs, to which the last outputs are appended

@@ -44,6 +44,8 @@ def expect_device(device: str) -> None:
 class Compiler(Protocol):
     """What a model needs of the compiler now and then. This package does not import it."""
 
+    target: str
+
     def first_question(self, further: Further) -> Question: ...
     def page(self, code: Code, sizes: Mapping[str, int], profile: Profile | None) -> str: ...
     def peaks(self, threads: int, footprint: int) -> Peaks: ...
@@ -106,6 +108,11 @@ class Model:
     def metadata(self) -> dict[str, str]:
         """What the author of an ONNX file stored in it by name, such as the names of classes."""
         return dict(self._description.metadata)
+
+    @property
+    def target(self) -> str:
+        """What its code is for, such as "avx2" or "cuda". Of several, it is the one that runs."""
+        return self._compiler.target
 
     @property
     def limits(self) -> Limits:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -101,3 +102,18 @@ def find_target(name: str | None = None) -> Target:
     if name not in TARGETS:
         raise UnsupportedError(f'there is no target "{name}": choose from {", ".join(TARGETS)}')
     return TARGETS[name]
+
+
+def find_targets(names: object) -> list[Target]:
+    """Those of a list, or of a text such as "avx2,neon". By default, the fastest that runs here."""
+    listed = names.split(",") if isinstance(names, str) else names
+    if listed is None:
+        return [find_target()]
+    if not (isinstance(listed, list | tuple) and listed and all(type(x) is str for x in listed)):
+        raise TypeError(f"target must be a name or a list of names, not {names!r}")
+    return [*map(find_target, dict.fromkeys(name.strip() for name in listed))]
+
+
+def fastest_first(names: Iterable[str]) -> list[str]:
+    """Names that this release does not know are left out."""
+    return sorted(TARGETS.keys() & names, key=[*TARGETS].index)

@@ -153,7 +153,7 @@ KEYS = (
     _applied("ge.exec.dumpStep", values.dump_steps),
     _applied("ge.exec.dumpLayer", lambda text: tuple(text.split())),
     _applied("log", words("debug info warning error null")),
-    _applied("target", words(" ".join(TARGETS))),
+    _applied("target", values.several(words(" ".join(TARGETS)))),
     _met("deterministic ge.deterministic", switch),
     _met("ge.dynamicNodeType", switch),
     _met("ge.graphRunMode", switch),

@@ -15,7 +15,7 @@ from ge._compat.building.notices import note_unknown, note_unused
 from ge._compat.building.values import BadValueError, Gears, Size, bare
 from ge._compat.dumps.request import DumpRequest, read_folder
 from ge._compiler.options import Options, PassOptions, SwitchFile
-from ge._runtime.target import find_target
+from ge._runtime.target import find_targets
 from ge.error import InputError, UnsupportedError
 from ge.graph import DataType, Format
 
@@ -122,8 +122,10 @@ class Settings:
     def options(self) -> Options:
         texts = {name: x for flag, x in self.given.items() for name in KEYS_BY_NAME[flag].names}
         switches = self.optimization_switch, self.fusion_switch_file.passes
+        first, *further = find_targets(self.target)
         return Options(
-            find_target(self.target),
+            first,
+            further_targets=(*further,),
             streams=not self.enable_single_stream,
             fusion=self.oo_level != "O1" and self.fusion_switch_file.fuses_kernels,
             reuse_memory=not self.disable_reuse_memory,

@@ -88,7 +88,7 @@ def report_build(
 ) -> None:
     settings.report(
         "info",
-        f'built "{graph.name}" ({", ".join(map(str, inputs))}) for {settings.options.target.name} '
+        f'built "{graph.name}" ({", ".join(map(str, inputs))}) for {settings.options.target_names} '
         f"in {time.perf_counter() - started:.2f} s",
     )
     settings.report("debug", f"options: {dict(settings.given)}")

@@ -69,6 +69,11 @@ def words(choices: str) -> Callable[[str], str]:
     return one_of({word: word for word in choices.split()})
 
 
+def several(read: Callable[[str], str]) -> Callable[[str], str]:
+    """`a,b`"""
+    return lambda text: ",".join(map(read, _items(text, ",")))
+
+
 switch = one_of({"0": False, "1": True, "false": False, "true": True})
 
 

@@ -88,6 +88,7 @@ def make_binary(emitted: Emitted, options: Options) -> Compiled:
         storage.slot_count,
         frozenset(n for n, stage in enumerate(plan.outputs) if stage in storage.model.slots),
         packings=packings,
+        weight_layouts=storage.weight_layouts,
         host_calls=tuple(module.once(host_calls)),
         in_place=tuple(plan.in_place.items()),
         growths=tuple(plan.growths),

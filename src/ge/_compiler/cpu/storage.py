@@ -22,6 +22,7 @@ from ge._compiler.cpu.schedule.panels import PanelForm, Panels
 from ge._compiler.cpu.schedule.procedures import schedule_script
 from ge._compiler.cpu.schedule.reuse import Schedules
 from ge._compiler.loops.calls import Call, Result
+from ge._compiler.loops.decodings import is_byte
 from ge._compiler.loops.kernels import Kernel, Plan
 from ge._compiler.loops.procedures import Script
 from ge._compiler.loops.stages import Constant, Packed, Stage
@@ -31,6 +32,7 @@ from ge._compiler.options import Options
 from ge._compiler.streams import Fork, with_forks
 from ge._runtime.binary import Packing
 from ge._runtime.context import Slot
+from ge._runtime.layouts import Layout
 
 _OFFSET_BYTES = 8
 
@@ -87,6 +89,10 @@ class Storage:
         )
         self.weight_numbers: dict[Source, int] = {x: n for n, x in enumerate(self._constants)}
         self.weight_offsets: dict[Source, int] = dict(zip(self._constants, starts, strict=True))
+
+    @property
+    def weight_layouts(self) -> tuple[Layout, ...]:
+        return tuple(map(_layout, self._constants))
 
     def gather_weights(self) -> tuple[Array, dict[tuple[int, int], Packing]]:
         """The block of weights, and how to unpack each array that it holds in full."""
@@ -192,6 +198,20 @@ def _packed_behind(panels: Panels, array: Array) -> Packed | None:
 def _stored_shape(constant: Constant | Panels) -> list[int]:
     shape = constant.packed(constant.shape) if isinstance(constant, Panels) else constant.shape
     return [estimate(size) for size in shape]
+
+
+def _layout(constant: Constant | Panels) -> Layout:
+    size = math.prod(_stored_shape(constant)) * constant.storage_type.itemsize
+    if not (isinstance(constant, Panels) and size):
+        return Layout.plain(size)
+    (rank, width, group, held, shift), (*outer, columns) = (
+        constant.form,
+        map(estimate, constant.shape),
+    )
+    matrices, rows = math.prod(outer[:rank]), math.prod(outer[rank:])
+    if is_byte(held) and group > 1:  # a cell is a lane of codes
+        return Layout(matrices, rows // group, columns, 4, width, 1, abs(shift) & 128)
+    return Layout(matrices, rows, columns, held.itemsize, width, group)
 
 
 def _is_dense_in_some_order(array: Array) -> bool:

@@ -6,13 +6,18 @@ import itertools
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ge import error
+from ge._base.arrays import ALIGNMENT
 from ge._base.json_text import Maybe, expect_form
 from ge._runtime import buffers
 from ge._runtime.binary import Binary, Packing, named_type
 from ge._runtime.context import Failure
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import RANDOM_STATE, Extras, new_random_state
+from ge._runtime.fleet import Alternative, Fleet, Weight
+from ge._runtime.layouts import Layout
 from ge._runtime.signature import Growth, KernelInfo, TensorInfo, with_inner
 
 if TYPE_CHECKING:
@@ -21,7 +26,9 @@ if TYPE_CHECKING:
     from ge._base.types import Array
 
 
+_WIDEST_PANEL = 1024
 _TENSORS, _RANGES = [(str, Maybe(str), Maybe(list))], {str: [(float, Maybe(float))]}
+_LAYOUT = (int,) * len(Layout._fields)
 _COMPILED = {
     "interface": int,
     "target": str,
@@ -31,6 +38,7 @@ _COMPILED = {
     "code": Maybe((int, int)),
     "pool_code": Maybe((int, int)),
     "weight_offsets": [int],
+    "weight_layouts": Maybe([list]),
     "slot_count": int,
     "late_outputs": [int],
     "kernels": list,
@@ -60,6 +68,8 @@ FORM = {
     "buffers": Maybe(buffers.FORM),
     "metadata": dict,
     "compiled": Maybe(_COMPILED),
+    "alternatives": Maybe([_COMPILED | {"weight_sources": [int]}]),
+    "spare_weights": Maybe([(int, _LAYOUT)]),
     "tensors": list,
     "packed_bytes": int,
     "weight_files": Maybe([(str, int, int)]),
@@ -77,7 +87,18 @@ def read_tensors(listed: list[Any]) -> tuple[TensorInfo, ...]:
     )
 
 
-def write_compiled(compiled: Compiled) -> dict[str, Any]:
+def write_codes(codes: Sequence[Compiled]) -> list[dict[str, Any]]:
+    """An entry for each target. Their images lie in a row."""
+    entries = [*map(_write_compiled, codes)]
+    for key in ("code", "pool_code"):
+        start = 0
+        for entry, compiled in zip(entries, codes, strict=True):
+            entry[key] = start, (size := len(getattr(compiled.binary, key)))
+            start += size
+    return entries
+
+
+def _write_compiled(compiled: Compiled) -> dict[str, Any]:
     binary = compiled.binary
     return {
         "interface": binary.interface,
@@ -89,8 +110,7 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
         "types": [kernel.types for _, kernel in with_inner(compiled.kernels)],
         "explanation": compiled.explanation,
         "weight_offsets": binary.weight_offsets,
-        "code": [0, len(binary.code)],
-        "pool_code": [0, len(binary.pool_code)],
+        "weight_layouts": binary.weight_layouts,
         "symbols": binary.symbols,
         "failures": [[kind.__name__, message] for kind, message in binary.failures],
         "slot_count": binary.slot_count,
@@ -98,12 +118,14 @@ def write_compiled(compiled: Compiled) -> dict[str, Any]:
     } | {key: x for key in ("host_calls", "in_place", "growths") if (x := getattr(binary, key))}
 
 
-def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights: Array) -> Compiled:
-    for offset in entry["weight_offsets"]:
+def read_compiled(
+    entry: dict[str, Any], code: memoryview, pool_code: memoryview, weights: Array
+) -> Compiled:
+    for offset in entry["weight_offsets"] if "weight_sources" not in entry else ():
         span(weights, offset, 0)
     binary = Binary(
-        code,
-        pool_code,
+        _image(code, entry.get("code")),
+        _image(pool_code, entry.get("pool_code")),
         entry["target"],
         weights,
         tuple(entry["weight_offsets"]),
@@ -112,6 +134,7 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
         entry["slot_count"],
         frozenset(entry["late_outputs"]),
         entry["interface"],
+        weight_layouts=tuple(Layout(*each) for each in entry.get("weight_layouts") or ()),
         host_calls=tuple(entry.get("host_calls", ())),
         in_place=tuple(map(tuple, entry.get("in_place", ()))),
         growths=tuple(Growth(*each) for each in entry.get("growths", ())),
@@ -122,6 +145,41 @@ def read_compiled(entry: dict[str, Any], code: bytes, pool_code: bytes, weights:
     )
     kernels = _read_kernels(entry["kernels"], details)
     return Compiled(binary, inputs, outputs, kernels, entry["explanation"])
+
+
+def _image(images: memoryview, place: list[int] | None) -> bytes:
+    start, size = place or (0, len(images))
+    return bytes(images[start : start + size])
+
+
+def read_fleet(
+    entries: dict[str, Any], code: memoryview, pool_code: memoryview, block: Array, first: Compiled
+) -> Fleet:
+    if not (listed := entries.get("alternatives")):
+        return Fleet()
+    spares = ((start, _checked(Layout(*x))) for start, x in entries.get("spare_weights") or ())
+    codes = (read_compiled(each, code, pool_code, np.empty(0, np.uint8)) for each in listed)
+    fleet = Fleet(
+        [Alternative(x, each["weight_sources"]) for x, each in zip(codes, listed, strict=True)],
+        [Weight(span(block, start, layout.size), layout) for start, layout in spares],
+    )
+    sources = dict(enumerate(_checked(each.layout) for each in fleet.sources(first)))
+    for compiled, numbers in fleet.alternatives:
+        binary, end = compiled.binary, 8 * len(numbers)
+        for offset, own, n in zip(
+            binary.weight_offsets, binary.weight_layouts, numbers, strict=True
+        ):
+            if offset != end + -end % ALIGNMENT or _checked(own).unpacked != sources[n].unpacked:
+                raise ValueError(f"the weights of target {binary.target} do not fit their sources")
+            end = offset + own.size
+    return fleet
+
+
+def _checked(layout: Layout) -> Layout:
+    is_sound = min(layout) >= 0 and layout.cell_bytes in (1, 2, 4, 8) and layout.flip < 256
+    if not (is_sound and layout.terms and 0 < layout.width <= max(layout.columns, _WIDEST_PANEL)):
+        raise ValueError(f"{list(layout)} is not the layout of a weight")
+    return layout
 
 
 def span(block: Array, start: int, size: int) -> Array:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -21,10 +21,12 @@ from ge._runtime.buffers import Buffers
 from ge._runtime.description import Description
 from ge._runtime.executable import Compiled
 from ge._runtime.extras import Extras
+from ge._runtime.fleet import Fleet
 from ge._runtime.limits import Limits
 from ge._runtime.om import container, manifest
 from ge._runtime.om.container import Container, Location, ModelType, Part, Pieces
 from ge._runtime.signature import TensorInfo
+from ge._runtime.target import fastest_first
 from ge.error import FileError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -77,6 +79,26 @@ class OfflineModel(_Saved):
     extras: Extras | None = None  # if a file lacks them, they follow from its graph
     description: Description = field(default_factory=Description)
     buffers: Buffers | None = None  # if a file lacks them, they follow from its graph
+    fleet: Fleet = field(default_factory=Fleet)
+
+    @property
+    def codes(self) -> list[Compiled]:
+        """One for each target. Only the first has its weights."""
+        others = (each.compiled for each in self.fleet.alternatives)
+        return [self.compiled, *others] if self.compiled else []
+
+    def for_this_cpu(self) -> OfflineModel:
+        """The same model, whose first target is the fastest of those that run here."""
+        best = fastest_first(x.binary.target for x in self.codes if x.binary.runs_here())[:1]
+        chosen = next(
+            (x for x in self.fleet.alternatives if x.compiled.binary.target in best), None
+        )
+        if not (chosen and self.compiled):
+            return self
+        with _reading_manifest(f'the model "{self.name}"'):
+            code, fleet, tensors = self.fleet.led_by(chosen, self.compiled, self.tensors)
+        options = {**self.options, "target": code.binary.target}
+        return replace(self, compiled=code, fleet=fleet, tensors=tensors, options=options)
 
     def tensor(self, position: int) -> Array:
         if not isinstance(kept := self.tensors[position], Packing):
@@ -97,6 +119,12 @@ class OfflineModel(_Saved):
                 tensors.append([end, kept.size])
                 weights.append(kept.data)
                 end += kept.size
+        spares = []
+        for data, layout in self.fleet.spares:
+            spares.append([end, layout])
+            weights.append(data.data)
+            end += data.size
+        codes = manifest.write_codes(self.codes)
         entries = {
             "name": self.name,
             "inputs": manifest.write_tensors(self.inputs),
@@ -108,10 +136,14 @@ class OfflineModel(_Saved):
             "buffers": self.buffers and asdict(self.buffers),
             "metadata": dict(self.metadata),
             "description": asdict(self.description),
-            "compiled": self.compiled and manifest.write_compiled(self.compiled),
+            "compiled": codes[0] if codes else None,
             "tensors": tensors,
             "packed_bytes": len(weights[0]),
         }
+        if alternatives := self.fleet.alternatives:
+            pairs = zip(codes[1:], alternatives, strict=True)
+            entries["alternatives"] = [x | {"weight_sources": y.sources} for x, y in pairs]
+            entries["spare_weights"] = spares
         if external_weight:
             from ge._runtime.om import external
 
@@ -126,8 +158,8 @@ class OfflineModel(_Saved):
             Part.WEIGHTS: [bytes(container.leading_zeros(_MODEL_PARTS)), *weights],
             Part.GRAPH: [self.graph],
             Part.MANIFEST: [json.dumps(entries).encode()],
-            Part.CODE: [binary.code if binary else b""],
-            Part.POOL_CODE: [binary.pool_code if binary else b""],
+            Part.CODE: [code.binary.code for code in self.codes],
+            Part.POOL_CODE: [code.binary.pool_code for code in self.codes],
         }
         return container.container_pieces(
             self.name, ModelType.SINGLE, self.options["target"], parts
@@ -214,11 +246,12 @@ def _read_model(parts: _Parts, chain: Sequence[Path]) -> OfflineModel:
         if not chain:
             raise FileError("a model whose weights are in other files must be loaded by its path")
         held = external.read_weights(chain, entries["weight_files"])
-    block, compiled = np.frombuffer(held, np.uint8), None
+    block, compiled, fleet = np.frombuffer(held, np.uint8), None, Fleet()
     if entries["compiled"]:
-        code, pool_code = bytes(parts[Part.CODE]), bytes(parts[Part.POOL_CODE])
+        images = parts[Part.CODE], parts[Part.POOL_CODE]
         weights = manifest.span(block, 0, entries["packed_bytes"])
-        compiled = manifest.read_compiled(entries["compiled"], code, pool_code, weights)
+        compiled = manifest.read_compiled(entries["compiled"], *images, weights)
+        fleet = manifest.read_fleet(entries, *images, block, compiled)
     return OfflineModel(
         entries["name"],
         bytes(parts[Part.GRAPH]),
@@ -233,4 +266,5 @@ def _read_model(parts: _Parts, chain: Sequence[Path]) -> OfflineModel:
         manifest.read_extras(entries.get("extras")),
         Description.of_table(entries["description"]) if "description" in entries else Description(),
         Buffers.of_table(entries["buffers"]) if entries.get("buffers") else None,
+        fleet,
     )

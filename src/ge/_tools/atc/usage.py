@@ -51,7 +51,7 @@ Passes, which ASCEND_GE_PY_PASS_PATH lists:
   --export_compile_stat  0: do not write fusion_result.json, which counts what each pass did
 
 The file and its code:
-  --target               avx512vnni, avx2, x86-64, neon and so on (default: this CPU)
+  --target               avx2, neon and so on, or several with commas (default: this CPU)
   --external_weight      1: a file for each weight, beside the model; 2: one file for all
   --oo_level             O1 turns fusion off (default O3)
   --disable_reuse_memory, --enable_single_stream

@@ -38,7 +38,7 @@ def to_offline_model(
     code = f"{len(offline.compiled.kernels)} kernels" if offline.compiled else "no code yet"
     ports = presented(offline.inputs, offline.description.inputs)
     inputs = "".join(f"\n  input  {each}" for each, _ in ports)
-    return f"{output}: {code} for {options.target.name}{inputs}"
+    return f"{output}: {code} for {options.target_names}{inputs}"
 
 
 def to_c(

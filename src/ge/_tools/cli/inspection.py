@@ -85,8 +85,9 @@ def _offline_model(model: OfflineModel) -> Report:
     report["metadata"] |= model.metadata
     if model.compiled:
         binary = model.compiled.binary
+        report["targets"] = [code.binary.target for code in model.codes]
         report["kernels"] = len(model.compiled.kernels)
-        report["code_bytes"] = len(binary.code)
+        report["code_bytes"] = sum(len(code.binary.code) for code in model.codes)
         report["packed_weight_bytes"] = binary.weights.nbytes
     return report
 

@@ -70,7 +70,8 @@ Output: TypeAlias = Annotated[
     ),
 ]
 Target: TypeAlias = Annotated[
-    str | None, typer.Option(help="Such as avx512vnni, avx2 or neon. Default: this machine's.")
+    str | None,
+    typer.Option(help="Such as avx2, or a list: avx2,avx512vnni,neon. Default: this machine's."),
 ]
 Narrow: TypeAlias = Literal["float16", "bfloat16", "int8", "int4"]
 Precision: TypeAlias = Annotated[
