@@ -31,9 +31,10 @@ class DotStep(NamedTuple):
     saturates: bool = False  # unless each pair of products fits 16 bits
     operand_registers: int = 1  # for one vector of an operand
     spare_registers: int = 0
+    picks_lanes: bool = False  # its left operand may be any one lane of a register
 
 
-_VNNI, _SDOT = DotStep("vnni"), DotStep("sdot", is_mixed=False)
+_VNNI, _SDOT = DotStep("vnni"), DotStep("sdot", is_mixed=False, picks_lanes=True)
 _PAIRS = DotStep("pairs", saturates=True, spare_registers=2)
 _HALVES = DotStep("halves", operand_registers=2, spare_registers=1)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ge._base.types import INT8, INT16, INT32, UINT8, UINT16, DType
+from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register
 from ge._runtime.target import DotStep
 
@@ -32,6 +33,19 @@ class Dots(NamedTuple):
 
     def left(self, lanes: Register) -> list[Register]:
         return self._prepared(lanes, self.left_type)
+
+    def left_from(self, words: Pointer, number: int, count: int, lanes: int) -> list[Register]:
+        """One of `count` adjacent words, in every lane."""
+        if not self.step.picks_lanes:
+            return self.left(words[number].splat(lanes))
+        if count % lanes == 0:
+            vector = (words + number // lanes * lanes).load(lanes)
+            return self.left(vector.shuffle([number % lanes] * lanes))
+        # If LLVM sees the load, it spreads the word in an instruction that competes with the dots.
+        kind, assign = f"<{lanes} x i32>", words.function.assign
+        first = assign(f"insertelement {kind} poison, {words[number]}, i32 0", INT32, lanes)
+        hidden = assign(f'call {kind} asm "", "=w,0"({first}) memory(none)', INT32, lanes)
+        return self.left(hidden.shuffle([0] * lanes))
 
     def right(self, lanes: Register) -> list[Register]:
         return self._prepared(lanes, self.right_type)

@@ -166,7 +166,7 @@ class _Tile:
                 vectors = [dots.right(x) for x in self.weights.vectors(step, INT32, further)]
                 offset = (self.term_table + step)[further]
                 for row, row_sums in zip(self.rows, sums, strict=True):
-                    element = dots.left((row + offset).to(INT32).load().splat(tile.lanes))
+                    element = dots.left_from((row + offset).to(INT32), 0, 1, tile.lanes)
                     for vector, running in zip(vectors, row_sums, strict=True):
                         running.value = dots.added(running.value, element, vector)
 
@@ -229,7 +229,9 @@ class _Tile:
                 words = [(word >> 4 if lane % 2 else word) & 0x0F0F0F0F for word in words]
             vectors = [dots.right(word) for word in words]
             for row, first in enumerate(self.rows):
-                element = dots.left((first + offset).to(INT32)[lane].splat(tile.lanes))
+                element = dots.left_from(
+                    (first + offset).to(INT32), lane, tile.depth // 4, tile.lanes
+                )
                 sums[row] = [
                     dots.added(x, element, y) for x, y in zip(sums[row], vectors, strict=True)
                 ]

@@ -42,8 +42,9 @@ def register_tile(stage: Contraction, target: Target) -> RegisterTile:
     def tile(terms: int, vectors: int) -> RegisterTile:
         # Registers for each sum, for each vector of the right, and for one of the left.
         free = target.registers - (vectors + 1) * dot.operand_registers - spare
+        each_row = vectors + (dot.picks_lanes and form.has_blocks)
         return replace(
-            form, rows=min(_MOST_ROWS, max(free // vectors, 1)), vectors=vectors, terms=terms
+            form, rows=min(_MOST_ROWS, max(free // each_row, 1)), vectors=vectors, terms=terms
         )
 
     def cost(tile: RegisterTile) -> float:
