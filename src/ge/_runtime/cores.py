@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ge._base import system
+
 _QUOTA_FILES = {"cgroup2": ["cpu.max"], "cgroup": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 
 def usable_cores(process: int = 0) -> int:
     """The cores allowed by a process's CPU affinity and cgroup quotas. 0 means this process."""
-    cores = os.cpu_count() or 1
-    with suppress(AttributeError, OSError):  # not on Linux, or the process has gone
-        cores = len(os.sched_getaffinity(process))
-    return min([cores, *quotas(process, Path("/"))])
+    return min([system.allowed_cores(process), *quotas(process, Path("/"))])
 
 
 def quotas(process: int, root: Path) -> Iterator[int]:

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ge._base import system
 from ge.distributed.launch import expect_world
 from ge.error import GeError, InputError, UnsupportedError
 
@@ -119,7 +120,7 @@ class World:
             if self._all.Iprobe(self._mpi.ANY_SOURCE, _TAG, status):
                 self._take(status.source)
             elif time.monotonic() < until:
-                os.sched_yield()
+                system.yield_core()
             else:
                 time.sleep(_NAP_SECONDS)
 

@@ -35,5 +35,6 @@ at_fork = _form.at_fork
 
 # The machine and its files
 architecture = _form.architecture
+allowed_cores = _form.allowed_cores
 has_dot_product = _form.has_dot_product
 change_owner = _form.change_owner

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import c_size_t, c_void_p
 from functools import cache
 
@@ -88,6 +89,14 @@ def architecture() -> str:
     """That of this process, as LLVM names it."""
     name = os.uname().machine.replace("arm64", "aarch64")
     return name if sys.maxsize > 2**32 else f"32-bit {name}"
+
+
+def allowed_cores(process: int) -> int:
+    """Those in a process's CPU affinity. 0 means this process."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # the process has gone
+            return len(os.sched_getaffinity(process))
+    return os.cpu_count() or 1
 
 
 def has_dot_product() -> bool:

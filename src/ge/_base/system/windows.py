@@ -7,6 +7,7 @@ a call. So each call between the two goes through a few instructions that transl
 from __future__ import annotations
 
 import ctypes
+import os
 import struct
 import sys
 import sysconfig
@@ -178,6 +179,13 @@ def at_fork(**handlers: Callable[[], object]) -> None:
 def architecture() -> str:
     name = sysconfig.get_platform()
     return "x86_64" if name == "win-amd64" else name
+
+
+def allowed_cores(process: int) -> int:
+    """A mask describes one group of at most 64 cores, so it counts only if it leaves some out."""
+    own, every = c_size_t(), c_size_t()
+    _kernel.GetProcessAffinityMask(c_void_p(-1), ctypes.byref(own), ctypes.byref(every))
+    return own.value.bit_count() if 0 < own.value < every.value else os.cpu_count() or 1
 
 
 def has_dot_product() -> bool:

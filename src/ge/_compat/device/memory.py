@@ -6,15 +6,14 @@ a lock, since a destructor may free a block in the middle of any other call.
 
 from __future__ import annotations
 
-import ctypes
 import itertools
-import mmap
 import os
 import sys
 import weakref
 from collections import deque
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from ge._base import system
 from ge._compat.device.handles import whole_number
 from ge.error import GeError, InputError
 
@@ -56,14 +55,13 @@ class _Pages:
     The addresses stay reserved for a while, so that a stale pointer does not land in a newer block.
     """
 
-    retired: ClassVar[deque[mmap.mmap]] = deque(maxlen=_MOST_RETIRED)
-    _discard = mmap.MADV_DONTNEED  # the module's globals may be gone when `__del__` runs
+    retired: ClassVar[deque[system.Pages]] = deque(maxlen=_MOST_RETIRED)
 
-    def __init__(self, mapping: mmap.mmap) -> None:
+    def __init__(self, mapping: system.Pages) -> None:
         self._mapping = mapping
 
     def __del__(self) -> None:
-        self._mapping.madvise(self._discard)
+        self._mapping.discard()
         self.retired.append(self._mapping)
 
 
@@ -83,13 +81,13 @@ def allocate(size: int, kind: Kind) -> int:
     if not (size := whole_number(size, "the size")):
         raise InputError("the size must not be 0")
     try:
-        mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        mapping = system.Pages(size)
     except OSError as problem:
         if not _Pages.retired:
             raise OutOfMemoryError(f"cannot allocate {size} bytes: {problem.strerror}") from None
         _Pages.retired.clear()  # retired mappings count against the address-space limit
         return allocate(size, kind)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+    address = mapping.address
     _mapped[address] = size
     weakref.finalize(mapping, _mapped.pop, address, None).atexit = False
     _allocated[address] = _Allocation(Span(address, size, _Pages(mapping)), kind)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import atexit
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
+from ge._base import system
 from ge._compat.device.handles import Handles
 from ge.error import GeError, InputError
 
@@ -108,4 +108,4 @@ def _close_all() -> None:
         stream.close()
 
 
-os.register_at_fork(after_in_child=STREAMS.items.clear)  # a child has none of the threads
+system.at_fork(after_in_child=STREAMS.items.clear)  # a child has none of the threads
