@@ -13,7 +13,9 @@ import traceback
 import warnings
 from collections import Counter
 
-from fuzz.checking import check
+from arm import CORES, server_program
+
+from fuzz.checking import check, check_emulated
 from fuzz.shrinking import shrink
 from fuzz.steps import FAMILIES, random_case
 
@@ -44,8 +46,17 @@ def outcomes(work, items):
             yield signal.strsignal(-code)
 
 
+def checked(case, device):
+    """`device` may also be an Arm target."""
+    return check_emulated(case, device) if device in CORES else check(case, device=device)
+
+
+def device_for(seed, arguments):
+    return [*CORES][seed % 2] if arguments.arm else arguments.device
+
+
 def failure(case, device):
-    (outcome,) = outcomes(lambda case: check(case, device=device), [case])
+    (outcome,) = outcomes(lambda case: checked(case, device), [case])
     return outcome if isinstance(outcome, str) else None
 
 
@@ -54,14 +65,15 @@ def report(seed, arguments):
     signal.setitimer(signal.ITIMER_PROF, 0)
     signal.alarm(0)
     case = random_case(seed, arguments.families, arguments.nodes)
-    if not (first := failure(case, arguments.device)):
+    device = device_for(seed, arguments)
+    if not (first := failure(case, device)):
         return "It passes by itself."
 
     def fails_alike(case):
-        return (failure(case, arguments.device) or "")[:5] == first[:5]
+        return (failure(case, device) or "")[:5] == first[:5]
 
     case = shrink(case, fails_alike)
-    return f"{failure(case, arguments.device)}\n{case}"
+    return f"{failure(case, device)}\n{case}"
 
 
 def main():
@@ -71,14 +83,18 @@ def main():
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=[*FAMILIES])
     parser.add_argument("--nodes", type=int, help="in each graph; by default from 1 to about 11")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--arm", action="store_true", help="run AArch64 code under QEMU")
     parser.add_argument("--no-shrinking", action="store_true")
     arguments = parser.parse_args()
     os.environ.update(GE_CACHE_BYTES="0", GE_VERIFY="1")
     warnings.simplefilter("ignore")
 
+    if arguments.arm:
+        server_program()
+
     def work(seed):
         case = random_case(seed, arguments.families, arguments.nodes)
-        return check(case, device=arguments.device), {x.proto.op_type for x in case.nodes}
+        return checked(case, device_for(seed, arguments)), {x.proto.op_type for x in case.nodes}
 
     totals, operators, seed = Counter(failures=0), set(), arguments.first
     while seed < arguments.stop:

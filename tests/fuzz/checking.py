@@ -4,6 +4,7 @@ import contextlib
 from collections import Counter
 
 import numpy as np
+from arm import emulating
 from fences import buffers_apart, run_fenced
 
 import ge
@@ -37,6 +38,19 @@ def check(case, graph=None, device="cpu"):
     counts["graphs with symbolic sizes"] = any(
         len(set(n)) > 1 for x in case.inputs for n in x.shape
     )
+    return counts
+
+
+def check_emulated(case, target):
+    """As `check`, for AArch64 code under QEMU. onnxruntime has no say in that."""
+    counts = Counter({"graphs": 1, "nodes": len(case.nodes), f"graphs for {target}": 1})
+    with emulating(target):
+        model = ge.compile(case.graph(), None, 3, options=case.options | {"target": target})
+        for call in case.calls:
+            results = model.run(feeds := [x.arrays[call] for x in case.inputs])
+            counts["outputs judged by their conditioning"] += compare(case, call, results, "anyge")
+            for first, again in zip(results, model.run(feeds), strict=True):
+                assert first.tobytes() == again.tobytes(), "a second run gave other bits"
     return counts
 
 
