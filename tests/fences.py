@@ -5,12 +5,13 @@ Memory that the code has not written yet is poison: NaN as a float, and -1 as an
 
 import ctypes
 import mmap
+import sys
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import numpy as np
 
-from ge._base.system import address_for_code
+from ge._base.system import Pages, address_for_code
 from ge._compiler.cpu import generate, storage
 from ge._compiler.cpu.emit.kernels import COUNTER_BYTES
 from ge._compiler.cpu.schedule import kernel, procedures
@@ -19,6 +20,7 @@ from ge._runtime.target import TARGETS
 from ge._runtime.weights import WeightPool
 
 HOST_TARGETS = [name for name, target in TARGETS.items() if target.runs_here()]
+_libc = None if sys.platform == "win32" else ctypes.CDLL(None)
 PAGE, POISON = mmap.PAGESIZE, 0xFF
 
 # A buffer that is kept apart lies in a cell: a page for a thread's counter, a fence, the room and
@@ -26,14 +28,21 @@ PAGE, POISON = mmap.PAGESIZE, 0xFF
 CELL = 2**27
 ROOM_START, ROOM_END, POISONED_BYTES = 2 * PAGE, CELL - PAGE, 4 * PAGE
 
-_protect = ctypes.CDLL(None).mprotect
+
+def _forbid(address):
+    start, size = ctypes.c_void_p(address), ctypes.c_size_t(PAGE)
+    if sys.platform == "win32":
+        assert ctypes.windll.kernel32.VirtualProtect(start, size, 1, ctypes.byref(ctypes.c_int()))
+    else:
+        assert _libc.mprotect(start, size, 0) == 0
 
 
 def _mapped(size, fences):
-    block = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
+    memory = (ctypes.c_uint8 * size).from_address((pages := Pages(size)).address)
+    memory.pages = pages
     for offset in fences:
-        assert _protect(ctypes.c_void_p(block.ctypes.data + offset), ctypes.c_size_t(PAGE), 0) == 0
-    return block
+        _forbid(pages.address + offset)
+    return np.frombuffer(memory, np.uint8)
 
 
 def fenced(shape, dtype, at_end):

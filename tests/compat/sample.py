@@ -39,3 +39,4 @@ if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir()
     graph().save_to_air(folder / "sample.air")
     ge.compile(graph(), options={"target": "x86-64"}).save(folder / "sample.om")
+    ge.compile(graph(), options={"target": "neon,x86-64,avx2"}).save(folder / "fleet.om")

@@ -39,6 +39,12 @@ def test_an_offline_model_runs(version):
         assert_answers(ge.load(path))
 
 
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_model_for_several_targets_runs(version):
+    with warnings.catch_warnings(action="ignore"):  # a later interface compiles it again
+        assert_answers(ge.load(HERE / f"version_{version}/fleet.om"))
+
+
 def test_weights_that_are_named_without_the_models_suffix_are_found():
     with warnings.catch_warnings(action="ignore"):
         assert_answers(ge.load(HERE / "version_1/external.v1"))

@@ -6,6 +6,7 @@ a lock, since a destructor may free a block in the middle of any other call.
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import os
 import sys
