@@ -20,6 +20,7 @@ IMPORTS = (
 
 # Memory
 Pages = _form.Pages
+is_accessible = _form.is_accessible
 
 # Calls into and out of generated code
 as_function = _form.as_function

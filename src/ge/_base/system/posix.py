@@ -53,6 +53,18 @@ def _compiler_support() -> ctypes.CDLL:
     return ctypes.CDLL("libgcc_s.so.1")  # NumPy needs it too
 
 
+def is_accessible(address: int, writing: bool) -> bool:
+    """The byte goes through a pipe, so the system reports a bad address where we would crash."""
+    byte, (outlet, inlet) = (ctypes.c_char * 1).from_address(address), os.pipe()
+    try:
+        return bool(os.write(inlet, byte) and (not writing or os.readv(outlet, [byte])))
+    except OSError:
+        return False
+    finally:
+        os.close(outlet)
+        os.close(inlet)
+
+
 def as_function(address: int) -> Callable[..., None]:
     """Generated code as a function of up to four pointers."""
     return _Function(address)

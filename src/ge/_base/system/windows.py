@@ -20,6 +20,7 @@ assert sys.platform == "win32"
 _kernel, _libc = ctypes.WinDLL("kernel32", use_last_error=True), ctypes.CDLL("ucrtbase")
 _kernel.VirtualAlloc.restype = c_void_p
 _COMMIT_AND_RESERVE, _READ_WRITE, _READ_EXECUTE = 0x3000, 0x04, 0x20
+_COMMITTED, _READABLE, _WRITABLE, _GUARDED = 0x1000, 0xEE, 0xCC, 0x100
 _code = bytes.fromhex
 
 
@@ -50,6 +51,14 @@ class Pages:
     def __del__(self) -> None:
         if self.address:
             self._free(self.address, 0, self._RELEASE)
+
+
+def is_accessible(address: int, writing: bool) -> bool:
+    region = ctypes.create_string_buffer(48)  # a MEMORY_BASIC_INFORMATION; zeros if it fails
+    _kernel.VirtualQuery(c_void_p(address), region, c_size_t(len(region)))
+    state, access = struct.unpack_from("<32xII", region)
+    allowed = access & (_WRITABLE if writing else _READABLE) and not access & _GUARDED
+    return bool(state == _COMMITTED and allowed)
 
 
 def _call(address: int) -> bytes:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-import os
 import sys
 import weakref
 from collections import deque
@@ -147,19 +146,10 @@ def find(address: int, size: int, name: str, writing: bool = False, is_any: bool
 
 
 def _probe(address: int, size: int, name: str, writing: bool) -> None:
-    """Send both ends through a pipe: the system reports a bad address where we would crash."""
-    outlet, inlet = os.pipe()
-    try:
-        for byte in map((ctypes.c_char * 1).from_address, (address, address + size - 1)):
-            os.write(inlet, byte)
-            if writing:
-                os.readv(outlet, [byte])
-    except (OSError, OverflowError, ValueError):
+    ends = address, address + size - 1
+    if not all(0 < end < 2**64 and system.is_accessible(end, writing) for end in ends):
         problem = f"where {size} bytes cannot be {'written' if writing else 'read'}"
-        raise InputError(f"{name} is at {address:#x}, {problem}") from None
-    finally:
-        os.close(outlet)
-        os.close(inlet)
+        raise InputError(f"{name} is at {address:#x}, {problem}")
 
 
 def _block_at(address: int, size: int) -> Span | None:
