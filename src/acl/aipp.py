@@ -125,12 +125,10 @@ def set_aipp_scf_params(
     output_height: int,
     batch_index: int,
 ) -> None:
-    """A change of size is refused here, and again by the run, in case the code is ignored."""
+    """Resizing, which follows the crop."""
     sides = input_width, input_height, output_width, output_height
     sizes = _whole("each side", _SIDES, *sides) if switch else []
     _write(aipp, _offset(aipp, batch_index, Picture.RESIZE), bool(switch), *sizes)
-    if sizes[:2] != sizes[2:]:
-        raise UnsupportedError("AIPP does not resize here: resize the picture before it is fed")
 
 
 @gives_code

@@ -7,6 +7,7 @@ import onnx
 import pytest
 from acl_scripts import address, dataset, fails, loaded, read, sizes_of
 from pictures import TO_RGB, build, converted, pixels, planes, unpacked_nv12
+from scipy import ndimage
 from support import onnx_model, random
 
 import acl
@@ -103,6 +104,26 @@ def test_a_static_picture_is_described_as_its_source():
     assert mdl.get_aipp_type(model, 0) == (1, 0xFFFFFFFF, 0)
 
 
+def test_dynamic_aipp_resizes_each_picture_by_itself():
+    model, _ = loaded(build("aipp_mode: dynamic max_src_image_size: 9000", [2, 3, 6, 20]))
+    aipp, pictures = mdl.create_aipp(2), pixels(2, 12, 24, 3)
+    codes = [
+        mdl.set_aipp_input_format(aipp, 3),
+        mdl.set_aipp_src_image_size(aipp, 24, 12),
+        mdl.set_aipp_crop_params(aipp, 1, 3, 2, 9, 10, 0),
+        mdl.set_aipp_scf_params(aipp, 1, 9, 10, 18, 5, 0),
+        mdl.set_aipp_padding_params(aipp, 1, 0, 1, 2, 0, 0),
+        mdl.set_aipp_crop_params(aipp, 1, 1, 1, 20, 6, 1),
+        mdl.set_input_aipp(model, inputs := dataset(pictures, 256), 1, aipp),
+        mdl.execute(model, inputs, outputs := dataset(2 * 3 * 6 * 20 * 4)),
+    ]
+    assert not any(codes), acl.get_recent_err_msg()
+    crop = pictures[0, 2:, 3:12].astype(float)
+    resized = ndimage.zoom(crop, (0.5, 2, 1), order=1, mode="nearest", grid_mode=True)
+    first = np.pad(np.floor(resized + 0.5 + 1e-9), [(0, 1), (2, 0), (0, 0)])
+    assert read(outputs) == planes(np.stack([first, pictures[1, 1:7, 1:21]])).ravel().tolist()
+
+
 def test_dynamic_aipp_with_gears():
     fields = "aipp_mode: dynamic max_src_image_size: 900"
     model, desc = loaded(build(fields, [2, 3, -1, -1], dynamic_image_size="4,6;2,2"))
@@ -146,8 +167,8 @@ def test_dynamic_aipp_with_gears():
     assert "must be even" in run(frames, 1, 9, 8)
     assert "2 pictures of 192 bytes do not fit an input of 192" in run(frames, 3, 8, 8)
     assert "YUV400" in run(frames, 4, 8, 8)
-    fails(mdl.set_aipp_scf_params(aipp, 1, 6, 4, 3, 2, 0), "resize the picture")
-    assert "resizing is not supported" in run(frames, 1, 8, 8)
+    assert mdl.set_aipp_scf_params(aipp, 1, 8, 8, 6, 4, 0) == 0
+    assert "must be that of the crop" in run(frames, 1, 8, 8)
     fails(mdl.set_aipp_crop_params(aipp, 1, 0, 0, 2, 2, 2), "no index 2")
     fails(mdl.set_aipp_input_format(aipp, 11), "1 for YUV420SP_U8")
     assert mdl.destroy_aipp(aipp) == 0

@@ -212,7 +212,7 @@ def _crop(block: AippOp, columns: _Axis, rows: _Axis) -> list[int]:
             wanted = "~".join(dict.fromkeys(map(str, axis.range)))
             raise InputError(
                 f"after cropping and padding the picture is {size + padding} {word}, but the "
-                f"network's is {wanted}\n  hint: AIPP does not resize"
+                f"network's is {wanted}\n  hint: static AIPP does not resize"
             )
         sizes.append(size)
     return starts and [*starts, *sizes]

@@ -24,7 +24,7 @@ _CROP = "load_start_pos_w", "load_start_pos_h", "crop_size_w", "crop_size_h"
 _PADS = [f"{side}_padding_size" for side in ("top", "bottom", "left", "right")]
 _SOURCE = "src_image_size_w", "src_image_size_h"
 _UNSUPPORTED = {
-    "resize": "AIPP does not resize here: resize the picture before it is fed",
+    "resize": "resize the picture before it is fed, or use dynamic AIPP",
     "support_rotation": "AIPP does not rotate here: rotate the picture before it is fed",
     "single_line_mode": "it is reserved: leave it out",
 }
