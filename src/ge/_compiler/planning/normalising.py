@@ -19,7 +19,7 @@ from ge._compiler.planning.contractions import contraction_operands
 def delay_normalisation(plan: Plan, options: Options) -> Plan:
     factors = {stage: found for stage in plan.stages if (found := _softmax_factors(stage))}
     grown = set(plan.outputs[len(plan.outputs) - len(plan.growths) :])
-    scaled_keys = {x: keys for x in plan.stages if grown and (keys := _scaled_keys(x, grown))}
+    scaled_keys = {x: own for x in plan.stages if grown and (own := _scaled_keys(x, grown))}
     if not (factors or scaled_keys):
         return plan
     successors: dict[Stage, Stage] = {}
