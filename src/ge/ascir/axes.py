@@ -15,6 +15,7 @@ class Axis:
 
     name: str
     size: Size
+    id: int = -1  # its position among the graph's axes
 
     def __repr__(self) -> str:
         return self.name

@@ -9,9 +9,11 @@ from ge._base.symbolic import Expression, Size, Symbol, variables_of
 from ge.ascir.axes import Axis, expect_name, expect_size
 from ge.ascir.nodes import Node, NodeList, Result
 from ge.ascir.outer import OuterGraph
+from ge.ascir.scratch import frozen_scratch
 from ge.error import DataTypeError, GeError, GraphError, UnsupportedError
 from ge.es import TensorHolder
 from ge.graph import DataType, Graph
+from ge.graph.checks import expect_list
 from ge.graph.types import data_type_of
 from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode
 from ge.ops.ascir.lowering import input_type, result_types
@@ -32,7 +34,7 @@ class HintGraph(NodeList):
     def create_axis(self, name: str, size: Size) -> Axis:
         if expect_name(name, "an axis") in self.axes:
             raise GraphError(f"{self} already has an axis {name}")
-        self.axes[name] = Axis(name, expect_size(size, f"the size of axis {name}"))
+        self.axes[name] = Axis(name, expect_size(size, f"the size of axis {name}"), len(self.axes))
         return self.axes[name]
 
     def infer_dtypes(self) -> None:
@@ -50,6 +52,7 @@ class HintGraph(NodeList):
         for node in nodes:
             used += (x for x in node.attributes.values() if isinstance(x, Expression))
             used += (n for x in node.results for n in (*(x.repeats or ()), *(x.strides or ())))
+            used += (buffer.size for buffer in node.scratch)
         names = dict.fromkeys([*self.sizes, *sorted(map(str, variables_of(*used)))])
         return KernelGraph(self.name, tuple(names), extents, nodes)
 
@@ -73,7 +76,13 @@ class HintGraph(NodeList):
         self._check_axes(node, node.attr.sched.axis)
         inputs = tuple((result.node.name, result.port) for result in node.inputs())
         results = tuple(map(self._declared, node.results))
-        return KernelNode(node.name, node.type, inputs, dict(node.attributes), results, node.place)
+        try:
+            buffers = expect_list(node.attr.tmp_buffers, "it")
+            scratch = tuple(frozen_scratch(buffer, len(self.axes)) for buffer in buffers)
+        except (TypeError, ValueError) as problem:
+            raise GraphError(f"{node}: tmp_buffers: {problem}\n  {node.place}") from None
+        attributes = dict(node.attributes)
+        return KernelNode(node.name, node.type, inputs, attributes, results, node.place, scratch)
 
     def _declared(self, result: Result) -> Declared:
         self._check_axes(result.node, result.axis or ())

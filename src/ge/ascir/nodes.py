@@ -105,11 +105,12 @@ class OperatorAttributes:
 
 @dataclass(slots=True)
 class Attributes:
-    """`sched` and `api` steer upstream's scheduler. Here the compiler chooses the loops."""
+    """All but `ir_attr` steer upstream's scheduler. Here the compiler chooses the loops."""
 
     ir_attr: OperatorAttributes
     sched: SimpleNamespace = field(default_factory=lambda: SimpleNamespace(axis=[]))
     api: SimpleNamespace = field(default_factory=SimpleNamespace)
+    tmp_buffers: list[Any] = field(default_factory=list)
 
 
 class Node:

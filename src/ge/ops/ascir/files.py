@@ -1,7 +1,7 @@
 """Reading and writing a kernel as JSON.
 
-Model files store this text, so any change to the format needs a new version. A size is a number, a
-size variable's name, or a list of an operation and its operands.
+Model files store this text, so any change that an earlier reader would misread needs a new version.
+A size is a number, a size variable's name, or a list of an operation and its operands.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from ge._base.limits import LARGEST_SIZE, MOST_KERNEL_TERMS
 from ge._base.symbolic import Expression, Size, Symbol
 from ge._base.types import SUPPORTED
 from ge.error import GraphError, UnsupportedError
-from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode
+from ge.ops.ascir.kernels import Declared, KernelGraph, KernelNode, Scratch
 
 VERSION = 1
 
@@ -50,6 +50,7 @@ _NODE = {
     "attributes": dict,
     "results": [_RESULT],
     "place": Maybe(str),
+    "tmp_buffers": Maybe([(object, int, int)]),
 }
 _KERNEL = {"name": str, "sizes": [str], "axes": [(str, object)], "nodes": [_NODE]}
 
@@ -71,7 +72,10 @@ def _written_node(node: KernelNode) -> dict[str, Any]:
         for name, value in node.attributes.items()
     }
     results = list(map(_written_result, node.results))
-    return {**vars(node), "attributes": attributes, "results": results}
+    entry = {**vars(node), "attributes": attributes, "results": results}
+    if buffers := [(_written_size(size), *rest) for size, *rest in entry.pop("scratch")]:
+        entry["tmp_buffers"] = buffers
+    return entry
 
 
 def _written_result(result: Declared) -> dict[str, Any]:
@@ -121,9 +125,9 @@ def _node(entry: Any, sizes: Collection[str]) -> KernelNode:
     }
     inputs = tuple((name, port) for name, port in entry["inputs"])
     results = tuple(_result(result, sizes) for result in entry["results"])
-    return KernelNode(
-        entry["name"], entry["op"], inputs, attributes, results, entry.get("place") or ""
-    )
+    buffers, place = entry.get("tmp_buffers") or (), entry.get("place") or ""
+    scratch = tuple(Scratch(_size(size, sizes), axis, number) for size, axis, number in buffers)
+    return KernelNode(entry["name"], entry["op"], inputs, attributes, results, place, scratch)
 
 
 def _result(entry: dict[str, Any], sizes: Collection[str]) -> Declared:

@@ -20,6 +20,14 @@ class Declared(NamedTuple):
     strides: Shape | None = None
 
 
+class Scratch(NamedTuple):
+    """Memory that a node would reserve on Ascend. It is only kept."""
+
+    size: Size  # in bytes
+    axis: int  # the position of the axis whose loop it lives in, or -1 for one call
+    id: int
+
+
 @dataclass(frozen=True)
 class KernelNode:
     name: str
@@ -28,6 +36,7 @@ class KernelNode:
     attributes: Mapping[str, Any]
     results: tuple[Declared, ...]
     place: str = ""
+    scratch: tuple[Scratch, ...] = ()
 
     def __str__(self) -> str:
         return f'{self.op} "{self.name}"'
