@@ -8,10 +8,11 @@ import numpy as np
 import ge
 from ge import passes
 from ge.es import GraphBuilder
-from ge.es.math import GEMM, BatchMatMul, MatMul
+from ge.es.math import GEMM, BatchMatMul, BatchMatMulV2, MatMul, MatMulV2
 from ge.es.nn import Relu
 
-TRANSPOSES = {"MatMul": ("transpose_x1", "transpose_x2"), "BatchMatMul": ("adj_x1", "adj_x2")}
+# An imported model has the last two.
+PRODUCTS = MatMul, BatchMatMul, MatMulV2, BatchMatMulV2
 
 
 @passes.register_fusion_pass(name="MatMulAddToGemm", stage=passes.PassStage.AFTER_INFER_SHAPE)
@@ -19,15 +20,12 @@ class MatMulAddToGemm(passes.PatternFusionPass):
     def __init__(self):
         super().__init__(passes.PatternMatcherConfigBuilder().enable_commutative_match().build())
 
-    @passes.pattern
-    def product(self, inputs):
-        a, b, c = inputs[:3]
-        return MatMul(a, b) + c
-
-    @passes.pattern
-    def batched_product(self, inputs):
-        a, b, c = inputs[:3]
-        return BatchMatMul(a, b) + c
+    def patterns(self):
+        for product in PRODUCTS:
+            builder = GraphBuilder(product.__name__)
+            a, b, c = builder.create_inputs(3)
+            graph = builder.build_and_reset([product(a, b) + c])
+            yield passes.Pattern(graph).capture_tensor(a).capture_tensor(b).capture_tensor(c)
 
     def meet_requirements(self, match_result, context):
         tensors = map(match_result.get_captured_tensor, range(3))
@@ -40,8 +38,9 @@ class MatMulAddToGemm(passes.PatternFusionPass):
 
     def replacement(self, inputs, match_result):
         product = match_result.get_matched_nodes()[0]
+        stem = "adj" if product.type.startswith("Batch") else "transpose"
         first, second = (
-            product.has_attr(x) and product.get_attr(x) for x in TRANSPOSES[product.type]
+            product.has_attr(x) and product.get_attr(x) for x in (f"{stem}_x1", f"{stem}_x2")
         )
         return GEMM(*inputs[:3], 1, 1, transpose_a=first, transpose_b=second)
 

@@ -55,6 +55,10 @@ class SplitGroupedConvolution(passes.DecomposePass):
             Conv2D(*operands, None, data_format=image, **attributes)
             for operands in zip(images, filters, biases, strict=True)
         ]
+        # An imported node may have these, which decide its pads for images of open size.
+        for name in ("auto_pad", "padding"):
+            for part in parts if node.has_attr(name) else ():
+                builder.set_node_attr_string(part, name, node.get_attr(name))
         graph = builder.build_and_reset([ConcatV2(parts, image.index("C"))])
         passes.infer_shape(graph, node)
         return graph

@@ -32,7 +32,7 @@ _PRODUCTS = {
     **dict.fromkeys(("MatMul", "MatMulV2", "MatMulV3"), ("transpose_x1", "transpose_x2")),
     **dict.fromkeys(("BatchMatMul", "BatchMatMulV2"), ("adj_x1", "adj_x2")),
 }
-_CONVOLUTIONS = ("Convolution", "Conv2D", "Conv2DV2")
+_CONVOLUTIONS = ("Convolution", "Conv2D", "Conv2DV2", "Conv3D")
 _TABLES = ("Gather", "GatherV2")
 _LEAST_WEIGHTS = 2**12  # a smaller layer gains nothing
 _LEAST_DEPTH = 16  # which leaves out depthwise filters, and those that read an image's colours
@@ -100,10 +100,11 @@ def _filter_format(node: Node) -> str:
     """See `Conv2D`. Only the places of N and C matter here."""
     if node.type == "Convolution":
         return "NC"
-    images = node.attributes.get("data_format", "NHWC" if node.type == "Conv2D" else "NCHW")
-    images = images if _format(node, 0) == "ND" else _format(node, 0)
-    default = "HWCN" if images == "NHWC" else "NCHW"
-    return _format(node, 1) if _format(node, 1) in ("HWCN", "NCHW", "NHWC") else default
+    default = {"Conv2D": "NHWC", "Conv3D": "NDHWC"}.get(node.type, "NCHW")
+    images, own = _format(node, 0), _format(node, 1)
+    images = node.attributes.get("data_format", default) if images == "ND" else images
+    by_taps = f"{images[1:-1]}CN" if images.endswith("C") else images
+    return own if sorted(own) == sorted(images) and {*"NC"} <= {*own} else str(by_taps)
 
 
 def narrowed(

@@ -11,6 +11,7 @@ from ge.graph.files import copy_graph
 from ge.graph.names import INPUT_TYPES
 from ge.graph.node import Endpoint
 from ge.passes.region import Region, is_constant
+from ge.passes.settling import depends_on_shapes, settle
 
 
 def description_of(tensor: Endpoint) -> TensorDesc:
@@ -36,6 +37,17 @@ def describe_graph(graph: Graph, inputs: Sequence[TensorInfo], lenient: bool = T
     for port in (port for node in graph.get_all_nodes() for port in node.inputs):
         if port.source:
             label(port.description, description_of(port.source).format)
+    for node in filter(depends_on_shapes, graph.get_all_nodes()):
+        settle(node, node)
+
+
+def settle_attributes(graph: Graph, inputs: Sequence[TensorInfo]) -> None:
+    """Only those, for the passes that run before shapes are inferred."""
+    if any(map(depends_on_shapes, nodes := graph.get_all_nodes())):
+        describe_graph(copy := copy_graph(graph), inputs)
+        for node, described in zip(nodes, copy.get_all_nodes(), strict=True):
+            if depends_on_shapes(node):
+                settle(node, described)
 
 
 def describe_replacement(replacement: Graph, region: Region, lenient: bool) -> None:

@@ -24,7 +24,7 @@ from ge.graph.prototype import Arity
 from ge.ops import DEFINITIONS
 from ge.passes.base import FusionBasePass, PassStage, RewritingPass
 from ge.passes.context import PassContext, PassError, PassResult, running
-from ge.passes.describing import describe_graph
+from ge.passes.describing import describe_graph, settle_attributes
 from ge.passes.exporting import export_results
 from ge.passes.registry import get_registered_passes
 from ge.passes.switches import is_on, note_unknown
@@ -65,6 +65,8 @@ def run_steps(
         inferred = step.stage is not PassStage.BEFORE_INFER_SHAPE
         if inferred and not is_described:
             describe_graph(graph, inputs)
+        elif not inferred:
+            settle_attributes(graph, inputs)
         context = PassContext(step.name, options, inferred)
         is_described = not _run(step, graph, context) and inferred
         results.append(context.result)

@@ -118,8 +118,8 @@ def test_regions_may_be_none_but_must_name_an_image():
         ("y = Conv<kernel_shape=[3,2]>(x, w)", "kernel_shape has 2 where the filter has 3"),
         ('y = Conv<auto_pad="SAME">(x, w)', "auto_pad 'SAME'"),
         ("y = ConvTranspose<group=3>(x, w)", "4 channels do not divide into 3 groups"),
-        ("y = MaxPool<kernel_shape=[2]>(x)", "kernel has 1 axes but x has 2"),
-        ("y = MaxPool<kernel_shape=[0,2]>(x)", "kernel has size 0"),
+        ("y = MaxPool<kernel_shape=[2]>(x)", "x has rank 5 instead of 4"),
+        ("y = MaxPool<kernel_shape=[0,2]>(x)", "ksize .* must be at least 1"),
         ("y = LpNormalization<p=3>(x)", "p 3 is not one of 1, 2"),
     ],
 )

@@ -15,6 +15,7 @@ import pytest
 
 import ge
 from ge.error import GeError, InputError
+from ge.frontends.onnx.converters import CONVERTERS as ONNX_CONVERTERS
 from ge.frontends.tensorflow import import_object
 from ge.frontends.tensorflow.converters import CONVERTERS
 from ge.frontends.tensorflow.schema import GraphDef
@@ -80,7 +81,8 @@ def test_tensorflows_rules_survive_an_air_file(name, tmp_path):
 
 def test_every_variant_takes_what_its_operator_does():
     for dialect, variants in VARIANTS.items():
-        assert dialect.removeprefix("tensorflow.") in CONVERTERS
+        framework, _, name = dialect.partition(".")
+        assert name in {"tensorflow": CONVERTERS, "onnx": ONNX_CONVERTERS}[framework]
         for name, function in variants.items():
             prototype = DEFINITIONS[name].prototype
             attributes = {each.name: None for each in prototype.attributes}

@@ -41,6 +41,7 @@ _ATTRIBUTE_TYPES = {  # `make_node` takes `alpha=1` for an integer
     "Body": ["GRAPH"],
     "TypeProto": ["TYPE_PROTO"],
 }
+_KEEP_THE_RANK = ("Cast", "Identity", "QuantizeLinear", "DequantizeLinear")
 _INPUT_TYPES: dict[str, type | UnionType] = {
     "Holder": Holder,
     "Text": Text,
@@ -139,3 +140,15 @@ def known_value(holder: Holder) -> Array | None:
     attributes = holder.node.attributes
     is_constant = holder.node.type == "Const" and DEFAULT_OF not in attributes
     return attributes["value"].numpy() if is_constant and "value" in attributes else None
+
+
+def known_rank(holder: Holder) -> int | None:
+    """That of a constant or a declared input, also if it has been cast or quantised since.
+
+    Inference would find more, but computes constants and may only guess a rank.
+    """
+    node = holder.node
+    while node.type in _KEEP_THE_RANK and (source := node.inputs[0].source):
+        node = source.node
+    shape = node.outputs[0].description.declared_shape if node.type in ("Const", "Data") else None
+    return None if shape is None else len(shape)

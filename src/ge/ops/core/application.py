@@ -20,10 +20,10 @@ from ge.graph.prototype import Arity, Attribute
 from ge.graph.registry import DEFINITIONS, Definition
 from ge.graph.types import numpy_type
 from ge.ops.core.definition import NeedsNode, extras_of
-from ge.ops.core.dialects import check_ranks, variant_of
+from ge.ops.core.dialects import LIKE_FIRST_INPUT, check_ranks, variant_of
 from ge.ops.core.promotion import common_type
 from ge.ops.core.versions import check_version
-from ge.ops.maths.casts import saturated
+from ge.ops.maths.casts import CastLike, saturated
 
 ROUNDS_TO_FLOAT16 = "_rounds_to_float16"
 """Marks a node whose float32 operands and results are rounded to float16."""
@@ -38,6 +38,8 @@ def apply_definition(
     check_ranks(node, operands)
     results = _run(node, definition, operands, subgraphs, None)
     expect_outputs(node, len(results))
+    if LIKE_FIRST_INPUT in node.attributes and results and operands and operands[0] is not None:
+        results[0] = CastLike(results[0], operands[0])
     declared = [port.description.declared_type for port in node.outputs]
     for index, data_type in enumerate(declared):
         if data_type is None or results[index].dtype == (dtype := numpy_type(data_type)):

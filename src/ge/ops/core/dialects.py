@@ -17,6 +17,8 @@ DIALECT = "_dialect"
 """The framework's operator that a node stands for, such as "tensorflow.FloorDiv"."""
 RANKS = "_operand_ranks"
 """A flat list of triples: an input port, its lowest allowed rank and its highest."""
+LIKE_FIRST_INPUT = "_like_first_input"
+"""The first result has the type of the first input, whatever the operands were promoted to."""
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 VARIANTS: dict[str, dict[str, Callable[..., Any]]] = {}  # by dialect, and by our operator
@@ -27,7 +29,7 @@ def variant(
 ) -> Callable[[Lowering], Lowering]:
     """Define how `ours` is lowered for the framework's operators `names`, or the one of its name.
 
-    The function gets the same inputs, promoted, and all of the attributes.
+    The function gets the same inputs, promoted, all of the attributes, and any `Extra` of its own.
     """
 
     def define(function: Lowering) -> Lowering:

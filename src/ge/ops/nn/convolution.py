@@ -25,6 +25,7 @@ from ge.ops.nn.layouts import (
     rearranged,
 )
 from ge.ops.nn.windows import (
+    Slide,
     Sliding,
     expect_kernel,
     offsets,
@@ -48,6 +49,10 @@ def with_bias(y: Tensor, bias: Tensor | None) -> Tensor:
     return y + bias.reshape(y.shape[-1:])
 
 
+def _is_one_row(slide: Slide) -> bool:
+    return slide.size == slide.taps == slide.windows == 1 and slide.before == 0
+
+
 def convolve(x: Tensor, filter: Tensor, sliding: Sliding, groups: Size) -> Tensor:
     """Convolve `x`, [N, *spatial, C], with `filter`, [out, C / groups, *kernel].
 
@@ -58,6 +63,11 @@ def convolve(x: Tensor, filter: Tensor, sliding: Sliding, groups: Size) -> Tenso
     width = per_group(features, groups, "output channels")
     require_equal(channels, depth * groups, "x has {} channels but the filter's groups take {}")
     slides = sliding.over(sizes, kernel)
+    if len(slides) == 2 and _is_one_row(slides[0]) and slides[1].taps != 1:
+        # GE holds a sequence as an image of one row, which would mislead the choice of method.
+        lists = sliding.strides[1:], sliding.pads[1::2], sliding.dilations[1:]
+        along = Sliding(*lists, sliding.auto_pad)
+        return convolve(x.squeeze([1]), filter.squeeze([2]), along, groups).unsqueeze([1])
     # A sum of quantised numbers is faster in integers than by Winograd's method, and exact.
     is_quantised = all(decoding_of(each[indices_over(each.shape)]) for each in (filter, x))
     may_round = groups == 1 and not is_quantised and current_program().winograd
@@ -223,8 +233,9 @@ def DepthwiseConv2D(
     filter = labelled(filter, "HWCN") if filter.format == "ND" else filter
     x, filter, layout = named_operands(x, filter, data_format)
     multiplier, channels, *kernel = filter.shape
+    groups = x.shape[-1]
     if channels != 1:
-        require_equal(x.shape[-1], channels, "x has {} channels but the filter has {}")
+        groups = require_equal(groups, channels, "x has {} channels but the filter has {}")
     filter = filter.transpose([1, 0, 2, 3]).reshape([channels * multiplier, 1, *kernel])
     sliding = sliding_in(layout, strides, pads, dilations, parsed_padding(auto_pad, padding))
-    return finished(convolve(x, filter, sliding, x.shape[-1]), bias, layout)
+    return finished(convolve(x, filter, sliding, groups), bias, layout)

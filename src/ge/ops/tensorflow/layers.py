@@ -12,9 +12,9 @@ from ge.error import ShapeError, UnsupportedError
 from ge.ops.core.definition import Ints
 from ge.ops.cv import image_resizing, suppression
 from ge.ops.maths import einsum, matmul
-from ge.ops.nn import batch_normalisation, fitted_convolution, pooling
-from ge.ops.nn.layouts import channels_back
-from ge.ops.nn.windows import Sliding
+from ge.ops.maths.casts import CastLike
+from ge.ops.nn import batch_normalisation, convolution, pooling, transposed_convolution
+from ge.ops.nn.layouts import channels_back, expect_rank
 from ge.ops.tensorflow.common import as_candidates, as_tensorflow, require_same
 
 
@@ -41,34 +41,70 @@ def contraction(x: list[Tensor], *, equation: str, N: int) -> Tensor:
     return y
 
 
-@as_tensorflow(fitted_convolution.FittedConvolution, "Conv2D", "Conv3D")
-def convolution(x: Tensor, filter: Tensor, **attributes: Any) -> Tensor:
-    require(filter.shape[filter.axis(-2)] - 1, "the filter reads no channel")
-    if x.rank == 5:
-        require(filter.size - 1, "the filter is empty")
-    return fitted_convolution.FittedConvolution(x, filter, **attributes)
+def _size_along(letter: str, x: Tensor, default: str) -> Size:
+    layout = default if x.format == "ND" else x.format
+    expect_rank(x, len(layout), "an operand")
+    return x.shape[layout.index(letter)]
 
 
-@as_tensorflow(fitted_convolution.FittedTransposedConvolution, "Conv2DBackpropInput")
+def _groups(channels: Size, filter: Tensor, default: str = "HWCN") -> Size:
+    """A convolution has as many as its filter leaves room for."""
+    depth = _size_along("C", filter, default)
+    require(depth - 1, "the filter reads no channel")
+    is_plain = channels == depth or not isinstance(channels, int)
+    return 1 if is_plain else convolution.per_group(channels, depth, "channels")
+
+
+@as_tensorflow(convolution.Conv2D)
+def convolve_images(x: Tensor, filter: Tensor, *others: None, **attributes: Any) -> Tensor:
+    attributes["groups"] = _groups(_size_along("C", x, attributes["data_format"]), filter)
+    return CastLike(convolution.Conv2D(x, filter, *others, **attributes), x)
+
+
+@as_tensorflow(convolution.Conv3D)
+def convolve_volumes(x: Tensor, filter: Tensor, *others: None, **attributes: Any) -> Tensor:
+    attributes["groups"] = _groups(_size_along("C", x, attributes["data_format"]), filter, "DHWCN")
+    require(filter.size - 1, "the filter is empty")
+    return CastLike(convolution.Conv3D(x, filter, *others, **attributes), x)
+
+
+@as_tensorflow(convolution.DepthwiseConv2D, "DepthwiseConv2dNative")
+def convolve_channels(x: Tensor, filter: Tensor, *others: None, **attributes: Any) -> Tensor:
+    counts = _size_along("C", x, attributes["data_format"]), _size_along("C", filter, "HWCN")
+    require_equal(*counts, "x has {} channels but the filter has {}")
+    return CastLike(convolution.DepthwiseConv2D(x, filter, *others, **attributes), x)
+
+
+@as_tensorflow(transposed_convolution.Conv2DBackpropInput)
 def transposed(input_size: Tensor, filter: Tensor, x: Tensor, **attributes: Any) -> Tensor:
     """`input_size` may be just the height and the width."""
-    if input_size.size == 2 and x.rank == filter.rank == 4:
-        named = dict(zip("NHWC", [x.shape[0], *input_size.sizes(), filter.shape[2]], strict=True))
-        input_size = vector_of([named.get(letter, 0) for letter in attributes["data_format"]])
-    return fitted_convolution.FittedTransposedConvolution(input_size, filter, x, **attributes)
+    layout, depth = attributes["data_format"], _size_along("C", filter, "HWCN")
+    if len(sizes := input_size.extents()) == 2:
+        named = dict(zip("NHWC", [_size_along("N", x, layout), *sizes, depth], strict=True))
+        sizes = [named.get(letter, 0) for letter in layout]
+    require_equal(len(sizes), 4, "input_size has {} entries instead of {}")
+    channels = sizes[layout.index("C")]
+    attributes["groups"] = vector_of([convolution.per_group(channels, depth, "channels")]).integer()
+    y = transposed_convolution.Conv2DBackpropInput(vector_of(sizes), filter, x, **attributes)
+    return CastLike(y, x)
+
+
+@as_tensorflow(pooling.MaxPool)
+def max_pool(x: Tensor, *, padding: str, **attributes: Any) -> Tensor:
+    return padded_max_pool(x, padding_mode=padding, **attributes)
 
 
 @as_tensorflow(pooling.MaxPoolV3, "MaxPool")
-def max_pool(
+def padded_max_pool(
     x: Tensor,
     *,
     ksize: Ints,
     strides: Ints,
     padding_mode: str,
-    pads: Ints,
     data_format: str,
-    global_pooling: bool,
-    ceil_mode: bool,
+    pads: Ints = (),
+    global_pooling: bool = False,
+    ceil_mode: bool = False,
 ) -> Tensor:
     """A window may lie along the channels instead, if the windows tile them."""
     depth = ksize[-1] if ksize and data_format == "NHWC" and x.rank == 4 else 1
@@ -83,12 +119,10 @@ def max_pool(
     return channels_back(pooling.pool("maximum", x, slides, as_candidates), data_format)
 
 
-@as_tensorflow(pooling.MaxPooling, "MaxPool3D")
-def max_pool_of_volumes(x: Tensor, **attributes: Any) -> tuple[Tensor, Tensor]:
-    _, indices = pooling.MaxPooling(x, **attributes)
-    sliding = Sliding(*(attributes[name] for name in Sliding._fields))
-    x, slides = pooling.listed_windows(x, attributes["kernel_shape"], sliding)
-    return channels_back(pooling.pool("maximum", x, slides, as_candidates)), indices
+@as_tensorflow(pooling.MaxPool3D)
+def max_pool_of_volumes(x: Tensor, *, data_format: str, **window: Any) -> Tensor:
+    x, slides = pooling.volume_windows(x, data_format, **window)
+    return channels_back(pooling.pool("maximum", x, slides, as_candidates), data_format)
 
 
 @as_tensorflow(

@@ -44,16 +44,17 @@ def divide(x1: Tensor, x2: Tensor) -> Tensor:
     return x1 / x2
 
 
-@as_tensorflow(elementwise.Div, "TruncateDiv")
-def rounded_quotient(x1: Tensor, x2: Tensor) -> Tensor:
-    return _rounded(divide(x1, x2))
+@as_tensorflow(elementwise.TruncateDiv)
+def divide_toward_zero(x1: Tensor, x2: Tensor) -> Tensor:
+    _check_divisor(x1, x2)
+    return elementwise.TruncateDiv(x1, x2)
 
 
 @as_tensorflow(elementwise.FloorDiv)
 def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     """The floor of the rounded quotient, so 1 // 0.1 is 10 where Python has 9."""
     if x1.dtype in FLOATS:
-        return arithmetic.floor(rounded_quotient(x1, x2))
+        return arithmetic.floor(_rounded(x1 / x2))
     _check_divisor(x1, x2)
     return elementwise.FloorDiv(x1, x2)
 

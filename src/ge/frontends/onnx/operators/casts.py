@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 from ge._base.types import SMALL_FLOATS
 from ge.error import UnsupportedError
 from ge.es import all as ops
+from ge.frontends.nodes import with_extras
 from ge.frontends.onnx.converters import Holder, converts
 from ge.frontends.onnx.protos import data_type
 from ge.frontends.onnx.values import AnyTensor, Text
@@ -38,7 +39,8 @@ def cast_like(
         if like.dtype is None:
             raise UnsupportedError("the type of input 1 must be known on import")
         return cast(x, to=helper.np_dtype_to_tensor_dtype(like.dtype), saturate=saturate)
-    return ops.CastWithRounding(x, like, saturate=bool(saturate), round_mode=round_mode)
+    y = ops.CastLike(x, like)
+    return with_extras(y, "onnx.CastLike", saturate=bool(saturate), round_mode=round_mode)
 
 
 @converts("BitCast")

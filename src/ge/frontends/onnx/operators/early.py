@@ -12,7 +12,7 @@ from onnx import TensorProto
 
 from ge.error import UnsupportedError
 from ge.es import all as ops
-from ge.frontends.layouts import reading_as
+from ge.frontends.nodes import reading_as
 from ge.frontends.onnx.converters import Converted, Holder, Ints, Site, converts
 from ge.frontends.onnx.operators import (
     casts,
@@ -136,7 +136,7 @@ def concat(*pieces: Holder, axis: int = 1) -> Holder:
 
 @converts("Reshape")
 def reshape(x: Holder, *, shape: Ints, consumed_inputs: Ints = ()) -> Holder:
-    return ops.ReshapeCopyingZeros(x, shape)
+    return shapes.reshape(x, x.get_owner_builder().create_vector_int64(shape))
 
 
 @converts("Split")

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 from functools import reduce
 
+import numpy as np
+
+from ge._base.types import NUMBERS, Array, limits
 from ge.error import GraphError
 from ge.es import all as ops
+from ge.frontends.nodes import like_first_input, prepared
 from ge.frontends.onnx.converters import Holder, Site, converts, known_value
 
 _GREATEST = 3.4028234663852886e38  # of the float32 numbers
+_SELU = 1.6732632423543772, 1.05070098735548
 
 # fmt: off
 _UNARY = {
-    "IsNaN": "IsNan", "Not": "LogicalNot",
+    "BitwiseNot": "Invert", "IsNaN": "IsNan", "Not": "LogicalNot",
     **{name: name for name in (
-        "Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Ceil", "Cos",
+        "Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos",
         "Cosh", "Erf", "Exp", "Expm1", "Floor", "HardSwish", "Log", "Log1p", "Mish",
         "Neg", "Reciprocal", "Relu", "Round", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus",
         "Softsign", "Sqrt", "Tan", "Tanh",
@@ -62,7 +67,7 @@ def modulo(a: Holder, b: Holder, *, fmod: int = 0) -> Holder:
 def bit_shift(x: Holder, count: Holder, *, direction: str) -> Holder:
     if direction not in ("LEFT", "RIGHT"):
         raise GraphError(f'direction must be "LEFT" or "RIGHT", not "{direction}"')
-    return ops.BitShift(x, count, left=direction == "LEFT")
+    return (ops.LeftShift if direction == "LEFT" else ops.RightShift)(x, count)
 
 
 @converts("IsInf")
@@ -75,7 +80,7 @@ def is_infinite(x: Holder, *, detect_negative: int = 1, detect_positive: int = 1
 
 @converts("Pow", since=7)
 def power(x: Holder, y: Holder) -> Holder:
-    return ops.CastLike(ops.Pow(x, y), x)
+    return like_first_input(ops.Pow(x, y))
 
 
 @converts("Where")
@@ -85,20 +90,24 @@ def where(condition: Holder, x: Holder, y: Holder) -> Holder:
 
 @converts("Clip", since=6)
 def clip_by_attributes(x: Holder, *, min: float = -_GREATEST, max: float = _GREATEST) -> Holder:
-    return ops.Minimum(ops.Maximum(x, min), max)
+    return ops.ClipByValue(x, min, max)
 
 
 @converts("Clip", since=11)
 def clip(x: Holder, low: Holder | None = None, high: Holder | None = None) -> Holder:
-    return ops.Minimum(ops.Maximum(x, _bound(x, low, False)), _bound(x, high, True))
+    return ops.ClipByValue(x, _bound(low, high or x, False), _bound(high, low or x, True))
 
 
-def _bound(x: Holder, given: Holder | None, is_upper: bool) -> Holder:
-    """Some exporters give it the shape [1], which must not change the shape of `x`."""
-    if given is None:
-        return ops.FiniteLimit(x, greatest=is_upper)
-    value = known_value(given)
-    return given if value is not None and not value.ndim else ops.Reshape(given, ())
+def _bound(given: Holder | None, other: Holder, is_upper: bool) -> Holder | Array:
+    """One that is left out is the extreme of the type of `other`. Some exporters give a bound the
+    shape [1], which must not change the shape of `x`."""
+    value = known_value(given or other)
+    if given is not None:
+        return given if value is not None and not value.ndim else prepared("Reshape", given, ())
+    if value is None or value.dtype not in NUMBERS:
+        return prepared("FiniteLimit", other, greatest=is_upper)
+    ends = limits(value.dtype)
+    return np.array(ends.max if is_upper else ends.min, value.dtype)
 
 
 @converts("LeakyRelu")
@@ -113,19 +122,17 @@ def elu(x: Holder, *, alpha: float = 1.0) -> Holder:
 
 @converts("Celu")
 def celu(x: Holder, *, alpha: float = 1.0) -> Holder:
-    if alpha == 0:
-        raise GraphError("alpha is 0")
-    return ops.Elu(x, alpha=alpha, input_scale=1 / alpha)
+    return ops.CeluV2(x, alpha=alpha)
 
 
 @converts("ThresholdedRelu")
 def thresholded_relu(x: Holder, *, alpha: float = 1.0) -> Holder:
-    return ops.SelectV2(x > alpha, x, 0)
+    return ops.ThresholdedRelu(x, alpha=alpha)
 
 
 @converts("Shrink")
 def shrink(x: Holder, *, bias: float = 0.0, lambd: float = 0.5) -> Holder:
-    return ops.CastLike(ops.SelectV2(x < -lambd, x + bias, ops.SelectV2(x > lambd, x - bias, 0)), x)
+    return ops.Shrink(x, lambd=lambd, bias=bias)
 
 
 @converts("Swish")
@@ -134,10 +141,8 @@ def swish(x: Holder, *, alpha: float = 1.0) -> Holder:
 
 
 @converts("Selu")
-def selu(
-    x: Holder, *, alpha: float = 1.6732632423543772, gamma: float = 1.05070098735548
-) -> Holder:
-    return ops.Elu(x, alpha=alpha, scale=gamma)
+def selu(x: Holder, *, alpha: float = _SELU[0], gamma: float = _SELU[1]) -> Holder:
+    return ops.Selu(x) if (alpha, gamma) == _SELU else ops.Elu(x, alpha=alpha, scale=gamma)
 
 
 @converts("HardSigmoid")

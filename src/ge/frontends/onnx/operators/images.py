@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from ge._base.limits import LARGEST_RANK
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Ints, Site, converts
+from ge.frontends.nodes import in_layouts, prepared, with_extras
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts, known_rank, known_value
 from ge.ops.core.definition import expect_one_of
+from ge.ops.onnx import nearest_flags
 
 
 @converts("Pad", since=2)
@@ -39,6 +43,8 @@ def depth_to_space(x: Holder, *, blocksize: int, mode: str = "DCR") -> Holder:
 
 @converts("SpaceToDepth")
 def space_to_depth(x: Holder, *, blocksize: int, mode: str = "DCR") -> Holder:
+    if mode == "DCR":
+        return ops.SpaceToDepth(x, block_size=blocksize, data_format="NCHW")
     return ops.SpaceToDepthV2(x, block_size=blocksize, mode=mode, data_format="NCHW")
 
 
@@ -50,7 +56,7 @@ def upsample_by_attribute(x: Holder, *, scales: Sequence[float], mode: str = "ne
 @converts("Upsample", since=9)
 @converts("Resize", since=10)
 def upsample(x: Holder, scales: Holder, *, mode: str = "nearest") -> Holder:
-    return ops.ResizeAxes(
+    return resize(
         x,
         None,
         scales,
@@ -77,21 +83,50 @@ def resize(
     mode: str = "nearest",
     nearest_mode: str = "round_prefer_floor",
 ) -> Holder:
+    mapping, policy = coordinate_transformation_mode, keep_aspect_ratio_policy
+    method: dict[str, Any] = {
+        "coordinate_transformation_mode": mapping,
+        "nearest_mode": nearest_mode,
+    }
+    is_ge = not antialias and not axes and policy == "stretch"
+    is_plain = is_ge and mode == "nearest" and mapping != "tf_crop_and_resize"
+    if is_plain and (size := _nearest_size(x, scales, sizes)) is not None:
+        flags: dict[str, Any] = nearest_flags(mapping)
+        y = with_extras(ops.ResizeNearestNeighborV2(x, size, **flags), "onnx.Resize", **method)
+        return in_layouts(y, "NCHW", x="NCHW")
+    method |= {
+        "mode": mode,
+        "cubic_coeff_a": cubic_coeff_a,
+        "extrapolation_value": extrapolation_value,
+    }
+    if is_ge:
+        return ops.Resize(x, roi, scales, sizes, exclude_outside=exclude_outside, **method)
     return ops.ResizeAxes(
-        x,
-        roi,
-        scales,
-        sizes,
+        *(x, roi, scales, sizes),
         antialias=bool(antialias),
         axes=axes,
-        coordinate_transformation_mode=coordinate_transformation_mode,
-        cubic_coeff_a=cubic_coeff_a,
         exclude_outside=bool(exclude_outside),
-        extrapolation_value=extrapolation_value,
-        keep_aspect_ratio_policy=keep_aspect_ratio_policy,
-        mode=mode,
-        nearest_mode=nearest_mode,
+        keep_aspect_ratio_policy=policy,
+        **method,
     )
+
+
+def _nearest_size(x: Holder, scales: Holder | None, sizes: Holder | None) -> Holder | None:
+    """The input `size` of ResizeNearestNeighborV2, if that alone decides which pixels are read.
+
+    A scale that is not whole does not: it differs from the ratio of the two sizes.
+    """
+    factors = np.empty(0) if scales is None else known_value(scales)
+    if factors is None or known_rank(x) not in (None, 4):
+        return None
+    if sizes is not None:
+        given = known_value(sizes)
+        return sizes if not factors.size and (given is None or given.size == 4) else None
+    is_whole = ((factors >= 1) & (factors < 2**31) & (factors == np.floor(factors))).all()
+    if factors.shape != (4,) or factors[:2].tolist() != [1, 1] or not is_whole:
+        return None
+    own = prepared("StridedSliceV2", prepared("Shape", x, dtype=np.int64), [2], [LARGEST_RANK])
+    return prepared("Mul", own, factors[2:].astype(np.int64))
 
 
 @converts("GridSample", "com.microsoft.GridSample")

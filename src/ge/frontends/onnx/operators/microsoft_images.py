@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Ints, converts
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts
 from ge.frontends.onnx.operators.microsoft_layers import activated
 from ge.frontends.onnx.operators.windows import conv, max_pool, sliding
 from ge.ops.core.definition import expect_one_of
@@ -70,9 +70,10 @@ def nhwc_max_pool(
     dilations: Ints = (),
     pads: Ints = (),
     strides: Ints = (),
+    site: Site,
 ) -> Holder:
     window = sliding(kernel_shape, strides, pads, dilations)
-    y, _ = max_pool(channels_first(x), auto_pad=auto_pad, ceil_mode=ceil_mode, **window)
+    y, *_ = max_pool(channels_first(x), auto_pad=auto_pad, ceil_mode=ceil_mode, site=site, **window)
     return channels_back(y)
 
 

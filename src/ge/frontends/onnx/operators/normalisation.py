@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ge.es import all as ops
+from ge.frontends.nodes import in_layouts, with_extras
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
 from ge.frontends.onnx.protos import data_type
 from ge.graph import DataType
@@ -32,7 +33,7 @@ def batch_normalization(
         y, *statistics = ops.BatchNormTraining(*operands, epsilon=epsilon, momentum=momentum)
     else:
         y = ops.BatchNorm(*operands, epsilon=epsilon, data_format="NCHW", is_training=False).y
-        statistics = []
+        y, statistics = in_layouts(y, "NCHW", x="NCHW"), []
     if spatial:
         return y, *statistics
     return _shaped_like(y, x), *(_shaped_like(each, mean) for each in statistics)
@@ -71,7 +72,7 @@ def group_normalization(
         width = ops.Shape(x, dtype=DataType.DT_INT64)[1:2] / num_groups
         scale, bias = (ops.Expand(ops.Unsqueeze(v, axes=[1]), width) for v in (scale, bias))
     y = ops.GroupNorm(stashed(x, stash_type), scale, bias, num_groups=num_groups, eps=epsilon).y
-    return ops.CastLike(y, x)
+    return ops.CastLike(y, x) if data_type(stash_type) is DataType.DT_DOUBLE else y
 
 
 @converts("RMSNormalization")
@@ -99,10 +100,12 @@ def lp_normalization(x: Holder, *, axis: int = -1, p: int = 2) -> Holder:
 def lrn(
     x: Holder, *, size: int, alpha: float = 0.0001, beta: float = 0.75, bias: float = 1.0
 ) -> Holder:
-    return ops.LocalResponseNorm(x, size=size, bias=bias, alpha=alpha, beta=beta)
+    if size < 1 or size % 2 == 0:
+        return ops.LocalResponseNorm(x, size=size, bias=bias, alpha=alpha, beta=beta)
+    y = ops.LRN(x, depth_radius=size // 2, bias=bias, alpha=alpha / size, beta=beta)
+    return in_layouts(y, "NCHW", x="NCHW")
 
 
 @converts("PRelu", since=7)
 def prelu(x: Holder, slope: Holder) -> Holder:
-    """The slope broadcasts against the last axes, where GE's PRelu looks for the channels."""
-    return ops.SelectV2(x < 0, x * slope, x)
+    return with_extras(ops.PRelu(x, slope), "onnx.PRelu")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ge.error import UnsupportedError
 from ge.es import all as ops
+from ge.frontends.nodes import with_extras
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
 from ge.graph import DataType
 
@@ -22,7 +23,9 @@ def top_k(
 ) -> Sequence[Holder]:
     """`k` was an attribute before it became an input."""
     wanted = k if count is None else count
-    return ops.TopKV2(x, wanted, dim=axis, largest=bool(largest), indices_dtype=DataType.DT_INT64)
+    values, indices = ops.TopK(x, wanted, sorted=bool(sorted), largest=bool(largest), dim=axis)
+    # The declared type outlasts a pass that replaces the node.
+    return with_extras(values, "onnx.TopK"), indices.set_data_type(DataType.DT_INT64)
 
 
 @converts("Unique")

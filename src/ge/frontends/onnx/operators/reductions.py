@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from ge.es import all as ops
+from ge.frontends.nodes import like_first_input
 from ge.frontends.onnx.converters import Holder, Ints, Site, converts
 from ge.graph import DataType
 
@@ -38,7 +39,9 @@ def reduction(
     )
     (y,) = site.builder.apply(after, [y]) if after else [y]
     # A root or a logarithm makes floats of integers.
-    return ops.CastLike(y, x) if after or site.op_type == "ReduceLogSumExp" else cast(Holder, y)
+    if site.op_type == "ReduceLogSumExp":
+        return like_first_input(y)
+    return ops.CastLike(y, x) if after else cast(Holder, y)
 
 
 @converts("ArgMax", "ArgMin")
@@ -46,15 +49,20 @@ def extreme_index(
     x: Holder, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0, site: Site
 ) -> Holder:
     smallest, last = site.op_type == "ArgMin", bool(select_last_index)
-    return ops.ArgExtreme(x, axis=axis, smallest=smallest, last=last, keep_dims=bool(keepdims))[0]
+    if last:
+        return ops.ArgExtreme(x, axis=axis, smallest=smallest, last=True, keep_dims=bool(keepdims))[
+            0
+        ]
+    index = (ops.ArgMin if smallest else ops.ArgMaxV2)(x, axis)
+    return ops.Unsqueeze(index, axes=[axis]) if keepdims else index
 
 
 @converts("Hardmax")
 def flattened_hardmax(x: Holder, *, axis: int = 1) -> Holder:
-    rows = ops.Hardmax(ops.Flatten(x, axis=axis))
+    rows = ops.HardMax(ops.Flatten(x, axis=axis))
     return ops.Reshape(rows, ops.Shape(x, dtype=DataType.DT_INT64))
 
 
 @converts("Hardmax", since=13)
 def hardmax(x: Holder, *, axis: int = -1) -> Holder:
-    return ops.Hardmax(x, axis=axis)
+    return ops.HardMax(x, axis=axis)

@@ -10,7 +10,8 @@ from onnx import SparseTensorProto
 from ge._base.types import Array
 from ge.error import GraphError
 from ge.es import all as ops
-from ge.frontends.onnx.converters import Holder, Ints, Site, converts, known_value
+from ge.frontends.nodes import with_extras
+from ge.frontends.onnx.converters import Holder, Ints, Site, converts, known_rank, known_value
 from ge.frontends.onnx.protos import data_type, dense_array_of
 from ge.frontends.onnx.values import AnyTensor, Value
 from ge.graph import DataType
@@ -66,7 +67,7 @@ def size(x: Holder) -> Holder:
 
 @converts("Reshape", since=5)
 def reshape(x: Holder, shape: Holder, *, allowzero: int = 0) -> Holder:
-    return ops.Reshape(x, shape) if allowzero else ops.ReshapeCopyingZeros(x, shape)
+    return with_extras(ops.Reshape(x, shape), "onnx.Reshape", allowzero=allowzero)
 
 
 @converts("Flatten")
@@ -86,7 +87,11 @@ def unsqueeze(x: Holder, listed: Holder | None = None, *, axes: Ints = ()) -> Ho
 
 @converts("Transpose")
 def transpose(x: Holder, *, perm: Ints | None = None) -> Holder:
-    return ops.ReverseAxes(x) if perm is None else ops.TransposeD(x, perm=perm)
+    if perm is None:
+        if (rank := known_rank(x)) is None:
+            return ops.ReverseAxes(x)
+        perm = range(rank)[::-1]
+    return ops.Transpose(x, np.array(perm, np.int64))
 
 
 @converts("Expand")
@@ -101,7 +106,7 @@ def tile(x: Holder, repeats: Holder) -> Holder:
 
 @converts("Concat", since=4)
 def concat(*pieces: Holder, axis: int) -> Holder:
-    return ops.ConcatD(pieces, concat_dim=axis)
+    return ops.Identity(*pieces) if len(pieces) == 1 else ops.ConcatD(pieces, concat_dim=axis)
 
 
 @converts("Split", since=2)
@@ -118,7 +123,10 @@ def split(
         return ops.SplitV(x, lengths, axis, num_split=site.output_count)
     if num_outputs is None:
         return ops.SplitD(x, split_dim=axis, num_split=site.output_count)
-    return ops.Chunk(x, axis=axis, count=num_outputs)
+    pieces = ops.SplitD(x, split_dim=axis, num_split=num_outputs)
+    if pieces:
+        with_extras(pieces[0], "onnx.Split")
+    return pieces
 
 
 @converts("Slice")
@@ -130,9 +138,11 @@ def slice_by_attributes(x: Holder, *, starts: Ints, ends: Ints, axes: Ints | Non
 def slice_(
     x: Holder, starts: Holder, ends: Holder, axes: Holder | None = None, steps: Holder | None = None
 ) -> Holder:
-    if steps is None or ((value := known_value(steps)) is not None and (value > 0).all()):
-        return ops.StridedSliceV2(x, starts, ends, axes, steps)
-    return ops.ClampedSlice(x, starts, ends, axes, steps)
+    y = ops.StridedSliceV2(x, starts, ends, axes, steps)
+    goes_forward = steps is None or (
+        (value := known_value(steps)) is not None and (value > 0).all()
+    )
+    return y if goes_forward else with_extras(y, "onnx.Slice")
 
 
 @converts("Gather")
@@ -168,7 +178,9 @@ def one_hot(x: Holder, depth: Holder, values: Holder, *, axis: int = -1, site: S
 
 @converts("GatherND", "com.microsoft.GatherND")
 def gather_nd(x: Holder, indices: Holder, *, batch_dims: int = 0) -> Holder:
-    return ops.BatchGatherNd(x, indices, batch_dims=batch_dims)
+    if batch_dims:
+        return ops.BatchGatherNd(x, indices, batch_dims=batch_dims)
+    return ops.GatherNd(x, indices, negative_index_support=True)
 
 
 @converts("ReverseSequence")

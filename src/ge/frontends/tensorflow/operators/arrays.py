@@ -30,12 +30,6 @@ def shapes(*inputs: Holder, out_type: DataType = DataType.DT_INT32) -> list[Hold
     return [ops.Shape(each, dtype=out_type) for each in inputs]
 
 
-@converts("TruncateDiv")
-def divide_toward_zero(x: Holder, y: Holder) -> Holder:
-    quotient = ops.Div(x, y)
-    return ops.SelectV2(ops.Less(quotient, 0), ops.Ceil(quotient), ops.Floor(quotient))
-
-
 @converts("DivNoNan")
 def divide_or_zero(x: Holder, y: Holder) -> Holder:
     return ops.SelectV2(ops.Equal(y, 0), 0, ops.RealDiv(x, y))

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from ge.frontends.layouts import reading_as
+from ge.frontends.nodes import reading_as
 from ge.frontends.tensorflow.converters import CONVERTERS, Converter, Site
 from ge.frontends.tensorflow.values import Holder
 from ge.graph import DataType, Format
@@ -19,13 +19,12 @@ COMPARISONS = """Equal NotEqual Greater GreaterEqual Less LessEqual IsFinite IsI
 
 _SAME = """Abs Acos Acosh Add AddV2 Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr
     BitwiseXor BroadcastTo Ceil ClipByValue Cos Cosh Digamma Div Elu Erf Erfc Exp ExpandDims Expm1
-    Floor FloorDiv FloorMod Lgamma Log Log1p Maximum Minimum Mod Mul Neg OnesLike Pad PadV2 Pow
-    Range Rank RealDiv Reciprocal Relu Relu6 Reshape ReverseV2 Round Rsqrt Select SelectV2 Selu
+    Floor FloorDiv FloorMod Invert Lgamma Log Log1p Maximum Minimum Mod Mul Neg OnesLike Pad PadV2
+    Pow Range Rank RealDiv Reciprocal Relu Relu6 Reshape ReverseV2 Round Rsqrt Select SelectV2 Selu
     Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Square SquaredDifference Sub
-    Tan Tanh Tile Transpose UnsortedSegmentSum Where ZerosLike AddN"""
+    Tan Tanh Tile Transpose TruncateDiv UnsortedSegmentSum Where ZerosLike AddN"""
 _RENAMED = {
     "Inv": "Reciprocal",
-    "Invert": "BitwiseNot",
     "LogSoftmax": "LogSoftmaxV2",
     "MatrixDeterminant": "Det",
     "Rint": "Round",
@@ -74,7 +73,7 @@ for _name in ("All", "Any", "Max", "Mean", "Min", "Prod", "Sum"):
     _direct(_name, f"Reduce{_name}", keep_dims=False)
 for _name in ("BatchMatMul", "BatchMatMulV2"):
     _sides = {"adj_x": "adj_x1", "adj_y": "adj_x2"}
-    _direct(_name, "BatchMatMul", _sides, hints="grad_x grad_y", adj_x=False, adj_y=False)
+    _direct(_name, renamed=_sides, hints="grad_x grad_y", adj_x=False, adj_y=False)
 for _name in ("Cumprod", "Cumsum"):
     _direct(_name, exclusive=False, reverse=False)
 for _name in ("DepthToSpace", "SpaceToDepth"):
@@ -97,6 +96,7 @@ _direct("LeakyRelu", renamed={"alpha": "negative_slope"}, alpha=0.2)
 _direct("LRN", layout=NHWC, depth_radius=5, bias=1.0, alpha=1.0, beta=0.5)
 _direct(
     "MatMul",
+    "MatMulV2",
     renamed={"transpose_a": "transpose_x1", "transpose_b": "transpose_x2"},
     hints="grad_a grad_b",
     transpose_a=False,

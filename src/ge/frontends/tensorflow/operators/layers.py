@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ge.error import GraphError
 from ge.es import all as ops
+from ge.frontends.nodes import in_layouts, with_extras
 from ge.frontends.tensorflow.converters import Ints, converts
 from ge.frontends.tensorflow.values import Holder
 from ge.ops.core.definition import expect_one_of
 from ge.ops.nn.layouts import IMAGE_LAYOUTS, VOLUME_LAYOUTS
-from ge.ops.nn.windows import spatial_entries
+from ge.ops.nn.windows import OPEN_PAD, spatial_entries
 
 
 def _pads(padding: str, explicit: Ints, layout: str) -> list[int]:
@@ -24,8 +26,24 @@ def _pads(padding: str, explicit: Ints, layout: str) -> list[int]:
     return [each for pair in zip(*sides, strict=True) for each in pair]
 
 
+def _window(
+    strides: Ints, padding: str, explicit: Ints, layout: str, dilations: Ints
+) -> dict[str, Any]:
+    """The attributes of GE's convolutions."""
+    pads, ones = _pads(padding, explicit, layout), [1] * len(layout)
+    pads = [OPEN_PAD] * len(pads) if padding == "SAME" else pads
+    return {"strides": strides, "pads": pads, "dilations": dilations or ones, "data_format": layout}
+
+
+def _as_parsed(y: Holder, padding: str, layout: str) -> Holder:
+    order = "DHWCN" if layout in VOLUME_LAYOUTS else "HWCN"
+    return in_layouts(
+        with_extras(y, padding=padding), layout, x=layout, out_backprop=layout, filter=order
+    )
+
+
 def _convolution(
-    depthwise: bool,
+    build: Callable[..., Holder],
     x: Holder,
     filter: Holder,
     *,
@@ -35,21 +53,13 @@ def _convolution(
     data_format: str = "NHWC",
     dilations: Ints = (),
 ) -> Holder:
-    return ops.FittedConvolution(
-        x,
-        filter,
-        strides=strides,
-        pads=_pads(padding, explicit_paddings, data_format),
-        dilations=dilations,
-        same=padding == "SAME",
-        depthwise=depthwise,
-        data_format=data_format,
-    )
+    window = _window(strides, padding, explicit_paddings, data_format, dilations)
+    return _as_parsed(build(x, filter, **window), padding, data_format)
 
 
-converts("Conv2D", hints="use_cudnn_on_gpu")(partial(_convolution, False))
-converts("Conv3D")(partial(_convolution, False, data_format="NDHWC"))
-converts("DepthwiseConv2dNative")(partial(_convolution, True))
+converts("Conv2D", hints="use_cudnn_on_gpu")(partial(_convolution, ops.Conv2D))
+converts("Conv3D")(partial(_convolution, ops.Conv3D, data_format="NDHWC"))
+converts("DepthwiseConv2dNative")(partial(_convolution, ops.DepthwiseConv2D))
 
 
 @converts("Conv2DBackpropInput", hints="use_cudnn_on_gpu")
@@ -64,19 +74,32 @@ def transposed_convolution(
     data_format: str = "NHWC",
     dilations: Ints = (),
 ) -> Holder:
+    window = _window(strides, padding, explicit_paddings, data_format, dilations)
+    y = ops.Conv2DBackpropInput(input_sizes, filter, x, **window)
+    return _as_parsed(y, padding, data_format)
+
+
+@converts("Conv3DBackpropInputV2")
+def transposed_volume_convolution(
+    input_sizes: Holder,
+    filter: Holder,
+    x: Holder,
+    *,
+    strides: Ints,
+    padding: str,
+    data_format: str = "NDHWC",
+    dilations: Ints = (),
+) -> Holder:
     return ops.FittedTransposedConvolution(
         input_sizes,
         filter,
         x,
         strides=strides,
-        pads=_pads(padding, explicit_paddings, data_format),
+        pads=_pads(padding, (), data_format),
         dilations=dilations,
         same=padding == "SAME",
         data_format=data_format,
     )
-
-
-converts("Conv3DBackpropInputV2")(partial(transposed_convolution, data_format="NDHWC"))
 
 
 @converts("MaxPool")
@@ -89,38 +112,36 @@ def max_pool(
     explicit_paddings: Ints = (),
     data_format: str = "NHWC",
 ) -> Holder:
-    return ops.MaxPoolV3(
-        x,
-        ksize=ksize,
-        strides=strides,
-        padding_mode="CALCULATED" if padding == "EXPLICIT" else padding,
-        pads=_pads(padding, explicit_paddings, data_format),
-        data_format=data_format,
-    )
+    pads = _pads(padding, explicit_paddings, data_format)
+    if padding == "EXPLICIT":
+        return ops.MaxPoolV3(x, ksize=ksize, strides=strides, pads=pads, data_format=data_format)
+    return ops.MaxPool(x, ksize=ksize, strides=strides, padding=padding, data_format=data_format)
 
 
-def _volume_pool(
-    pool: Callable[..., Holder],
-    x: Holder,
-    *,
-    ksize: Ints,
-    strides: Ints,
-    padding: str,
-    data_format: str = "NDHWC",
-) -> Holder:
-    expect_one_of("data_format", data_format, VOLUME_LAYOUTS)
+def _volume_window(ksize: Ints, strides: Ints, padding: str, layout: str) -> dict[str, Any]:
+    """GE's pools would take shorter lists too."""
+    expect_one_of("data_format", layout, VOLUME_LAYOUTS)
     expect_one_of("padding", padding, ("SAME", "VALID"))
-    y = pool(
-        ops.TransposeD(x, perm=[data_format.index(letter) for letter in "NCDHW"]),
-        kernel_shape=spatial_entries("ksize", ksize, data_format),
-        strides=spatial_entries("strides", strides, data_format),
-        auto_pad="SAME_UPPER" if padding == "SAME" else padding,
-    )
-    return ops.TransposeD(y, perm=["NCDHW".index(letter) for letter in data_format])
+    for name, values in {"ksize": ksize, "strides": strides}.items():
+        spatial_entries(name, values, layout)
+    return {"ksize": ksize, "strides": strides, "data_format": layout}
 
 
-converts("AvgPool3D")(partial(_volume_pool, ops.AveragePooling))
-converts("MaxPool3D")(partial(_volume_pool, lambda x, **sliding: ops.MaxPooling(x, **sliding).y))
+@converts("MaxPool3D")
+def max_pool_of_volumes(
+    x: Holder, *, ksize: Ints, strides: Ints, padding: str, data_format: str = "NDHWC"
+) -> Holder:
+    return ops.MaxPool3D(x, padding=padding, **_volume_window(ksize, strides, padding, data_format))
+
+
+@converts("AvgPool3D")
+def average_pool_of_volumes(
+    x: Holder, *, ksize: Ints, strides: Ints, padding: str, data_format: str = "NDHWC"
+) -> Holder:
+    window = _volume_window(ksize, strides, padding, data_format)
+    pads = [OPEN_PAD if padding == "SAME" else 0] * 6
+    y = ops.AvgPool3D(x, pads=pads, count_include_pad=False, **window)
+    return with_extras(y, padding=padding)
 
 
 @converts(
