@@ -137,7 +137,8 @@ def test_pads_that_depend_on_the_call_need_their_attribute():
     ]
     model, feeds = model_of(SAME, shape=["n", 4, "h", 6])
     assert types(verified(split, model, feeds)).count("Conv2D") == 2
-    del (graph := read_graph(model)).nodes["y"].attributes["auto_pad"]
+    graph = read_graph(model_of('y = Conv<auto_pad="SAME_UPPER">(x, w2)')[0])
+    del graph.nodes["y"].attributes["auto_pad"]
     with pytest.raises(ShapeError, match="pads of -1 stand for the attribute auto_pad"):
         ge.compile(graph)
 
