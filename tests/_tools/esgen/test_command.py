@@ -202,3 +202,43 @@ def test_a_change_shows_in_one_header_and_leaves_nothing_stale():
     assert contents("out")["es_log.h"] != before["es_log.h"] and b"es_log.h" in before["es_A_c.h"]
     gen_esb(FIRST, "--output_dir=out", "--module_name=m", "--exclude_ops=A")
     assert sorted(contents("out")) == ["es_log.h", "es_m_ops.h", "es_m_ops.py", "es_m_ops_c.h"]
+
+
+@pytest.mark.parametrize(
+    ("middle", "reason"),
+    [
+        ("REG_OP(Bad).ATRR(a, Int, 0).OP_END_FACTORY_REG(Bad)", "there is no clause ATRR"),
+        ("REG_OP(Bad).INPUT(x, T({A}).OP_END_FACTORY_REG(Bad)", "lacks a closing parenthesis"),
+        ("REG_OP(Bad).ATTR(a, Int, kLimit).OP_END_FACTORY_REG(Bad)", "kLimit is not a constant"),
+        ("REG_OP(Bad).INPUT(x, T)", "never reaches"),
+        ("REG_OP(Bad).ATTR(b, Bytes, {}).OP_END_FACTORY_REG(Bad)", "has type Bytes"),
+        (
+            "REG_OP(Bad).OP_END_FACTORY_REG(Bad) REG_OP(Bad).INPUT(x, T).OP_END_FACTORY_REG(Bad)",
+            "differs from its definition",
+        ),
+    ],
+    ids=range(6),
+)
+def test_an_unusable_prototype_is_reported_unless_it_is_excluded(middle, reason, capsys):
+    early, late = (f"REG_OP({x}){FIRST}.OP_END_FACTORY_REG({x})" for x in ("Early", "Late"))
+    Path("proto").mkdir()
+    Path("proto/ops.h").write_text(f"{early}\n{middle}\n{late}")
+    Path("proto/ops.cc").write_text('#include "ops.h"')
+    main(["--proto=proto", "--output_dir=loud"])
+    said = capsys.readouterr().err
+    assert said.count("warning") == 1 and " Bad: " in said and reason in said
+    main(["--proto=proto", "--output_dir=quiet", "--exclude_ops=Bad"])
+    assert capsys.readouterr().err == ""
+    for folder in ("loud", "quiet"):
+        assert sorted(x.stem for x in Path(folder).glob("*.cpp")) == ["es_Early", "es_Late"]
+
+
+def test_a_file_that_cannot_be_read_stops_only_a_command_that_names_it(capsys):
+    Path("wide.h").write_text("int x;", encoding="utf-16")
+    gen_esb(FIRST, "--proto=.")
+    assert "wide.h is not text in UTF-8" in capsys.readouterr().err and Path("es_A.h").exists()
+    with pytest.raises(SystemExit, match="is not text in UTF-8"):
+        gen_esb(FIRST, "--proto=wide.h")
+    with pytest.raises(SystemExit, match="no prototype can be used"):
+        gen_esb(".INPT(x, T)")
+    assert Path("es_A.h").exists()

@@ -14,8 +14,10 @@ from typing import NoReturn
 from ge._base.files import make_folder, write_pieces
 from ge._base.paths import path_of
 from ge._tools.esgen.changes import incompatibilities
+from ge._tools.esgen.headers import Unusable
 from ge._tools.esgen.history import Registry, Release, archive
 from ge._tools.esgen.package import earlier_files, package_files, wheel
+from ge._tools.esgen.signatures import WITHOUT_FUNCTIONS, why_unsupported
 from ge._tools.esgen.sources import collect
 from ge._tools.esgen.tokens import Setup
 from ge.error import GeError, InputError
@@ -72,9 +74,7 @@ def _parser() -> _Parser:
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         flags = _parser().parse_args(arguments)
-        prototypes = collect(
-            flags.proto, Setup(flags.proto_include, flags.proto_define), flags.exclude_ops
-        )
+        prototypes = _usable(flags)
         registry = Registry(path_of(flags.history_registry)) if flags.history_registry else None
         if flags.check:
             _check(prototypes, registry, flags)
@@ -92,6 +92,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 raise InputError(f'release "{release.version}" is already archived')
     except GeError as error:
         sys.exit(f"gen_esb: {error}")
+
+
+def _usable(flags: argparse.Namespace) -> list[Prototype]:
+    """The prototypes that can be read. The others are reported, each once."""
+    unusable: list[Unusable] = []
+    setup = Setup(flags.proto_include, flags.proto_define)
+    prototypes = collect(flags.proto, setup, flags.exclude_ops, unusable.append)
+    lines = [f"skipped {name or 'text that cannot be read'}: {why}" for name, why in unusable]
+    lines += [
+        f"no function for {each.name}: {why}"
+        for each in prototypes
+        if flags.proto and each.name not in WITHOUT_FUNCTIONS and (why := why_unsupported(each))
+    ]
+    for line in dict.fromkeys(lines):
+        print(f"gen_esb: warning: {line}", file=sys.stderr)
+    if unusable and not prototypes:
+        raise InputError("no prototype can be used")
+    return prototypes
 
 
 def _check(

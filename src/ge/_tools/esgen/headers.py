@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ge._base.limits import MOST_CLAUSES
 from ge._base.spelling import suggestion
 from ge._tools.esgen.defaults import read_default
 from ge._tools.esgen.tokens import Preprocessor, Setup, Token
+from ge.error import FileError
 from ge.graph.prototype import ATTRIBUTE_KINDS, Arity, Attribute, Prototype, Slot
 
 PORT_CLAUSES = {
@@ -38,28 +39,54 @@ class Found(NamedTuple):
     place: str
 
 
+class Unusable(NamedTuple):
+    name: str  # empty if not even that can be read
+    problem: FileError
+
+
 class _Clause(NamedTuple):
     word: Token
     name: str
     rest: list[Token]  # after the name and its comma
 
 
-def read_header(path: Path, setup: Setup) -> list[Found]:
+def read_header(
+    path: Path, setup: Setup, excluded: Collection[str] = ()
+) -> Iterator[Found | Unusable]:
     """The prototypes in a file, and in those that it includes."""
     source = Preprocessor(setup)
-    tokens, found = source.tokens(path), []
+    for start, *rest in _passages(source.tokens(path)):
+        name = _text(rest[1:2])
+        if name in excluded:
+            continue
+        try:
+            if start.text == _END:
+                raise start.error(f"{_END} has no REG_OP before it")
+            yield Found(_prototype(start, iter(rest), source), f"{start.path}:{start.line}")
+        except FileError as problem:
+            yield Unusable(name if NAME.fullmatch(name) else "", problem)
+
+
+def _passages(tokens: Iterator[Token]) -> Iterator[list[Token]]:
+    """The tokens of each prototype, so that a fault in one does not reach the next."""
+    passage, is_ending = list[Token](), False
     for token in tokens:
-        if token.text == "REG_OP":
-            found.append(Found(_prototype(token, tokens, source), f"{token.path}:{token.line}"))
-        elif token.text == _END:
-            raise token.error(f"{_END} has no REG_OP before it")
-    return found
+        if token.text == "REG_OP" and passage:
+            yield passage
+            passage, is_ending = [], False
+        if passage or token.text in ("REG_OP", _END):
+            passage.append(token)
+            is_ending |= token.text == _END
+        if is_ending and token.text == ")":
+            yield passage
+            passage, is_ending = [], False
+    if passage:
+        yield passage
 
 
 def _prototype(start: Token, tokens: Iterator[Token], source: Preprocessor) -> Prototype:
     def take() -> Token:
-        token = next(tokens, None)
-        if token is None or token.text == "REG_OP":
+        if (token := next(tokens, None)) is None:
             raise start.error(f"this prototype never reaches {_END}")
         if token.doubt != start.doubt:
             raise token.error("the prototype depends on an #if that cannot be judged here")

@@ -32,6 +32,8 @@ def why_unsupported(prototype: Prototype) -> str | None:
         return "the builder makes it, or it is TensorFlow 1's control flow"
     if prototype.name in PYTHON_KEYWORDS | CPP_KEYWORDS:
         return "its name is a keyword"
+    if prototype.name == "log":
+        return "its header would be es_log.h, which every package has"
     for attribute in prototype.attributes:
         if attribute.kind not in ATTRIBUTE_KINDS:
             return f"attribute {attribute.name} has type {attribute.kind}"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from ge._tools.esgen.changes import incompatibilities
-from ge._tools.esgen.headers import Found, read_header
+from ge._tools.esgen.headers import Found, Unusable, read_header
 from ge._tools.esgen.history import read_operators
 from ge._tools.esgen.tokens import PLAIN, Setup
 from ge.error import FileError
@@ -17,29 +17,49 @@ _SUFFIXES = (".h", ".hh", ".hpp", ".inc", ".c", ".cc", ".cpp", ".cxx")
 _EXPERIMENTAL = "experimental"
 
 
+def _refuse(unusable: Unusable) -> None:
+    raise unusable.problem
+
+
 def collect(
-    paths: Sequence[Path], setup: Setup = PLAIN, excluded: Collection[str] = ()
+    paths: Sequence[Path],
+    setup: Setup = PLAIN,
+    excluded: Collection[str] = (),
+    report: Callable[[Unusable], None] = _refuse,
 ) -> list[Prototype]:
-    """The prototypes in `paths`, sorted by name. With no paths, the built-in ones."""
-    built_in = (
-        Found(each.prototype, "anyge") for each in DEFINITIONS.values() if not each.is_custom
-    )
+    """The prototypes in `paths`, sorted by name. With no paths, the built-in ones.
+
+    An operator is left out if one of its definitions is reported, unless that is only a draft.
+    """
     chosen: dict[str, Found] = {}
-    for is_draft, found in _read(paths, setup) if paths else ((False, x) for x in built_in):
-        if (name := found.prototype.name) in excluded:
-            continue
-        first = chosen.setdefault(name, found)
-        pairs = ((first.prototype, found.prototype), (found.prototype, first.prototype))
-        problems = [text for pair in pairs for text in incompatibilities(*pair, with_types=False)]
-        if problems and not is_draft:
-            raise FileError(
-                f"{found.place}: {name} differs from its definition at {first.place}: {problems[0]}"
-                f"\n  hint: name only one of the files, or give --exclude_ops={name}"
-            )
-    return [chosen[name].prototype for name in sorted(chosen)]
+    spoilt = set(excluded)
+    for is_draft, found in _read(paths, setup, excluded) if paths else _built_in():
+        if isinstance(found, Found) and found.prototype.name not in spoilt:
+            first = chosen.setdefault(found.prototype.name, found)
+            found = found if is_draft else _compared(first, found)
+        if isinstance(found, Unusable) and not (is_draft and found.name in chosen):
+            report(found)
+            spoilt.add(found.name)
+    return [chosen[name].prototype for name in sorted(chosen.keys() - spoilt)]
 
 
-def _read(paths: Sequence[Path], setup: Setup) -> Iterator[tuple[bool, Found]]:
+def _built_in() -> Iterator[tuple[bool, Found | Unusable]]:
+    return ((False, Found(x.prototype, "anyge")) for x in DEFINITIONS.values() if not x.is_custom)
+
+
+def _compared(first: Found, later: Found) -> Found | Unusable:
+    name = first.prototype.name
+    pairs = ((first.prototype, later.prototype), (later.prototype, first.prototype))
+    problems = [text for pair in pairs for text in incompatibilities(*pair, with_types=False)]
+    if not problems:
+        return later
+    problem = f"{later.place}: {name} differs from its definition at {first.place}: {problems[0]}"
+    return Unusable(name, FileError(f"{problem}\n  hint: name only one of the files"))
+
+
+def _read(
+    paths: Sequence[Path], setup: Setup, excluded: Collection[str]
+) -> Iterator[tuple[bool, Found | Unusable]]:
     """Each prototype, and whether it is a draft from one of GE's `experimental` folders.
 
     Drafts come last, so that any other definition takes priority.
@@ -54,5 +74,12 @@ def _read(paths: Sequence[Path], setup: Setup) -> Iterator[tuple[bool, Found]]:
     for is_draft, path in sorted(files, key=lambda pair: pair[0]):
         if path.suffix.lower() == ".json":
             yield from ((is_draft, Found(each, str(path))) for each in read_operators(path))
-        else:
-            yield from ((is_draft, each) for each in read_header(path, setup))
+            continue
+        try:
+            # A file that ends in a fault may have been misread before it, so none of it counts.
+            found = [*read_header(path, setup, excluded)]
+        except FileError as problem:
+            if path in paths:
+                raise
+            found = [Unusable("", problem)]
+        yield from ((is_draft, each) for each in found)
