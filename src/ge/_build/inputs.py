@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ge._base.json_text import parse_json
+from ge._build.size_formulas import simplified
 from ge._runtime.description import Description
 from ge._runtime.extras import Extras, described
 from ge._runtime.signature import TensorInfo, expect_inputs
 from ge.error import DataTypeError, GraphError, ShapeError
 from ge.graph import Graph, Node
 from ge.graph.files import copy_graph
-from ge.graph.names import DEFAULT_OF, DESCRIPTION, LOOSE_SYMBOLS
+from ge.graph.names import DEFAULT_OF, DESCRIPTION, LOOSE_SYMBOLS, SIZE_FORMULAS
 from ge.graph.tensor_desc import UNKNOWN_DIM, UNKNOWN_DIM_NUM, Dimension, Dimensions, dimensions_of
 from ge.ops.core import state
 
@@ -62,7 +63,12 @@ def axes_tied_to(graph: Graph, stated: Collection[str]) -> dict[str, set[int]]:
 
 
 def _declared(node: Node) -> list[Dimension] | None:
-    return node.outputs[0].description.declared_shape
+    shape = node.outputs[0].description.declared_shape
+    return [simplified(size, {}) for size in shape] if shape and _has_formulas(node) else shape
+
+
+def _has_formulas(node: Node) -> bool:
+    return node.graph is not None and SIZE_FORMULAS in node.graph.attributes
 
 
 def _dimensions(node: Node, given: Dimensions) -> list[Dimension]:
@@ -99,6 +105,8 @@ def _as_stated(node: Node, shape: Sequence[Dimension]) -> list[Dimension] | None
 
 def _own(node: Node, replaced: Mapping[Dimension, Dimension]) -> list[Dimension] | None:
     declared = _declared(node)
+    if declared and _has_formulas(node):
+        return [simplified(size, replaced) for size in declared]
     return None if declared is None else [replaced.get(size, size) for size in declared]
 
 

@@ -10,6 +10,7 @@ from ge._base.symbolic import Expression, Symbol
 from ge._build.inputs import optional_inputs, output_names
 from ge._build.places import mark_of
 from ge._build.request import Request
+from ge._build.size_formulas import relate_sizes
 from ge._compiler.loops.decisions import Undecided, make_probe
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.loops.program import Decisions, Program
@@ -20,6 +21,7 @@ from ge._compiler.loops.values import Source
 from ge._compiler.options import Options
 from ge._runtime.signature import carried_name
 from ge.error import ShapeError
+from ge.graph.names import SIZE_FORMULAS
 from ge.ops.core.lowering import Lowering
 
 PROBE_OUTPUT = "\0answer"
@@ -57,6 +59,8 @@ def lower_graph(request: Request, options: Options) -> Plan:
         lowering.add_input(node, info.shape, info.dtype).name = info.name
         if info.name in values:
             lowering.fix_input(node, values[info.name])
+    if SIZE_FORMULAS in graph.attributes:
+        relate_sizes(lowering, graph.input_nodes())
     before, kept = dict(program.variables), set(dict(options.carry).values())
     if on_cpu and options.writes_in_place:
         # A variable that stands for an input is the caller's, and a variant's may be shared.
