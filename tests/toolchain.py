@@ -39,6 +39,12 @@ def base_library(folder, language):
     return library
 
 
+def toolkit(folder, *flags):
+    """`flags` are the library's."""
+    made = run(COMMANDS / "ge", "toolkit", "-o", folder, folder=None, CFLAGS=" ".join(flags))
+    return Path(made.stdout.strip())
+
+
 def build(source, language, folder, headers, *libraries):
     """`source` is a path or a text. Gives the program's path."""
     if isinstance(source, str):

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
-from toolchain import base_library, build, run
+from toolchain import STRICT, base_library, build, run, toolkit
 
 from ge._tools.esgen.command import main
 
@@ -23,3 +23,25 @@ def execute(kit, tmp_path):
         return run(program, folder=tmp_path, **variables)
 
     return execute
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    """A toolkit whose library has the sanitizers."""
+    return toolkit(tmp_path_factory.mktemp("a toolkit's folder"), "-O0", "-pedantic", *STRICT)
+
+
+@pytest.fixture(scope="session")
+def build_against(home):
+    """Builds a program as GE's projects do, and gives its path."""
+
+    def build_against(source, folder, *flags):
+        language = ["cc", "-std=c99"] if source.suffix == ".c" else ["c++", "-std=c++11"]
+        includes = [f"-I{home / x}" for x in ("include", "opp/built-in/op_proto/inc")]
+        linking = [f"-L{home}/lib64", f"-Wl,-rpath,{home}/lib64", "-lascendcl", "-pthread"]
+        program = folder / source.stem
+        command = [*language, "-pedantic", *STRICT, *includes, *flags, source, *linking]
+        run(*command, "-o", program, folder=folder)
+        return program
+
+    return build_against

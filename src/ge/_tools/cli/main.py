@@ -416,6 +416,24 @@ def config(
     print(*paths, *native.sources() * sources, sep="\n")
 
 
+@app.command()
+def toolkit(
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", parser=path_of, metavar="FOLDER", help="Default: one in the cache."
+        ),
+    ] = None,
+) -> None:
+    """Print a folder that serves as ASCEND_HOME_PATH, after building it if need be."""
+    from ge._tools.toolkit import toolkit
+
+    with _progress() as progress:
+        progress("Building the toolkit")
+        folder = toolkit(output)
+    print(folder)
+
+
 @app.command(hidden=True)
 def answer(folder: Path) -> None:
     """Compile for the C library."""

@@ -1,4 +1,4 @@
-"""`ge answer FOLDER`: compiles for the C library (see `_base/native/source/requests.c`).
+"""`ge answer FOLDER`: serves the C library (see `_base/native/source/requests.c`).
 
 The folder holds `request.json` and the graphs. The results are written there too, ending with a
 file named `error`, which is empty if all went well.
@@ -17,20 +17,28 @@ from typing import Any
 import numpy as np
 
 from ge import offline_compile
+from ge._base.paths import path_of
 from ge._base.types import Array
-from ge._compat.building import Settings
+from ge._compat.building import Settings, prepare
 from ge._compat.building.notices import note_no_dumps
 from ge._runtime.context import INTERFACE
 from ge._runtime.extras import Variables
+from ge._tools.atc.frameworks import find_framework
 from ge._tools.cli.text import plain_warnings
 from ge._tools.deploy import emit_c
-from ge.error import GeError, UnsupportedError
+from ge.error import GeError, InputError, UnsupportedError
 from ge.graph import DataType, Format
 from ge.graph.files.dumps import Detail, write_dumps
+from ge.graph.files.encoding import Encoder, serialised, with_files_read
+from ge.graph.files.writing import Writer
 from ge.graph.loading import load_graph
 from ge.graph.types import DumpFormat
 from ge.session.added_graph import AddedGraph
 
+_PARSER_OPTIONS = {
+    "input_shape", "input_format", "input_fp16_nodes", "out_nodes", "log",
+    "enable_scope_fusion_passes", "is_input_adjust_hw_layout", "is_output_adjust_hw_layout",
+}  # fmt: skip
 _EXPORT = '#include "model.h"\nconst ge_program *ge_program_address = &model_program;\n'
 _LINKING = "-shared -fPIC -Wl,-Bsymbolic -o model.so export.c model.o -lm -pthread"
 
@@ -39,7 +47,8 @@ def answer(folder: Path) -> None:
     request, problem = json.loads((folder / "request.json").read_bytes()), ""
     try:
         with plain_warnings("[WARNING] ES: "):
-            {"load": _load, "build": _build, "dump": _dump}[request["action"]](folder, request)
+            actions = {"load": _load, "build": _build, "dump": _dump, "read": _read}
+            actions[request["action"]](folder, request)
     except GeError as error:
         problem = f"{type(error).__name__}: {error}"
     (folder / "error").write_text(problem, encoding="utf-8", errors="replace")
@@ -102,6 +111,23 @@ def _build(folder: Path, request: dict[str, Any]) -> None:
     else:
         model = offline_compile.build_model(members[0].graph, members[0].build_options)
         offline_compile.save_model(folder / "model", model)
+
+
+def _read(folder: Path, request: dict[str, Any]) -> None:
+    """Turn any model into the one form of .air that C reads. The options are a parser's."""
+    flags = {key: text for layer in request["options"] for key, text in layer.items()}
+    name, settings = flags.pop("output", ""), Settings.parse(flags)
+    if others := settings.given.keys() - _PARSER_OPTIONS:
+        raise InputError(f"E10001: {min(others)} is an option of a build, not of a parser")
+    path = path_of(os.fsdecode((folder / "path").read_bytes()))
+    read = find_framework(str(request["framework"])).read(path, settings.given)
+    graph, inputs, _ = prepare(read, settings)
+    for node, info in zip(graph.input_nodes(), inputs, strict=True):
+        if settings.input_shape and info.shape is not None:
+            node.outputs[0].description.set_shape(info.shape)
+    graph.rename(name or graph.name)
+    model = Encoder(Writer()).model(with_files_read(graph), {})
+    (folder / "0.air").write_bytes(serialised(model))
 
 
 def _dump(folder: Path, request: dict[str, Any]) -> None:

@@ -111,21 +111,24 @@ def _table(signature: Signature) -> tuple[list[str], list[str]]:
     names = {attribute.name: name for name, attribute in signature.attributes.items()}
     for attribute in signature.prototype.attributes:
         name, kind = names[attribute.name], attribute.kind
-        if kind == "ListListInt":
-            entries.append(
-                entry(attribute.name, "ES_LIST_LIST_INT", name, True, f"{name}_inner_num")
-            )
-        else:
-            constant = (
-                "ES_LIST + " * (kind not in _TYPES) + f"ES_{kind.removeprefix('List').upper()}"
-            )
-            entries.append(entry(attribute.name, constant, name, kind not in _TYPES))
+        lengths = f"{name}_inner_num" if kind == "ListListInt" else "NULL"
+        entries.append(
+            entry(attribute.name, kind_constant(kind), name, kind not in _TYPES, lengths)
+        )
         if not attribute.required:
-            entries.append(f'"{attribute.name}", ES_DEFAULT, {_default(attribute, defaults)}')
+            entries.append(default_entry(attribute, defaults))
     return defaults, entries
 
 
-def _default(attribute: Attribute, definitions: list[str]) -> str:
+def kind_constant(kind: str) -> str:
+    if kind == "ListListInt":
+        return "ES_LIST_LIST_INT"
+    return "ES_LIST + " * (kind not in _TYPES) + f"ES_{kind.removeprefix('List').upper()}"
+
+
+def default_entry(attribute: Attribute, definitions: list[str]) -> str:
+    """The fields of an `EsArgument`. The arrays that it points at are added to `definitions`."""
+
     def array(kind: str, items: Sequence[str]) -> str:
         if not items:
             return "NULL"
@@ -140,7 +143,7 @@ def _default(attribute: Attribute, definitions: list[str]) -> str:
     else:
         values = () if kind == "Tensor" else (value,) if kind in _TYPES else value
         items = [literal(kind.removeprefix("List"), x) for x in values]
-    return f"{array(kind, items)}, {len(items)}, {lengths}"
+    return f'"{attribute.name}", ES_DEFAULT, {array(kind, items)}, {len(items)}, {lengths}'
 
 
 def _ending(signature: Signature, result: str) -> list[str]:

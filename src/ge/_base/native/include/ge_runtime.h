@@ -207,6 +207,16 @@ static inline ge_weights_ **ge_find_weights_(ge_weights_ **link, const ge_progra
     return link;
 }
 
+/* Faults on small pages take longer than filling them. */
+static inline void ge_prefer_large_pages_(char *memory, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    size_t skipped = -(uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (bytes > 1 << 22) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
+#else
+    (void)memory, (void)bytes;
+#endif
+}
+
 /* The file is copied, since whoever wrote into a mapped one would change or kill the model. */
 static inline int ge_take_weights_(ge_model *model, const char *path) {
     FILE *file = fopen(path, "rb");
@@ -215,10 +225,7 @@ static inline int ge_take_weights_(ge_model *model, const char *path) {
     ge_weights_ **link = ge_find_weights_(&ge_open_weights_1, model->program);
     size_t bytes = *link ? (size_t)GE_STEP_BYTES : (size_t)model->program->weight_bytes;
     char *memory = (char *)aligned_alloc(GE_ALIGNMENT, bytes + GE_ALIGNMENT);
-#ifdef MADV_HUGEPAGE /* faults on small pages take longer than the reading */
-    size_t skipped = -(uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    if (memory && bytes > 1 << 22) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
-#endif
+    if (memory) ge_prefer_large_pages_(memory, bytes);
     int failed = memory ? ge_read_weights_(model, path, file, memory, !*link)
                         : ge_fail_(model, "there is not enough memory for %s", path);
     if (!failed && !*link) {
@@ -382,14 +389,12 @@ static inline void ge_close(ge_model *model) {
 
 static inline int ge_set_state(ge_model *model, const ge_tensor *values);
 
-static inline int ge_start_(ge_model *model, const char *weights_path, int threads) {
+/* All that a run needs but the variables' values. `weights` are those that the code reads. */
+static inline int ge_prepare_(ge_model *model, const void *weights, int threads) {
     const ge_program *program = model->program;
     size_t ports = (size_t)ge_port_count_(program);
     size_t words = (size_t)(GE_WORD_SLOTS + 2 * program->slot_count);
     size_t sizes = (size_t)program->symbol_count + ports * GE_MOST_AXES + 1;
-    if (!program->runs_here())
-        return ge_fail_(model, "this CPU cannot run code for the %s target", program->target);
-    if (ge_take_weights_(model, weights_path)) return 1;
     model->memory = (void **)calloc(ports + 1, sizeof(void *));
     model->context = (int64_t *)calloc(words + 3 * ports + sizes, sizeof(int64_t));
     model->state = (ge_tensor *)calloc((size_t)program->carried_count + 1, sizeof(ge_tensor));
@@ -399,6 +404,23 @@ static inline int ge_start_(ge_model *model, const char *weights_path, int threa
     model->tensors = model->capacity + ports;
     model->lengths = model->tensors + ports;
     model->sizes = model->lengths + ports;
+    model->context[GE_WORD_THREADS] = threads;
+    model->context[GE_WORD_POOL] = ge_word_(ge_pool_1);
+    model->context[GE_WORD_DISPATCH] = (int64_t)(intptr_t)program->dispatch;
+    model->context[GE_WORD_ALLOCATE] = (int64_t)(intptr_t)&aligned_alloc;
+    model->context[GE_WORD_RELEASE] = (int64_t)(intptr_t)&free;
+    model->context[GE_WORD_WEIGHTS] = ge_word_(weights);
+    ge_grow_pool_(program, threads);
+    return 0;
+}
+
+static inline int ge_start_(ge_model *model, const char *weights_path, int threads) {
+    const ge_program *program = model->program;
+    if (!program->runs_here())
+        return ge_fail_(model, "this CPU cannot run code for the %s target", program->target);
+    if (ge_take_weights_(model, weights_path) ||
+        ge_prepare_(model, (const char *)model->weights + GE_ALIGNMENT, threads))
+        return 1;
     for (int n = program->input_count; n < program->input_count + program->variable_count; n++) {
         const ge_port *port = &program->ports[n];
         if (!port->detail) continue; /* it is of the state */
@@ -406,13 +428,6 @@ static inline int ge_start_(ge_model *model, const char *weights_path, int threa
         if (ge_reserve_(model, n, bytes)) return 1;
         memcpy(model->memory[n], (const char *)model->weights + port->detail, (size_t)bytes);
     }
-    model->context[GE_WORD_THREADS] = threads;
-    model->context[GE_WORD_POOL] = ge_word_(ge_pool_1);
-    model->context[GE_WORD_DISPATCH] = (int64_t)(intptr_t)program->dispatch;
-    model->context[GE_WORD_ALLOCATE] = (int64_t)(intptr_t)&aligned_alloc;
-    model->context[GE_WORD_RELEASE] = (int64_t)(intptr_t)&free;
-    model->context[GE_WORD_WEIGHTS] = ge_word_(model->weights) + GE_ALIGNMENT;
-    ge_grow_pool_(program, threads);
     return ge_set_state(model, NULL);
 }
 

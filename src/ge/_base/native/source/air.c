@@ -1,18 +1,5 @@
-/* A graph as GE's ModelDef. ge/graph/files/schema.py names the fields, and conventions.py beside
- * it the attributes of ours. */
-#include "internal.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum { MODEL_NAME = 1, MODEL_GRAPH = 7 };
-enum { GRAPH_NAME = 1, GRAPH_NODE = 6, GRAPH_ATTRIBUTE = 11 };
-enum { NODE_NAME = 1, NODE_TYPE = 2, NODE_EDGE = 5, NODE_ATTRIBUTE = 10 };
-enum { NODE_INPUT = 33, NODE_OUTPUT = 34, NODE_SUBGRAPH = 35 };
-enum { PORT_TYPE = 2, PORT_SHAPE = 3, PORT_LAYOUT = 4, PORT_ATTRIBUTE = 5 };
-enum { TENSOR_PORT = 1, TENSOR_DATA = 2 };
-enum { ENTRY_KEY = 1, ENTRY_VALUE = 2, VALUE_STRING = 2, VALUE_INT = 3 };
+/* Writing a graph as GE's ModelDef. */
+#include "schema.h"
 
 typedef struct open_entry {
     size_t entry, value;
@@ -39,9 +26,9 @@ static void put_attributes(es_buffer *buffer, int field, const es_attribute *lis
     }
 }
 
-static void put_parent_index(es_buffer *buffer, int field, int64_t index) {
-    open_entry starts = begin_attribute(buffer, field, "_parent_node_index");
-    es_put_number(buffer, VALUE_INT, index);
+static void put_integer(es_buffer *buffer, int field, const char *name, int64_t value) {
+    open_entry starts = begin_attribute(buffer, field, name);
+    es_put_number(buffer, FIELD_INT, value);
     end_attribute(buffer, starts);
 }
 
@@ -56,7 +43,7 @@ static void put_port(es_buffer *buffer, const EsCTensorHolder *port) {
     }
     put_attributes(buffer, PORT_ATTRIBUTE, port->attributes);
     open_entry starts = begin_attribute(buffer, PORT_ATTRIBUTE, "_anyge");
-    size_t json = es_begin(buffer, VALUE_STRING);
+    size_t json = es_begin(buffer, FIELD_STRING);
     es_print(buffer, "{\"declared\":%s", port->has_type ? "true" : "false");
     if (type->wire_number < 0) es_print(buffer, ",\"type\":\"%s\"", type->name);
     for (int axis = 0; port->symbols && axis < port->rank; axis++) {
@@ -89,26 +76,92 @@ static void put_edge(es_buffer *buffer, const EsCTensorHolder *source, int64_t i
     es_end(buffer, start);
 }
 
-static void put_node(es_buffer *buffer, const es_node *node, bool is_root) {
-    const EsCGraphBuilder *graph = node->builder;
+/* What one of a node's lists holds. */
+typedef enum { PORT_NAMES, PORT_NUMBERS, SLOT_NAMES, SLOT_KINDS } listing;
+
+static void put_list(es_buffer *buffer, const es_node *node, const char *name, int side,
+                     listing what) {
+    enum { LIST_OF_STRINGS = 1, LIST_OF_INTS = 2 };
+    const bool has_names = what == PORT_NAMES || what == SLOT_NAMES;
+    open_entry starts = begin_attribute(buffer, NODE_ATTRIBUTE, name);
+    size_t list = es_begin(buffer, FIELD_LIST);
+    int64_t position = 0;
+    for (const es_slot *slot = node->slots; slot < node->slots + node->slot_count; slot++) {
+        const int64_t count = es_side_of(slot->kind) != side ? 0
+                              : what < SLOT_NAMES            ? slot->count
+                                                             : 1;
+        for (int64_t n = 0; n < count; n++, position++) {
+            if (!has_names) {
+                es_put_number(buffer, FIELD_INT, what == SLOT_KINDS ? slot->kind - side : position);
+                continue;
+            }
+            size_t start = es_begin(buffer, FIELD_STRING);
+            es_put(buffer, slot->name, strlen(slot->name));
+            if (what == PORT_NAMES && es_is_dynamic(slot->kind))
+                es_print(buffer, "%lld", (long long)n);
+            es_end(buffer, start);
+        }
+    }
+    es_put_number(buffer, FIELD_KIND_OF_LIST, has_names ? LIST_OF_STRINGS : LIST_OF_INTS);
+    es_end(buffer, list);
+    end_attribute(buffer, starts);
+}
+
+/* GE's attributes for each port's name, and for what the prototype declares. */
+static void put_slots(es_buffer *buffer, const es_node *node) {
+    put_list(buffer, node, "_input_name_key", ES_INPUT, PORT_NAMES);
+    put_list(buffer, node, "_input_name_value", ES_INPUT, PORT_NUMBERS);
+    put_list(buffer, node, "_output_name_key", ES_OUTPUT, PORT_NAMES);
+    put_list(buffer, node, "_output_name_value", ES_OUTPUT, PORT_NUMBERS);
+    if (node->subgraph_count)
+        put_list(buffer, node, "_anyge_subgraph_slots", ES_SUBGRAPH, PORT_NAMES);
+    for (const es_slot *slot = node->slots; slot < node->slots + node->slot_count; slot++) {
+        if (!es_is_dynamic(slot->kind)) continue;
+        es_buffer name = {NULL, 0, 0, false};
+        es_print(&name, "__dynamic_%s_", slot->kind == ES_DYNAMIC_INPUT ? "input" : "output");
+        es_put(&name, slot->name, strlen(slot->name));
+        es_put(&name, "_cnt", sizeof "_cnt");
+        if (!(buffer->has_failed |= name.has_failed))
+            put_integer(buffer, NODE_ATTRIBUTE, (const char *)name.data, slot->count);
+        free(name.data);
+    }
+    if (node->is_from_file) return; /* it has these, or did without them */
+    put_list(buffer, node, "_ir_inputs_key", ES_INPUT, SLOT_NAMES);
+    put_list(buffer, node, "_ir_inputs_value", ES_INPUT, SLOT_KINDS);
+    put_list(buffer, node, "_ir_outputs_key", ES_OUTPUT, SLOT_NAMES);
+    put_list(buffer, node, "_ir_outputs_value", ES_OUTPUT, SLOT_KINDS);
+    put_list(buffer, node, "_ir_attr_names", -1, SLOT_NAMES);
+}
+
+static void put_input(es_buffer *buffer, const es_node *node, const es_input *input) {
+    if (es_declares(node) || (input->source && input->description)) {
+        put_port(buffer, es_declares(node) ? node->outputs[0] : input->description);
+        return;
+    }
+    if (input->source) es_put_number(buffer, PORT_TYPE, es_type_of(C_DT_FLOAT)->wire_number);
+    es_put_text(buffer, PORT_LAYOUT,
+                es_format_name(input->source ? C_FORMAT_ND : C_FORMAT_RESERVED));
+}
+
+/* `nested` is null for a node of the root. */
+static void put_node(es_buffer *buffer, const es_node *node, const es_nested *nested) {
     es_put_text(buffer, NODE_NAME, node->name);
     es_put_text(buffer, NODE_TYPE, node->type);
     put_attributes(buffer, NODE_ATTRIBUTE, node->attributes);
-    if (!is_root && node->graph_input >= 0)
-        put_parent_index(buffer, NODE_ATTRIBUTE, graph->parent_offset + node->graph_input);
+    put_slots(buffer, node);
+    /* Of two entries with one key, the later counts. */
+    if (node->graph_input >= 0 && node->builder->is_edited)
+        put_integer(buffer, NODE_ATTRIBUTE, "index", node->graph_input);
+    if (node->graph_input >= 0 && nested)
+        put_integer(buffer, NODE_ATTRIBUTE, "_parent_node_index",
+                    nested->offset + node->graph_input);
     for (int64_t n = 0; n < node->input_count; n++) {
-        const EsCTensorHolder *source = node->inputs[n];
+        const EsCTensorHolder *source = node->inputs[n].source;
         put_edge(buffer, source, source ? source->index : 0);
         size_t start = es_begin(buffer, NODE_INPUT);
-        if (node->graph_input >= 0 || !strcmp(node->type, "Variable")) {
-            put_port(buffer, node->outputs[0]);
-        } else {
-            if (source) es_put_number(buffer, PORT_TYPE, es_type_of(C_DT_FLOAT)->wire_number);
-            es_put_text(buffer, PORT_LAYOUT,
-                        es_format_name(source ? C_FORMAT_ND : C_FORMAT_RESERVED));
-        }
-        if (!is_root && node == graph->last && !graph->is_condition)
-            put_parent_index(buffer, PORT_ATTRIBUTE, n);
+        put_input(buffer, node, &node->inputs[n]);
+        if (nested && !nested->is_condition && node == node->builder->output_node)
+            put_integer(buffer, PORT_ATTRIBUTE, "_parent_node_index", n);
         es_end(buffer, start);
     }
     for (const es_link *link = node->runs_after; link; link = link->next)
@@ -122,88 +175,40 @@ static void put_node(es_buffer *buffer, const es_node *node, bool is_root) {
         es_put_text(buffer, NODE_SUBGRAPH, node->subgraphs[n]->name);
 }
 
-static void put_graph(es_buffer *buffer, const EsCGraphBuilder *graph, bool is_root) {
+static void put_graph(es_buffer *buffer, const EsCGraphBuilder *graph, const es_nested *nested) {
     size_t whole = es_begin(buffer, MODEL_GRAPH);
     es_put_text(buffer, GRAPH_NAME, graph->name);
     put_attributes(buffer, GRAPH_ATTRIBUTE, graph->attributes);
     open_entry starts = begin_attribute(buffer, GRAPH_ATTRIBUTE, "_anyge");
-    es_put_text(buffer, VALUE_STRING, "{}");
+    es_put_text(buffer, FIELD_STRING, "{}");
     end_attribute(buffer, starts);
     for (const es_node *node = graph->first; node; node = node->next) {
         size_t start = es_begin(buffer, GRAPH_NODE);
-        put_node(buffer, node, is_root);
+        put_node(buffer, node, nested);
         es_end(buffer, start);
     }
     es_end(buffer, whole);
 }
 
+bool es_put_model(es_buffer *buffer, const EsCGraph *graph) {
+    es_buffer listed = {NULL, 0, 0, false};
+    const bool is_valid = es_check_built(graph) && es_list_nested(graph->body, &listed);
+    const es_nested *nested = (const es_nested *)(void *)listed.data;
+    if (is_valid) {
+        es_put_text(buffer, MODEL_NAME, graph->body->name);
+        put_attributes(buffer, MODEL_ATTRIBUTE, graph->body->model_attributes);
+        put_graph(buffer, graph->body, NULL);
+        for (size_t n = 0; n < listed.size / sizeof *nested; n++)
+            put_graph(buffer, nested[n].graph, &nested[n]);
+    }
+    free(listed.data);
+    return is_valid && !buffer->has_failed;
+}
+
 uint32_t EsSaveGraph(const EsCGraph *graph, const char *path) {
     es_buffer buffer = {NULL, 0, 0, false};
-    if (!es_check_built(graph)) return ES_FAILED;
-    es_put_text(&buffer, MODEL_NAME, graph->body->name);
-    put_graph(&buffer, graph->body, true);
-    for (int64_t n = 0; n < graph->body->nested_count; n++)
-        put_graph(&buffer, graph->body->nested[n], false);
-    uint32_t status = buffer.has_failed ? ES_FAILED : EsSaveBytes(buffer.data, buffer.size, path);
+    uint32_t status =
+        es_put_model(&buffer, graph) ? EsSaveBytes(buffer.data, buffer.size, path) : ES_FAILED;
     free(buffer.data);
     return status;
-}
-
-enum { PATH_BYTES = 4096, MOST_LINKS = 40 };
-
-/* Makes `path` that of the file which it links to. That need not exist. */
-static bool follow_links(char *path) {
-    char target[PATH_BYTES];
-    for (int count = 0; count <= MOST_LINKS; count++) {
-        ssize_t length = readlink(path, target, sizeof target);
-        if (length < 0) return true;
-        const char *slash = strrchr(path, '/');
-        size_t kept = target[0] == '/' || !slash ? 0 : (size_t)(slash + 1 - path);
-        if (kept + (size_t)length >= PATH_BYTES) break;
-        memcpy(path + kept, target, (size_t)length);
-        path[kept + (size_t)length] = '\0';
-    }
-    errno = ENAMETOOLONG;
-    return false;
-}
-
-/* A new file that allows no more than the `old` one, if there is one. */
-static FILE *create(const char *path, const struct stat *old) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL, old ? 0600 : 0666);
-    if (descriptor < 0) return NULL;
-    if (old) {
-        mode_t mode = old->st_mode & 0777;
-        /* Only root may give a file away. To the old file, another group's members were others. */
-        if (fchown(descriptor, old->st_uid, old->st_gid) &&
-            fchown(descriptor, (uid_t)-1, old->st_gid))
-            mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
-        fchmod(descriptor, mode); /* a file system such as FAT keeps no permissions */
-    }
-    FILE *file = fdopen(descriptor, "wb");
-    if (!file) close(descriptor);
-    return file;
-}
-
-/* As ge._base.files does: a file takes the place of the old one once it is whole. */
-uint32_t EsSaveBytes(const void *data, size_t bytes, const char *path) {
-    static unsigned counter;
-    char place[PATH_BYTES], unfinished[PATH_BYTES + 64];
-    struct stat old;
-    if (!data || !path) return es_fail("the data or the path is null");
-    if (strlen(path) >= sizeof place) return es_fail("the path is too long");
-    bool exists = stat(path, &old) == 0;
-    if ((!exists && errno != ENOENT) || !follow_links(strcpy(place, path)))
-        return es_fail("cannot write %s: %s", path, strerror(errno));
-    /* One such as /dev/null must stay what it is. */
-    bool is_stream = exists && (S_ISCHR(old.st_mode) || S_ISFIFO(old.st_mode));
-    snprintf(unfinished, sizeof unfinished, "%s.%ld.%u.partial", place, (long)getpid(),
-             __atomic_add_fetch(&counter, 1, __ATOMIC_RELAXED));
-    FILE *file = is_stream ? fopen(path, "wb") : create(unfinished, exists ? &old : NULL);
-    if (!file) return es_fail("cannot write %s: %s", path, strerror(errno));
-    bool is_whole = fwrite(data, 1, bytes, file) == bytes && !fflush(file) &&
-                    (is_stream || !fsync(fileno(file)));
-    if (!fclose(file) && is_whole && (is_stream || !rename(unfinished, place))) return 0;
-    es_fail("cannot write %s: %s", path, strerror(errno));
-    unlink(unfinished);
-    return ES_FAILED;
 }

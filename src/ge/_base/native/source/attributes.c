@@ -1,19 +1,5 @@
-/* Attributes. Each is encoded as it is set, since nothing here reads one again. */
-#include "internal.h"
-
-/* Fields of GE's AttrDef. Those of plain values have the same numbers in its ListValue. */
-enum {
-    FIELD_LIST = 1,
-    FIELD_STRING = 2,
-    FIELD_INT = 3,
-    FIELD_FLOAT = 4,
-    FIELD_BOOL = 5,
-    FIELD_TENSOR = 12,
-    FIELD_TYPES_OF_LIST = 12,
-    FIELD_LIST_LIST_INT = 14,
-    FIELD_TYPE = 15,
-    FIELD_KIND_OF_LIST = 20
-};
+/* Setting attributes. Each is held as the AttrDef that a file has. */
+#include "schema.h"
 
 static bool put_item(es_buffer *buffer, int kind, const void *values, int64_t n, bool is_listed) {
     if (kind == ES_INT) {
@@ -50,7 +36,7 @@ static bool put_rows(es_buffer *buffer, const EsArgument *attribute) {
     return true;
 }
 
-static bool put_value(es_buffer *buffer, int kind, const EsArgument *attribute) {
+bool es_put_value(es_buffer *buffer, int kind, const EsArgument *attribute) {
     static const int list_kinds[] = {2, 3, 4, 1, 10};
     if (!es_check_list(attribute->values, attribute->count, "the list")) return false;
     if (kind == ES_LIST_LIST_INT) return put_rows(buffer, attribute);
@@ -77,19 +63,24 @@ static bool put_value(es_buffer *buffer, int kind, const EsArgument *attribute) 
 /* Bit for bit: GE's tolerance takes an epsilon of 1e-12 for one of 1e-7. */
 static bool is_default(const es_buffer *value, int kind, const EsArgument *standard) {
     es_buffer other = {NULL, 0, 0, false};
-    bool is_equal = standard && kind != ES_TENSOR && put_value(&other, kind, standard) &&
+    bool is_equal = standard && kind != ES_TENSOR && es_put_value(&other, kind, standard) &&
                     other.size == value->size && !memcmp(other.data, value->data, other.size);
     free(other.data);
     return is_equal;
 }
 
-static es_attribute *entry_for(EsCGraphBuilder *builder, es_attribute **list, const char *name) {
+es_attribute *es_entry_for(EsCGraphBuilder *builder, es_attribute **list, const char *name) {
     for (; *list; list = &(*list)->next)
         if (!strcmp((*list)->name, name)) return *list;
     es_attribute *entry = (es_attribute *)es_allocate(builder, 1, sizeof *entry);
     if (!entry || !(entry->name = es_join(builder, name, "", -1))) return NULL;
     entry->next_of_builder = builder->all_attributes;
     return *list = builder->all_attributes = entry;
+}
+
+void es_drop_attribute(es_attribute **list, const char *name) {
+    while (*list && strcmp((*list)->name, name)) list = &(*list)->next;
+    if (*list) *list = (*list)->next;
 }
 
 bool es_set_attribute(EsCGraphBuilder *builder, es_attribute **list, const EsArgument *attribute,
@@ -101,10 +92,10 @@ bool es_set_attribute(EsCGraphBuilder *builder, es_attribute **list, const EsArg
     es_buffer value = {NULL, 0, 0, false};
     es_attribute *entry = NULL;
     es_mute(1);
-    bool is_valid = put_value(&value, attribute->kind, attribute) && !value.has_failed;
+    bool is_valid = es_put_value(&value, attribute->kind, attribute) && !value.has_failed;
     es_mute(-1);
     if (is_valid && !is_default(&value, attribute->kind, standard))
-        is_valid = (entry = entry_for(builder, list, attribute->name)) != NULL;
+        is_valid = (entry = es_entry_for(builder, list, attribute->name)) != NULL;
     free(entry ? entry->value.data : value.data);
     if (entry) entry->value = value;
     return ES_REQUIRE(is_valid, "attribute %s: %s", attribute->name, EsGetLastError());
@@ -116,6 +107,20 @@ uint32_t EsSetAttrForNode(const EsCNode *node, const EsArgument *attribute) {
         es_check_open(node->body->builder) &&
         es_set_attribute(node->body->builder, &node->body->attributes, attribute, NULL);
     return is_set ? 0 : ES_FAILED;
+}
+
+uint32_t EsWriteAttr(const EsCNode *node, const EsArgument *attribute) {
+    if (!es_check_node(node) || !ES_REQUIRE(attribute, "the attribute is null") ||
+        !es_set_attribute(node->body->builder, &node->body->attributes, attribute, NULL))
+        return ES_FAILED;
+    es_node *body = node->body;
+    es_mark_edited(body->builder);
+    bool is_constant = !strcmp(body->type, "Const") || !strcmp(body->type, "Constant");
+    if (!is_constant || attribute->kind != ES_TENSOR || strcmp(attribute->name, "value")) return 0;
+    /* A filter's layout comes from here, if its convolution's port states none. */
+    EsTensorDesc desc = EsViewTensor(*(EsCTensor *const *)attribute->values)->desc;
+    int parts = ES_SHAPE | ES_PLAIN_TYPE | (desc.format == C_FORMAT_ND ? 0 : ES_FORMAT);
+    return EsSetPortDesc(node, ES_OUTPUT, 0, &desc, parts);
 }
 
 #define ES_DEFINE(Name, Type, kind)                                                              \

@@ -54,4 +54,9 @@ bool es_check_list(const void *values, int64_t count, const char *what) {
            ES_REQUIRE(values || !count, "%s is null but has length %lld", what, (long long)count);
 }
 
+void *es_zeros(size_t count, size_t size) {
+    void *memory = calloc(count + 1, size);
+    return ES_REQUIRE(memory, "there is not enough memory") ? memory : NULL;
+}
+
 void es_mute(int change) { muted += change; }

@@ -27,7 +27,9 @@ bool es_check_open(const EsCGraphBuilder *builder) {
 
 bool es_check_built(const EsCGraph *graph) {
     return ES_REQUIRE(graph && graph->body, "the graph is null") &&
-           ES_REQUIRE(graph->body->is_built, "graph \"%s\" has not been built", graph->body->name);
+           ES_REQUIRE(graph->body->is_built || graph->body->is_edited,
+                      "graph \"%s\" has not been built, nor given inputs", graph->body->name) &&
+           es_settle(graph->body);
 }
 
 bool es_check_holder(const EsCTensorHolder *holder, bool needs_output) {
@@ -58,8 +60,9 @@ EsCGraphBuilder *EsCreateGraphBuilder(const char *name) {
     if (!ES_REQUIRE(builder, "there is not enough memory")) return NULL;
     builder->handle.body = builder;
     builder->references = 1;
-    if ((builder->name = es_join(builder, name, "", -1))) return builder;
-    free(builder);
+    builder->buckets = (es_node **)es_allocate(builder, ES_NAME_BUCKETS, sizeof *builder->buckets);
+    if (builder->buckets && (builder->name = es_join(builder, name, "", -1))) return builder;
+    EsDestroyGraphBuilder(builder);
     return NULL;
 }
 
@@ -75,6 +78,7 @@ void EsDestroyGraphBuilder(EsCGraphBuilder *graph) {
         graph->allocations = (void **)block[0];
         free(block);
     }
+    EsDestroyGraphBuilder(graph->heir);
     free(graph);
 }
 
@@ -129,38 +133,64 @@ static bool check_numbers(const es_link *list, int64_t count, const char *what) 
 }
 
 static int by_name(const void *one, const void *other) {
-    return strcmp((*(EsCGraphBuilder *const *)one)->name, (*(EsCGraphBuilder *const *)other)->name);
+    return strcmp(((const es_nested *)one)->graph->name, ((const es_nested *)other)->graph->name);
+}
+
+static bool add_nested(const EsCGraphBuilder *builder, es_buffer *listed, int depth);
+
+static bool add_subgraphs(const es_node *node, es_buffer *listed, int depth) {
+    EsCGraphBuilder *const *member = node->subgraphs;
+    int64_t last = 0; /* as in parent_offset, of ge/graph/files/encoding.py */
+    for (const es_slot *slot = node->slots; slot < node->slots + node->slot_count; slot++)
+        if (es_side_of(slot->kind) == ES_INPUT && slot->count) last = slot->count;
+    for (const es_slot *slot = node->slots; slot < node->slots + node->slot_count; slot++)
+        for (int64_t n = 0; slot->kind == ES_SUBGRAPH && n < slot->count; n++) {
+            EsCGraphBuilder *graph = *member++;
+            if (!ES_REQUIRE(graph, "%s \"%s\" has no subgraph %s", node->type, node->name,
+                            slot->name) ||
+                !es_check_built(&graph->handle) ||
+                !ES_REQUIRE(!graph->has_stray_index,
+                            "the inputs of subgraph \"%s\" must have indexes from 0, without gaps",
+                            graph->name) ||
+                !ES_REQUIRE(depth < ES_DEEPEST_NESTING, "subgraphs are nested more than %d deep",
+                            ES_DEEPEST_NESTING - 1))
+                return false;
+            const int64_t taken = graph->input_count > last ? graph->input_count : last;
+            const es_nested entry = {graph, node->input_count - taken, !strcmp(slot->name, "cond")};
+            es_put(listed, &entry, sizeof entry);
+            if (listed->has_failed || !add_nested(graph, listed, depth + 1)) return false;
+        }
+    return true;
+}
+
+static bool add_nested(const EsCGraphBuilder *builder, es_buffer *listed, int depth) {
+    for (const es_node *node = builder->first; node; node = node->next)
+        if (node->subgraph_count && !add_subgraphs(node, listed, depth)) return false;
+    return true;
 }
 
 /* A file lists the subgraphs of every depth side by side, and finds them by name. */
-static bool list_nested(EsCGraphBuilder *builder) {
-    size_t count = 0;
-    for (es_node *node = builder->first; node; node = node->next)
-        for (int64_t n = 0; n < node->subgraph_count; n++)
-            count += 1 + (size_t)node->subgraphs[n]->nested_count;
-    EsCGraphBuilder **nested = (EsCGraphBuilder **)es_allocate(builder, count, sizeof *nested);
-    if (!nested) return false;
-    count = 0;
-    for (es_node *node = builder->first; node; node = node->next)
-        for (int64_t n = 0; n < node->subgraph_count; n++) {
-            EsCGraphBuilder *subgraph = nested[count++] = node->subgraphs[n];
-            for (int64_t k = 0; k < subgraph->nested_count; k++)
-                nested[count++] = subgraph->nested[k];
-        }
-    qsort(nested, count, sizeof *nested, by_name);
+bool es_list_nested(const EsCGraphBuilder *builder, es_buffer *listed) {
+    if (!add_nested(builder, listed, 1)) return false;
+    es_nested *nested = (es_nested *)(void *)listed->data;
+    const size_t count = listed->size / sizeof *nested;
+    if (count) qsort(nested, count, sizeof *nested, by_name);
     for (size_t n = 1; n < count; n++)
         if (!ES_REQUIRE(by_name(nested + n - 1, nested + n),
-                        "graph \"%s\" has two subgraphs \"%s\"", builder->name, nested[n]->name))
+                        "graph \"%s\" has two subgraphs \"%s\"", builder->name,
+                        nested[n].graph->name))
             return false;
-    builder->nested = nested;
-    builder->nested_count = (int64_t)count;
     return true;
 }
 
 EsCGraph *EsBuildGraphAndReset(EsCGraphBuilder *graph) {
     if (!es_check_open(graph) || !check_numbers(graph->inputs, graph->input_count, "input") ||
-        !check_numbers(graph->outputs, graph->output_count, "output") || !list_nested(graph))
+        !check_numbers(graph->outputs, graph->output_count, "output"))
         return NULL;
+    es_buffer nested = {NULL, 0, 0, false};
+    const bool has_distinct_names = es_list_nested(graph, &nested);
+    free(nested.data);
+    if (!has_distinct_names) return NULL;
     EsCTensorHolder **outputs =
         (EsCTensorHolder **)es_allocate(graph, (size_t)graph->output_count, sizeof *outputs);
     const char *name = es_join(graph, "NetOutput_", graph->name, -1);
@@ -170,7 +200,7 @@ EsCGraph *EsBuildGraphAndReset(EsCGraphBuilder *graph) {
     const EsArgument ports = {"x", ES_DYNAMIC_INPUT, outputs, graph->output_count, NULL};
     EsCGraph *built = (EsCGraph *)calloc(1, sizeof *built);
     if (!ES_REQUIRE(built, "there is not enough memory") ||
-        !es_add_node(graph, "NetOutput", name, &ports, 1)) {
+        !(graph->output_node = es_add_node(graph, "NetOutput", name, &ports, 1))) {
         free(built);
         return NULL;
     }

@@ -1,19 +1,15 @@
 /* What can be asked of holders and nodes, and set on them. */
 #include "internal.h"
 
-static bool check_node(const EsCNode *node) {
-    return ES_REQUIRE(node && node->body, "the node is null");
-}
-
 const char *EsGetNodeName(const EsCNode *node) {
-    return check_node(node) ? node->body->name : NULL;
+    return es_check_node(node) ? node->body->name : NULL;
 }
 const char *EsGetNodeType(const EsCNode *node) {
-    return check_node(node) ? node->body->type : NULL;
+    return es_check_node(node) ? node->body->type : NULL;
 }
 
 EsCTensorHolder *EsGetNodeOutput(const EsCNode *node, int64_t index) {
-    if (!check_node(node)) return NULL;
+    if (!es_check_node(node)) return NULL;
     const es_node *body = node->body;
     if (index >= -1 && index < body->output_count)
         return body->outputs[index < 0 ? body->output_count : index];
@@ -46,22 +42,26 @@ uint32_t EsSetFormat(EsCTensorHolder *tensor, C_Format format) {
     return 0;
 }
 
-uint32_t EsSetShape(EsCTensorHolder *tensor, const int64_t *shape, int64_t dim_num) {
-    if (!es_check_holder(tensor, true) || !es_check_shape(shape, dim_num, true)) return ES_FAILED;
-    EsCGraphBuilder *builder = tensor->node->builder;
-    int64_t *dims = (int64_t *)es_allocate(builder, (size_t)dim_num, sizeof *dims);
-    const char **symbols = (const char **)es_allocate(builder, (size_t)dim_num, sizeof *symbols);
-    if (!dims || !symbols) return ES_FAILED;
-    for (int axis = 0; axis < dim_num; axis++) {
+bool es_set_shape(EsCTensorHolder *holder, const int64_t *shape, int64_t rank) {
+    if (!es_check_shape(shape, rank, true)) return false;
+    EsCGraphBuilder *builder = holder->node->builder;
+    int64_t *dims = (int64_t *)es_allocate(builder, (size_t)rank, sizeof *dims);
+    const char **symbols = (const char **)es_allocate(builder, (size_t)rank, sizeof *symbols);
+    if (!dims || !symbols) return false;
+    for (int axis = 0; axis < rank; axis++) {
         dims[axis] = shape[axis];
         /* GE's programs give both shapes, in either order. */
-        if (shape[axis] == -1 && tensor->rank == dim_num) symbols[axis] = tensor->symbols[axis];
+        if (shape[axis] == -1 && holder->rank == rank) symbols[axis] = holder->symbols[axis];
     }
-    tensor->has_shape = true;
-    tensor->rank = dim_num;
-    tensor->dims = dims;
-    tensor->symbols = symbols;
-    return 0;
+    holder->has_shape = true;
+    holder->rank = rank;
+    holder->dims = dims;
+    holder->symbols = symbols;
+    return true;
+}
+
+uint32_t EsSetShape(EsCTensorHolder *tensor, const int64_t *shape, int64_t dim_num) {
+    return es_check_holder(tensor, true) && es_set_shape(tensor, shape, dim_num) ? 0 : ES_FAILED;
 }
 
 uint32_t EsSetOriginSymbolShape(EsCTensorHolder *tensor, const char *const *shape,
@@ -84,7 +84,8 @@ uint32_t EsSetOriginSymbolShape(EsCTensorHolder *tensor, const char *const *shap
     }
     if (EsSetShape(tensor, dims, dim_num)) return ES_FAILED;
     for (int axis = 0; axis < dim_num; axis++) tensor->symbols[axis] = symbols[axis];
-    return 0;
+    /* As SIZE_FORMULAS of ge/graph/names.py. */
+    return EsSetBoolAttrForGraph(tensor->node->builder, "_size_formulas", true);
 }
 
 static bool check_neighbours(const EsCTensorHolder *source, const es_node *target) {
@@ -112,13 +113,13 @@ uint32_t EsAddControlEdge(EsCTensorHolder *dest_ctrl_tensor, EsCTensorHolder **s
 uint32_t EsConnectNodes(const EsCNode *source, int64_t output, const EsCNode *target,
                         int64_t input) {
     EsCTensorHolder *holder = EsGetNodeOutput(source, output);
-    if (!holder || !check_node(target) || !check_neighbours(holder, target->body) ||
+    if (!holder || !es_check_node(target) || !check_neighbours(holder, target->body) ||
         !es_check_holder(holder, true))
         return ES_FAILED;
     es_node *node = target->body;
-    if (input < 0 || input >= node->input_count || node->inputs[input])
+    if (input < 0 || input >= node->input_count || node->inputs[input].source)
         return es_fail("%s \"%s\" has no free input %lld", node->type, node->name,
                        (long long)input);
-    node->inputs[input] = holder;
+    node->inputs[input].source = holder;
     return 0;
 }

@@ -11,8 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../include/ge/es_operator.h"
-#include "../include/ge/es_session.h"
+#include "../include/ge/es_editing.h"
 
 #define ES_HIDDEN __attribute__((visibility("hidden")))
 
@@ -31,6 +30,8 @@ ES_HIDDEN void es_mute(
     int change); /* 1 and then -1, around errors that the caller repeats with their place */
 ES_HIDDEN bool es_check_text(const char *text, const char *what);
 ES_HIDDEN bool es_check_list(const void *values, int64_t count, const char *what);
+
+ES_HIDDEN void *es_zeros(size_t count, size_t size);
 
 /* tensors.c */
 
@@ -67,6 +68,43 @@ ES_HIDDEN __attribute__((format(printf, 2, 3))) void es_print(es_buffer *buffer,
                                                               ...);
 ES_HIDDEN void es_print_quoted(es_buffer *buffer, const char *text);
 
+typedef struct es_span {
+    const unsigned char *data;
+    size_t size;
+} es_span;
+
+typedef struct es_field {
+    int number; /* 0 if it is absent */
+    int64_t value;
+    es_span bytes; /* of a number, its encoding */
+} es_field;
+
+/* These take from the front of a span, and give false at its end or at a fault. */
+ES_HIDDEN bool es_take_number(es_span *span, int64_t *number);
+ES_HIDDEN bool es_take_field(es_span *message, int number, es_field *field); /* 0 is any */
+ES_HIDDEN es_field es_field_of(es_span message, int number);
+ES_HIDDEN bool es_spells(es_span span, const char *text);
+
+#define FOR_FIELDS(field, message, number) \
+    for (es_span rest_##field = (message); es_take_field(&rest_##field, number, &field);)
+
+/* json.c */
+
+typedef struct es_json {
+    char kind;              /* '{', '[', '"', '0', 't', 'f', 'n', or 0 if it is absent */
+    const char *key, *text; /* the text of any value but a string is "" */
+    int64_t integer;        /* of a number or a truth */
+    double real;
+    int64_t count;
+    struct es_json *items;
+} es_json;
+
+ES_HIDDEN es_json *es_parse_json(es_span text);
+ES_HIDDEN void es_free_json(es_json *root);
+/* Neither gives null. */
+ES_HIDDEN const es_json *es_member(const es_json *table, const char *key);
+ES_HIDDEN const es_json *es_item(const es_json *list, int64_t position);
+
 /* The graph. A builder is also the body of its graph, and owns all of this memory. */
 
 typedef struct es_attribute {
@@ -94,14 +132,31 @@ typedef struct es_link {
     int64_t number;
 } es_link;
 
+/* What a prototype declares: a port, a dynamic port with its members, a subgraph or an attribute.
+ */
+typedef struct es_slot {
+    const char *name;
+    int kind;
+    int64_t count;
+} es_slot;
+
+typedef struct es_input {
+    EsCTensorHolder *source;
+    EsCTensorHolder *description; /* null until it is given one */
+} es_input;
+
 typedef struct EsNodeBody {
     EsCNode handle;
     EsCGraphBuilder *builder;
     struct EsNodeBody *next, *next_in_bucket;
     const char *name, *type;
+    int64_t serial;      /* side effects that no edge orders happen in this order */
     int64_t graph_input; /* its index, or -1 */
-    int64_t input_count, output_count, subgraph_count;
-    EsCTensorHolder **inputs;
+    int64_t place;       /* among the inputs that were listed, from 1 */
+    bool is_read, is_removed, is_from_file;
+    int64_t slot_count, input_count, output_count, subgraph_count;
+    es_slot *slots;
+    es_input *inputs;
     EsCTensorHolder **outputs; /* and after them the holder for control edges */
     EsCGraphBuilder **subgraphs;
     es_link *runs_after;
@@ -114,14 +169,15 @@ struct EsCGraphBuilder {
     void **allocations;
     es_attribute *all_attributes; /* so that their buffers can be freed */
     const char *name;
-    bool is_built, has_older_names, is_subgraph, is_condition;
-    int64_t counter, input_count, output_count, depth;
-    int64_t parent_offset; /* how many inputs of the node that runs it come before its own */
-    es_node *first, *last, *buckets[ES_NAME_BUCKETS];
+    const char *problem;   /* why it cannot be used */
+    EsCGraphBuilder *heir; /* which has taken over its nodes and their memory */
+    bool is_loose;         /* it only keeps connected nodes that are in no graph yet */
+    bool is_built, is_edited, has_changed, has_older_names, is_subgraph;
+    bool has_default_outputs, has_stray_index;
+    int64_t counter, node_count, input_count, output_count, depth;
+    es_node *first, *last, *output_node, **buckets;
     es_link *inputs, *outputs;
-    es_attribute *attributes;
-    EsCGraphBuilder **nested; /* the subgraphs at every depth, once it is built */
-    int64_t nested_count;
+    es_attribute *attributes, *model_attributes;
 };
 
 /* graphs.c */
@@ -135,19 +191,69 @@ ES_HIDDEN bool es_check_holder(const EsCTensorHolder *holder, bool needs_output)
 ES_HIDDEN bool es_add_link(es_link **list, EsCTensorHolder *holder, int64_t number);
 ES_HIDDEN bool es_has_link(const es_link *list, int64_t number);
 
+/* A subgraph at any depth. */
+typedef struct es_nested {
+    const EsCGraphBuilder *graph;
+    int64_t offset; /* how many inputs of the node that runs it come before its own */
+    bool is_condition;
+} es_nested;
+
+/* Fills the buffer with them, sorted by name. */
+ES_HIDDEN bool es_list_nested(const EsCGraphBuilder *builder, es_buffer *listed);
+
 /* nodes.c */
 
+ES_HIDDEN bool es_check_node(const EsCNode *node);
+ES_HIDDEN int es_side_of(int kind); /* ES_INPUT, ES_OUTPUT, ES_SUBGRAPH, or -1 for an attribute */
+ES_HIDDEN bool es_is_dynamic(int kind);
+ES_HIDDEN bool es_is_input_type(const char *type);
+ES_HIDDEN bool es_declares(const es_node *node); /* whether it is an input or a variable */
+ES_HIDDEN es_node **es_place_of(const EsCGraphBuilder *builder, const char *name);
+ES_HIDDEN EsCTensorHolder *es_new_holders(es_node *node, int64_t count);
+ES_HIDDEN void es_append_node(EsCGraphBuilder *builder, es_node *node);
 ES_HIDDEN es_node *es_add_node(EsCGraphBuilder *builder, const char *type, const char *name,
                                const EsArgument *arguments, int64_t count);
+/* The same for the arguments of a prototype. */
+ES_HIDDEN es_node *es_declare_node(EsCGraphBuilder *builder, const char *type, const char *name,
+                                   const EsArgument *arguments, int64_t count);
+
+/* holders.c */
+
+ES_HIDDEN bool es_set_shape(EsCTensorHolder *holder, const int64_t *shape, int64_t rank);
+
+/* joining.c */
+
+ES_HIDDEN void es_mark_edited(EsCGraphBuilder *builder);
+ES_HIDDEN bool es_check_present(const EsCNode *node);
+/* Puts the node, and all that are connected to it, in one builder with those of `builder`. */
+ES_HIDDEN bool es_bring_together(EsCGraphBuilder *builder, es_node *node);
+
+/* ends.c. After edits, it numbers the inputs and finds the outputs. */
+
+ES_HIDDEN bool es_settle(EsCGraphBuilder *builder);
 
 /* attributes.c. `standard` is the default, or null. */
 
+ES_HIDDEN bool es_put_value(es_buffer *buffer, int kind, const EsArgument *attribute);
 ES_HIDDEN bool es_set_attribute(EsCGraphBuilder *builder, es_attribute **list,
                                 const EsArgument *attribute, const EsArgument *standard);
+ES_HIDDEN es_attribute *es_entry_for(EsCGraphBuilder *builder, es_attribute **list,
+                                     const char *name);
+ES_HIDDEN void es_drop_attribute(es_attribute **list, const char *name);
 
-/* air.c */
+/* values.c. The span is empty if there is no such attribute. */
+
+ES_HIDDEN es_span es_value_of(const es_attribute *list, const char *name);
+
+/* air.c and loading.c */
 
 ES_HIDDEN void es_put_tensor(es_buffer *buffer, const EsTensorView *tensor);
+ES_HIDDEN bool es_put_model(es_buffer *buffer, const EsCGraph *graph);
+/* The value of the last entry with that key, in a field that is a table of attributes. */
+ES_HIDDEN es_span es_entry_of(es_span message, int field, const char *key);
+/* Gives the JSON of the descriptor's attribute of ours, which the caller frees, or null. */
+ES_HIDDEN es_json *es_read_descriptor(es_span descriptor, EsTensorDesc *desc);
+ES_HIDDEN bool es_read_model(EsCGraph *target, es_span model);
 
 /* requests.c: a folder in which the `ge` command finds graphs and leaves its answers. */
 
@@ -159,6 +265,7 @@ typedef struct es_request {
 ES_HIDDEN bool es_open_request(es_request *request, const char *action);
 ES_HIDDEN const char *es_request_path(es_request *request, const char *name);
 ES_HIDDEN bool es_print_options(es_buffer *buffer, const EsOption *options, int64_t count);
+ES_HIDDEN bool es_read_file(const char *path, es_buffer *buffer);
 ES_HIDDEN bool es_send_request(es_request *request);
 ES_HIDDEN void es_close_request(es_request *request);
 

@@ -3,9 +3,28 @@
 
 static bool is_input(int kind) { return kind >= ES_INPUT && kind <= ES_DYNAMIC_INPUT; }
 static bool is_output(int kind) { return kind == ES_OUTPUT || kind == ES_DYNAMIC_OUTPUT; }
-static bool is_dynamic(int kind) { return kind == ES_DYNAMIC_INPUT || kind == ES_DYNAMIC_OUTPUT; }
 static bool is_subgraph(int kind) { return kind == ES_SUBGRAPH; }
 static bool is_attribute(int kind) { return kind >= ES_INT; }
+
+bool es_is_dynamic(int kind) { return kind == ES_DYNAMIC_INPUT || kind == ES_DYNAMIC_OUTPUT; }
+
+int es_side_of(int kind) {
+    if (is_input(kind)) return ES_INPUT;
+    return is_output(kind) ? ES_OUTPUT : is_subgraph(kind) ? ES_SUBGRAPH : -1;
+}
+
+bool es_is_input_type(const char *type) {
+    return !strcmp(type, "Data") || !strcmp(type, "RefData") || !strcmp(type, "AippData") ||
+           !strcmp(type, "AnyData");
+}
+
+bool es_declares(const es_node *node) {
+    return node->output_count && (es_is_input_type(node->type) || !strcmp(node->type, "Variable"));
+}
+
+bool es_check_node(const EsCNode *node) {
+    return ES_REQUIRE(node && node->body, "the node is null");
+}
 
 /* The arguments of one call, and the node that they are filling. */
 typedef struct draft {
@@ -17,7 +36,7 @@ typedef struct draft {
     for (const EsArgument *each = (call)->first; each < (call)->end; each++) \
         if (is_wanted(each->kind))
 
-static es_node **place_of(EsCGraphBuilder *builder, const char *name) {
+es_node **es_place_of(const EsCGraphBuilder *builder, const char *name) {
     uint32_t hash = 0;
     for (const char *letter = name; *letter; letter++) hash = hash * 31 + (unsigned char)*letter;
     es_node **place = &builder->buckets[hash % ES_NAME_BUCKETS];
@@ -29,16 +48,23 @@ const char *EsGenerateNodeName(EsCGraphBuilder *graph, const char *type) {
     if (!es_check_open(graph) || !es_check_text(type, "the node's type")) return NULL;
     const char *name, *joint = graph->has_older_names && !strcmp(type, "Const") ? "" : "_";
     do name = es_join(graph, type, joint, graph->counter++);
-    while (name && *place_of(graph, name));
+    while (name && *es_place_of(graph, name));
     return name;
 }
 
-static bool count_ports(draft *call) {
+static bool list_slots(draft *call) {
     es_node *node = call->node;
+    node->slots = (es_slot *)es_allocate(node->builder, (size_t)(call->end - call->first),
+                                         sizeof *node->slots);
+    if (!node->slots) return false;
     for (const EsArgument *each = call->first; each < call->end; each++) {
         if (!es_check_text(each->name, "an argument's name")) return false;
-        if (each->kind >= ES_DEFAULT) continue;
-        bool is_list = is_dynamic(each->kind) || is_subgraph(each->kind);
+        if (each->kind >= ES_DEFAULT && !is_attribute(each->kind)) continue;
+        const es_slot slot = {es_join(node->builder, each->name, "", -1), each->kind, each->count};
+        if (!slot.name) return false;
+        node->slots[node->slot_count++] = slot;
+        if (is_attribute(each->kind)) continue;
+        bool is_list = es_is_dynamic(each->kind) || is_subgraph(each->kind);
         if (!ES_REQUIRE(each->kind >= 0, "%s has kind %d", each->name, each->kind) ||
             !ES_REQUIRE(
                 is_list ? each->count >= 0 && each->count <= ES_MOST_PORTS : each->count == 1,
@@ -51,15 +77,40 @@ static bool count_ports(draft *call) {
     return true;
 }
 
+EsCTensorHolder *es_new_holders(es_node *node, int64_t count) {
+    EsCTensorHolder *holders =
+        (EsCTensorHolder *)es_allocate(node->builder, (size_t)count, sizeof *holders);
+    for (int64_t n = 0; holders && n < count; n++) {
+        holders[n].node = node;
+        holders[n].type = C_DT_FLOAT;
+        holders[n].format = C_FORMAT_ND;
+    }
+    return holders;
+}
+
+static bool make_ports(es_node *node) {
+    EsCGraphBuilder *builder = node->builder;
+    const int64_t count = node->output_count + 1;
+    EsCTensorHolder *holders = es_new_holders(node, count);
+    node->inputs = (es_input *)es_allocate(builder, (size_t)node->input_count, sizeof(es_input));
+    node->outputs = (EsCTensorHolder **)es_allocate(builder, (size_t)count, sizeof(void *));
+    node->subgraphs =
+        (EsCGraphBuilder **)es_allocate(builder, (size_t)node->subgraph_count, sizeof(void *));
+    if (!holders || !node->inputs || !node->outputs || !node->subgraphs) return false;
+    for (int64_t n = 0; n < count; n++) {
+        holders[n].index = n < node->output_count ? n : -1;
+        node->outputs[n] = &holders[n];
+    }
+    return true;
+}
+
 /* An argument without values leaves its ports to EsConnectNodes. */
 static bool connect_inputs(draft *call) {
     es_node *node = call->node;
-    EsCTensorHolder **port = node->inputs =
-        (EsCTensorHolder **)es_allocate(node->builder, (size_t)node->input_count, sizeof *port);
-    if (!port) return false;
+    es_input *port = node->inputs;
     FOR_ARGUMENTS (each, call, is_input) {
         for (int64_t n = 0; each->values && n < each->count; n++) {
-            EsCTensorHolder *source = port[n] = ((EsCTensorHolder *const *)each->values)[n];
+            EsCTensorHolder *source = port[n].source = ((EsCTensorHolder *const *)each->values)[n];
             if (!source && each->kind == ES_OPTIONAL_INPUT) continue;
             if (!ES_REQUIRE(source, "input %s is null", each->name) ||
                 !ES_REQUIRE(source->node->builder == node->builder,
@@ -73,92 +124,22 @@ static bool connect_inputs(draft *call) {
     return true;
 }
 
-static bool make_outputs(es_node *node) {
-    size_t count = (size_t)node->output_count + 1;
-    EsCTensorHolder *holders =
-        (EsCTensorHolder *)es_allocate(node->builder, count, sizeof *holders);
-    node->outputs = (EsCTensorHolder **)es_allocate(node->builder, count, sizeof *node->outputs);
-    if (!holders || !node->outputs) return false;
-    for (int64_t n = 0; n <= node->output_count; n++) {
-        holders[n].node = node;
-        holders[n].index = n < node->output_count ? n : -1;
-        holders[n].type = C_DT_FLOAT;
-        holders[n].format = C_FORMAT_ND;
-        node->outputs[n] = &holders[n];
-    }
-    return true;
-}
-
-static bool set_list(es_node *node, const char *stem, const char *end, int kind, const void *values,
-                     int64_t count) {
-    char name[64];
-    snprintf(name, sizeof name, "%s%s", stem, end);
-    const EsArgument attribute = {name, ES_LIST + kind, values, count, NULL};
-    return es_set_attribute(node->builder, &node->attributes, &attribute, NULL);
-}
-
-/* GE's attributes for one side: each port's name, and the ports that the prototype declares. */
-static bool name_ports(draft *call, bool is_inputs) {
-    es_node *node = call->node;
-    EsCGraphBuilder *builder = node->builder;
-    bool (*is_wanted)(int) = is_inputs ? is_input : is_output;
-    const char *ports = is_inputs ? "_input_name" : "_output_name";
-    const char *declared = is_inputs ? "_ir_inputs" : "_ir_outputs";
-    size_t room = (size_t)(node->input_count + node->output_count + (call->end - call->first));
-    const char **names = (const char **)es_allocate(builder, room, sizeof *names);
-    int64_t count = 0, *numbers = (int64_t *)es_allocate(builder, room, sizeof *numbers);
-    if (!names || !numbers) return false;
-    FOR_ARGUMENTS (each, call, is_wanted) {
-        for (int64_t n = 0; n < each->count; n++, count++) {
-            numbers[count] = count;
-            names[count] =
-                is_dynamic(each->kind) ? es_join(builder, each->name, "", n) : each->name;
-        }
-        if (!is_dynamic(each->kind)) continue;
-        const char *stem = is_inputs ? "__dynamic_input_" : "__dynamic_output_";
-        stem = es_join(builder, stem, each->name, -1);
-        const EsArgument length = {stem ? es_join(builder, stem, "_cnt", -1) : NULL, ES_INT,
-                                   &each->count, 1, NULL};
-        if (!es_set_attribute(builder, &node->attributes, &length, NULL)) return false;
-    }
-    if (!set_list(node, ports, "_key", ES_STRING, names, count) ||
-        !set_list(node, ports, "_value", ES_INT, numbers, count))
-        return false;
-    count = 0;
-    FOR_ARGUMENTS (each, call, is_wanted) {
-        numbers[count] = each->kind - (is_inputs ? ES_INPUT : ES_OUTPUT);
-        names[count++] = each->name;
-    }
-    return set_list(node, declared, "_key", ES_STRING, names, count) &&
-           set_list(node, declared, "_value", ES_INT, numbers, count);
-}
-
 static bool set_attributes(draft *call) {
     es_node *node = call->node;
-    int64_t count = 0;
-    const char **names =
-        (const char **)es_allocate(node->builder, (size_t)(call->end - call->first), sizeof *names);
-    if (!names) return false;
     FOR_ARGUMENTS (each, call, is_attribute) {
         const EsArgument *standard =
             each + 1 < call->end && each[1].kind == ES_DEFAULT ? each + 1 : NULL;
         if (!es_set_attribute(node->builder, &node->attributes, each, standard)) return false;
-        names[count++] = each->name;
     }
-    return set_list(node, "_ir_attr_names", "", ES_STRING, names, count);
+    return true;
 }
 
 static bool list_subgraphs(draft *call) {
     es_node *node = call->node;
-    size_t room = (size_t)node->subgraph_count;
-    if (!room) return true;
-    const char **slots = (const char **)es_allocate(node->builder, room, sizeof *slots);
-    node->subgraphs = (EsCGraphBuilder **)es_allocate(node->builder, room, sizeof *node->subgraphs);
-    if (!slots || !node->subgraphs) return false;
     int64_t count = 0;
     bool is_counted = false; /* whether one dynamic output is all that the node gives */
     FOR_ARGUMENTS (each, call, is_output)
-        is_counted = is_dynamic(each->kind) && each->count == node->output_count;
+        is_counted = es_is_dynamic(each->kind) && each->count == node->output_count;
     FOR_ARGUMENTS (each, call, is_subgraph) {
         if (!es_check_list(each->values, each->count, each->name)) return false;
         for (int64_t n = 0; n < each->count; n++) {
@@ -167,67 +148,74 @@ static bool list_subgraphs(draft *call) {
                 !es_check_built(graph))
                 return false;
             EsCGraphBuilder *body = graph->body;
-            bool is_taken = body->is_subgraph;
+            bool is_taken = body->is_subgraph, is_condition = !strcmp(each->name, "cond");
             for (int64_t k = 0; k < count; k++) is_taken |= node->subgraphs[k] == body;
             if (!ES_REQUIRE(!is_taken, "graph \"%s\" is already a subgraph", body->name) ||
                 !ES_REQUIRE(body->input_count <= node->input_count,
                             "subgraph \"%s\" has more inputs than the node", body->name) ||
                 !ES_REQUIRE(body->depth + 1 < ES_DEEPEST_NESTING,
-                            "subgraphs are nested more than %d deep", ES_DEEPEST_NESTING - 1))
+                            "subgraphs are nested more than %d deep", ES_DEEPEST_NESTING - 1) ||
+                !ES_REQUIRE(!is_counted || is_condition || body->output_count == node->output_count,
+                            "subgraph \"%s\" has %lld outputs where the node has %lld", body->name,
+                            (long long)body->output_count, (long long)node->output_count))
                 return false;
-            body->is_condition = !strcmp(each->name, "cond");
-            if (!ES_REQUIRE(
-                    !is_counted || body->is_condition || body->output_count == node->output_count,
-                    "subgraph \"%s\" has %lld outputs where the node has %lld", body->name,
-                    (long long)body->output_count, (long long)node->output_count))
-                return false;
-            slots[count] = each->name;
             node->subgraphs[count++] = body;
         }
     }
-    return set_list(node, "_anyge_subgraph_slots", "", ES_STRING, slots, count);
+    return true;
 }
 
-static void join_graph(const draft *call) {
-    es_node *node = call->node;
-    EsCGraphBuilder *builder = node->builder;
-    int64_t listed = 0; /* as in parent_offset, of ge/graph/files/encoding.py */
-    FOR_ARGUMENTS (each, call, is_input) listed = each->count ? each->count : listed;
-    for (int64_t n = 0; n < node->subgraph_count; n++) {
-        EsCGraphBuilder *subgraph = node->subgraphs[n];
-        __atomic_add_fetch(&subgraph->references, 1, __ATOMIC_RELAXED);
-        subgraph->is_subgraph = true;
-        subgraph->parent_offset =
-            node->input_count - (subgraph->input_count > listed ? subgraph->input_count : listed);
-        if (builder->depth <= subgraph->depth) builder->depth = subgraph->depth + 1;
-    }
-    *place_of(builder, node->name) = node;
+void es_append_node(EsCGraphBuilder *builder, es_node *node) {
+    node->builder = builder;
+    node->next = NULL;
+    if (!builder->is_loose) *es_place_of(builder, node->name) = node;
     *(builder->last ? &builder->last->next : &builder->first) = node;
     builder->last = node;
+    builder->node_count++;
+}
+
+/* The node, with its ports unconnected, but not yet among those of its builder. */
+static bool start_node(draft *call, EsCGraphBuilder *builder, const char *type, const char *name) {
+    static int64_t serial;
+    if (!es_check_text(type, "the node's type") ||
+        (name && !es_check_text(name, "the node's name")))
+        return false;
+    es_node *node = call->node = (es_node *)es_allocate(builder, 1, sizeof *node);
+    if (!node) return false;
+    node->handle.body = node;
+    node->builder = builder;
+    node->serial = __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED);
+    node->graph_input = -1;
+    node->type = es_join(builder, type, "", -1);
+    node->name = name && *name ? es_join(builder, name, "", -1) : EsGenerateNodeName(builder, type);
+    return node->type && node->name &&
+           ES_REQUIRE(builder->is_loose || !*es_place_of(builder, node->name),
+                      "graph \"%s\" already has a node \"%s\"", builder->name, node->name) &&
+           list_slots(call) && make_ports(node);
+}
+
+es_node *es_declare_node(EsCGraphBuilder *builder, const char *type, const char *name,
+                         const EsArgument *arguments, int64_t count) {
+    draft call = {NULL, arguments, count ? arguments + count : arguments};
+    if (!start_node(&call, builder, type, name)) return NULL;
+    es_append_node(builder, call.node);
+    return call.node;
 }
 
 es_node *es_add_node(EsCGraphBuilder *builder, const char *type, const char *name,
                      const EsArgument *arguments, int64_t count) {
-    if (!es_check_open(builder) || !es_check_text(type, "the node's type") ||
-        (name && !es_check_text(name, "the node's name")))
+    draft call = {NULL, arguments, count ? arguments + count : arguments};
+    if (!es_check_open(builder) || !start_node(&call, builder, type, name) ||
+        !connect_inputs(&call) || !set_attributes(&call) || !list_subgraphs(&call))
         return NULL;
-    es_node *node = (es_node *)es_allocate(builder, 1, sizeof *node);
-    if (!node) return NULL;
-    draft call = {node, arguments, count ? arguments + count : arguments};
-    node->handle.body = node;
-    node->builder = builder;
-    node->graph_input = -1;
-    node->type = es_join(builder, type, "", -1);
-    node->name = name && *name ? es_join(builder, name, "", -1) : EsGenerateNodeName(builder, type);
-    if (!node->type || !node->name ||
-        !ES_REQUIRE(!*place_of(builder, node->name), "graph \"%s\" already has a node \"%s\"",
-                    builder->name, node->name) ||
-        !count_ports(&call) || !connect_inputs(&call) || !make_outputs(node) ||
-        !name_ports(&call, true) || !name_ports(&call, false) || !set_attributes(&call) ||
-        !list_subgraphs(&call))
-        return NULL;
-    join_graph(&call);
-    return node;
+    for (int64_t n = 0; n < call.node->subgraph_count; n++) {
+        EsCGraphBuilder *subgraph = call.node->subgraphs[n];
+        __atomic_add_fetch(&subgraph->references, 1, __ATOMIC_RELAXED);
+        subgraph->is_subgraph = true;
+        if (builder->depth <= subgraph->depth) builder->depth = subgraph->depth + 1;
+    }
+    es_append_node(builder, call.node);
+    return call.node;
 }
 
 /* Entry `n` of a list of graphs or of tensors, which the node takes over. */

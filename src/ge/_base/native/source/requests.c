@@ -1,4 +1,4 @@
-/* Asking the `ge` command to compile. ge/cli/requests.py answers. */
+/* Asking the `ge` command to compile, or to read a file. ge/_tools/cli/requests.py answers. */
 #include "internal.h"
 
 #include <dirent.h>
@@ -62,16 +62,6 @@ bool es_print_options(es_buffer *buffer, const EsOption *options, int64_t count)
     return !buffer->has_failed;
 }
 
-static bool read_file(const char *path, es_buffer *buffer) {
-    char piece[1 << 14];
-    FILE *file = fopen(path, "rb");
-    if (!ES_REQUIRE(file, "cannot read %s: %s", path, strerror(errno))) return false;
-    for (size_t size; (size = fread(piece, 1, sizeof piece, file));) es_put(buffer, piece, size);
-    bool is_whole = ES_REQUIRE(!ferror(file), "cannot read %s", path) && !buffer->has_failed;
-    fclose(file);
-    return is_whole;
-}
-
 /* The answer is a file, since a program that ignores SIGCHLD never sees an exit status. */
 bool es_send_request(es_request *request) {
     const char *command = getenv("GE_COMMAND");
@@ -90,7 +80,7 @@ bool es_send_request(es_request *request) {
     es_buffer error = {NULL, 0, 0, false};
     bool is_done = ES_REQUIRE(!access(es_request_path(request, "error"), F_OK),
                               "\"%s\" ended without an answer", command) &&
-                   read_file(request->path, &error) &&
+                   es_read_file(request->path, &error) &&
                    ES_REQUIRE(!error.size, "%.*s", (int)error.size, (const char *)error.data);
     free(error.data);
     return is_done;
@@ -118,7 +108,7 @@ void *EsBuildModel(const EsGraphWithOptions *graphs, int64_t graph_num, size_t *
         !es_open_request(&request, "build"))
         return NULL;
     bool is_built = add_graphs(&request, graphs, graph_num) && es_send_request(&request) &&
-                    read_file(es_request_path(&request, "model.om"), &model);
+                    es_read_file(es_request_path(&request, "model.om"), &model);
     es_close_request(&request);
     *bytes = is_built ? model.size : 0;
     if (!is_built) free(model.data);
@@ -138,4 +128,24 @@ uint32_t EsDumpGraph(const EsCGraph *graph, uint32_t format, const char *suffix)
         !EsSaveGraph(graph, es_request_path(&request, "0.air")) && es_send_request(&request);
     es_close_request(&request);
     return is_done ? 0 : ES_FAILED;
+}
+
+uint32_t EsReadGraph(EsCGraph *graph, int framework, const char *path, const EsOption *options,
+                     int64_t option_num) {
+    es_request request;
+    es_buffer model = {NULL, 0, 0, false};
+    if (!ES_REQUIRE(graph && path, "the graph or the path is null") ||
+        !es_open_request(&request, "read"))
+        return ES_FAILED;
+    es_print(&request.text, ",\"framework\":%d,\"options\":", framework);
+    /* A path need not be UTF-8, so it cannot be in the JSON. */
+    bool is_read = es_print_options(&request.text, options, option_num) &&
+                   !EsSaveBytes(path, strlen(path), es_request_path(&request, "path")) &&
+                   es_send_request(&request) &&
+                   es_read_file(es_request_path(&request, "0.air"), &model);
+    es_close_request(&request);
+    const es_span bytes = {model.data, model.size};
+    is_read = is_read && es_read_model(graph, bytes);
+    free(model.data);
+    return is_read ? 0 : ES_FAILED;
 }

@@ -34,16 +34,11 @@ struct EsCSession {
     variable *variables;
 };
 
-static void *zeros(int64_t count, size_t size) {
-    void *memory = calloc((size_t)count + 1, size);
-    return ES_REQUIRE(memory, "there is not enough memory") ? memory : NULL;
-}
-
 EsCSession *EsCreateSession(int threads) {
     if (!ES_REQUIRE(threads >= 0 && threads <= GE_MOST_THREADS,
                     "threads must be from 0 to %d, not %d", GE_MOST_THREADS, threads))
         return NULL;
-    EsCSession *session = (EsCSession *)zeros(0, sizeof *session);
+    EsCSession *session = (EsCSession *)es_zeros(0, sizeof *session);
     if (!session) return NULL;
     pthread_mutex_init(&session->lock, NULL);
     session->threads = threads;
@@ -97,10 +92,11 @@ uint32_t EsAddGraph(EsCSession *session, uint32_t id, const EsCGraph *graph,
                     const EsOption *options, int64_t option_num) {
     added_graph **place = es_check_built(graph) ? enter(session, id, false) : NULL;
     if (!place) return ES_FAILED;
-    if (!(*place = (added_graph *)zeros(0, sizeof **place))) return leave(session, false);
+    if (!(*place = (added_graph *)es_zeros(0, sizeof **place))) return leave(session, false);
     (*place)->id = id;
-    EsShareGraph(&(*place)->graph, graph);
-    if (es_print_options(&(*place)->options, options, option_num)) return leave(session, true);
+    if (!EsCopyGraph(&(*place)->graph, graph) && es_check_built(&(*place)->graph) &&
+        es_print_options(&(*place)->options, options, option_num))
+        return leave(session, true);
     remove_graph(place);
     return leave(session, false);
 }
@@ -121,7 +117,7 @@ static variable *find_variable(const EsCSession *session, const char *name) {
 /* Takes over `value`. */
 static bool set_variable(EsCSession *session, const char *name, EsCTensor *value) {
     variable *each = find_variable(session, name);
-    if (!each && value && (each = (variable *)zeros(0, sizeof *each))) {
+    if (!each && value && (each = (variable *)es_zeros(0, sizeof *each))) {
         each->name = name;
         each->next = session->variables;
         session->variables = each;
@@ -225,7 +221,7 @@ static compiled *compile(EsCSession *session, added_graph *added, EsCTensor *con
     if (!es_open_request(&request, "load")) return NULL;
     describe(&request.text, session, added, inputs);
     clear_model(slot);
-    bool is_loaded = (slot->formats = (C_Format *)zeros(count, sizeof *slot->formats)) &&
+    bool is_loaded = (slot->formats = (C_Format *)es_zeros((size_t)count, sizeof *slot->formats)) &&
                      !EsSaveGraph(&added->graph, es_request_path(&request, "0.air")) &&
                      es_send_request(&request) && load(session, &request, &slot->model);
     es_close_request(&request);
@@ -233,9 +229,11 @@ static compiled *compile(EsCSession *session, added_graph *added, EsCTensor *con
         clear_model(slot);
         return NULL;
     }
-    for (const es_link *link = added->graph.body->inputs; link; link = link->next)
-        slot->formats[link->number] =
-            inputs ? EsViewTensor(inputs[link->number])->desc.format : link->holder->format;
+    for (const es_node *node = added->graph.body->first; node; node = node->next)
+        if (node->graph_input >= 0)
+            slot->formats[node->graph_input] =
+                inputs ? EsViewTensor(inputs[node->graph_input])->desc.format
+                       : node->outputs[0]->format;
     added->compilations++;
     return slot;
 }
@@ -243,10 +241,34 @@ static compiled *compile(EsCSession *session, added_graph *added, EsCTensor *con
 uint32_t EsCompileGraph(EsCSession *session, uint32_t id) {
     added_graph **place = enter(session, id, true);
     if (!place) return ES_FAILED;
-    for (const es_link *link = (*place)->graph.body->inputs; link; link = link->next)
-        if (!link->holder->has_shape || (link->holder->rank && link->holder->dims[0] == -2))
+    for (const es_node *node = (*place)->graph.body->first; node; node = node->next) {
+        const EsCTensorHolder *input = node->graph_input >= 0 ? node->outputs[0] : NULL;
+        if (input && (!input->has_shape || (input->rank && input->dims[0] == -2)))
             return leave(session, true);
+    }
     return leave(session, (*place)->compilations || compile(session, *place, NULL));
+}
+
+static compiled *model_for(EsCSession *session, added_graph *added, EsCTensor *const *inputs) {
+    for (int n = 0; n < MOST_MODELS; n++)
+        if (model_serves(session, added, &added->models[n], inputs)) return &added->models[n];
+    return compile(session, added, inputs);
+}
+
+uint32_t EsCompileGraphFor(EsCSession *session, uint32_t id, EsCTensor *const *inputs,
+                           int64_t input_num) {
+    added_graph **place = enter(session, id, true);
+    if (!place) return ES_FAILED;
+    const EsCGraphBuilder *graph = (*place)->graph.body;
+    bool is_valid =
+        ES_REQUIRE(input_num == graph->input_count, "graph \"%s\" has %lld inputs, not %lld",
+                   graph->name, (long long)graph->input_count, (long long)input_num) &&
+        es_check_list(inputs, input_num, "the list of inputs");
+    for (int64_t n = 0; is_valid && n < input_num; n++) {
+        const EsTensorDesc *desc = &EsViewTensor(inputs[n])->desc;
+        is_valid = es_check_shape(desc->dims, desc->dim_num, false);
+    }
+    return leave(session, is_valid && model_for(session, *place, inputs));
 }
 
 /* Gives a tensor for each of the program's outputs, or none. */
@@ -254,7 +276,8 @@ static bool run_model(const EsCSession *session, ge_model *model, EsCTensor *con
                       EsCTensor **results) {
     const ge_program *program = model->program;
     const int first_output = program->input_count + program->variable_count;
-    ge_tensor *fed = (ge_tensor *)zeros(program->input_count + program->output_count, sizeof *fed);
+    ge_tensor *fed =
+        (ge_tensor *)es_zeros((size_t)(program->input_count + program->output_count), sizeof *fed);
     if (!fed) return false;
     ge_tensor *given = fed + program->input_count;
     for (int n = 0; n < program->input_count; n++) {
@@ -300,13 +323,11 @@ uint32_t EsRunGraph(EsCSession *session, uint32_t id, EsCTensor *const *inputs, 
     added_graph *added = *place;
     if (!check_call(added->graph.body, inputs, input_num, outputs, output_num))
         return leave(session, false);
-    compiled *chosen = NULL;
-    for (int n = 0; !chosen && n < MOST_MODELS; n++)
-        if (model_serves(session, added, &added->models[n], inputs)) chosen = &added->models[n];
-    if (!chosen && !(chosen = compile(session, added, inputs))) return leave(session, false);
+    compiled *chosen = model_for(session, added, inputs);
+    if (!chosen) return leave(session, false);
     const ge_program *program = chosen->model.program;
     const ge_port *ports = program->ports + program->input_count + program->variable_count;
-    EsCTensor **results = (EsCTensor **)zeros(program->output_count, sizeof *results);
+    EsCTensor **results = (EsCTensor **)es_zeros((size_t)program->output_count, sizeof *results);
     const bool has_run = results && run_model(session, &chosen->model, inputs, results);
     bool is_kept = has_run;
     for (int n = 0; has_run && n < program->output_count; n++) {

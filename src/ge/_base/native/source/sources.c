@@ -18,8 +18,7 @@ EsCTensorHolder *EsCreateNamedGraphInput(EsCGraphBuilder *graph, int64_t index, 
     if (!es_check_open(graph) ||
         !ES_REQUIRE(index >= 0 && !es_has_link(graph->inputs, index),
                     "input index %lld is negative or already in use", (long long)index) ||
-        !ES_REQUIRE(!strcmp(type, "Data") || !strcmp(type, "RefData") ||
-                        !strcmp(type, "AippData") || !strcmp(type, "AnyData"),
+        !ES_REQUIRE(es_is_input_type(type),
                     "an input's type is Data, RefData, AippData or AnyData, not %s", type))
         return NULL;
     if (!name || !*name) name = es_join(graph, "input", "_", index);

@@ -9,68 +9,8 @@
 
 namespace ge::es {
 
-// The value of an attribute. Copies share it.
-struct AttrValue {
-    int kind = -1; // none
-    int64_t count = 1;
-    const void *values = nullptr;
-    const int64_t *lengths = nullptr;
-    std::vector<std::shared_ptr<const void>> storage;
-
-    template <typename Item>
-    const Item *Keep(std::vector<Item> items) {
-        auto kept = std::make_shared<const std::vector<Item>>(std::move(items));
-        storage.push_back(kept);
-        return kept->data();
-    }
-};
-
-template <typename Item>
-AttrValue CreateFrom(const std::vector<Item> &items) {
-    AttrValue value;
-    value.count = int64_t(items.size());
-    if constexpr (std::is_same_v<Item, std::vector<int64_t>>) {
-        value.kind = ES_LIST_LIST_INT;
-        std::vector<const int64_t *> rows;
-        for (const Item &row : items) rows.push_back(value.Keep(row));
-        value.values = value.Keep(rows);
-        value.lengths = value.Keep(arguments::Lengths(items));
-    } else if constexpr (std::is_same_v<Item, DataType>) {
-        value.kind = ES_LIST + ES_TYPE;
-        value.values = value.Keep(arguments::Types(items));
-    } else if constexpr (std::is_same_v<Item, bool>) {
-        value.kind = ES_LIST + ES_BOOL;
-        value.values = value.Keep(std::vector<uint8_t>(items.begin(), items.end()));
-    } else if constexpr (std::is_integral_v<Item>) {
-        value.kind = ES_LIST + ES_INT;
-        value.values = value.Keep(std::vector<int64_t>(items.begin(), items.end()));
-    } else if constexpr (std::is_floating_point_v<Item>) {
-        value.kind = ES_LIST + ES_FLOAT;
-        value.values = value.Keep(std::vector<float>(items.begin(), items.end()));
-    } else {
-        value.kind = ES_LIST + ES_STRING;
-        const AscendString *kept =
-            value.Keep(std::vector<AscendString>(items.begin(), items.end()));
-        std::vector<const char *> texts;
-        for (size_t n = 0; n < items.size(); n++) texts.push_back(kept[n].GetString());
-        value.values = value.Keep(texts);
-    }
-    return value;
-}
-
-template <typename Item>
-AttrValue CreateFrom(const Item &item) {
-    AttrValue value = CreateFrom(std::vector<std::decay_t<const Item>>(1, item));
-    value.kind -= ES_LIST;
-    return value;
-}
-
-inline AttrValue CreateFrom(const Tensor &tensor) {
-    AttrValue value;
-    value.kind = ES_TENSOR;
-    value.values = value.Keep(std::vector<Tensor>{tensor});
-    return value;
-}
+using ge::AttrValue;
+using ge::CreateFrom;
 
 class CompliantNodeBuilder {
 public:
@@ -161,7 +101,8 @@ public:
         for (size_t n = 0; n < attributes_.size(); n++) {
             const auto &[name, kind, type, value] = attributes_[n];
             const bool is_tensor = value.kind == ES_TENSOR;
-            if (is_tensor) tensors[n] = new Tensor(*static_cast<const Tensor *>(value.values));
+            if (is_tensor)
+                tensors[n] = new Tensor(**static_cast<const Tensor *const *>(value.values));
             if (value.kind < 0 && kind == kEsAttrOptional) {
                 listed.push_back({name.c_str(), ES_TENSOR, &tensors[n], 1, nullptr});
                 listed.push_back({name.c_str(), ES_DEFAULT, nullptr, 0, nullptr});

@@ -25,15 +25,28 @@ typedef struct EsCSession EsCSession;
 EsCSession *EsCreateSession(int threads);
 void EsDestroySession(EsCSession *session);
 
-/* The session shares the graph, so the caller may free its handle. */
+/* The session keeps a copy of the graph. */
 uint32_t EsAddGraph(EsCSession *session, uint32_t id, const EsCGraph *graph,
                     const EsOption *options, int64_t option_num);
 uint32_t EsRemoveGraph(EsCSession *session, uint32_t id);
 /* Compiles for the declared shapes, if every input has one, so that the first run need not. */
 uint32_t EsCompileGraph(EsCSession *session, uint32_t id);
+/* Compiles for the inputs' shapes, types and formats. They need no data. */
+uint32_t EsCompileGraphFor(EsCSession *session, uint32_t id, EsCTensor *const *inputs,
+                           int64_t input_num);
 /* Compiles for the inputs if it has not yet. The caller frees each output. */
 uint32_t EsRunGraph(EsCSession *session, uint32_t id, EsCTensor *const *inputs, int64_t input_num,
                     EsCTensor **outputs, int64_t output_num);
+
+/* Jobs that run in order, on a thread of their own. An aclrtStream is one. */
+typedef struct EsCQueue EsCQueue;
+
+EsCQueue *EsCreateQueue(void);
+/* It first waits for the jobs. */
+void EsDestroyQueue(EsCQueue *queue);
+uint32_t EsSubmit(EsCQueue *queue, uint32_t (*work)(void *), void *context);
+/* Waits for the jobs so far, but not in one of them. Gives the status of the first that failed. */
+uint32_t EsWaitForQueue(EsCQueue *queue);
 
 typedef struct EsGraphWithOptions {
     const EsCGraph *graph;

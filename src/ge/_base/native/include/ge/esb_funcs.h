@@ -37,16 +37,16 @@ EsCTensorHolder *EsCreateLiteral(EsCGraphBuilder *graph, const void *value, cons
                                  int64_t dim_num, bool is_double);
 
 /* EsCreateConstInt64, EsCreateVectorInt64, EsCreateScalarInt64 and so on. GE has the first five. */
-#define ES_CONSTANT_TYPES(X)                                                                  \
-    X(Int64, int64_t, C_DT_INT64)                                                             \
-    X(Int32, int32_t, C_DT_INT32)                                                             \
-    X(UInt64, uint64_t, C_DT_UINT64)                                                          \
-    X(UInt32, uint32_t, C_DT_UINT32)                                                          \
-    X(Float, float, C_DT_FLOAT)                                                               \
-    X(Double, double, C_DT_DOUBLE)                                                            \
-    X(Int16, int16_t, C_DT_INT16)                                                             \
-    X(Int8, int8_t, C_DT_INT8) X(UInt16, uint16_t, C_DT_UINT16) X(UInt8, uint8_t, C_DT_UINT8) \
-        X(Bool, bool, C_DT_BOOL)
+#define ES_CONSTANT_TYPES(X)         \
+    X(Int64, int64_t, C_DT_INT64)    \
+    X(Int32, int32_t, C_DT_INT32)    \
+    X(UInt64, uint64_t, C_DT_UINT64) \
+    X(UInt32, uint32_t, C_DT_UINT32) \
+    X(Float, float, C_DT_FLOAT)      \
+    X(Double, double, C_DT_DOUBLE)   \
+    X(Int16, int16_t, C_DT_INT16)    \
+    X(Int8, int8_t, C_DT_INT8)       \
+    X(UInt16, uint16_t, C_DT_UINT16) X(UInt8, uint8_t, C_DT_UINT8) X(Bool, bool, C_DT_BOOL)
 #define ES_DECLARE(Name, Type, data_type)                                                          \
     EsCTensorHolder *EsCreateConst##Name(EsCGraphBuilder *graph, const Type *value,                \
                                          const int64_t *dims, int64_t dim_num);                    \
@@ -58,7 +58,7 @@ ES_CONSTANT_TYPES(ES_DECLARE)
 uint32_t EsSetDataType(EsCTensorHolder *tensor, C_DataType data_type);
 uint32_t EsSetFormat(EsCTensorHolder *tensor, C_Format format);
 uint32_t EsSetShape(EsCTensorHolder *tensor, const int64_t *shape, int64_t dim_num);
-/* Digits are a size. Any other text names a symbol, and equal texts are equal sizes. */
+/* A size is a number, a symbol's name, or a formula of those such as "2 * s0". */
 uint32_t EsSetOriginSymbolShape(EsCTensorHolder *tensor, const char *const *shape, int64_t dim_num);
 uint32_t EsSetGraphOutput(EsCTensorHolder *tensor, int64_t output_index);
 uint32_t EsAddControlEdge(EsCTensorHolder *dest_ctrl_tensor, EsCTensorHolder **src_ctrl_tensors,

@@ -19,14 +19,26 @@ enum Format : int { ES_FORMATS(ES_ENUMERATOR) };
 #undef ES_ENUMERATOR
 enum Placement : int { kPlacementHost = 0, kPlacementDevice = 1 };
 
+using char_t = char;
+using float32_t = float;
+
 // After a failure, EsGetLastError() gives the reason.
 using Status = uint32_t;
 using graphStatus = uint32_t;
-inline constexpr Status SUCCESS = 0, FAILED = ES_FAILED;
-inline constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = ES_FAILED;
+constexpr Status SUCCESS = 0, FAILED = ES_FAILED;
+constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = ES_FAILED;
 
-inline constexpr int64_t UNKNOWN_DIM = -1;
-inline const std::vector<int64_t> UNKNOWN_SHAPE = {-1}, UNKNOWN_RANK = {-2};
+constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
+const std::vector<int64_t> UNKNOWN_SHAPE = {-1}, UNKNOWN_RANK = {-2};
+
+// -1 for a type that no tensor holds.
+inline int GetSizeByDataType(DataType type) {
+#define ES_ROW(name, number, wire_number, bytes, numpy_name) \
+    if (type == name) return bytes > 0 ? bytes : -1;
+    ES_DATA_TYPES(ES_ROW)
+#undef ES_ROW
+    return -1;
+}
 
 class AscendString {
 public:

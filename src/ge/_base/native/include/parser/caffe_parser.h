@@ -1,0 +1,2 @@
+// GE's name for a part of parsers.h.
+#include "parsers.h"
