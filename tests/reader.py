@@ -55,6 +55,7 @@ def run_as_a_reader(page, folder):
     # If `make` ever wanted to install the copy, that must not replace the real package.
     variables = os.environ | {"PIP_DRY_RUN": "1", "PIP_NO_INDEX": "1"}
     variables |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(folder / "hub")}
+    variables["GE_CACHE_DIR"] = str(folder.parent / "cache")  # pages share what `ge toolkit` builds
     command = [sys.executable, manual.__file__, page]
     done = subprocess.run(
         command, cwd=folder, env=variables, capture_output=True, encoding="utf-8", timeout=600

@@ -1,6 +1,7 @@
 """acl.h, which runs .om files with no Python."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ from support import assert_same, graph_of, onnx_model, random
 from toolchain import run
 
 import ge
-from ge._runtime.target import TARGETS
+from ge._api import build
+from ge._compiler.options import Options
+from ge._runtime.target import TARGETS, find_target
 from ge.es import GraphBuilder
 from ge.es import all as ops
 from ge.es.graph_builder import InputType
@@ -46,11 +49,12 @@ def refusal(program, path):
     return run(program, path, folder=None, succeeds=False).stdout
 
 
+def layer_graph():
+    return graph_of(lambda x: ops.Relu(x @ x.get_owner_builder().create_const(WEIGHTS)), X)
+
+
 def layer(**options):
-    graph = graph_of(
-        lambda x: ops.Relu(ops.MatMul(x, x.get_owner_builder().create_const(WEIGHTS))), X
-    )
-    save_model("net", build_model(graph, options))
+    save_model("net", build_model(layer_graph(), options))
 
 
 def table_in(builder):
@@ -94,6 +98,16 @@ def test_it_runs_the_targets_that_python_runs(program, target):
         assert_same(answer(program, "net.om", X), np.maximum(X @ WEIGHTS, 0).ravel(), 1e-4)
     else:
         assert f"no stored code for this CPU, only for {target.name}" in refusal(program, "net.om")
+
+
+@pytest.mark.parametrize("precision", [None, "int8"])
+def test_the_fastest_of_several_targets_gets_its_weights_rearranged(program, precision):
+    foreign = next(x.name for x in TARGETS.values() if x.architecture != find_target().architecture)
+    options = {"target": f"{foreign},{find_target().name}"}
+    model = ge.compile(layer_graph(), options=options, precision=precision)
+    chosen = replace(Options.of(options), precision=precision)
+    build(layer_graph(), model.inputs, chosen).save("net.om")  # a Model would put its own first
+    assert_same(answer(program, "net.om", X), model(X).ravel(), 0)
 
 
 @pytest.mark.parametrize("external_weight", "12")

@@ -108,8 +108,7 @@ aclError aclmdlGetInputDimsV2(const aclmdlDesc *desc, size_t index, aclmdlIODims
 /* Those of the model's latest run, or of the gear that was set after it. */
 aclError aclmdlGetCurOutputDims(const aclmdlDesc *desc, size_t index, aclmdlIODims *dims);
 
-/* Gears. A setter's `index` is that of the input ACL_DYNAMIC_TENSOR_NAME, and a getter's is unused.
- */
+/* Gears. No `index` is used, since a model has one gear input. */
 aclError aclmdlGetDynamicBatch(const aclmdlDesc *desc, aclmdlBatch *batch);
 aclError aclmdlGetDynamicHW(const aclmdlDesc *desc, size_t index, aclmdlHW *sizes);
 aclError aclmdlGetInputDynamicGearCount(const aclmdlDesc *desc, size_t index, size_t *count);
@@ -137,7 +136,6 @@ aclError aclmdlSetAIPPCropParams(aclmdlAIPP *aipp, int8_t is_on, int32_t left, i
                                  int32_t width, int32_t height, uint64_t picture);
 aclError aclmdlSetAIPPPaddingParams(aclmdlAIPP *aipp, int8_t is_on, int32_t top, int32_t bottom,
                                     int32_t left, int32_t right, uint64_t picture);
-/* A change of size is refused. */
 aclError aclmdlSetAIPPScfParams(aclmdlAIPP *aipp, int8_t is_on, int32_t input_width,
                                 int32_t input_height, int32_t output_width, int32_t output_height,
                                 uint64_t picture);

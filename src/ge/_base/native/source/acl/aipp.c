@@ -111,19 +111,14 @@ aclError aclmdlSetAIPPPaddingParams(aclmdlAIPP *aipp, int8_t is_on, int32_t top,
     return put_step(aipp->pictures[picture].padding, is_on, top, bottom, left, right);
 }
 
-/* A change of size is recorded too, so that the run refuses it if this call's code is ignored. */
 aclError aclmdlSetAIPPScfParams(aclmdlAIPP *aipp, int8_t is_on, int32_t input_width,
                                 int32_t input_height, int32_t output_width, int32_t output_height,
                                 uint64_t picture) {
     ACL_TRY(check_picture(aipp, picture));
     if (is_on) ACL_TRY(check_pair("each side", input_width, input_height, 1, LARGEST_SIDE));
     if (is_on) ACL_TRY(check_pair("each side", output_width, output_height, 1, LARGEST_SIDE));
-    put_step(aipp->pictures[picture].resize, is_on, input_width, input_height, output_width,
-             output_height);
-    ACL_EXPECT_AS(ACL_ERROR_API_NOT_SUPPORT,
-                  !is_on || (input_width == output_width && input_height == output_height),
-                  "AIPP does not resize here: resize the picture before it is fed");
-    return ACL_SUCCESS;
+    return put_step(aipp->pictures[picture].resize, is_on, input_width, input_height, output_width,
+                    output_height);
 }
 
 aclError aclmdlSetAIPPDtcPixelMean(aclmdlAIPP *aipp, int16_t chn0, int16_t chn1, int16_t chn2,

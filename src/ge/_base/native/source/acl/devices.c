@@ -48,8 +48,6 @@ aclError aclmdlSetDump(const char *config_path) {
     return ACL_ERROR_API_NOT_SUPPORT;
 }
 
-const char *aclrtGetSocName(void) { return "cpu"; }
-
 static aclError check_device(int32_t device) {
     ACL_EXPECT(device >= 0 && device < MOST_DEVICES, "there is no device %d", device);
     return ACL_SUCCESS;

@@ -106,14 +106,13 @@ static const es_json *gear_with_dims(const acl_model *model, const aclmdlIODims 
 }
 
 /* The gear is that of `dims`, or without those, that of `numbers`. */
-static aclError choose(acl_model *model, aclmdlDataset *inputs, size_t index, const char *kind,
-                       acl_gear numbers, const aclmdlIODims *dims) {
+static aclError choose(acl_model *model, aclmdlDataset *inputs, const char *kind, acl_gear numbers,
+                       const aclmdlIODims *dims) {
     ACL_LIVE(inputs, ACL_DATASET);
     ACL_EXPECT(model->gears->count && (dims || !strcmp(model->gear_kind, kind)),
                "the model has no %s gears: give its open sizes with aclmdlSetDatasetTensorDesc",
                kind);
-    ACL_EXPECT(index == (size_t)model->fed_count, "the gear input has index %d, not %zu",
-               model->fed_count, index);
+    const size_t index = (size_t)model->fed_count;
     const es_json *gear = dims ? gear_with_dims(model, dims) : acl_find_gear(model, &numbers);
     if (!gear) return ACL_ERROR_INVALID_PARAM;
     numbers = numbers_of(gear);
@@ -129,11 +128,11 @@ static aclError choose(acl_model *model, aclmdlDataset *inputs, size_t index, co
     return ACL_SUCCESS;
 }
 
-static aclError choose_by_id(uint32_t id, aclmdlDataset *inputs, size_t index, const char *kind,
-                             acl_gear numbers, const aclmdlIODims *dims) {
+static aclError choose_by_id(uint32_t id, aclmdlDataset *inputs, const char *kind, acl_gear numbers,
+                             const aclmdlIODims *dims) {
     acl_model *model = acl_find_model(id);
     if (!model) return ACL_ERROR_INVALID_MODEL_ID;
-    const aclError code = choose(model, inputs, index, kind, numbers, dims);
+    const aclError code = choose(model, inputs, kind, numbers, dims);
     return acl_release_model(model), code;
 }
 
@@ -141,17 +140,20 @@ static int32_t clamped(uint64_t size) { return size > INT32_MAX ? INT32_MAX : (i
 
 aclError aclmdlSetDynamicBatchSize(uint32_t id, aclmdlDataset *inputs, size_t index,
                                    uint64_t size) {
-    return choose_by_id(id, inputs, index, "batch", (acl_gear){1, {clamped(size)}}, NULL);
+    (void)index;
+    return choose_by_id(id, inputs, "batch", (acl_gear){1, {clamped(size)}}, NULL);
 }
 
 aclError aclmdlSetDynamicHWSize(uint32_t id, aclmdlDataset *inputs, size_t index, uint64_t height,
                                 uint64_t width) {
-    return choose_by_id(id, inputs, index, "image",
-                        (acl_gear){2, {clamped(height), clamped(width)}}, NULL);
+    (void)index;
+    return choose_by_id(id, inputs, "image", (acl_gear){2, {clamped(height), clamped(width)}},
+                        NULL);
 }
 
 aclError aclmdlSetInputDynamicDims(uint32_t id, aclmdlDataset *inputs, size_t index,
                                    const aclmdlIODims *dims) {
     ACL_GIVEN(dims);
-    return choose_by_id(id, inputs, index, "dims", (acl_gear){0, {0}}, dims);
+    (void)index;
+    return choose_by_id(id, inputs, "dims", (acl_gear){0, {0}}, dims);
 }

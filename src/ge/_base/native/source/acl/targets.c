@@ -12,26 +12,43 @@ static bool has_bit(unsigned subleaf, int word, int bit) {
 }
 #endif
 
-/* As TARGETS of ge._runtime.target, in its order. */
-int acl_rank_of_target(const char *name) {
+/* The chips' names of the targets that run here. As TARGETS of ge._runtime.target, the fastest is
+ * first. The others are null. */
+typedef struct chips {
+    const char *names[6];
+} chips;
+
+#define CHIP(target, runs_here) ((runs_here) ? "cpu-" target : NULL)
+
+static chips usable_chips(void) {
 #ifdef __x86_64__
 #define HAS __builtin_cpu_supports
     const bool sse4 = HAS("ssse3") && HAS("sse4.1") && HAS("sse4.2") && HAS("popcnt");
     const bool avx2 = sse4 && HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2");
     const bool avx512 = avx2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512cd") &&
                         HAS("avx512dq") && HAS("avx512vl");
-    const char *const names[] = {"avx512vnni", "avx512", "avx2vnni", "avx2", "sse4", "x86-64"};
-    const bool runs[] = {
-        avx512 && has_bit(0, 2, 11), avx512, avx2 && has_bit(1, 0, 4), avx2, sse4, true};
+    return (chips){{CHIP("avx512vnni", avx512 && has_bit(0, 2, 11)), CHIP("avx512", avx512),
+                    CHIP("avx2vnni", avx2 && has_bit(1, 0, 4)), CHIP("avx2", avx2),
+                    CHIP("sse4", sse4), CHIP("x86-64", true)}};
 #elif defined(__aarch64__)
-    const char *const names[] = {"neondot", "neon"};
-    const bool runs[] = {ge_has_dot_product_(), true};
+    return (chips){{CHIP("neondot", ge_has_dot_product_()), CHIP("neon", true)}};
 #else
 #error "anyge makes code only for x86-64 and AArch64"
 #endif
-    for (int rank = 0; rank < (int)(sizeof names / sizeof *names); rank++)
-        if (runs[rank] && !strcmp(names[rank], name)) return rank;
+}
+
+int acl_rank_of_target(const char *name) {
+    const chips usable = usable_chips();
+    for (int rank = 0; rank < (int)(sizeof usable.names / sizeof *usable.names); rank++)
+        if (usable.names[rank] && !strcmp(usable.names[rank] + strlen("cpu-"), name)) return rank;
     return -1;
+}
+
+const char *aclrtGetSocName(void) {
+    const chips usable = usable_chips();
+    const char *const *fastest = usable.names;
+    while (!*fastest) fastest++;
+    return *fastest;
 }
 
 /* As Layout of ge._runtime.layouts. */

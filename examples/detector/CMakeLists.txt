@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.10)
+project(detect CXX)
+set(CMAKE_CXX_STANDARD 11)
+include_directories($ENV{ASCEND_HOME_PATH}/include)
+link_directories($ENV{ASCEND_HOME_PATH}/lib64)
+add_executable(detect detect.cpp)
+target_link_libraries(detect ascendcl)
