@@ -176,7 +176,7 @@ def _build_library(folder: Path) -> None:
             *(compiler, "-std=c11", "-O1", "-shared", "-fPIC", f"-I{folder / 'include'}"),
             f"-DES_GE_COMMAND={c_string(str(folder / 'bin/ge'))}",
             # The pool's threads never end, so its code must never be unloaded.
-            *(f"-Wl,-soname,{LIBRARY}", "-Wl,-z,nodelete", *flags, "-o", LIBRARY, table),
+            *(f"-Wl,-soname,{LIBRARY}", "-Wl,-z,nodelete", *flags, "-o", LIBRARY, str(table)),
             *(path for path in _shipped("source") if path.suffix == ".c"),
             *("-pthread", "-ldl", "-lm"),
         ]

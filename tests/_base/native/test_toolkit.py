@@ -88,7 +88,7 @@ def test_a_project_in_the_manner_of_the_es_examples(home, tmp_path):
             INTERFACE_LIBRARY_OUTPUT_DIRECTORY "${HOME}/opp/built-in/op_proto")
         add_es_library(ES_LINKABLE_AND_ALL_TARGET es_all OPP_PROTO_TARGET opgraph_all
                        OUTPUT_PATH "${CMAKE_BINARY_DIR}/output")
-        find_library(PARSER fmk_onnx_parser "${HOME}/compiler/lib64/stub" REQUIRED)
+        find_library(PARSER NAMES fmk_onnx_parser PATHS "${HOME}/compiler/lib64/stub")
         add_executable(main main.cpp)
         target_compile_definitions(main PRIVATE _GLIBCXX_USE_CXX11_ABI=0 google=ascend_private)
         target_include_directories(main PRIVATE "${HOME}/include/graph")
