@@ -134,12 +134,13 @@ void Variables(Session &session) {
     const TensorDesc pair(Shape({2}));
     op::Variable first("total"), second("total"), twin("total");
     for (auto each : {first, second, twin}) each.update_output_desc_y(pair);
-    op::Assign().set_input_ref(first).set_input_value(op::Const().set_attr_value(Of({2}, {1, 2})));
+    auto start = op::Assign().set_input_ref(first).set_input_value(
+        op::Const().set_attr_value(Of({2}, {1, 2})));
     op::Data step;
     auto add = op::AssignAdd().set_input_ref(second).set_input_value(step);
     auto after = op::Identity().set_input_x(twin).AddControlInput(add);
     vector<Tensor> outputs;
-    EXPECT(!session.AddGraph(1, Graph("start").SetInputs({first}).SetOutputs(vector<Operator>())));
+    EXPECT(!session.AddGraph(1, Graph("start").SetInputs({first}).SetTargets({start})));
     EXPECT(!session.RunGraph(1, {}, outputs) && outputs.empty());
     EXPECT(!session.AddGraphWithCopy(2, Graph("step").SetInputs({step}).SetOutputs({after})));
     EXPECT(!session.BuildGraph(2, {Tensor(pair)}));
