@@ -1,5 +1,6 @@
-"""What each rank runs: `mpiexec -n 3 python ranks.py SCENARIO`."""
+"""What each rank runs: `mpiexec -n 3 python ranks.py SCENARIO`, or the same with a RANK_ID."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -118,7 +119,7 @@ def collectives():
     for scenario in (reductions, movements, groups, order):
         scenario()
     print(f"threads {compiled(abs, random(1)).threads}", flush=True)
-    if RANK == 1:
+    if RANK == 1 and "mpi4py.MPI" in sys.modules:
         sys.modules["mpi4py.MPI"].Finalize()
 
 
@@ -132,6 +133,17 @@ def exits():
     if RANK == 1:
         sys.exit(0)
     compiled(total, random(3))(random(3))
+
+
+def leaves():
+    """After the ranks have met. Its forked child lives on, and must not stand in for it."""
+    model = compiled(total, random(3))
+    model(random(3))
+    if RANK == 0:
+        model(random(3))
+    elif os.fork() == 0:
+        sys.stdin.read()
+    os._exit(0)
 
 
 def differs():

@@ -119,7 +119,7 @@ def summing():
 
 
 @pytest.mark.parametrize("name", ["RANK_TABLE_FILE", "RANK_SIZE", "WORLD_SIZE", "RANK_ID"])
-def test_a_job_that_mpi_did_not_start_is_refused(name, tmp_path, monkeypatch):
+def test_half_a_description_of_a_job_is_refused(name, tmp_path, monkeypatch):
     monkeypatch.setenv(name, rank_table(tmp_path, 2) if "TABLE" in name else "2")
     with pytest.raises(UnsupportedError, match="rank table" if "TABLE" in name else name):
         ge.compile(summing())(random(2))
@@ -127,7 +127,7 @@ def test_a_job_that_mpi_did_not_start_is_refused(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.filterwarnings("ignore::ge.building.OptionWarning")
-def test_a_rank_table_must_agree_with_mpi(count, tmp_path):
+def test_a_rank_table_needs_a_rank(count, tmp_path):
     GeApi.ge_initialize({"ge.exec.rankTableFile": rank_table(tmp_path, count)})
     try:
         (session := Session()).add_graph(1, summing())

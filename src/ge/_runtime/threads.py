@@ -14,6 +14,7 @@ from ge._base.arrays import aligned_zeros
 from ge._runtime.context import MOST_THREADS, Pool, Worker
 from ge._runtime.cores import usable_cores
 from ge._runtime.image import LoadedImage
+from ge.distributed.launch import local_ranks
 from ge.error import InputError
 
 # The number of ranks on this host, in MPICH and Intel MPI, Open MPI, MVAPICH, Cray and Slurm.
@@ -31,9 +32,9 @@ _PYTHON_FUNCTIONS = {
 
 
 def default_threads() -> int:
-    """One thread per usable core. MPI ranks on one host divide their launcher's cores."""
+    """One thread per usable core. Ranks on one host divide their launcher's cores."""
     counts = (re.match(r"\d+", os.environ.get(name, "")) for name in _LOCAL_RANKS)
-    if (ranks := next((int(count[0]) for count in counts if count), 1)) <= 1:
+    if (ranks := next((int(count[0]) for count in counts if count), 0) or local_ranks()) <= 1:
         return min(usable_cores(), MOST_THREADS)
     return max(1, min(usable_cores(), usable_cores(os.getppid()) // ranks, MOST_THREADS))
 

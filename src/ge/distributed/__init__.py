@@ -1,10 +1,11 @@
-"""Processes that `mpiexec` starts, and the groups of them that Hcom operators name."""
+"""Processes that a script or `mpiexec` starts, and the groups of them that Hcom operators name."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ge.distributed.world import WORLD_GROUP, the_world
+from ge.distributed.current import the_world
+from ge.distributed.world import WORLD_GROUP
 
 __all__ = ["WORLD_GROUP", "create_group", "destroy_group", "get_rank_id", "get_rank_size"]
 

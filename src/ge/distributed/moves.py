@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ge.distributed.world import the_world
+from ge.distributed.current import the_world
 from ge.error import GeError, InputError, ShapeError
 
 if TYPE_CHECKING:
@@ -22,10 +22,11 @@ class Move:
     """`details["move"]` names one of its methods."""
 
     def __init__(self, details: Mapping[str, Any]) -> None:
-        self.details, self.world = details, the_world()
+        self.details = details
 
     def __call__(self, arrays: list[Array], wanted: Sequence[Any]) -> list[Array]:
         ((shape, dtype),), group = wanted, self.details["group"]
+        self.world = the_world()  # the options may have come since the model was loaded
         with self.world.lock:
             self.members = self.world.members(group)
             self.own, count = self.members.index(self.world.rank), len(self.members)

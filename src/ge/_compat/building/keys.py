@@ -113,8 +113,6 @@ _ASCEND_ONLY = """
     tiling_schedule_optimize ge.tiling_schedule_optimize
     virtual_type ge.virtual_type
     ge.exec.exclude_engines
-    ge.exec.rankId
-    ge.exec.rankTableFile
     ge.externalWeightDir
     ge.performance_mode
 """
@@ -152,6 +150,8 @@ KEYS = (
     _applied("ge.exec.dumpMode", words(" ".join(MODES))),
     _applied("ge.exec.dumpStep", values.dump_steps),
     _applied("ge.exec.dumpLayer", lambda text: tuple(text.split())),
+    _applied("ge.exec.rankId", str),
+    _applied("ge.exec.rankTableFile", str),
     _applied("log", words("debug info warning error null")),
     _applied("target", values.several(words(" ".join(TARGETS)))),
     _met("deterministic ge.deterministic", switch),

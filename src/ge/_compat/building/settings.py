@@ -68,6 +68,8 @@ class Settings:
     dump_mode: str = "output"
     dump_step: tuple[range, ...] = ()
     dump_layer: tuple[str, ...] = ()
+    rank_id: str = ""  # `ge.distributed` reads these two, for the whole process
+    rank_table_file: str = ""
     log: str = "null"
     target: str | None = None
 

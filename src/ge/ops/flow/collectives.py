@@ -1,4 +1,4 @@
-"""Collective operators across processes. MPI moves bytes, and generated code does the arithmetic.
+"""Collective operators across processes. The host moves bytes, and generated code computes.
 
 So a reduction treats NaN, 16-bit floats and overflow as a local one does, and every rank gets the
 same bits. The ranks in attributes are numbered within the group.
