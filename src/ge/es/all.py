@@ -142,6 +142,7 @@ __all__ = [
     "DepthwiseConv2D",
     "Dequantize",
     "DequantizeCodebook",
+    "DequantizeExperts",
     "DequantizeLinear",
     "DequantizePacked",
     "Det",
@@ -303,6 +304,7 @@ __all__ = [
     "Minimum",
     "MirrorPad",
     "Mish",
+    "MixtureOfExperts",
     "Mod",
     "MoeComputeExpertTokens",
     "MoeFinalizeRouting",
@@ -2329,6 +2331,27 @@ def DequantizeCodebook(
     _attributes = {"codebook": codebook, "rows": rows, "columns": columns, "block_size": block_size}
     _builder = resolve_builder(codes, scales)
     _results = _builder.apply("DequantizeCodebook", [codes, scales], _attributes)
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def DequantizeExperts(
+    codes: Operand,
+    scales: Operand,
+    zero_points: Operand | None = None,
+    *,
+    bits: int = 4,
+    block_size: int = 0,
+) -> TensorHolder:
+    """Decodes matrices (expert, out, in) whose rows are packed into bytes, lowest bits first.
+
+    `scales` is (expert, out), or (expert, out, block) for blocks along a row. The zero points are
+    packed along their last axis likewise, and are by default the middle code.
+
+    This operator is not part of GE.
+    """
+    _attributes = {"bits": bits, "block_size": block_size}
+    _builder = resolve_builder(codes, scales, zero_points)
+    _results = _builder.apply("DequantizeExperts", [codes, scales, zero_points], _attributes)
     return _typing.cast(TensorHolder, _results[0])
 
 
@@ -4813,6 +4836,52 @@ def Mish(x: TensorHolder) -> TensorHolder:
     """`x * tanh(softplus(x))`."""
     _builder = resolve_builder(x)
     _results = _builder.apply("Mish", [x], {})
+    return _typing.cast(TensorHolder, _results[0])
+
+
+def MixtureOfExperts(
+    x: Operand,
+    logits: Operand,
+    up: Operand,
+    up_bias: Operand | None,
+    down: Operand,
+    down_bias: Operand | None = None,
+    linear: Operand | None = None,
+    linear_bias: Operand | None = None,
+    shares: Operand | None = None,
+    *,
+    k: int = 1,
+    normalises: bool = False,
+    activation: str = 'relu',
+    fusion: int = 0,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+    limit: float = float("inf"),
+) -> TensorHolder:
+    """Each token's `k` experts with the highest `logits`, weighted by their softmax or `shares`.
+
+    The weights of a token sum to 1 if it `normalises`. Matrices are (expert, out, in). An expert is
+    `down(activation(up(x)) * linear(x))`. For swiglu and geglu, `up` may hold `linear` too: in every
+    other row for `fusion` 1, or in its second half for 2. swiglu is `swish(min(gate, limit), alpha)
+    * (clip(linear, -limit, limit) + beta)`.
+
+    This operator is not part of GE.
+    """
+    _attributes = {
+        "k": k,
+        "normalises": normalises,
+        "activation": activation,
+        "fusion": fusion,
+        "alpha": alpha,
+        "beta": beta,
+        "limit": limit,
+    }
+    _builder = resolve_builder(x, logits, up, up_bias, down, down_bias, linear, linear_bias, shares)
+    _results = _builder.apply(
+        "MixtureOfExperts",
+        [x, logits, up, up_bias, down, down_bias, linear, linear_bias, shares],
+        _attributes,
+    )
     return _typing.cast(TensorHolder, _results[0])
 
 

@@ -110,13 +110,19 @@ def _decoded(stage: Stage, constants: Sequence[Constant]) -> Decoded | None:
     if isinstance(stage.body, Load) and not isinstance(stage.body.source, Decoded):
         return None
     formula = Stage(stage.shape, rewrite(stage.body, load=undecoded))
-    values, held = walk(formula.body), {load.source for load in formula.loads}
+    values = walk(formula.body)
     if len(values) > _LONGEST_DECODING or any(value.lookups for value in values):
         return None
+    held = {load.source: _bytes_reached(load) for load in formula.loads}
     wide = size * working_type(stage.dtype).itemsize
-    return (
-        Decoded(formula) if wide > sum(_size(x) * x.storage_type.itemsize for x in held) else None
-    )
+    return Decoded(formula) if wide > sum(held.values()) else None
+
+
+def _bytes_reached(load: Load) -> int:
+    """One matrix of a stack reads only its own part of the stack."""
+    axes = zip(load.sizes, _static(load.source.shape), strict=True)
+    count = math.prod(size for index, size in axes if not isinstance(index, int))
+    return count * load.source.storage_type.itemsize
 
 
 def _is_known(source: Source) -> bool:

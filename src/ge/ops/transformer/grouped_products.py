@@ -5,7 +5,6 @@ packed while compiling, and one that gets no row is never read.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 from ge._base.symbolic import Size, maximum, minimum
 from ge._base.types import FLOAT32, FLOATS, INT64
@@ -38,15 +37,15 @@ def group_spans(group_list: Tensor | None, kind: int, count: int, rows: Size) ->
     check_indices(group_list)
     listed = expect_shape(group_list, "group_list", count).astype(INT64)
     totals = running(listed, 0, Value.__add__, 0) if kind else listed
-    # There may be more of them than `sizes` takes from data.
-    is_known = isinstance(totals.source, Constant)
-    ends = totals.sizes() if is_known else current_program().measure(totals.source, count)
-    spans = []
-    for start, end in pairwise([0, *ends]):
-        problem = "group_list gives a group the rows from {} to {}, but there are {}"
-        require(minimum(end - start, rows - end), problem, start, end, rows)
-        spans.append(Span(start, maximum(end - start, 0)))
-    return spans
+    starts = padded(totals, {0: (1, -1)}, literal(0, INT64))
+    # Each length is a symbol of its own, since cost models would take a difference of two for 0.
+    both = concatenate([starts, totals - starts], 0)
+    is_known = isinstance(both.source, Constant)
+    sizes = both.sizes() if is_known else current_program().measure(both.source, 2 * count)
+    for start, length in (pairs := list(zip(sizes[:count], sizes[count:], strict=True))):
+        problem = "group_list gives a group {} rows from row {} on, but there are {}"
+        require(minimum(length, rows - start - length), problem, length, start, rows)
+    return [Span(start, maximum(length, 0)) for start, length in pairs]
 
 
 def matrices_in(stack: Tensor, name: str, rank: int = 3) -> list[Tensor]:
