@@ -4861,9 +4861,9 @@ def MixtureOfExperts(
     """Each token's `k` experts with the highest `logits`, weighted by their softmax or `shares`.
 
     The weights of a token sum to 1 if it `normalises`. Matrices are (expert, out, in). An expert is
-    `down(activation(up(x)) * linear(x))`. For swiglu and geglu, `up` may hold `linear` too: in every
-    other row for `fusion` 1, or in its second half for 2. swiglu is `swish(min(gate, limit), alpha)
-    * (clip(linear, -limit, limit) + beta)`.
+    `down(activation(up(x)) * linear(x))`. For swiglu and geglu, `up` may hold `linear` too: in
+    every other row for `fusion` 1, or in its second half for 2. swiglu is
+    `swish(min(gate, limit), alpha) * (clip(linear, -limit, limit) + beta)`.
 
     This operator is not part of GE.
     """
