@@ -99,7 +99,7 @@ def test_groups_that_do_not_fit_are_errors():
 
     model = ge.compile(graph_of(function, x := random(5, 8), np.arange(4)))
     for totals in [1, 2, 3, 6], [3, 2, 4, 5], [-1, 2, 3, 4]:
-        with pytest.raises(ShapeError, match="group_list gives a group .* rows from row"):
+        with pytest.raises(ShapeError, match=r"group_list gives a group .* rows from row"):
             model(x, totals)
     with pytest.raises(UnsupportedError, match="input scale is not supported"):
         ge.compile(

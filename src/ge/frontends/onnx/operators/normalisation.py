@@ -84,9 +84,11 @@ def rms_normalization(
 
 
 @converts("MeanVarianceNormalization", since=9)
-def mean_variance_normalization(x: Holder, *, axes: Ints = (0, 2, 3)) -> Holder:
+def mean_variance_normalization(
+    x: Holder, *, axes: Ints = (0, 2, 3), epsilon: float = 1e-9
+) -> Holder:
     centred = x - ops.ReduceMean(x, axes, keep_dims=True)
-    return centred / (ops.Sqrt(ops.ReduceMean(centred * centred, axes, keep_dims=True)) + 1e-9)
+    return centred / (ops.Sqrt(ops.ReduceMean(centred * centred, axes, keep_dims=True)) + epsilon)
 
 
 @converts("LpNormalization")
