@@ -1,9 +1,5 @@
-"""Graphs for the GPU back end, each with the lists of inputs to call it with.
+"""Graphs for the GPU back end, each with the lists of inputs to call it with."""
 
-`python tests/gpu_cases.py` compiles each of their kernels to an sm_90 cubin, which needs no GPU.
-"""
-
-import sys
 from functools import partial
 
 import es_cases
@@ -203,42 +199,3 @@ def casts_and_integers(x, n):
     divisions = [f(column, n) for f in (es.Div, es.FloorDiv, es.Mod)]
     totals = es.ReduceSum(n, [0]), es.ReduceAny(column > n, [1]), es.ArgMaxV2(x, 0)
     return [*(es.Cast(x, dst_type=np.dtype(name)) for name in types), *divisions, *totals]
-
-
-def compile_to_cubins():
-    from triton import compile
-    from triton.backends.compiler import GPUTarget
-    from triton.compiler import ASTSource
-
-    from ge._base.symbolic import Symbol
-    from ge._build.pipeline import run_pipeline
-    from ge._compiler.conversions import memory_type
-    from ge._compiler.gpu.run.kernels import kernel_function, options_for
-    from ge._compiler.loops.values import Source
-
-    def type_of(argument, loose):
-        if not isinstance(argument, Source) or argument in loose:
-            return "i64" if isinstance(argument, Symbol) else "*i64"
-        dtype = memory_type(argument.storage_type)
-        return f"*{dtype.kind.replace('f', 'fp')}{8 * dtype.itemsize}"
-
-    for name in sys.argv[1:] or CASES:
-        graph, *_ = CASES[name]()
-        module = run_pipeline(request_for(graph, device="cuda")).module
-        for launch in module.launches:
-            emitted = launch.emitted(wide=name == "attention_of_any_length")
-            function = kernel_function(emitted.name, emitted.text)
-            types = [type_of(argument, launch.loose) for argument in emitted.arguments]
-            aligned = {(n,): [["tt.divisibility", 16]] for n, x in enumerate(types) if "*" in x}
-            source = ASTSource(
-                function, dict(zip(function.arg_names, types, strict=True)), {}, aligned
-            )
-            options = options_for(launch.schedule.tiling)
-            built = compile(source, GPUTarget("cuda", 90, 32), options)
-            assert built.asm["cubin"].startswith(b"\x7fELF") and "tf32" not in built.asm["ptx"]
-            assert built.metadata.shared <= 99 * 1024  # what any GPU since Ampere has
-            print(name, emitted.name, flush=True)
-
-
-if __name__ == "__main__":
-    compile_to_cubins()

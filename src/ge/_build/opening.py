@@ -32,7 +32,7 @@ def open_model(
     code: Code | None = offline.compiled
     engine: Engine = CpuEngine(threads, offline.limits)
     if options and options.device == "cuda":
-        from ge._compiler.gpu.run.devices import find_device
+        from ge._compiler.gpu.run.finding import find_device
 
         device = find_device()  # first, since its error says what to install
         from ge._build.road import code_if_known

@@ -19,6 +19,7 @@ from ge._compiler.driver import Step, expect_known_steps, run_steps
 from ge._compiler.gpu.capacity import TimeCapacity
 from ge._compiler.gpu.generate import make_launches, refuse_calls
 from ge._compiler.gpu.products import prepare_products
+from ge._compiler.gpu.weights import decode_weights, pack_codes
 from ge._compiler.loops.control import ControlFlow
 from ge._compiler.loops.kernels import Plan
 from ge._compiler.options import Options
@@ -73,7 +74,9 @@ GPU_STEPS: tuple[Step, ...] = (
     multiply_integers,
     inline_stages,
     _within(TimeCapacity(), split_reductions),
+    decode_weights,  # in the kernels that read them, so that they stay narrow
     prepare_products,  # the layout and depth that tensor cores want
+    pack_codes,  # of fewer than 8 bits, in that layout
     _within(TimeCapacity(), fuse_stages),
     make_launches,  # Triton compiles each kernel when it is first launched
 )

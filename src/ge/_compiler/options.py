@@ -40,7 +40,8 @@ class Options:
     streams: bool = True
     fusion: bool = True
     reuse_memory: bool = True
-    tf32: bool = False  # a GPU's products may round their operands to 10 bits
+    tf32: bool = False  # a GPU's products may cut their operands to 11 bits
+    tensor_cores: bool = True
     carry: tuple[tuple[str, str], ...] = ()  # each output with the input that it is in the next run
     writes_in_place: bool = True
     # These two change the graph, so a stored model needs neither.
@@ -84,7 +85,7 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
         """The values of `PASS_KEYS` are left for `ge.passes.switches` to read."""
-        names = ["target", *_SWITCHES, "tf32", "carry", *PASS_KEYS]
+        names = ["target", *_SWITCHES, "tf32", "tensor_cores", "carry", *PASS_KEYS]
         for key in given:
             if key not in names:
                 raise UnsupportedError(

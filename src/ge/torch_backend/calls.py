@@ -80,13 +80,4 @@ def compile_call(segment: Segment, imported: Imported, settings: Settings) -> Ca
         fed = list(map(call, feeders, map(inputs.__getitem__, positions)))
         return list(map(call, receivers, run(fed)))
 
-    return on_its_device(run_segment, place)
-
-
-def on_its_device(run: Call, place: torch.device) -> Call:
-    def run_on_its_device(*inputs: Any) -> list[Any]:
-        with torch.cuda.device(place):
-            return run(*inputs)
-
-    is_one_of_many = place.type == "cuda" and torch.cuda.device_count() > 1
-    return run_on_its_device if is_one_of_many else run
+    return run_segment

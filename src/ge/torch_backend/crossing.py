@@ -40,7 +40,7 @@ def tensor_feeder(traced: torch.Tensor, host: torch.device, is_addressed: bool) 
     if (order := memory_order(traced)) != sorted(order):
         steps.append(methodcaller("permute", order))
     if host != CPU:
-        return _chain([*steps, partial(_on_device, traced.dtype, host)])
+        return _chain([*steps, partial(_plain, traced.dtype, host)])
     return _chain([*steps, partial(_viewed, type_of(traced), traced.dtype)])
 
 
@@ -97,7 +97,8 @@ def _plain(dtype: torch.dtype, host: torch.device, tensor: torch.Tensor) -> torc
     """The tensor if its memory holds just its elements, in order, and otherwise a copy.
 
     Nothing guards what a backward graph gets. A gradient may be negated by a flag, or zeros without
-    memory, and a saved tensor may have been converted or freed since.
+    memory, and a saved tensor may have been converted or freed since. And a scalar on the CPU may be
+    an operand on any device.
     """
     is_contiguous, count = tensor.is_contiguous(), tensor.numel()
     span = count if is_contiguous or not count else _span(tensor.shape, tensor.stride())
@@ -108,11 +109,6 @@ def _plain(dtype: torch.dtype, host: torch.device, tensor: torch.Tensor) -> torc
     if is_contiguous and is_alike and tensor.data_ptr():
         return tensor
     return torch.empty(tensor.shape, dtype=dtype, device=host).copy_(tensor.detach())
-
-
-def _on_device(dtype: torch.dtype, host: torch.device, tensor: torch.Tensor) -> torch.Tensor:
-    """A model on a GPU looks at types and flags itself."""
-    return tensor if tensor.is_contiguous() and tensor.data_ptr() else _plain(dtype, host, tensor)
 
 
 def _span(sizes: Sequence[int], strides: Sequence[int]) -> int:

@@ -26,7 +26,7 @@ from ge.frontends.torch.nodes import is_view, needed_by
 from ge.frontends.torch.tensors import array_of, example, memory_order
 from ge.graph import Tensor
 from ge.torch_backend import crossing
-from ge.torch_backend.calls import Call, compile_call, import_segment, on_its_device
+from ge.torch_backend.calls import Call, compile_call, import_segment
 from ge.torch_backend.partition import Segment
 from ge.torch_backend.settings import Settings
 
@@ -124,7 +124,7 @@ def _comparison(
     def is_stale(*tensors: torch.Tensor) -> Any:
         return run(list(map(call, feeders, tensors)))[0]
 
-    return on_its_device(is_stale, place)
+    return is_stale
 
 
 def _bits(x: Holder) -> Holder:

@@ -44,4 +44,6 @@ class Settings:
 
     def compile(self, graph: Graph, place: torch.device) -> Model:
         threads = torch.get_num_threads() if self.threads is None else self.threads
-        return _api.compile(graph, None, threads, self.device_for(place), self.options)
+        # A model belongs to the GPU that is current when it is compiled. -1 selects none.
+        with torch.cuda.device(place if place.type == "cuda" else -1):
+            return _api.compile(graph, None, threads, self.device_for(place), self.options)

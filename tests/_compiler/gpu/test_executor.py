@@ -116,8 +116,8 @@ def test_independent_branches_get_streams():
 )
 def test_attention_stores_no_scores(shape):
     model = compiled(gpu_cases.attend, *[(shape, FLOATS)] * 3)
-    assert [kernel.name for kernel in model.kernels] == ["map_0", "matmul_max_sum_1"]
-    assert module_of(model).launches[-1].emitted(False).text.count("tl.dot") == 2
+    assert [kernel.name for kernel in model.kernels] == ["matmul_max_sum_0"]
+    assert module_of(model).launches[-1].emitted(False).text.count("tl.dot") == 2 * 3
 
 
 def test_only_the_option_allows_tf32():

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ge._base.symbolic import Size, Variable, estimate, variables_of
 from ge._base.types import INT32, INT64, DType
 from ge._compiler.explanation import describe_kernels, explain, signature
+from ge._compiler.gpu.emit.dots import Method
 from ge._compiler.gpu.emit.kernels import Emitted, emit_kernel
 from ge._compiler.gpu.schedule.blocks import PROCESSORS
-from ge._compiler.gpu.schedule.kernel import schedule_kernel
+from ge._compiler.gpu.schedule.kernel import schedule_kernel, with_smaller_tiles
 from ge._compiler.gpu.schedule.steps import Schedule
 from ge._compiler.gpu.schedule.timing import nanoseconds
 from ge._compiler.gpu.widths import integers_of
@@ -34,8 +35,8 @@ class Launch:
     kernel: Kernel
     schedule: Schedule
     loose: Mapping[Source, DType]
-    tf32: bool
-    _emitted: dict[bool, Emitted] = field(default_factory=dict)
+    method: Method
+    _emitted: dict[tuple[bool, int], Emitted] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.integers = integers_of(self.schedule)
@@ -45,12 +46,16 @@ class Launch:
         self.sources = [x for x in self.arguments if isinstance(x, Source)]
 
     def emitted(self, wide: bool) -> Emitted:
-        if wide not in self._emitted:
-            index_type = INT64 if wide else INT32
-            self._emitted[wide] = emit_kernel(
-                self.name, self.schedule, self.loose, index_type, self.tf32
-            )
-        return self._emitted[wide]
+        return next(self.forms(wide))
+
+    def forms(self, wide: bool) -> Iterator[Emitted]:
+        """The kernel as scheduled, and then with ever smaller tiles, should it not fit a GPU."""
+        index_type = INT64 if wide else INT32
+        for number, schedule in enumerate(with_smaller_tiles(self.schedule)):
+            if (wide, number) not in self._emitted:
+                emitted = emit_kernel(self.name, schedule, self.loose, index_type, self.method)
+                self._emitted[wide, number] = emitted
+            yield self._emitted[wide, number]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +109,8 @@ def make_launches(plan: Plan, options: Options) -> DeviceCode:
 
 def _module(plan: Plan, names: Sequence[str], options: Options) -> Module:
     """Schedule the kernels and plan their memory. `names` has a name for each kernel."""
-    streams, reuse_memory, tf32 = options.streams, options.reuse_memory, options.tf32
+    streams, reuse_memory = options.streams, options.reuse_memory
+    method = (Method.TF32 if options.tf32 else Method.SPLIT) if options.tensor_cores else Method.FMA
     measured: dict[Stage, list[Variable]] = {}
     for symbol, stage in plan.measured.items():
         measured.setdefault(stage, []).append(symbol)
@@ -114,7 +120,7 @@ def _module(plan: Plan, names: Sequence[str], options: Options) -> Module:
         groups += [[]] if kernel.stored & measured.keys() else []
     loose = _loose_tensors(plan, groups)
     launches = {
-        kernel: Launch(name, kernel, schedule_kernel(kernel), loose, tf32)
+        kernel: Launch(name, kernel, schedule_kernel(kernel), loose, method)
         for name, kernel in zip(names, plan.kernels, strict=True)
         if any(0 not in stage.shape for stage in kernel.stored)
     }

@@ -2,50 +2,46 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import cache, reduce
 
-from ge._base.symbolic import Index, estimate, flatten_index, product, stride_along
+from ge._base.symbolic import Index, estimate, flatten_index, product
 from ge._compiler.gpu.schedule.blocks import PROCESSORS
 from ge._compiler.loops.evaluate import viewed
 from ge._compiler.loops.kernels import Contraction, Plan
 from ge._compiler.loops.stages import Constant, Stage, binding, indices_over
-from ge._compiler.loops.values import Load, Source, Value, rewrite
+from ge._compiler.loops.values import Load, Value, rewrite
 from ge._compiler.options import Options
 
 _RESULTS_PER_PROCESSOR = 32 * 64
 _SHORTEST_CHUNK = 128
 _MOST_CHUNKS = 8
-_COPIED_FROM_ROWS = 64
 
 
 def prepare_products(plan: Plan, options: Options) -> Plan:
+    laid_out = cache(_with_depth_adjacent)  # layers that share a weight share its copy
+
     def prepare(stage: Stage) -> Stage:
-        if isinstance(stage, Contraction) and stage.rows:
-            return _split(_with_columns_adjacent(stage))
-        return stage
+        if not (isinstance(stage, Contraction) and stage.rows):
+            return stage
+        own = tuple(x for x in stage.variables if x in stage.right.variables)
+        right = rewrite(stage.right, load=lambda source, at: laid_out(source[at], own))
+        return _split(Contraction(stage.shape, stage.depths, stage.left, right).named(stage.nodes))
 
     return plan.mapped(prepare)
 
 
-def _with_columns_adjacent(stage: Contraction) -> Contraction:
-    """Copy a transposed right operand, since reading it causes shared-memory bank conflicts."""
-    right, column = stage.right, stage.indices[stage.column]
-    assert isinstance(column, Index)
-    if not isinstance(right, Load) or right.lookups:
-        return stage
-    if stride_along(flatten_index(right.sizes, right.source.shape), column) == 1:
-        return stage
-    own = [x for x in stage.variables if x in right.variables and x is not column] + [column]
+def _with_depth_adjacent(load: Value, own: tuple[Index, ...]) -> Value:
+    """A weight in the order of its `own` indices. Tensor cores read a column's terms together."""
+    if not (isinstance(load, Load) and isinstance(source := load.source, Constant)):
+        return load
     shape = tuple(index.extent for index in own)
-    copy = Stage(shape, rewrite(right, binding(tuple(own), indices_over(shape))))
-    is_static = all(isinstance(size, int) for size in shape) and right.variables <= set(own)
-    laid_out: Source = copy.named(stage.nodes[-1:])
-    if is_static and (array := viewed(copy)) is not None:
-        laid_out = Constant(array, right.dtype)
-    elif estimate(product(stage.shape[axis] for axis in stage.rows)) < _COPIED_FROM_ROWS:
-        return stage
-    moved = Contraction(stage.shape, stage.depths, stage.left, Load(laid_out, tuple(own)))
-    return moved.named(stage.nodes)
+    is_static = load.variables == set(own) and all(isinstance(size, int) for size in shape)
+    if not is_static or flatten_index(load.sizes, source.shape) == flatten_index(own, shape):
+        return load
+    array = viewed(Stage(shape, rewrite(load, binding(own, indices_over(shape)))))
+    if array is None or array.size > source.array.size:
+        return load
+    return Load(Constant(array, source.dtype), own)
 
 
 def _split(stage: Contraction) -> Stage:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ge._base.symbolic import Index, Symbol
+from ge._base.symbolic import Index, Size, Symbol
 from ge._base.types import INT64, DType
 from ge._compiler.conversions import cast, memory_type
 from ge._compiler.gpu.emit import totals
+from ge._compiler.gpu.emit.dots import Method
 from ge._compiler.gpu.emit.formulas import Point
 from ge._compiler.gpu.emit.functions import expanded
 from ge._compiler.gpu.emit.tiles import Code, Tile, type_name
@@ -27,36 +28,57 @@ ALIGNMENT = 16
 """The alignment of the addresses in the table of inputs and outputs."""
 
 
-class Emitted(NamedTuple):
-    """A module that defines `name`. An argument is a tensor, a check's word, or a size."""
+class Recipe(NamedTuple):
+    """All that Triton needs to compile a kernel. `text` is a module that defines `name`."""
 
     name: str
     text: str
+    types: tuple[str, ...]  # of the parameters
+    warps: int
+    stages: int
+
+
+class Emitted(NamedTuple):
+    """An argument is a tensor, a check's word, or a size."""
+
+    recipe: Recipe
     arguments: Sequence[Source | Lookup | Symbol]
+    programs: Size
+
+    @property
+    def text(self) -> str:
+        return self.recipe.text
 
 
 def emit_kernel(
-    name: str, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, tf32: bool
+    name: str, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, method: Method
 ) -> Emitted:
     """A tensor in `loose`, which gives its type, is passed as a pointer to its address."""
-    emitter = _Emitter(schedule, loose, index_type, tf32)
+    emitter, tiling = _Emitter(schedule, loose, index_type, method), schedule.tiling
     emitter.steps(emitter.start(), schedule.steps)
     names = {x: text for x, (text, _) in emitter.arguments.items()}
-    sizes = [text for x, text in names.items() if isinstance(x, Symbol)]
-    parameters = ", ".join(text + ": tl.int64" * (text in sizes) for text in names.values())
     body = "".join(f"    {line}\n" for line in emitter.code.lines)
     helpers = f"@triton.jit\n{totals.MULTIPLY}\n\n\n" * ("multiply" in body)
     text = "import triton\nimport triton.language as tl\n\n\n" + helpers
-    text += f"@triton.jit(do_not_specialize={sizes})\ndef {name}({parameters}):\n{body}"
-    return Emitted(name, text, list(names))
+    text += f"@triton.jit\ndef {name}({', '.join(names.values())}):\n{body}"
+    types = tuple(_parameter_type(argument, loose) for argument in names)
+    recipe = Recipe(name, text, types, tiling.warps, tiling.stages)
+    return Emitted(recipe, list(names), tiling.programs)
+
+
+def _parameter_type(argument: Source | Lookup | Symbol, loose: Mapping[Source, DType]) -> str:
+    if not isinstance(argument, Source) or argument in loose:
+        return "i64" if isinstance(argument, Symbol) else "*i64"
+    dtype = memory_type(argument.storage_type)
+    return f"*{dtype.kind.replace('f', 'fp')}{8 * dtype.itemsize}"
 
 
 class _Emitter:
     def __init__(
-        self, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, tf32: bool
+        self, schedule: Schedule, loose: Mapping[Source, DType], index_type: DType, method: Method
     ) -> None:
         self.schedule, self.tiling, self.loose = schedule, schedule.tiling, loose
-        self.code, self.index_type, self.tf32 = Code(self.tiling.blocks), index_type, tf32
+        self.code, self.index_type, self.method = Code(self.tiling.blocks), index_type, method
         self.arguments: dict[Source | Lookup | Symbol, tuple[str, Tile]] = {}
 
     def argument(self, key: Source | Lookup | Symbol) -> Tile:
@@ -111,7 +133,7 @@ class _Emitter:
             else:
                 self.steps(point, step.steps)
                 for total in step.totals:
-                    point.totals[total] = totals.part(point, self.schedule, total, None, self.tf32)
+                    point.totals[total] = totals.part(point, self.schedule, total, None, self.method)
 
     def _check(self, point: Point, check: Check) -> None:
         given = cast(point.value(check.lookup.value), INT64).maximum(NO_FAILURE + 1)
@@ -133,7 +155,8 @@ class _Emitter:
             for total in sweep.totals
         }
         first, extent = code.fresh_name("first"), over.extent
-        end = extent if isinstance(extent, int) else point.size(extent)
+        # Triton takes a literal of 32 bits for unsigned, and then compares it as signed.
+        end = extent if isinstance(extent, int) and extent < 2**30 else point.size(extent)
         with code.block(f"for {first} in range(0, {end}, {self.tiling.blocks[over]})"):
             inner = point.inside(
                 over, self._block(over, Tile(code, first, self.index_type, (), code.depth))
@@ -158,7 +181,7 @@ class _Emitter:
                 variable.become(Tile.apply(total.combiner, so_far, term))
                 continue
             scaled = so_far * scales[sweep.rescaled[total]] if total in sweep.rescaled else so_far
-            result = totals.part(point, self.schedule, total, scaled, self.tf32)
+            result = totals.part(point, self.schedule, total, scaled, self.method)
             variable.become(result)
             if total in sweep.rescaled.values():
                 point.totals[total] = offset = totals.offset_for(result)

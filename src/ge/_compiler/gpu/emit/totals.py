@@ -9,8 +9,9 @@ import numpy as np
 from ge._base.symbolic import Index
 from ge._base.types import BOOL, INT32
 from ge._compiler.conversions import cast
+from ge._compiler.gpu.emit.dots import Method, block_product
 from ge._compiler.gpu.emit.formulas import Point
-from ge._compiler.gpu.emit.tiles import Axes, Tile, bits_of, type_name
+from ge._compiler.gpu.emit.tiles import Axes, Tile, bits_of
 from ge._compiler.gpu.schedule.steps import Schedule, Total
 from ge._compiler.loops.arithmetic import where
 from ge._compiler.loops.stages import Reduction
@@ -37,19 +38,17 @@ def axes_of(schedule: Schedule, total: Total, *more: Index) -> Axes:
     return tuple(schedule.tiling.axes([*total.variables, *more]))
 
 
-def part(point: Point, schedule: Schedule, total: Total, so_far: Tile | None, tf32: bool) -> Tile:
+def part(
+    point: Point, schedule: Schedule, total: Total, so_far: Tile | None, method: Method
+) -> Tile:
     """The total over the current block, combined with `so_far`."""
     if total not in schedule.products:
         tile = padded(point, total, total.term).spread(axes_of(schedule, total, total.over))
         result = folded(tile, total)
         return result if so_far is None else Tile.apply(total.combiner, so_far, result)
-    left, right = (padded(point, total, factor) for factor in schedule.products[total])
-    rows, columns = axes = axes_of(schedule, total)
-    tiles = [left.spread((rows, total.over)), right.spread((total.over, columns))]
-    tiles += [] if so_far is None else [so_far]
-    precision = f'input_precision="{"tf32" if tf32 else "ieee"}", out_dtype={type_name(left.dtype)}'
-    text = f"tl.dot({', '.join(map(str, tiles))}, {precision})"
-    return point.code.assign(text, left.dtype, axes, max(tile.depth for tile in tiles))
+    factors, (rows, columns) = schedule.products[total], axes_of(schedule, total)
+    left, right = (padded(point, total, factor) for factor in factors)
+    return block_product(factors, (left, right), (rows, total.over, columns), so_far, method)
 
 
 def folded(tile: Tile, total: Total) -> Tile:

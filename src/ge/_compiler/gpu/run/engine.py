@@ -9,7 +9,7 @@ import torch
 from ge._base.types import Array
 from ge._compiler.gpu.generate import DeviceCode
 from ge._compiler.gpu.run.devices import Cuda, Device
-from ge._compiler.gpu.run.executable import DeviceExecutable
+from ge._compiler.gpu.run.executable import DeviceExecutable, using
 from ge._compiler.gpu.run.tensors import accepted, downloaded
 from ge._runtime.limits import Limits
 from ge._runtime.signature import TensorInfo
@@ -20,16 +20,18 @@ class GpuEngine:
     """Accepts arrays, and also tensors on its device, for which it returns PyTorch tensors."""
 
     def __init__(self, place: torch.device, threads: int, limits: Limits) -> None:
-        self._place, self.threads, self._limits = place, threads, limits
+        self._device = (Cuda if place.type == "cuda" else Device)(place)
+        self.threads, self._limits = threads, limits
 
     def accept(self, value: Any, info: TensorInfo) -> Any:
-        return accepted(self._place, value, info)
+        return accepted(self._device.place, value, info)
 
     def on_host(self, result: Any, info: TensorInfo) -> Array:
+        """A tensor of a state stays where it is, and stands for the array."""
         assert info.dtype is not None
         return downloaded(result, info.dtype) if isinstance(result, torch.Tensor) else result
 
     def load(self, code: Code, is_variant: bool) -> DeviceExecutable:
         assert isinstance(code, DeviceCode)
-        device = (Cuda if self._place.type == "cuda" else Device)(self._place)
-        return DeviceExecutable(code, device, self._limits)
+        with using(self._device):
+            return DeviceExecutable(code, self._device, self._limits)

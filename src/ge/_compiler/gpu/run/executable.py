@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 
 from ge._base.symbolic import LARGEST_SIZE, Symbol, Variable
 from ge._compiler.gpu.generate import DeviceCode, Segment
 from ge._compiler.gpu.run.devices import Device
 from ge._compiler.gpu.run.launching import Launcher, Sized, Sizes, value_of
-from ge._compiler.gpu.run.tensors import downloaded, uploaded
+from ge._compiler.gpu.run.tensors import Resident, downloaded, uploaded
 from ge._runtime.context import unstated_size
 from ge._runtime.limits import Limits
-from ge._runtime.signature import bind_symbols, expect_sizes
+from ge._runtime.signature import bind_symbols, carried_name, expect_sizes
 from ge.error import InputError, RankError
 
 _MOST_REMEMBERED_SHAPES = 256
+
+
+@contextmanager
+def using(device: Device) -> Iterator[None]:
+    try:
+        with device.in_use():
+            yield
+    except torch.OutOfMemoryError as problem:
+        raise MemoryError(str(problem)) from None
 
 
 class DeviceExecutable:
@@ -32,26 +42,27 @@ class DeviceExecutable:
         self._remembered: dict[Hashable, Sized] = {}
         self.symbols = [symbol.name for symbol in module.plan.symbols]
         self.has_guessed = any(each.kind is RankError for each in module.plan.requirements)
-        self._lock = threading.Lock()
+        names = enumerate(module.plan.output_names)
+        self._carried = [n for n, name in names if name.startswith(carried_name(""))]
         known = module.segments[0].arena_bytes
         self.arena_bytes = known if isinstance(known, int) else None
         self.weight_bytes = self._launcher.weight_bytes
 
     def run(self, arrays: Sequence[Any], sizes: Mapping[str, int]) -> list[Any]:
         """Gives tensors on the device if any input is one, and otherwise arrays."""
-        plan = self.module.plan
+        plan, gives_tensors = self.module.plan, torch.Tensor in map(type, arrays)
         if self.limits.values:
             pairs = zip(arrays, plan.inputs, strict=True)
             fed = [downloaded(x, own.dtype) if type(x) is torch.Tensor else x for x, own in pairs]
-            self.limits.check_values(self.compiled.inputs, fed)
-        try:
-            with self._lock, self.device.in_use():
-                results = self._run(arrays, sizes)
-        except torch.OutOfMemoryError as problem:
-            raise MemoryError(str(problem)) from None
-        if torch.Tensor in map(type, arrays):
+            self.limits.check_values(self.compiled.inputs, list(map(np.asarray, fed)))
+        with using(self.device):
+            results = self._run([x.tensor if type(x) is Resident else x for x in arrays], sizes)
+            for n in self._carried:
+                results[n] = Resident(results[n], plan.outputs[n].dtype, self.device)
+        if gives_tensors:
             return results
-        return [downloaded(x, stage.dtype) for x, stage in zip(results, plan.outputs, strict=True)]
+        pairs = zip(results, plan.outputs, strict=True)
+        return [x if type(x) is Resident else downloaded(x, own.dtype) for x, own in pairs]
 
     def _run(self, arrays: Sequence[Any], given: Mapping[str, int]) -> list[Any]:
         launcher, place, (first, *later) = self._launcher, self.device.place, self.module.segments

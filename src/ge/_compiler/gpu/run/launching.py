@@ -10,29 +10,28 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, TypeAlias
 
 import torch
-from triton import OutOfResources
 
 from ge._base.symbolic import Size, Symbol, Variable, estimate, substitute
 from ge._compiler.conversions import memory_type
 from ge._compiler.gpu.emit.kernels import NO_FAILURE
 from ge._compiler.gpu.generate import Launch, Module, Segment
 from ge._compiler.gpu.run.devices import Device, Work
-from ge._compiler.gpu.run.kernels import kernel_function, options_for
 from ge._compiler.gpu.run.tensors import torch_type, uploaded
 from ge._compiler.gpu.widths import are_narrow
 from ge._compiler.loops.stages import Constant, Stage
 from ge._compiler.loops.values import Lookup, Source
 from ge._compiler.memory import stored_bytes
 from ge._compiler.streams import Fork
-from ge.error import InputError, ShapeError, UnsupportedError
+from ge.error import InputError, ShapeError
 
 Sizes: TypeAlias = Mapping[Variable, int]
 
 _MOST_PROGRAMS = 2**31 - 1
-_WORDS_APART = 2  # Triton compiles a kernel again for an argument of another alignment
+_WORDS_APART = 2  # kernels are compiled for aligned pointers
 
 # Models share side streams, and Triton's interpreter patches its language while it runs.
 _launch_lock = threading.Lock()
@@ -68,7 +67,8 @@ class Launcher:
                 len(self.places), _WORDS_APART, dtype=torch.int64, device="cpu"
             )
             self._table = device.kept(self._host_table.to(place, copy=True))
-            self._strays = torch.full((len(self.checks), _WORDS_APART), NO_FAILURE, device=place)
+            strays = torch.full((len(self.checks), _WORDS_APART), NO_FAILURE, device=place)
+            self._strays = device.kept(strays)
         self._fixed: dict[Source | Lookup, torch.Tensor] = {}
         self._fixed.update(zip(self.places, self._table, strict=True))
         self._fixed.update(zip(self.checks, self._strays, strict=True))
@@ -94,9 +94,10 @@ class Launcher:
     def launch(self, sized: Sized, addresses: list[int]) -> None:
         """A shape's first run compiles its kernels, and its second captures them."""
         if addresses != self._addresses:
-            self._words[:] = self._addresses = addresses.copy()
+            self._words[:], self._addresses = addresses, []
             # A copy from memory that is not pinned has read it by the time it returns.
             self._table.copy_(self._host_table, non_blocking=True)
+            self._addresses = addresses.copy()
         if sized.replay and sized.arena == self._arenas:
             sized.replay()
             return
@@ -104,12 +105,7 @@ class Launcher:
             if sized.steps is None or sized.arena != self._arenas:
                 self._grow(sized.arena_bytes)
                 steps = [work for x in sized.segment.steps if (work := self._step(x, sized))]
-                try:
-                    _in_order(steps)
-                except OutOfResources as problem:
-                    raise UnsupportedError(
-                        f"a kernel is too large for this GPU: {problem}"
-                    ) from None
+                _in_order(steps)
                 sized.steps, sized.replay, sized.arena = steps, None, self._arenas
             elif sized.steps:
                 work = partial(_in_order, sized.steps)
@@ -131,14 +127,14 @@ class Launcher:
             ]
             branches = [partial(_in_order, stream) for stream in streams if stream]
             return partial(self.device.side_by_side, branches) if branches else None
-        tiling = step.schedule.tiling
-        if not (programs := value_of(sized.sizes, tiling.programs)):
+        if not value_of(sized.sizes, step.schedule.tiling.programs):
             return None
-        if programs > _MOST_PROGRAMS:
+        wide = not are_narrow(step.integers, sized.sizes)
+        position, kernel = self.device.load(form.recipe for form in step.forms(wide))
+        form = next(islice(step.forms(wide), position, None))
+        if (programs := value_of(sized.sizes, form.programs)) > _MOST_PROGRAMS:
             raise ShapeError(f'"{step.kernel.nodes[-1]}" is too large for one launch on a GPU')
-        name, text, arguments = step.emitted(not are_narrow(step.integers, sized.sizes))
-        given = (self._argument(argument, sized) for argument in arguments)
-        return partial(kernel_function(name, text)[(programs,)], *given, **options_for(tiling))
+        return partial(kernel[programs, 1, 1], *(self._argument(x, sized) for x in form.arguments))
 
     def _argument(self, argument: Source | Lookup | Symbol, sized: Sized) -> Any:
         if isinstance(argument, Symbol):

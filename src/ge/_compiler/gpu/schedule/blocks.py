@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 from ge._base.symbolic import (
     Index,
@@ -23,7 +25,12 @@ from ge._compiler.loops.values import Load, Value
 
 PROCESSORS = 132  # the streaming multiprocessors of an H100
 
+Tiles: TypeAlias = Collection[frozenset[Variable]]
+"""For each value of a kernel, the variables that it depends on."""
+
 _TILE = 1024  # elements
+_LARGEST_TILE = 8192
+_THREADS_PER_WARP = 32
 _LONGEST_WHOLE_ROW = 8192
 _ELEMENTS_PER_WARP = 256
 _SHORTEST_PRODUCT_BLOCK = 16  # `tl.dot` takes no less
@@ -44,7 +51,11 @@ def _programs(batch: Index, blocks: dict[Index, int], grid: Sequence[Index]) -> 
 
 
 def for_elements(
-    batch: Index, grid: Sequence[Index], axes: Sequence[Index], accesses: Sequence[Load]
+    batch: Index,
+    grid: Sequence[Index],
+    axes: Sequence[Index],
+    accesses: Sequence[Load],
+    tiles: Tiles,
 ) -> Tiling:
     """For a kernel without matrix products."""
     blocks = dict.fromkeys([batch, *axes, *grid], 1)
@@ -66,8 +77,41 @@ def for_elements(
         while blocks[rows] > max(1, 128 // width) and _programs(batch, blocks, grid) < PROCESSORS:
             blocks[rows] //= 2
     blocks |= {axis: max(2, blocks[axis]) for axis in inner}
-    tile = math.prod(blocks[x] for x in grid) * max((blocks[x] for x in inner), default=1)
+    # With one row, as in a batch of 1, a tile may span two inner axes.
+    while (tile := _largest_tile(blocks, tiles)) > _LARGEST_TILE:
+        _halve_largest_tile(blocks, grid, tiles)
     return Tiling([batch, *grid], blocks, min(max(tile // _ELEMENTS_PER_WARP, 1), 16))
+
+
+def _axes_of(blocks: Mapping[Index, int], variables: Collection[Variable]) -> list[Index]:
+    return [axis for axis, block in blocks.items() if block > 1 and axis in variables]
+
+
+def _elements(blocks: Mapping[Index, int], variables: Collection[Variable]) -> int:
+    return math.prod(blocks[axis] for axis in _axes_of(blocks, variables))
+
+
+def _largest_tile(blocks: Mapping[Index, int], tiles: Tiles) -> int:
+    return max(_elements(blocks, tile) for tile in tiles)
+
+
+def _halve_largest_tile(blocks: dict[Index, int], grid: Sequence[Index], tiles: Tiles) -> None:
+    """Along the grid if it can be, since that adds no loop."""
+    most = _largest_tile(blocks, tiles)
+    largest = {x for tile in tiles if _elements(blocks, tile) == most for x in tile}
+    blocks[max(_axes_of(blocks, largest), key=lambda x: (x in grid, blocks[x]))] //= 2
+
+
+def halved(tiling: Tiling, tiles: Tiles, has_products: bool) -> Tiling | None:
+    """A tiling that leaves each thread about half as much to hold, if there is one."""
+    blocks = dict(tiling.blocks)
+    if has_products:
+        has_halved = _halve_product_block(blocks, tiling.grid)
+        return replace(tiling, blocks=blocks) if has_halved else None
+    if _largest_tile(blocks, tiles) <= tiling.warps * _THREADS_PER_WARP:
+        return None
+    _halve_largest_tile(blocks, tiling.grid, tiles)
+    return replace(tiling, blocks=blocks)
 
 
 def _are_results_contiguous(rows: Index, inner: Sequence[Index], positions: Sequence[Size]) -> bool:
@@ -114,13 +158,19 @@ def for_products(
         blocks[longest] //= 2
     stages = 3 if len(grid) == 2 else 2
     while _shared_bytes(blocks, operands, stages) > _MOST_SHARED_BYTES:
-        if not (long := [axis for axis in axes if blocks[axis] > _SHORTEST_PRODUCT_BLOCK]):
+        if not _halve_product_block(blocks, grid):
             raise UnfitError("the operands of a joint kernel would not fit shared memory")
-        # Cutting a dimension that is whole adds a loop.
-        blocks[
-            max(long, key=lambda x: (x in grid or not _is_static_within(x, blocks[x]), blocks[x]))
-        ] //= 2
     return Tiling([batch, *grid], blocks, 4, stages)
+
+
+def _halve_product_block(blocks: dict[Index, int], grid: Sequence[Index]) -> bool:
+    def preference(axis: Index) -> tuple[bool, int]:
+        """Cutting a dimension that is whole adds a loop."""
+        return axis in grid or not _is_static_within(axis, blocks[axis]), blocks[axis]
+
+    if long := [axis for axis, block in blocks.items() if block > _SHORTEST_PRODUCT_BLOCK]:
+        blocks[max(long, key=preference)] //= 2
+    return bool(long)
 
 
 def _shared_bytes(blocks: dict[Index, int], operands: Collection[Value], stages: int) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ge._base.symbolic import (
     Index,
@@ -15,7 +15,7 @@ from ge._base.symbolic import (
 )
 from ge._compiler.gpu.schedule import blocks
 from ge._compiler.gpu.schedule.merging import FIRST_DIMENSION, is_unrolled, merge_stages
-from ge._compiler.gpu.schedule.steps import Schedule, Store, Total, UnfitError, every_value
+from ge._compiler.gpu.schedule.steps import Effect, Schedule, Store, Total, UnfitError, every_value
 from ge._compiler.gpu.schedule.sweeps import arrange, formulas_of
 from ge._compiler.loops.kernels import Contraction, Kernel
 from ge._compiler.loops.values import Apply, Load, Value
@@ -55,8 +55,24 @@ def schedule_kernel(kernel: Kernel) -> Schedule:
         tiling = blocks.for_products(batch, grid, axes_of_tiles, {*sum(products.values(), ())})
     else:
         accesses = [*(x for x in values if isinstance(x, Load)), *(x.target for x in stores)]
-        tiling = blocks.for_elements(batch, grid, axes_of_tiles, accesses)
+        tiling = blocks.for_elements(batch, grid, axes_of_tiles, accesses, _tiles(effects))
     return Schedule(tiling, arrange(effects, tiling), effects, products)
+
+
+def with_smaller_tiles(schedule: Schedule) -> Iterator[Schedule]:
+    """The schedule, and then others of which each needs fewer registers than the last."""
+    yield schedule
+    tiling, effects, products = schedule.tiling, schedule.effects, schedule.products
+    tiles = _tiles(effects)
+    while smaller := blocks.halved(tiling, tiles, bool(products)):
+        tiling = smaller
+        yield Schedule(tiling, arrange(effects, tiling), effects, products)
+
+
+def _tiles(effects: Sequence[Effect]) -> blocks.Tiles:
+    values = list(every_value(*formulas_of(effects)))
+    terms = (x.variables | {x.over} for x in values if isinstance(x, Total))
+    return {*(x.variables for x in values), *(x.variables for x in effects), *terms}
 
 
 def _rows_and_columns(kernel: Kernel, matrices: Sequence[Contraction]) -> list[list[int]]:
