@@ -109,7 +109,7 @@ def report_on(job):
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(cubin.kernel.asm["cubin"])
             command = [triton.knobs.nvidia.nvdisasm.path, "--print-code", file.name]
-            assembly = subprocess.check_output(command, text=True)
+            assembly = subprocess.check_output(command, text=True, stderr=subprocess.PIPE)
     return Report(position, *cubin[1:], frozenset(re.findall(r"\b[A-Z]+MMA\b", assembly)))
 
 

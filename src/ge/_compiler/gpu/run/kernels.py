@@ -22,6 +22,7 @@ from ge.error import UnsupportedError
 
 _MOST_REMEMBERED = 4096
 _WARP = 32
+_REGISTERS_PER_THREAD, _REGISTERS_PER_PROGRAM = 255, 2**16
 
 
 class Card(NamedTuple):
@@ -49,6 +50,14 @@ def kernel_function(name: str, text: str) -> Any:
 @lru_cache(_MOST_REMEMBERED)
 def compiled(recipe: Recipe, capability: int, device: int = 0) -> Cubin:
     """Equal kernels compile once. Each `device` has its own, since Triton loads one only once."""
+    cubin = _compiled(recipe, capability, None)
+    most = min(_REGISTERS_PER_THREAD, _REGISTERS_PER_PROGRAM // (_WARP * recipe.warps))
+    # Unless it is given a limit, ptxas spills a few registers to fit one more program.
+    may_take_more = cubin.spilled_bytes and cubin.registers < most
+    return _compiled(recipe, capability, most) if may_take_more else cubin
+
+
+def _compiled(recipe: Recipe, capability: int, registers: int | None) -> Cubin:
     function = kernel_function(recipe.name, recipe.text)
     pointers = (n for n, each in enumerate(recipe.types) if each.startswith("*"))
     aligned = {(n,): [["tt.divisibility", ALIGNMENT]] for n in pointers}
@@ -58,7 +67,7 @@ def compiled(recipe: Recipe, capability: int, device: int = 0) -> Cubin:
     kernel = triton.compile(
         ASTSource(function, signature, {}, aligned),
         GPUTarget("cuda", capability, _WARP),
-        {"num_warps": recipe.warps, "num_stages": recipe.stages, **options},
+        {"num_warps": recipe.warps, "num_stages": recipe.stages, "maxnreg": registers, **options},
     )
     cubin = kernel.metadata_group[f"{recipe.name[:150]}.cubin"]
     report = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin])
