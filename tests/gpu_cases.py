@@ -173,6 +173,27 @@ def deep_products(x, row):
     return es.Relu(x @ matrix), es.MatMul(row, matrix.T.copy(), transpose_x2=True)
 
 
+@case([(1, 200)])
+def batch_of_one(x):
+    return es.SoftmaxV2(es.Tanh(x @ weights(200, 300)) @ weights(300, 100))
+
+
+@case([np.abs(random(4, 20, dtype=np.int64))])
+def many_lookups(ids):
+    """As scheduled, its one kernel needs more registers than a thread has."""
+    tables = (ids.get_owner_builder().create_const(random(50, 16, seed=n)) for n in range(20))
+    rows = [es.GatherV2(table, ids[:, n], 0) for n, table in enumerate(tables)]
+    return es.ConcatV2(rows, 1, N=len(rows))
+
+
+@case([(20, 128), np.abs(random(20, 128, dtype=np.int8))])
+def narrow_products(x, codes):
+    constant = x.get_owner_builder().create_const
+    small = constant(random(128, 32, dtype=np.int8).clip(-8, 7).astype("int4"))
+    decoded = es.DequantizeLinear(small, random(4, 32), axis=0, block_size=32)
+    return x @ decoded, es.MatMulInteger(codes, random(128, 32, dtype=np.int8))
+
+
 @case([random(20, 17, dtype=np.float64), random(17, 9, dtype=np.float64)])
 def double_precision(a, b):
     return es.SoftmaxV2(a @ b), es.Sqrt(abs(a)) / es.Erf(a)

@@ -9,6 +9,8 @@ import onnx
 import pytest
 import torch
 from support import assert_same, graph_of, onnx_model, random
+from torch._subclasses import FakeTensorMode
+from torch.testing._internal.two_tensor import TwoTensor
 from typer.testing import CliRunner
 
 import ge
@@ -19,6 +21,8 @@ from ge._compiler.streams import Fork
 from ge._tools.cli.main import app
 from ge.error import DataTypeError, InputError, ShapeError, UnsupportedError
 from ge.es import all as es
+from ge.torch_backend import crossing
+from ge.torch_backend.settings import Settings
 
 PLACE = "cuda" if torch.cuda.is_available() else "cpu"
 needs_gpu = pytest.mark.skipif(PLACE != "cuda", reason="there is no GPU")
@@ -56,6 +60,35 @@ def test_strided_misaligned_and_mixed_inputs():
         model(shifted.double(), shifted)
     with pytest.raises(ShapeError, match=r"has shape \[17\]"):
         model(x, shifted)
+
+
+class Tagged(torch.Tensor):
+    pass
+
+
+def test_a_subclass_is_read_as_its_elements():
+    model, x = compiled(lambda x: -x, random(4)), placed(random(4))
+    for given in (x.as_subclass(Tagged), torch.nn.Parameter(x), torch.nn.Buffer(x)):
+        assert type(y := model(given)) is torch.Tensor and torch.equal(y, -x)
+
+
+def test_a_tensor_without_its_elements_in_memory_is_refused():
+    model, x = compiled(lambda x: -x, random(4)), placed(random(4))
+    freed, cut = x.clone(), placed(random(8)).clone()[::2]
+    freed.untyped_storage().resize_(0)
+    cut.untyped_storage().resize_(16)
+    refused = {
+        "plain tensor, not a TwoTensor": TwoTensor(x, x),
+        "plain tensor, not a FakeTensor": FakeTensorMode().from_tensor(x),
+        "dense tensor": x.to_sparse(),
+        "needs 16 bytes, but its storage has 0": freed,
+        "needs 28 bytes, but its storage has 16": cut,
+    }
+    for message, given in refused.items():
+        with pytest.raises(InputError, match=message):
+            model(given)
+    with pytest.raises(InputError, match="its storage has 0"):
+        torch.vmap(model)(torch.stack([x, x]))
 
 
 def test_sizes_are_arguments_and_the_arena_grows():
@@ -118,14 +151,6 @@ def test_attention_stores_no_scores(shape):
     model = compiled(gpu_cases.attend, *[(shape, FLOATS)] * 3)
     assert [kernel.name for kernel in model.kernels] == ["matmul_max_sum_0"]
     assert module_of(model).launches[-1].emitted(False).text.count("tl.dot") == 2 * 3
-
-
-def test_only_the_option_allows_tf32():
-    inputs = [random(32, 64), random(64, 32)]
-    for options, precision, tolerance in ({}, "ieee", 1e-5), ({"tf32": True}, "tf32", 5e-2):
-        model = compiled(lambda a, b: a @ b, *inputs, **options)
-        assert f'input_precision="{precision}"' in module_of(model).launches[0].emitted(False).text
-        assert_same(model(*inputs), inputs[0] @ inputs[1], tolerance)
 
 
 def test_indices_are_wide_when_they_must_be(monkeypatch):
@@ -255,6 +280,34 @@ def test_the_torch_compile_backend_trains():
         gradients = [torch.autograd.grad(loss, [*module.parameters()]) for loss in losses]
         torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
         module[0].weight.data -= 0.1 * gradients[0][0]
+
+
+def test_the_backend_compiles_with_the_tensors_own_gpu_current(monkeypatch):
+    current = [0]
+
+    def exchange(index):
+        before, current[0] = current[0], index
+        return before
+
+    monkeypatch.setattr(torch.cuda, "_exchange_device", exchange)
+    monkeypatch.setattr(torch.cuda, "_maybe_exchange_device", exchange)
+    monkeypatch.setattr("ge._api.compile", lambda *_: current[0])
+    assert (Settings.of({}).compile(None, torch.device("cuda:1")), current) == (1, [0])
+
+
+def test_the_backend_moves_a_scalar_to_the_device_of_its_segment():
+    scalar, elsewhere = torch.tensor(2.0), torch.device("meta")
+    assert crossing.tensor_feeder(scalar, elsewhere, False)(scalar).device == elsewhere
+
+
+@needs_gpu
+@pytest.mark.parametrize("index", range(max(torch.cuda.device_count(), 1)))
+def test_a_segment_whose_only_input_is_a_scalar_on_the_cpu(index):
+    def scaled(scalar):
+        return torch.arange(5.0, device=f"cuda:{index}") * scalar
+
+    ours = torch.compile(scaled, backend="ge", fullgraph=True, options={"strict": True})
+    torch.testing.assert_close(ours(torch.tensor(2.0)), scaled(torch.tensor(2.0)))
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,9 @@ class _Emitter:
             else:
                 self.steps(point, step.steps)
                 for total in step.totals:
-                    point.totals[total] = totals.part(point, self.schedule, total, None, self.method)
+                    point.totals[total] = totals.part(
+                        point, self.schedule, total, None, self.method
+                    )
 
     def _check(self, point: Point, check: Check) -> None:
         given = cast(point.value(check.lookup.value), INT64).maximum(NO_FAILURE + 1)
