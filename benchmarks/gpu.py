@@ -1,120 +1,190 @@
-"""Race anyge against eager PyTorch and Inductor on a GPU, and check every answer.
+"""Check the GPU back end on a card, and race it. It needs no network, and anyge not installed.
 
-    python benchmarks/gpu.py [NAME ...] [--tf32] [--kernels]
+    python benchmarks/gpu.py ready    # the packages, and a first kernel
+    python benchmarks/gpu.py tests    # tests/_compiler/gpu
+    python benchmarks/gpu.py suite    # the ONNX standard's cases
+    python benchmarks/gpu.py graphs   # random graphs
+    python benchmarks/gpu.py race     # against eager PyTorch, and Inductor with CUDA graphs
 
-It prints its results as tables. Nothing is downloaded: the models have random weights.
+Several pieces may be named. A command ends within ten minutes: it starts nothing after six, and
+says how to go on. Each figure comes with the card. With TRITON_INTERPRET=1 it rehearses on the CPU.
 """
 
 import argparse
+import os
+import re
 import statistics
+import subprocess
+import sys
+import time
+import tomllib
+from collections import Counter
 from functools import partial
+from importlib import metadata
+from pathlib import Path
 
-import torch
-import transformers
-import triton
-from modules import WORKLOADS, Wrapped, mobilenet_v2, tokens
-from torch.profiler import ProfilerActivity, profile
+from children import Failure, in_children
 
-import ge
-from ge._tools.cli import timing
-
-PEERS = ["eager", "Inductor", "Inductor, graphs"]
-PROFILED_CALLS = 20
+ROOT, BEGAN = Path(__file__).resolve().parents[1], time.monotonic()
+STARTING_SECONDS, MOST_SECONDS_FOR_ONE = 360, 200
+SEEDS = 2000
 
 
-def encoder(batch, length):
-    """MiniLM-L6's layers."""
-    sizes = {"hidden_size": 384, "intermediate_size": 1536, "num_attention_heads": 12}
-    inner = transformers.BertModel(transformers.BertConfig(num_hidden_layers=6, **sizes), False)
-    return Wrapped(lambda model, ids: model(ids)[0], inner), (tokens(length, batch),)
+def in_a_child(function):
+    ((_, outcome),) = in_children(lambda _: function(), [None], 1, None, MOST_SECONDS_FOR_ONE)
+    return outcome
 
 
-def resnet50():
-    inner = transformers.ResNetModel(transformers.ResNetConfig())
-    return Wrapped(lambda model, x: model(x).pooler_output, inner), (torch.randn(1, 3, 224, 224),)
+def describe_card():
+    import torch
+
+    from ge._compiler.gpu.run.finding import find_device
+
+    place = find_device()
+    name = torch.cuda.get_device_name(place) if place.type == "cuda" else "no GPU (interpreted)"
+    return f"{name}, PyTorch {torch.__version__}, Triton {metadata.version('triton')}"
 
 
-BUILDERS = {each.name: each.build for each in WORKLOADS if each.group == "fusion"} | {
-    "encoder_1x128": partial(encoder, 1, 128),
-    "encoder_1x16": partial(encoder, 1, 16),
-    "encoder_32x128": partial(encoder, 32, 128),
-    "resnet50": resnet50,
-    "mobilenet_v2": mobilenet_v2,
-}
+def first_kernels(device):
+    import numpy as np
+
+    import ge
+    from ge.es.all import SoftmaxV2
+
+    x, weights = np.random.default_rng(0).standard_normal((2, 64, 64), np.float32)
+    builder = ge.es.GraphBuilder("first")
+    y = SoftmaxV2(builder.create_input(0, shape=["n", 64]) @ weights)
+    model, want = ge.compile(builder.build_and_reset([y]), device=device), np.exp(x @ weights)
+    for _ in range(3):
+        np.testing.assert_allclose(model(x), want / want.sum(1, keepdims=True), 1e-4)
+    return "right"
 
 
-def engines(name, options):
-    torch.manual_seed(0)
-    torch.compiler.reset()
-    module, inputs = BUILDERS[name]()
-    model = ge.compile(torch.export.export(module.eval(), inputs), device="cuda", options=options)
-    module, inputs = module.cuda(), [x.cuda() for x in inputs]
-    functions = {
-        "anyge": model,
-        "backend": torch.compile(module, backend="ge", options={"strict": True, **options}),
-        "eager": module,
-        "Inductor": torch.compile(module),
-        "Inductor, graphs": torch.compile(module, mode="reduce-overhead"),
-    }
-    return {key: partial(call_and_wait, function, inputs) for key, function in functions.items()}
+def ready(arguments, card):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    others = ["onnxruntime", "pytest", "pytest-xdist", "transformers"]
+    for requirement in [
+        *project["dependencies"],
+        *project["optional-dependencies"]["cuda"],
+        *others,
+    ]:
+        try:
+            found = metadata.version(re.split("[<=>]", requirement)[0])
+        except metadata.PackageNotFoundError:
+            found = "MISSING"
+        print(f"{requirement:<20} {found}")
+    # Only the piece `tests` needs the CPU back end, which is its reference.
+    outcomes = {device: in_a_child(partial(first_kernels, device)) for device in ("cpu", "cuda")}
+    for device, outcome in outcomes.items():
+        print(f"[{card}] a first model on {device}: {getattr(outcome, 'message', outcome)}")
+    return sum(outcome != "right" for outcome in outcomes.values())
 
 
-def call_and_wait(function, inputs):
-    outputs = function(*inputs)
-    torch.cuda.synchronize()
-    return outputs
+def tests(arguments, card):
+    workers = ["-n", str(arguments.workers)] * (arguments.workers > 1)
+    command = [sys.executable, "-m", "pytest", "tests/_compiler/gpu", "--tb=short", *workers]
+    left = BEGAN + STARTING_SECONDS + MOST_SECONDS_FOR_ONE - time.monotonic()
+    done = subprocess.run(["timeout", f"{left:.0f}", *command, "-k", arguments.only], cwd=ROOT)
+    print(f"[{card}] the tests {'FAILED' if done.returncode else 'passed'}")
+    return done.returncode
 
 
-def answers(run):
-    for _ in range(3):  # a CUDA graph is replayed from the third call on
-        outputs = run()
-    return [x.cpu().numpy() for x in (outputs if isinstance(outputs, tuple) else [outputs])]
+def outcomes_of(piece, work, items, arguments, workers):
+    """Those of the chosen items, for as long as there is time."""
+    chosen, count = items[arguments.first : arguments.stop], 0
+    for pair in in_children(work, chosen, workers, BEGAN + STARTING_SECONDS, MOST_SECONDS_FOR_ONE):
+        count += 1
+        yield pair
+    if count < len(chosen):
+        print(
+            f"{len(chosen) - count} are left: go on with `{piece} --first {arguments.first + count}`"
+        )
 
 
-def kernel_times(run):
-    """The microseconds of each kernel of a call. Those that overlap each count in full."""
-    with profile(activities=[ProfilerActivity.CUDA]) as recorded:
-        for _ in range(PROFILED_CALLS):
-            run()
-    events = [x for x in recorded.events() if x.device_type == torch.autograd.DeviceType.CUDA]
-    events = [x for x in events if not x.is_user_annotation and "HtoD" not in x.name]
-    return [(x.name, x.device_time) for x in sorted(events, key=lambda x: x.time_range.start)]
+def checked(piece, check, items, arguments, card):
+    totals = Counter(right=0, failed=0)
+    for item, outcome in outcomes_of(piece, check, items, arguments, arguments.workers):
+        if isinstance(outcome, Failure):
+            print(f"{getattr(item, 'name', item)} failed: {outcome.message}")
+        totals["failed" if isinstance(outcome, Failure) else outcome] += 1
+    print(f"[{card}] {piece}: {', '.join(f'{n} {outcome}' for outcome, n in totals.items())}")
+    return totals["failed"]
 
 
-def race(name, arguments):
-    runs = engines(name, {"tf32": arguments.tf32})
-    wanted = answers(runs["eager"])
-    gaps = {key: timing.difference(answers(run), wanted) for key, run in runs.items()}
-    assert max(gaps.values()) <= (2e-2 if arguments.tf32 else 1e-4), gaps
-    seconds = timing.time_in_turns(runs, arguments.seconds, str)
-    kernels = {key: kernel_times(runs[key]) for key in ("anyge", "Inductor")}
-    busy = [sum(time for _, time in each) / PROFILED_CALLS for each in kernels.values()]
-    ratio = min(seconds[peer] for peer in PEERS) / seconds["anyge"]
-    cells = [*(f"{time * 1e6:.0f}" for time in seconds.values()), f"{ratio:.2f}"]
-    print(f"| {name} | {' | '.join(cells)} | {busy[0]:.1f} | {busy[1]:.1f} |", flush=True)
-    for each in kernels.values() if arguments.kernels else ():
-        last = each[-len(each) // PROFILED_CALLS :]
-        print("   ", len(last), *(f"{kernel[:14]} {time:.1f}," for kernel, time in last[:14]))
-    return ratio
+def suite(arguments, card):
+    from gpu_checks import check_standard_case, standard_cases
+
+    return checked("suite", check_standard_case, standard_cases(arguments.only), arguments, card)
+
+
+def graphs(arguments, card):
+    from gpu_checks import check_random_graph
+
+    return checked("graphs", check_random_graph, range(arguments.stop or SEEDS), arguments, card)
+
+
+def race(arguments, card):
+    import gpu_race
+    from gpu_race import BUILDERS, ENGINES, PEERS, PROFILED_CALLS
+
+    options = {"tf32": arguments.tf32, "tensor_cores": not arguments.no_tensor_cores}
+    work = partial(gpu_race.race, options=options, seconds=arguments.seconds)
+    names, ratios, failures = [x for x in BUILDERS if re.search(arguments.only, x)], [], 0
+    print(f"| µs | {' | '.join(ENGINES)} | ratio | our kernels | Inductor's | card |")
+    print("|---" + "|--:" * (len(ENGINES) + 3) + "|---|")
+    for name, outcome in outcomes_of("race", work, names, arguments, 1):
+        if isinstance(outcome, Failure):
+            outcome = {}, {"anyge": f"or a peer failed: {outcome.message}"}, {}
+        seconds, notes, kernels = outcome
+        for engine, note in notes.items():
+            print(f"{name}: {engine} {note}")
+        failures += not notes.keys() <= {*PEERS}
+        if "anyge" not in seconds:
+            continue
+        ratios.append(min(seconds[peer] for peer in PEERS if peer in seconds) / seconds["anyge"])
+        cells = [f"{seconds[x] * 1e6:.0f}" if x in seconds else "" for x in ENGINES]
+        cells.append(f"{ratios[-1]:.3g}")
+        for engine in ("anyge", "Inductor"):
+            busy = sum(taken for _, taken in kernels.get(engine, ())) / PROFILED_CALLS
+            cells.append(f"{busy:.1f}" if busy else "")
+        print(f"| {name} | {' | '.join(cells)} | {card.partition(',')[0]} |")
+        for engine, each in kernels.items() if arguments.kernels else ():
+            last = each[-len(each) // PROFILED_CALLS :]
+            print(f"    {engine}:", *(f"{kernel[:14]} {taken:.1f}," for kernel, taken in last))
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"[{card}] {mean:.3g} times the fastest peer: the geometric mean of {len(ratios)}")
+    return failures
 
 
 def main():
+    pieces = {piece.__name__: piece for piece in (ready, tests, suite, graphs, race)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("only", nargs="*", help=f"of {', '.join(BUILDERS)}; by default, all")
-    parser.add_argument("--seconds", type=float, default=0.3, help="for each engine and workload")
+    parser.add_argument("pieces", nargs="+", choices=pieces)
+    parser.add_argument("--only", default="", help="a pattern for cases, workloads or tests")
+    parser.add_argument("--first", type=int, default=0, help="the position or seed to start at")
+    parser.add_argument("--stop", type=int, help="and to stop before")
+    parser.add_argument("--workers", type=int, default=min(os.cpu_count(), 16))
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each engine and workload")
     parser.add_argument("--tf32", action="store_true", help="let every engine use TF32")
-    parser.add_argument("--kernels", action="store_true", help="list the first kernels' times")
+    parser.add_argument("--no-tensor-cores", action="store_true", help="race without ours")
+    parser.add_argument("--kernels", action="store_true", help="list the kernels' times")
     arguments = parser.parse_args()
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = arguments.tf32
-    print(
-        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, Triton {triton.__version__}"
-    )
-    print(f"| µs | anyge | backend | {' | '.join(PEERS)} | ratio | our kernels | Inductor's |")
-    print("|---" + "|--:" * 8 + "|")
-    with torch.no_grad():
-        ratios = [race(name, arguments) for name in arguments.only or BUILDERS]
-    print(f"The geometric mean is {statistics.geometric_mean(ratios):.2f}.")
+    sys.stdout.reconfigure(line_buffering=True)
+    sys.path[1:1] = folders = [str(ROOT / "src"), str(ROOT / "tests")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folders[0], os.getenv("PYTHONPATH")]))
+    if isinstance(card := in_a_child(describe_card), Failure):
+        print(card.message)
+        ready(arguments, "no card")
+        return 1
+    failures = 0
+    for name in arguments.pieces:
+        if time.monotonic() > BEGAN + STARTING_SECONDS:
+            print(f"No time is left for `{name}`.")
+        else:
+            failures += pieces[name](arguments, card)
+    return bool(failures)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

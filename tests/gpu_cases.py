@@ -4,7 +4,7 @@ from functools import partial
 
 import es_cases
 import numpy as np
-from support import common_form, graph_of, random, request_for
+from support import common_form, graph_of, random
 
 from ge.es import all as es
 

@@ -7,6 +7,7 @@ modules are imported here only where they are needed.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ge._base.concurrency import cached_property
@@ -67,7 +68,10 @@ class _Compiler:
         from ge._build.request import Request
         from ge._compiler.options import Options
 
-        options = self._options or Options.of(self._offline.options)
+        carry = self._offline.options.get("carry", {})  # here its patterns have become names
+        options = replace(
+            self._options or Options.of(self._offline.options), carry=(*carry.items(),)
+        )
         return Request(self.source, (*self._offline.inputs, *further), options)
 
     def first_question(self, further: tuple[TensorInfo, ...]) -> Question:

@@ -97,8 +97,8 @@ def _plain(dtype: torch.dtype, host: torch.device, tensor: torch.Tensor) -> torc
     """The tensor if its memory holds just its elements, in order, and otherwise a copy.
 
     Nothing guards what a backward graph gets. A gradient may be negated by a flag, or zeros without
-    memory, and a saved tensor may have been converted or freed since. And a scalar on the CPU may be
-    an operand on any device.
+    memory, and a saved tensor may have been converted or freed since. Also, a scalar on the CPU
+    may be an operand on any device.
     """
     is_contiguous, count = tensor.is_contiguous(), tensor.numel()
     span = count if is_contiguous or not count else _span(tensor.shape, tensor.stride())

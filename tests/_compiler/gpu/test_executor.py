@@ -21,7 +21,7 @@ from ge._compiler.streams import Fork
 from ge._tools.cli.main import app
 from ge.error import DataTypeError, InputError, ShapeError, UnsupportedError
 from ge.es import all as es
-from ge.torch_backend import crossing
+from ge.torch_backend import compile_module, crossing
 from ge.torch_backend.settings import Settings
 
 PLACE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -274,7 +274,7 @@ def test_the_torch_compile_backend_trains():
     layers = torch.nn.Linear(20, 24), torch.nn.GELU(), torch.nn.LayerNorm(24)
     module, x = torch.nn.Sequential(*layers).to(PLACE), placed(random(18, 20))
     options = {"strict": True} | ({} if PLACE == "cuda" else {"device": "cuda"})
-    ours = torch.compile(module, backend="ge", fullgraph=True, options=options)
+    ours = torch.compile(module, backend=compile_module, fullgraph=True, options=options)
     for _ in range(3):
         losses = [(each(x) * x[:, :1]).sin().sum() for each in (ours, module)]
         gradients = [torch.autograd.grad(loss, [*module.parameters()]) for loss in losses]
@@ -306,7 +306,7 @@ def test_a_segment_whose_only_input_is_a_scalar_on_the_cpu(index):
     def scaled(scalar):
         return torch.arange(5.0, device=f"cuda:{index}") * scalar
 
-    ours = torch.compile(scaled, backend="ge", fullgraph=True, options={"strict": True})
+    ours = torch.compile(scaled, backend=compile_module, fullgraph=True, options={"strict": True})
     torch.testing.assert_close(ours(torch.tensor(2.0)), scaled(torch.tensor(2.0)))
 
 

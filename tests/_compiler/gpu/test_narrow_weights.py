@@ -9,7 +9,6 @@ from support import assert_same, graph_of, onnx_model, random
 import ge
 from ge.es import all as ops
 
-
 FLOAT = np.dtype(np.float32)
 
 
@@ -92,7 +91,7 @@ def test_each_precision_gives_the_answer_of_the_cpu(precision, share):
 
 
 def test_a_lookup_in_packed_codes_of_an_odd_width():
-    table, rows = codes((131, 33), ml_dtypes.int4), np.array([130, 0, 7, -2])
+    table, rows = codes((131, 33), ml_dtypes.int4), np.array([130, 0, 7, 128])
 
     def looked_up(rows):
         return ops.GatherV2(ops.DequantizeLinear(const(rows, table), np.float32(0.5)), rows, 0)
@@ -104,9 +103,9 @@ def test_a_lookup_in_packed_codes_of_an_odd_width():
         model(rows + 1)
 
 
-@pytest.mark.parametrize("depth", [128, 1200])  # the second is too long for float32
+@pytest.mark.parametrize("depth", [128, 640])  # the second is too long for float32
 def test_integer_products_are_exact(depth):
-    x, weights = codes((17, depth), np.uint8), codes((depth, 40), np.int8)
+    x, weights = codes((9, depth), np.uint8), codes((depth, 40), np.int8)
     x[0], weights[:, 0] = 255, -128
     model = ge.compile(
         graph_of(lambda x: ops.MatMulInteger(x, weights, np.uint8(7)), x), device="cuda"

@@ -42,7 +42,7 @@ def find_device() -> torch.device:
 
 @contextmanager
 def building_launchers() -> Iterator[None]:
-    """Triton builds a Python extension to reach the driver, and some releases one for each kernel."""
+    """Triton builds a Python extension to reach the driver, and 3.6 one for each kernel too."""
     try:
         yield
     except (RuntimeError, OSError, AssertionError, subprocess.CalledProcessError) as problem:

@@ -72,7 +72,7 @@ def accepted(place: torch.device, value: Any, info: TensorInfo) -> Array | torch
 
 
 def _plain(tensor: torch.Tensor, info: TensorInfo) -> torch.Tensor:
-    """A subclass that dispatches its own operators may mean anything by its memory, or have none."""
+    """A subclass that dispatches its own operators need not have its elements in its memory."""
     kind = type(tensor)
     if kind is not torch.Tensor:
         if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:

@@ -25,7 +25,9 @@ _TOO_MANY_AXES = "a joint kernel would need tiles of three axes"
 
 
 def schedule_kernel(kernel: Kernel) -> Schedule:
+    is_joint = len(kernel.axes) > 1  # a stage alone must fit, even if its cases are a third axis
     matrices = [x for x in kernel.axes if isinstance(x, Contraction) and x.rows]
+    matrices = [x for x in matrices if is_joint or not x.cases]
     tiled = _rows_and_columns(kernel, matrices) if matrices else _contiguous_groups(kernel)
     others = [axis for axis in range(len(kernel.shared)) if not any(axis in x for x in tiled)]
     shared: dict[int, Size] = {}
@@ -46,9 +48,10 @@ def schedule_kernel(kernel: Kernel) -> Schedule:
     products = {}
     for total in totals:
         if len({total.over, *total.variables}.intersection(axes_of_tiles)) > 2:
-            if not matrices:
+            if matrices:
+                products[total] = _factors(total, grid[0], axes_of_tiles)
+            elif is_joint:
                 raise UnfitError(_TOO_MANY_AXES)
-            products[total] = _factors(total, grid[0], axes_of_tiles)
     if any(len(store.variables.intersection(axes_of_tiles)) > 2 for store in stores):
         raise UnfitError(_TOO_MANY_AXES)
     if products:
