@@ -13,7 +13,8 @@ class Failure(NamedTuple):
     message: str
 
 
-def _serve(work, items, pipe):
+def _serve(work, items, pipe, other_end):
+    other_end.close()  # so that it ends if its parent is killed
     while True:
         item = items[pipe.recv()]
         try:
@@ -26,7 +27,7 @@ class _Child:
     def __init__(self, work, items):
         context = multiprocessing.get_context("fork")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(work, items, theirs))
+        self.process = context.Process(target=_serve, args=(work, items, theirs, self.pipe))
         self.process.start()
         theirs.close()
         self.position, self.count, self.began = None, 0, None

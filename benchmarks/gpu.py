@@ -20,7 +20,7 @@ import time
 import tomllib
 from collections import Counter
 from functools import partial
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 
 from children import Failure, in_children
@@ -96,9 +96,7 @@ def outcomes_of(piece, work, items, arguments, workers):
         count += 1
         yield pair
     if count < len(chosen):
-        print(
-            f"{len(chosen) - count} are left: go on with `{piece} --first {arguments.first + count}`"
-        )
+        print(f"{len(chosen) - count} are left: run `{piece} --first {arguments.first + count}`")
 
 
 def checked(piece, check, items, arguments, card):
@@ -123,34 +121,30 @@ def graphs(arguments, card):
     return checked("graphs", check_random_graph, range(arguments.stop or SEEDS), arguments, card)
 
 
-def race(arguments, card):
-    import gpu_race
-    from gpu_race import BUILDERS, ENGINES, PEERS, PROFILED_CALLS
+def race_module():
+    """Only children import it, since importing PyTorch's compiler may start CUDA."""
+    return import_module("gpu_race")
 
-    options = {"tf32": arguments.tf32, "tensor_cores": not arguments.no_tensor_cores}
-    work = partial(gpu_race.race, options=options, seconds=arguments.seconds)
-    names, ratios, failures = [x for x in BUILDERS if re.search(arguments.only, x)], [], 0
-    print(f"| µs | {' | '.join(ENGINES)} | ratio | our kernels | Inductor's | card |")
-    print("|---" + "|--:" * (len(ENGINES) + 3) + "|---|")
+
+def race(arguments, card):
+    def work(name):
+        options = {"tf32": arguments.tf32, "tensor_cores": not arguments.no_tensor_cores}
+        return race_module().race(name, options, arguments.seconds, arguments.kernels)
+
+    if isinstance(
+        found := in_a_child(lambda: (race_module().HEAD, [*race_module().BUILDERS])), Failure
+    ):
+        print(found.message)
+        return 1
+    print(found[0])
+    names, ratios, failures = [x for x in found[1] if re.search(arguments.only, x)], [], 0
     for name, outcome in outcomes_of("race", work, names, arguments, 1):
         if isinstance(outcome, Failure):
-            outcome = {}, {"anyge": f"or a peer failed: {outcome.message}"}, {}
-        seconds, notes, kernels = outcome
-        for engine, note in notes.items():
-            print(f"{name}: {engine} {note}")
-        failures += not notes.keys() <= {*PEERS}
-        if "anyge" not in seconds:
-            continue
-        ratios.append(min(seconds[peer] for peer in PEERS if peer in seconds) / seconds["anyge"])
-        cells = [f"{seconds[x] * 1e6:.0f}" if x in seconds else "" for x in ENGINES]
-        cells.append(f"{ratios[-1]:.3g}")
-        for engine in ("anyge", "Inductor"):
-            busy = sum(taken for _, taken in kernels.get(engine, ())) / PROFILED_CALLS
-            cells.append(f"{busy:.1f}" if busy else "")
-        print(f"| {name} | {' | '.join(cells)} | {card.partition(',')[0]} |")
-        for engine, each in kernels.items() if arguments.kernels else ():
-            last = each[-len(each) // PROFILED_CALLS :]
-            print(f"    {engine}:", *(f"{kernel[:14]} {taken:.1f}," for kernel, taken in last))
+            outcome = f"{name} failed: {outcome.message}", None, False
+        text, ratio, is_right = outcome
+        print(text)
+        ratios += [ratio] if ratio else []
+        failures += not is_right
     if ratios:
         mean = statistics.geometric_mean(ratios)
         print(f"[{card}] {mean:.3g} times the fastest peer: the geometric mean of {len(ratios)}")

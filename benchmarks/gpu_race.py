@@ -16,7 +16,9 @@ from ge.torch_backend import compile_module
 
 PEERS = ["eager", "Inductor", "Inductor, graphs"]
 ENGINES = ["anyge", "backend", *PEERS]
-PROFILED_CALLS = 20
+PROFILED, PROFILED_CALLS = ["anyge", "Inductor"], 20
+HEAD = f"| µs | {' | '.join(ENGINES)} | ratio | our kernels | Inductor's | card |\n"
+HEAD += "|---" + "|--:" * (len(ENGINES) + 3) + "|---|"
 
 
 def untrained(kind, configuration, **sizes):
@@ -106,11 +108,29 @@ def kernel_times(run):
 
 
 @torch.no_grad()
-def race(name, options, seconds):
-    """By engine: the seconds of a call, what went wrong, and the kernels of the latest calls."""
+def race(name, options, seconds, lists_kernels):
+    """A row of the table, the ratio to the fastest peer, and whether both of ours were right."""
     tf32, place = options["tf32"], "cuda" if torch.cuda.is_available() else "cpu"
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
     runs, notes = those_that_agree(engines(name, options, place), 2e-2 if tf32 else 1e-4)
+    lines = [f"{name}: {key} {note}" for key, note in notes.items()]
+    if "anyge" not in runs:
+        return "\n".join(lines), None, False
     times = timing.time_in_turns(runs, seconds, str)
-    profiled = [key for key in ("anyge", "Inductor") if key in runs and place == "cuda"]
-    return times, notes, {key: kernel_times(runs[key]) for key in profiled}
+    ratio = min(times[peer] for peer in PEERS if peer in times) / times["anyge"]
+    cells = [
+        *(f"{times[key] * 1e6:.0f}" if key in times else "" for key in ENGINES),
+        f"{ratio:.3g}",
+    ]
+    for key in PROFILED:
+        kernels = kernel_times(runs[key]) if key in runs and place == "cuda" else []
+        cells.append(f"{sum(time for _, time in kernels) / PROFILED_CALLS:.1f}" * bool(kernels))
+        if lists_kernels:
+            last = kernels[-len(kernels) // PROFILED_CALLS :]
+            lines.append(f"    {key}: {', '.join(f'{x[:14]} {time:.1f}' for x, time in last)}")
+    card = torch.cuda.get_device_name() if place == "cuda" else "no GPU"
+    return (
+        "\n".join([f"| {name} | {' | '.join(cells)} | {card} |", *lines]),
+        ratio,
+        "backend" in runs,
+    )
