@@ -31,6 +31,7 @@ from gpu_checks import check_standard_case, standard_cases
 
 import ge
 from ge._compiler.loops.kernels import Contraction
+from ge._compiler.loops.values import Literal
 
 # The shared memory is the least of any card of that generation, such as an RTX 3090 among sm_8x.
 SHARED_BYTES = {80: 99 * 1024, 90: 227 * 1024}
@@ -81,6 +82,13 @@ def models_of(source):
     return {Path(source).name: partial(compile_folder, Path(source))}
 
 
+def is_matrix_product(stage):
+    """Not a vector times a matrix, nor a filling times one, as in the DFT of a real signal."""
+    if not (isinstance(stage, Contraction) and stage.rows):
+        return False
+    return not isinstance(getattr(stage.left.source, "body", None), Literal)
+
+
 def kernels_of(work, wide):
     """What became of a model, and the forms of each kernel that it loaded."""
     from ge._compiler.gpu.run.engine import GpuEngine
@@ -90,7 +98,7 @@ def kernels_of(work, wide):
     return outcome, [
         Forms(
             tuple(form.recipe for form in launch.forms(wide)),
-            any(isinstance(x, Contraction) and x.rows for x in launch.kernel.axes),
+            any(map(is_matrix_product, launch.kernel.axes)),
         )
         for call in load.call_args_list
         for launch in call.args[1].module.launches
