@@ -178,14 +178,6 @@ def batch_of_one(x):
     return es.SoftmaxV2(es.Tanh(x @ weights(200, 300)) @ weights(300, 100))
 
 
-@case([np.abs(random(4, 20, dtype=np.int64))])
-def many_lookups(ids):
-    """As scheduled, its one kernel needs more registers than a thread has."""
-    tables = (ids.get_owner_builder().create_const(random(50, 16, seed=n)) for n in range(20))
-    rows = [es.GatherV2(table, ids[:, n], 0) for n, table in enumerate(tables)]
-    return es.ConcatV2(rows, 1, N=len(rows))
-
-
 @case([(20, 128), np.abs(random(20, 128, dtype=np.int8))])
 def narrow_products(x, codes):
     constant = x.get_owner_builder().create_const

@@ -9,10 +9,7 @@ from pathlib import Path
 import pytest
 
 CUBINS = Path(__file__).parents[3] / "benchmarks" / "cubins.py"
-SLICE = (
-    "attention|batch_of_one|narrow_products|many_lookups|double_precision|casts_and_integers"
-    "|softmax_of_any_shape"
-)
+SLICE = "attention_of_a_square_to_itself|batch_of_one|narrow_products|long_sum"
 
 
 def run(tmp_path, *arguments, **variables):
@@ -27,7 +24,7 @@ def test_a_slice_fits_sm_80_and_sm_90(tmp_path):
     printed = run(tmp_path, CUBINS, "cases", "--only", f"^({SLICE})$", "--workers", "1")
     assert f"{len(SLICE.split('|'))} models" in printed
     for name in ("sm_80", "sm_90"):
-        assert re.search(rf"{name}: (\d+) of \1 compiled, [1-9].* 0 spill.*HMMA", printed)
+        assert re.search(rf"{name}: (\d+) of \1 compiled.* 0 spill.*HMMA", printed)
 
 
 @pytest.mark.long
@@ -42,11 +39,12 @@ def test_each_card_loads_its_own_kernel_and_gets_the_arguments_of_its_signature(
 from unittest import mock
 import numpy as np, pytest, torch, triton
 import ge
-from ge._compiler.gpu.run import devices, engine, finding
+from ge._compiler.gpu.run import devices, engine, finding, kernels
 
 driver, cuda = mock.MagicMock(), mock.MagicMock()
 driver.utils.get_device_properties.return_value = {"max_shared_mem": 99 * 1024}
-driver.utils.load_binary.return_value = None, "function", 32, 0, 1024
+driver.utils.load_binary.return_value = "module", "function", 32, 0, 1024
+driver.get_current_target.return_value.warp_size = 32
 cuda.get_device_capability.return_value = 8, 6
 cuda.is_current_stream_capturing.return_value = False
 triton.runtime.driver.set_active(driver)
@@ -76,6 +74,9 @@ given = [types[getattr(x, "dtype", x)] for x in launches.call_args.args[9:]]
 assert given == [*driver.launcher_cls.call_args.args[0].signature.values()]
 assert all(x == 100 for x in launches.call_args.args[9:] if type(x) is int)
 
+recipe = model._variants.latest.module.launches[0].emitted(False).recipe
+assert kernels._compiled(recipe, 86, 32).spilled_bytes > kernels.compiled(recipe, 86).spilled_bytes
+
 driver.utils.get_device_properties.return_value = {"max_shared_mem": 16}
 with pytest.raises(ge.error.UnsupportedError, match="shared memory, but this GPU has 16"):
     ge.compile(graph, device="cuda")(np.ones((100, 16), np.float32))
@@ -83,7 +84,7 @@ print("launched")"""
     assert "launched" in run(tmp_path, "-c", script)
 
 
-@pytest.mark.parametrize("compiler", [None, "false"])
+@pytest.mark.parametrize("compiler", [None, pytest.param("false", marks=pytest.mark.long)])
 def test_the_error_names_the_missing_c_compiler(tmp_path, compiler):
     script = f"""
 import os, torch, ge

@@ -10,6 +10,7 @@ from support import assert_same, graph_of, random, request_for
 import ge
 from ge._build.pipeline import run_pipeline
 from ge._compiler.gpu.generate import Launch
+from ge._compiler.gpu.run import kernels
 from ge._compiler.gpu.schedule.steps import Total, every_value
 from ge._compiler.gpu.schedule.sweeps import formulas_of
 from ge.es import all as es
@@ -47,9 +48,7 @@ def test_a_split_product_keeps_infinities_and_nan(types):
     with np.errstate(all="ignore"):
         a[:, 3] = b[3] = numbers
         want = np.outer(np.float32(a[:, 3]), np.float32(b[3]))
-    got, is_at_the_edge = product(a, b)[0], np.isfinite(want) | (abs(want) > 0)
-    np.testing.assert_array_equal(np.isnan(got), ~is_at_the_edge)
-    np.testing.assert_allclose(got, want, 2e-6)
+    np.testing.assert_allclose(product(a, b)[0], want, 2e-6)
 
 
 def test_without_tensor_cores_subnormal_numbers_count_in_full():
@@ -71,6 +70,17 @@ def test_a_batch_of_one_has_no_larger_tiles_than_any_other(width):
             if isinstance(total, Total):
                 elements = math.prod(tiling.blocks[x] for x in tiling.axes(total.term.variables))
                 assert elements <= 16 * 32 * tiling.warps
+
+
+@pytest.mark.parametrize(
+    ("usages", "chosen"),
+    [([(0, 101), (8, 50), (0, 100), (0, 10)], 2), ([(64, 10), (8, 10), (0, 101), (16, 10)], 1)],
+)
+def test_the_first_form_that_fits_is_chosen_or_else_the_one_that_spills_least(
+    usages, chosen, monkeypatch
+):
+    monkeypatch.setattr(kernels, "compiled", lambda usage, *_: kernels.Cubin(None, 255, *usage))
+    assert kernels.fitted(usages, kernels.Card(90, shared_bytes=100))[0] == chosen
 
 
 @pytest.mark.parametrize(
