@@ -89,7 +89,7 @@ def named_type(name: str) -> DType:
 class Binary:
     """Code and weights. `ge._compiler.cpu.emit.entry` describes what the code exports."""
 
-    code: bytes  # an image, or for a C program an object file
+    code: bytes  # an image, or for a C program LLVM's text
     pool_code: bytes
     target: str
     weights: Array

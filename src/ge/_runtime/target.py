@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -60,6 +60,21 @@ class Target:
     def architecture(self) -> str:
         return self.processor.triple.partition("-")[0]
 
+    @property
+    def system(self) -> str:
+        """That of its object files. Images are linked from Linux's, and run on every system."""
+        return next(name for name, end in _SYSTEMS.items() if self.processor.triple.endswith(end))
+
+    @property
+    def c_name(self) -> str:
+        return self.name.replace("-", "_")
+
+    def on(self, name: str) -> Target:
+        if name == "windows" and self.architecture != "x86_64":
+            raise UnsupportedError(f"on Windows, only x86-64 is supported, not {self.name}")
+        triple = self.architecture + _SYSTEMS[name]
+        return replace(self, processor=self.processor._replace(triple=triple))
+
     def lanes(self, dtype: DType) -> int:
         """Lanes per vector. Narrow types get as many as float32, which they mostly mix with."""
         return self.vector_bytes // max(dtype.itemsize, 4)
@@ -68,7 +83,12 @@ class Target:
         return self.architecture == system.architecture() and self.needs <= host_features()
 
 
-_X86, _ARM, _KB = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", 1024
+_SYSTEMS = {
+    "linux": "-unknown-linux-gnu",
+    "macos": "-apple-macosx11.0.0",
+    "windows": "-w64-windows-gnu",
+}
+_X86, _ARM, _KB = "x86_64" + _SYSTEMS["linux"], "aarch64" + _SYSTEMS["linux"], 1024
 _NEON = "+neon,+reserve-x18"  # macOS keeps that register for itself
 _SSE4 = frozenset({"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16", "sahf"})
 _AVX2 = _SSE4 | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ge._base import system
 from ge._compat.building import Settings
 from ge._runtime.signature import TensorInfo
 from ge.generator.generalising import BuildMode
@@ -26,14 +27,13 @@ def model_metadata(
     collectives = [node for node in graph.get_all_nodes() if node.type.startswith("Hcom")]
     groups = {node.attributes["group"] for node in collectives if "group" in node.attributes}
     target = settings.options.target
-    system = "darwin" if "apple" in target.processor.triple else "linux"
     recorded = {
         "atc_version": f"anyge {importlib.metadata.version('anyge')}",
         "soc_version": settings.given.get("soc_version"),
         "arch_type": target.name,
         "framework_type": framework,
         "hcom_group_names": sorted(groups),
-        "host_env_os": system,
+        "host_env_os": system.NAME.replace("macos", "darwin"),
         "host_env_cpu": target.architecture,
     }
     return {key: value for key, value in recorded.items() if value is not None}

@@ -28,8 +28,6 @@ Built = TypeVar("Built")
 Key = TypeVarTuple("Key")
 
 _NAME_DIGITS = 20
-# Windows may write below the stack pointer, and grows a stack only if each page is touched in turn.
-_STACK_RULES = 'noredzone "probe-stack"="inline-asm"'
 
 
 class Linkage(Enum):
@@ -41,7 +39,8 @@ class Linkage(Enum):
 
 class Module:
     def __init__(self, target: Target, prefix: str = "") -> None:
-        self.target, self.prefix = target, prefix  # of the names that it exports
+        self.target = target
+        self.prefix = prefix and f"{prefix}{target.c_name}_"  # of the names that it exports
         self.exports: list[Function] = []
         self._built: dict[Hashable, Any] = {}
 
@@ -74,7 +73,16 @@ def _unit_text(functions: Sequence[Function], visible: Sequence[Function]) -> st
     declarations = {name: text for x in functions for name, text in x.declarations.items()}
     lines = [text for name, text in declarations.items() if name not in defined]
     lines += (f"define {'internal ' * (x not in visible)}void @{x.name}{x.text}" for x in functions)
-    return "\n".join(lines)
+    return "\n".join([*lines, f"attributes #0 = {{ {_attributes(functions[0].module.target)} }}"])
+
+
+def _attributes(target: Target) -> str:
+    """Functions name their own CPU, so that one object file can hold those of several."""
+    _, name, features = target.processor
+    # Windows may write below the stack pointer, and grows a stack only if each page is touched in
+    # turn. LLVM sees to both in an object file for Windows, but an image must run there too.
+    stack = "uwtable" if target.system == "windows" else 'noredzone "probe-stack"="inline-asm"'
+    return f'noinline nounwind {stack} "target-cpu"="{name}" "target-features"="{features}"'
 
 
 class Function:
@@ -110,7 +118,7 @@ class Function:
     @cached_property
     def text(self) -> str:
         """Its parameters and its body."""
-        attributes = f"noinline nounwind {_STACK_RULES}" + ("" if self.optimised else " optnone")
+        attributes = "#0" if self.optimised else "#0 optnone"
         head = f"({', '.join(self._parameters)}) {attributes} {{"
         return "\n".join([head, *self._stack, *self._lines, "ret void", "}"])
 

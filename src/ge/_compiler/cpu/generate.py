@@ -67,19 +67,21 @@ def _request(maker: ObjectMaker, roots: Sequence[Function]) -> list[str]:
 def make_binary(emitted: Emitted, options: Options) -> Compiled:
     (storage, module), target, maker = emitted, options.target, current_maker()
     assert maker
-    maker.request(pool := pool_text(target), is_common=True)
-    if options.c_prefix:  # a C program links one object file
-        maker.request(whole := emitted.text, is_common=False)
-        units = [whole]
-    else:
+    if not options.c_prefix:
+        maker.request(pool := pool_text(target), is_common=True)
         units = _request(maker, module.exports)
     report("packing weights")
     weights, packings = storage.gather_weights()
-    pool_code, *objects = maker.collect([pool, *units])
+    if options.c_prefix:  # `_tools/deploy` makes one object file of all targets' texts
+        code, pool_code = emitted.text.encode(), b""
+    else:
+        pool_object, *objects = maker.collect([pool, *units])
+        code = link(objects, [function.name for function in module.exports])
+        pool_code = link([pool_object], ["dispatch", "work"])
     plan = storage.model.plan
     binary = Binary(
-        objects[0] if options.c_prefix else link(objects, [x.name for x in module.exports]),
-        link([pool_code], ["dispatch", "work"]),
+        code,
+        pool_code,
         target.name,
         weights,
         tuple(storage.weight_offsets.values()),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -64,9 +64,11 @@ def _machine(processor: Processor) -> Any:
 
 
 @contextmanager
-def _optimised(text: str, processor: Processor) -> Iterator[Any]:
+def _optimised(text: str, processor: Processor, others: Sequence[str] = ()) -> Iterator[Any]:
     machine = _machine(processor)
     with binding.create_context() as context, binding.parse_assembly(text, context) as module:
+        for other in others:
+            module.link_in(binding.parse_assembly(other, context))
         module.triple, module.data_layout = processor.triple, str(machine.target_data)
         module.verify()
         builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options())
@@ -80,9 +82,11 @@ def _optimised(text: str, processor: Processor) -> Iterator[Any]:
         yield module
 
 
-def object_code(text: str, processor: Processor) -> bytes:
+def object_code(text: str, processor: Processor, others: Sequence[str] = ()) -> bytes:
+    """The file also holds the code of the `others`."""
+
     def emit() -> bytes:
-        with _optimised(text, processor) as module:
+        with _optimised(text, processor, others) as module:
             return bytes(_machine(processor).emit_object(module))
 
     return _in_turn(emit)

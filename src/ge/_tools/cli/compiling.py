@@ -42,14 +42,20 @@ def to_offline_model(
 
 
 def to_c(
-    path: Path, shapes: Sequence[str], options: Options, folder: Path | None, name: str | None
+    path: Path,
+    shapes: Sequence[str],
+    options: Options,
+    folder: Path | None,
+    name: str | None,
+    system: str | None,
 ) -> str:
     from ge._tools.deploy import emit_c
 
     if folder and not folder.is_dir():
         expect_name_for("a folder", folder)
     name = name or re.sub(r"^(?![A-Za-z])", "model_", re.sub(r"\W", "_", path.stem, flags=re.ASCII))
-    return "\n".join(map(str, emit_c(*_read(path, shapes), options, folder or Path(), name)))
+    written = emit_c(*_read(path, shapes), options, folder or Path(), name, system=system)
+    return "\n".join(map(str, written))
 
 
 def _read(path: Path, shapes: Sequence[str]) -> tuple[Graph, list[TensorInfo]]:

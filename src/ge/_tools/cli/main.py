@@ -118,6 +118,10 @@ def compile(
     emit: Annotated[
         Literal["om", "c"], typer.Option(help="c: an object file, a header and the weights.")
     ] = "om",
+    system: Annotated[
+        Literal["linux", "macos", "windows"] | None,
+        typer.Option(help="Of the object file for C. Default: this machine's."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="In C. Default: the model's file name.")] = None,
     shapes: Annotated[
         list[str] | None, typer.Option("--shape", help="An input's shape: name=batch,128.")
@@ -144,13 +148,15 @@ def compile(
 
     if emit == "c" and external_weight:
         raise InputError("--external-weight is for .om files")
+    if emit == "om" and system:
+        raise InputError("--system is for --emit c: an .om file runs on every system")
     path, options = model_path(model), Options.of({"target": target, "winograd": winograd})
     options = replace(options, precision=precision, carry=compiling.parse_carry(carry or []))
     with _progress() as progress, ExitStack() as stack:
         seconds = stack.enter_context(timing.timings()) if timings else {}
         progress(f"Compiling {path.name}")
         if emit == "c":
-            told = compiling.to_c(path, shapes or [], options, output, name)
+            told = compiling.to_c(path, shapes or [], options, output, name, system)
         else:
             told = compiling.to_offline_model(path, shapes or [], options, output, external_weight)
     print(told)

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from ge._api import build
-from ge._base.arrays import ALIGNMENT
 from ge._base.files import make_folder, together, write_pieces
 from ge._base.native import RUNTIME_HEADER
 from ge._base.paths import path_of
@@ -22,14 +18,14 @@ from ge._compiler.options import Options
 from ge._runtime.extras import Variables
 from ge._runtime.om.offline import OfflineModel
 from ge._runtime.signature import TensorInfo
-from ge._tools.deploy.checksum import weights_checksum
-from ge._tools.deploy.header import Layout, model_header
+from ge._tools.deploy.header import model_header
+from ge._tools.deploy.objects import for_c, object_file
+from ge._tools.deploy.weights import WeightsFile
 from ge.error import InputError, UnsupportedError
 from ge.graph import Graph
 from ge.graph.files.copying import copy_graph
 
 _OUR_NAMES = ("ge", "ge_runtime")
-_BLANK_STAMP = "DIGEST0OF0ITS0CODE"
 
 
 def emit_c(
@@ -39,6 +35,7 @@ def emit_c(
     folder: Path,
     name: str,
     shared: Variables | None = None,
+    system: str | None = None,
 ) -> list[Path]:
     """Writes `name` with .o, .h and .weights, and ge_runtime.h. Gives their paths.
 
@@ -53,7 +50,7 @@ def emit_c(
         shared or Variables(),
         {x for _, x in carried_pairs(options.carry, graph, inputs)},
     )
-    options = replace(options, c_prefix=_prefix(name), writes_in_place=shared is None)
+    options = replace(for_c(options, name, system), writes_in_place=shared is None)
     offline = _built(*_with_last_inputs(graph, inputs, carried), options, held)
     compiled = offline.compiled
     assert compiled
@@ -64,25 +61,13 @@ def emit_c(
         if is_variable and info not in compiled.inputs[len(inputs) :]:
             problem = "needs a first value, and must keep its shape and type, in a C program"
             raise UnsupportedError(f'variable "{info.name}" {problem}')
-    pieces: list[bytes | memoryview] = [compiled.binary.weights.data]
-    offsets = {}
-    for variable, value in variables.items():
-        offsets[variable] = ALIGNMENT + sum(map(len, pieces))
-        pieces.append(np.ascontiguousarray(value).tobytes())
-    pieces.append(bytes(-sum(map(len, pieces)) % ALIGNMENT))
-    digest = hashlib.sha256()
-    for piece in pieces:
-        digest.update(piece)
-    # The hexadecimal digest is as long as `ALIGNMENT`, so the weights after it stay aligned.
-    identity = digest.hexdigest()
-    pieces.insert(0, identity.encode())
-    layout = Layout(identity, sum(map(len, pieces)), weights_checksum(pieces), offsets)
+    weights = WeightsFile(compiled, offline.fleet, variables)
     state = [info for info in inputs if info.name in carried]
-    code, prefix = _stamped(compiled.binary.code, name)
+    code, prefix = object_file(offline.codes, options)
     files: dict[str, list[bytes | memoryview]] = {
-        f"{name}.weights": pieces,
+        f"{name}.weights": weights.pieces,
         f"{name}.o": [code],
-        f"{name}.h": [model_header(name, prefix, compiled, state, output_count, layout).encode()],
+        f"{name}.h": [model_header(name, prefix, weights, state, output_count).encode()],
         RUNTIME_HEADER.name: [RUNTIME_HEADER.read_bytes()],
     }
     make_folder(folder := path_of(folder))
@@ -101,20 +86,6 @@ def _with_last_inputs(
     for index, (_, node) in enumerate(pairs if names else ()):
         node.set_attr("index", index)
     return graph, [info for info, _ in pairs]
-
-
-def _prefix(name: str, stamp: str = _BLANK_STAMP) -> str:
-    return f"{name}_{stamp}_"
-
-
-def _stamped(code: bytes, name: str) -> tuple[bytes, str]:
-    """Put the code's digest into its exported names. Returns the code and the names' new prefix.
-
-    The header uses these names, so it links only with this object file. The header also identifies
-    the weights, so all three files must match.
-    """
-    prefix = _prefix(name, hashlib.sha256(code).hexdigest()[: len(_BLANK_STAMP)])
-    return code.replace(_prefix(name).encode(), prefix.encode()), prefix
 
 
 def _built(

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from ge._runtime.context import FAILURE_VALUES, INTERFACE
 from ge._runtime.executable import Compiled
 from ge._runtime.signature import TensorInfo, carried_name
 from ge._runtime.state import Carried
-from ge._runtime.target import TARGETS
+from ge._runtime.target import TARGETS, fastest_first
+from ge._tools.deploy.weights import Arrangement, Move, WeightsFile
 from ge.error import CapacityError, InputError
 
 _PLAIN = frozenset((string.ascii_letters + string.digits + " _.,:;-+/=()[]<>").encode())
@@ -29,6 +29,10 @@ _TEMPLATE = """\
 #error "ge_runtime.h is from another release than this model"
 #endif
 
+{programs}
+#endif
+"""
+_PROGRAM = """\
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -49,6 +53,7 @@ static const char *const {name}_symbols[] = {{{symbols}}};
 static const char *const {name}_failures[][5] = {{{failures}}};
 static const char {name}_needs_room[] = {{{needs_room}}};
 static const ge_carried {name}_carried[] = {{{carried}}};
+static const ge_move {name}_moves[] = {{{moves}}};
 
 __attribute__((unused)) static const ge_program {name}_program = {{
     {counts},
@@ -58,19 +63,9 @@ __attribute__((unused)) static const ge_program {name}_program = {{
     {prefix}measure, {prefix}run, {prefix}dispatch, {prefix}work,
     UINT64_C({checksum:#x}),
     {carried_count}, {name}_carried, {name}_needs_room,
+    {slower}, {move_count}, {name}_moves, {arranged_bytes},
 }};
-
-#endif
 """
-
-
-class Layout(NamedTuple):
-    """The layout of the weights file."""
-
-    identity: str
-    size: int
-    checksum: int
-    variable_offsets: Mapping[str, int]
 
 
 def c_string(text: str) -> str:
@@ -80,14 +75,27 @@ def c_string(text: str) -> str:
 
 
 def model_header(
-    name: str,
-    prefix: str,
-    compiled: Compiled,
-    state: Sequence[TensorInfo],
-    output_count: int,
-    layout: Layout,
+    name: str, prefix: str, weights: WeightsFile, state: Sequence[TensorInfo], output_count: int
 ) -> str:
-    binary, offsets = compiled.binary, layout.variable_offsets
+    """A program for each target. The fastest has the model's name, and each leads to the next."""
+    by_target = {each.compiled.binary.target: each for each in weights.arrangements}
+    fastest, *others = fastest_first(by_target)
+    programs, slower = [], "NULL"
+    for target in [*reversed(others), fastest]:
+        suffix = f"{TARGETS[target].c_name}_"
+        own = name if target == fastest else f"{name}_for_{TARGETS[target].c_name}"
+        fields = _fields(by_target[target], state, output_count)
+        fields |= {"identity": weights.identity, "size": weights.size, "checksum": weights.checksum}
+        programs.append(_PROGRAM.format(name=own, prefix=prefix + suffix, slower=slower, **fields))
+        slower = f"&{own}_program"
+    return _TEMPLATE.format(name=name, interface=INTERFACE, programs="\n".join(programs))
+
+
+def _fields(
+    arrangement: Arrangement, state: Sequence[TensorInfo], output_count: int
+) -> dict[str, object]:
+    compiled, offsets, moves, arranged_bytes = arrangement
+    binary = compiled.binary
     input_count = len(compiled.inputs) - len(offsets) - len(state)
     variables = [info.name for info in compiled.inputs[input_count:]]
     homes = {x: n for n, each in enumerate(variables) for x in (each, carried_name(each))}
@@ -100,10 +108,7 @@ def model_header(
     ports += (_port(x, (), memories.get(n, 0)) for n, x in enumerate(compiled.outputs))
     features = sorted(TARGETS[binary.target].needs - _UNKNOWN_TO_COMPILERS)
     counts = input_count, len(variables), output_count, len(assigned), len(binary.symbols)
-    return _TEMPLATE.format(
-        name=name,
-        prefix=prefix,
-        interface=INTERFACE,
+    return dict(  # noqa: C408
         runs_here=" &&\n    ".join(map(_feature_test, features)) or 1,
         ports=_lines([*ports, "{NULL, NULL, 0, 0, {0}, 0}"]),
         assigned=", ".join(map(str, [*assigned, -1])),
@@ -113,9 +118,9 @@ def model_header(
         carried=_lines([*_carried(compiled, state), "{0, 0, 0, 0, 0, {0}}"]),
         carried_count=len(state),
         counts=", ".join(map(str, [*counts, binary.slot_count])),
-        identity=layout.identity,
-        size=layout.size,
-        checksum=layout.checksum,
+        moves=_lines(map(_move, [*moves, Move.plain(0, 0, 0)])),
+        move_count=len(moves),
+        arranged_bytes=arranged_bytes,
         target=binary.target,
     )
 
@@ -135,6 +140,11 @@ def _carried(compiled: Compiled, state: Sequence[TensorInfo]) -> Iterator[str]:
             growth = axis, compiled.binary.symbols.index(length), first + marker
         numbers = names.index(name), names.index(carried_name(name)), *growth
         yield f"{{{', '.join(map(str, numbers))}, {{{', '.join(map(str, shape or [0]))}}}}}"
+
+
+def _move(move: Move) -> str:
+    given, made = (", ".join(map(str, layout)) for layout in (move.given, move.made))
+    return f"{{{move.source}, {{{given}}}, {move.place}, {{{made}}}}}"
 
 
 def _feature_test(name: str) -> str:

@@ -1,5 +1,5 @@
-/* Runs the models that `ge compile --emit c` writes. It is C11 and C++, and needs libc and
- * pthreads.
+/* Runs the models that `ge compile --emit c` writes. It is C11 and C++, for GCC or Clang. It needs
+ * libc, and pthreads except on Windows.
  *
  *     ge_model model;
  *     if (ge_open(&model, &net_program, "net.weights", 0) || ge_run(&model, inputs, outputs))
@@ -13,16 +13,73 @@
 #define GE_RUNTIME_H
 
 #include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* All that differs between operating systems. A program has one of each GE_SHARED_ variable,
+ * however many of its files include this. */
+#ifdef _WIN32
+#include <malloc.h>
+#include <windows.h>
+
+#define GE_SHARED_ __attribute__((selectany))
+#define GE_UNLOCKED_ SRWLOCK_INIT
+#define GE_PRINTF_ gnu_printf
+typedef SRWLOCK ge_mutex_;
+
+static inline void ge_lock_(ge_mutex_ *mutex) { AcquireSRWLockExclusive(mutex); }
+static inline void ge_unlock_(ge_mutex_ *mutex) { ReleaseSRWLockExclusive(mutex); }
+static inline void ge_free_(void *memory) { _aligned_free(memory); }
+
+static inline void *ge_allocate_(size_t alignment, size_t bytes) {
+    return _aligned_malloc(bytes, alignment);
+}
+
+static inline void ge_start_thread_(void *(*work)(void *), void *worker, void *mutex, void *wake) {
+    InitializeSRWLock((ge_mutex_ *)mutex);
+    InitializeConditionVariable((CONDITION_VARIABLE *)wake);
+    HANDLE thread = CreateThread(NULL, 0, (LPTHREAD_START_ROUTINE)(intptr_t)work, worker, 0, NULL);
+    if (thread) CloseHandle(thread);
+}
+
+/* A mask describes one group of at most 64 cores, so it counts only if it leaves some out. */
+static inline long long ge_online_cores_(void) {
+    DWORD_PTR own = 0, every = 0;
+    GetProcessAffinityMask(GetCurrentProcess(), &own, &every);
+    if (own && own < every) return __builtin_popcountll(own);
+    return GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+}
+#else
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define GE_SHARED_ __attribute__((weak))
+#define GE_UNLOCKED_ PTHREAD_MUTEX_INITIALIZER
+#define GE_PRINTF_ printf
+typedef pthread_mutex_t ge_mutex_;
+
+static inline void ge_lock_(ge_mutex_ *mutex) { pthread_mutex_lock(mutex); }
+static inline void ge_unlock_(ge_mutex_ *mutex) { pthread_mutex_unlock(mutex); }
+static inline void ge_free_(void *memory) { free(memory); }
+static inline long long ge_online_cores_(void) { return sysconf(_SC_NPROCESSORS_ONLN); }
+
+static inline void *ge_allocate_(size_t alignment, size_t bytes) {
+    return aligned_alloc(alignment, bytes);
+}
+
+static inline void ge_start_thread_(void *(*work)(void *), void *worker, void *mutex, void *wake) {
+    pthread_t thread;
+    pthread_mutex_init((ge_mutex_ *)mutex, NULL);
+    pthread_cond_init((pthread_cond_t *)wake, NULL);
+    if (pthread_create(&thread, NULL, work, worker) == 0) pthread_detach(thread);
+}
+#endif
 
 #define GE_INTERFACE 2
 #define GE_MOST_AXES 32
@@ -56,8 +113,21 @@ typedef struct ge_carried {
     int64_t first_shape[GE_MOST_AXES]; /* starts with -1 if it needs a first value */
 } ge_carried;
 
-/* What a model's header defines. The code takes the variables after the inputs, and gives the new
- * values of the `assigned` ones after the outputs. */
+/* The order of a weight's bytes, as in ge._runtime.layouts. */
+typedef struct ge_layout {
+    int64_t matrices, rows, columns, cell_bytes, width, terms, flip;
+} ge_layout;
+
+/* From a place in the weights file to one in a target's memory. */
+typedef struct ge_move {
+    int64_t source;
+    ge_layout given;
+    int64_t place;
+    ge_layout made;
+} ge_move;
+
+/* What a model's header defines for each of its targets. The code takes the variables after the
+ * inputs, and gives the new values of the `assigned` ones after the outputs. */
 typedef struct ge_program {
     int input_count, variable_count, output_count, assigned_count, symbol_count, slot_count;
     const ge_port *ports; /* inputs, variables, outputs, then new values */
@@ -76,10 +146,14 @@ typedef struct ge_program {
     int carried_count;
     const ge_carried *carried;
     const char *needs_room; /* for each failure: whether the state has too little capacity */
+    const struct ge_program *slower; /* to try if this CPU cannot run this one, or null */
+    int move_count;                  /* 0 if the code reads the weights file as it is */
+    const ge_move *moves;
+    int64_t arranged_bytes; /* after the moves */
 } ge_program;
 
 typedef struct ge_model {
-    const ge_program *program;
+    const ge_program *program; /* its `target` is the one that runs */
     char error[1024]; /* why the last call failed */
     void **memory;    /* by port. That of a variable holds its value, which may be changed. */
     int64_t *capacity, *context, *sizes, *tensors;
@@ -95,7 +169,7 @@ typedef struct ge_weights_ {
     int64_t users;
     /* Those of the library that read it, since another one may close the model. */
     struct ge_weights_ **list;
-    pthread_mutex_t *lock;
+    ge_mutex_ *lock;
 } ge_weights_;
 
 enum { GE_STEP_BYTES = 1 << 18, GE_LINE_BYTES = 4096 };
@@ -123,18 +197,18 @@ enum {
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* Weak, so that a program has one pool however many files include this. Workers never end. */
-__attribute__((weak, aligned(GE_ALIGNMENT))) int64_t
-    ge_pool_1[GE_POOL_WORKERS + GE_MOST_THREADS * GE_WORKER_WORDS];
-__attribute__((weak)) pthread_mutex_t ge_pool_lock_1 = PTHREAD_MUTEX_INITIALIZER;
-__attribute__((weak)) int ge_pool_workers_1;
-__attribute__((weak)) ge_weights_ *ge_open_weights_1;
-__attribute__((weak)) pthread_mutex_t ge_weights_lock_1 = PTHREAD_MUTEX_INITIALIZER;
+/* The workers never end. */
+GE_SHARED_ __attribute__((aligned(GE_ALIGNMENT))) int64_t
+    ge_pool_1[GE_POOL_WORKERS + GE_MOST_THREADS * GE_WORKER_WORDS] = {0};
+GE_SHARED_ ge_mutex_ ge_pool_lock_1 = GE_UNLOCKED_;
+GE_SHARED_ int ge_pool_workers_1 = 0;
+GE_SHARED_ ge_weights_ *ge_open_weights_1 = NULL;
+GE_SHARED_ ge_mutex_ ge_weights_lock_1 = GE_UNLOCKED_;
 #ifdef __cplusplus
 }
 #endif
 
-__attribute__((format(printf, 2, 3))) static inline int ge_fail_(ge_model *model,
+__attribute__((format(GE_PRINTF_, 2, 3))) static inline int ge_fail_(ge_model *model,
                                                                  const char *format, ...) {
     size_t used = strlen(model->error);
     va_list values;
@@ -154,18 +228,16 @@ static inline int ge_has_dot_product_(void) { return 1; } /* all of Apple's proc
 static inline int64_t ge_word_(const void *address) { return (int64_t)(intptr_t)address; }
 
 static inline void ge_grow_pool_(const ge_program *program, int threads) {
-    pthread_mutex_lock(&ge_pool_lock_1);
+    ge_lock_(&ge_pool_lock_1);
     while (ge_pool_workers_1 + 1 < threads) {
         int64_t *worker = ge_pool_1 + GE_POOL_WORKERS + ++ge_pool_workers_1 * GE_WORKER_WORDS;
-        pthread_t thread;
         worker[GE_WORKER_POOL] = ge_word_(ge_pool_1);
         worker[GE_WORKER_NUMBER] = ge_pool_workers_1;
-        pthread_mutex_init((pthread_mutex_t *)(void *)(worker + GE_WORKER_MUTEX), NULL);
-        pthread_cond_init((pthread_cond_t *)(void *)(worker + GE_WORKER_CONDITION), NULL);
         /* If the system refuses a thread, the others take its share of each job. */
-        if (pthread_create(&thread, NULL, program->work, worker) == 0) pthread_detach(thread);
+        ge_start_thread_(program->work, worker, worker + GE_WORKER_MUTEX,
+                         worker + GE_WORKER_CONDITION);
     }
-    pthread_mutex_unlock(&ge_pool_lock_1);
+    ge_unlock_(&ge_pool_lock_1);
 }
 
 /* The sum of `count` words, each scrambled with its place, as in ge._tools.deploy.checksum. */
@@ -217,43 +289,96 @@ static inline void ge_prefer_large_pages_(char *memory, size_t bytes) {
 #endif
 }
 
+static inline int64_t ge_cell_offset_(const ge_layout *own, int64_t matrix, int64_t row,
+                                      int64_t column) {
+    const int64_t panels = (own->columns + own->width - 1) / own->width;
+    const int64_t group = ((matrix * panels + column / own->width) * own->rows + row) / own->terms;
+    return ((group * own->width + column % own->width) * own->terms + row % own->terms) *
+           own->cell_bytes;
+}
+
+/* Copies a weight from one layout to another. It leaves the padding as it is. */
+static inline void ge_rearrange_(const char *source, const ge_layout *from, char *place,
+                                 const ge_layout *to) {
+    const int64_t cell = to->cell_bytes, flip = from->flip ^ to->flip;
+    for (int64_t matrix = 0; matrix < to->matrices; matrix++)
+        for (int64_t column = 0, run; column < to->columns; column += run) {
+            run = to->columns - column; /* so many columns lie in one panel of each */
+            if (run > to->width - column % to->width) run = to->width - column % to->width;
+            if (run > from->width - column % from->width) run = from->width - column % from->width;
+            for (int64_t row = 0; row < to->rows; row++) {
+                const char *given = source + ge_cell_offset_(from, matrix, row, column);
+                char *made = place + ge_cell_offset_(to, matrix, row, column);
+                if (from->terms == 1 && to->terms == 1 && !flip) {
+                    memcpy(made, given, (size_t)(run * cell));
+                    continue;
+                }
+                for (int64_t n = 0; n < run; n++)
+                    for (int64_t byte = 0; byte < cell; byte++)
+                        made[n * to->terms * cell + byte] =
+                            (char)(given[n * from->terms * cell + byte] ^ flip);
+            }
+        }
+}
+
+static inline size_t ge_held_bytes_(const ge_program *program) {
+    return (size_t)(program->move_count ? program->arranged_bytes : program->weight_bytes);
+}
+
+/* Frees the file's bytes, and gives them as the program's target reads them, or null. */
+static inline char *ge_arranged_(const ge_program *program, char *file) {
+    char *memory = (char *)ge_allocate_(GE_ALIGNMENT, ge_held_bytes_(program) + GE_ALIGNMENT);
+    if (memory) {
+        ge_prefer_large_pages_(memory, ge_held_bytes_(program));
+        memset(memory, 0, ge_held_bytes_(program));
+        for (const ge_move *x = program->moves; x < program->moves + program->move_count; x++)
+            ge_rearrange_(file + x->source, &x->given, memory + x->place, &x->made);
+    }
+    ge_free_(file);
+    return memory;
+}
+
 /* The file is copied, since whoever wrote into a mapped one would change or kill the model. */
 static inline int ge_take_weights_(ge_model *model, const char *path) {
     FILE *file = fopen(path, "rb");
     if (!file) return ge_fail_(model, "cannot read %s: %s", path, strerror(errno));
-    pthread_mutex_lock(&ge_weights_lock_1);
+    ge_lock_(&ge_weights_lock_1);
     ge_weights_ **link = ge_find_weights_(&ge_open_weights_1, model->program);
     size_t bytes = *link ? (size_t)GE_STEP_BYTES : (size_t)model->program->weight_bytes;
-    char *memory = (char *)aligned_alloc(GE_ALIGNMENT, bytes + GE_ALIGNMENT);
+    char *memory = (char *)ge_allocate_(GE_ALIGNMENT, bytes + GE_ALIGNMENT);
     if (memory) ge_prefer_large_pages_(memory, bytes);
     int failed = memory ? ge_read_weights_(model, path, file, memory, !*link)
                         : ge_fail_(model, "there is not enough memory for %s", path);
+    if (!failed && !*link && model->program->move_count) {
+        memory = ge_arranged_(model->program, memory);
+        if (!memory) failed = ge_fail_(model, "there is not enough memory for %s", path);
+    }
     if (!failed && !*link) {
         const ge_weights_ fresh = {NULL, memory, 0, &ge_open_weights_1, &ge_weights_lock_1};
-        *link = (ge_weights_ *)(void *)(memory + bytes);
+        *link = (ge_weights_ *)(void *)(memory + ge_held_bytes_(model->program));
         **link = fresh;
     } else {
-        free(memory);
+        ge_free_(memory);
     }
     if (!failed) {
         (*link)->users++;
         model->weights = (*link)->data;
     }
-    pthread_mutex_unlock(&ge_weights_lock_1);
+    ge_unlock_(&ge_weights_lock_1);
     fclose(file);
     return failed;
 }
 
 static inline void ge_release_weights_(ge_model *model) {
-    void *end = (char *)model->weights + model->program->weight_bytes;
+    void *end = (char *)model->weights + ge_held_bytes_(model->program);
     ge_weights_ *weights = (ge_weights_ *)end;
-    pthread_mutex_t *lock = weights->lock;
-    pthread_mutex_lock(lock);
+    ge_mutex_ *lock = weights->lock;
+    ge_lock_(lock);
     if (--weights->users == 0) {
         *ge_find_weights_(weights->list, model->program) = weights->next;
-        free(weights->data);
+        ge_free_(weights->data);
     }
-    pthread_mutex_unlock(lock);
+    ge_unlock_(lock);
 }
 
 /* Counting the cores that the process may use, as ge._runtime.cores does. */
@@ -346,7 +471,7 @@ static inline long long ge_allowed_cores_(void) {
 }
 
 static inline int ge_usable_cores_(void) {
-    long long cores = sysconf(_SC_NPROCESSORS_ONLN), allowed = ge_allowed_cores_();
+    long long cores = ge_online_cores_(), allowed = ge_allowed_cores_();
     cores = ge_within_quotas_("", allowed && allowed < cores ? allowed : cores);
     return cores < 1 ? 1 : cores > GE_MOST_THREADS ? (int)GE_MOST_THREADS : (int)cores;
 }
@@ -360,8 +485,8 @@ static inline int64_t ge_bytes_(const ge_port *port, const int64_t *shape) {
 static inline int ge_reserve_(ge_model *model, int position, int64_t bytes) {
     if (bytes < model->capacity[position]) return 0;
     bytes = (bytes / GE_ALIGNMENT + 1) * GE_ALIGNMENT;
-    free(model->memory[position]);
-    model->memory[position] = aligned_alloc(GE_ALIGNMENT, (size_t)bytes);
+    ge_free_(model->memory[position]);
+    model->memory[position] = ge_allocate_(GE_ALIGNMENT, (size_t)bytes);
     model->capacity[position] = model->memory[position] ? bytes : 0;
     if (model->memory[position]) return 0;
     return ge_fail_(model, "there is not enough memory for \"%s\"",
@@ -377,9 +502,9 @@ static inline int ge_port_count_(const ge_program *program) {
 static inline void ge_close(ge_model *model) {
     if (!model || !model->program) return;
     for (int n = 0; model->memory && n < ge_port_count_(model->program); n++)
-        free(model->memory[n]);
+        ge_free_(model->memory[n]);
     for (int slot = 0; model->context && slot < model->program->slot_count; slot++)
-        free((void *)(intptr_t)model->context[GE_WORD_SLOTS + 2 * slot]);
+        ge_free_((void *)(intptr_t)model->context[GE_WORD_SLOTS + 2 * slot]);
     if (model->weights) ge_release_weights_(model);
     free(model->memory);
     free(model->context);
@@ -407,8 +532,8 @@ static inline int ge_prepare_(ge_model *model, const void *weights, int threads)
     model->context[GE_WORD_THREADS] = threads;
     model->context[GE_WORD_POOL] = ge_word_(ge_pool_1);
     model->context[GE_WORD_DISPATCH] = (int64_t)(intptr_t)program->dispatch;
-    model->context[GE_WORD_ALLOCATE] = (int64_t)(intptr_t)&aligned_alloc;
-    model->context[GE_WORD_RELEASE] = (int64_t)(intptr_t)&free;
+    model->context[GE_WORD_ALLOCATE] = (int64_t)(intptr_t)&ge_allocate_;
+    model->context[GE_WORD_RELEASE] = (int64_t)(intptr_t)&ge_free_;
     model->context[GE_WORD_WEIGHTS] = ge_word_(weights);
     ge_grow_pool_(program, threads);
     return 0;
@@ -440,6 +565,7 @@ static inline int ge_open(ge_model *model, const ge_program *program, const char
     if (threads < 0 || threads > GE_MOST_THREADS)
         return ge_fail_(model, "threads must be from 0 to %d, not %d", GE_MOST_THREADS, threads);
     if (threads == 0) threads = ge_usable_cores_();
+    while (program->slower && !program->runs_here()) program = program->slower;
     model->program = program;
     if (ge_start_(model, weights_path, threads) == 0) return 0;
     ge_close(model);
@@ -500,14 +626,14 @@ static inline int ge_move_(ge_model *model, const ge_carried *carried, int port,
     overflows |= __builtin_mul_overflow(rows, step, &bytes);
     overflows |= __builtin_mul_overflow(bytes, room, &bytes) || bytes > 1LL << 48;
     bytes = overflows ? 0 : (bytes / GE_ALIGNMENT + 1) * GE_ALIGNMENT;
-    char *memory = overflows ? NULL : (char *)aligned_alloc(GE_ALIGNMENT, (size_t)bytes);
+    char *memory = overflows ? NULL : (char *)ge_allocate_(GE_ALIGNMENT, (size_t)bytes);
     if (!memory) return ge_fail_(model, "there is not enough memory for the state");
     for (int64_t row = 0; length * step != 0 && row < rows; row++) {
         char *place = memory + row * room * step;
         if (!from.data) memset(place, 0, (size_t)(length * step));
         else memcpy(place, (const char *)from.data + row * held * step, (size_t)(length * step));
     }
-    free(model->memory[port]);
+    ge_free_(model->memory[port]);
     from.data = model->memory[port] = memory;
     model->capacity[port] = bytes;
     *to = from;

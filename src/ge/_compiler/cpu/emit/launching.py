@@ -9,8 +9,8 @@ from ge._base.arrays import ALIGNMENT
 from ge._base.types import INT64, UINT8
 from ge._compiler.cpu.builder import Function, Linkage, Module
 from ge._compiler.cpu.emit.kernels import COUNTER_BYTES, Job
-from ge._compiler.cpu.emit.pool import now
 from ge._compiler.cpu.emit.routines import fail
+from ge._compiler.cpu.emit.system import now
 from ge._compiler.cpu.launches import LEAST_SHARED_CYCLES
 from ge._compiler.cpu.pointers import Pointer
 from ge._compiler.cpu.registers import Register

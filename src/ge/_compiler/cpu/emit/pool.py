@@ -12,6 +12,7 @@ from functools import cache
 from ge._base.types import INT32, INT64
 from ge._compiler.conversions import cast
 from ge._compiler.cpu.builder import Function, Linkage, Module
+from ge._compiler.cpu.emit import system
 from ge._compiler.cpu.registers import Register
 from ge._runtime.context import Pool, Worker
 from ge._runtime.target import Target
@@ -20,7 +21,6 @@ _FIELD = 16  # bits in each count of the state word: threads in the job, then th
 _FIELD_MASK = 2**_FIELD - 1
 _SPINS = 128  # between two looks at the clock
 _PATIENCE_NANOSECONDS = 1_000_000
-_CLOCK = 4  # CLOCK_MONOTONIC_RAW, the precise clock that Linux and macOS number alike
 
 
 @cache
@@ -48,10 +48,10 @@ def _emit_dispatch(function: Function) -> None:
         worker = pool + (number * Worker.WORDS + Pool.WORKERS)
         asleep = worker + Worker.ASLEEP
         with function.when(asleep.atomic_load().not_equal(0)):
-            function.call("pthread_mutex_lock", worker + Worker.MUTEX)
+            system.lock(worker + Worker.MUTEX)
             asleep.atomic("xchg", 0)
-            function.call("pthread_cond_signal", worker + Worker.CONDITION)
-            function.call("pthread_mutex_unlock", worker + Worker.MUTEX)
+            system.wake(worker + Worker.CONDITION)
+            system.unlock(worker + Worker.MUTEX)
     function.call(kernel, job, 0)
     state.atomic("and", ~(_FIELD_MASK << _FIELD))
     spins = function.variable(function.constant(0))
@@ -60,7 +60,7 @@ def _emit_dispatch(function: Function) -> None:
         _pause(function)
         spins.value += 1
         with function.when((spins.value % (16 * _SPINS)).equal(0)):
-            function.call("sched_yield")
+            system.yield_core(function)
     (pool + Pool.BUSY).atomic("xchg", 0)
 
 
@@ -86,28 +86,19 @@ def _emit_work(function: Function) -> None:
         _pause(function)
         spins.value += 1
         with function.when((spins.value % _SPINS).equal(0)):
-            time_now = now(function)
+            time_now = system.now(function)
             with function.when(spins.value.equal(_SPINS)):
                 idle_since.value = time_now
             with function.when((spins.value % (16 * _SPINS)).equal(0)):
-                function.call("sched_yield")
+                system.yield_core(function)
             with function.when(time_now - idle_since.value > _PATIENCE_NANOSECONDS):
-                function.call("pthread_mutex_lock", worker + Worker.MUTEX)
+                system.lock(worker + Worker.MUTEX)
                 (worker + Worker.ASLEEP).atomic("xchg", 1)
                 with function.when(~invites(state.atomic_load())):
-                    function.call(
-                        "pthread_cond_wait", worker + Worker.CONDITION, worker + Worker.MUTEX
-                    )
+                    system.wait(worker + Worker.CONDITION, worker + Worker.MUTEX)
                 (worker + Worker.ASLEEP).atomic("xchg", 0)
-                function.call("pthread_mutex_unlock", worker + Worker.MUTEX)
+                system.unlock(worker + Worker.MUTEX)
                 spins.value = function.constant(0)
-
-
-def now(function: Function, kind: int = _CLOCK) -> Register:
-    """Emit a read of the clock, in nanoseconds."""
-    clock = function.array(INT64, 2)
-    function.call("clock_gettime", function.constant(kind, INT32), clock)
-    return clock[0] * 1_000_000_000 + clock[1]
 
 
 def _float_mode(function: Function) -> Register:

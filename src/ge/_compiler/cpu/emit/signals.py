@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from ge._base.types import INT32, INT64
 from ge._compiler.cpu.builder import Function, Module
-from ge._compiler.cpu.emit.pool import now
+from ge._compiler.cpu.emit.system import COARSE_CLOCK, now, this_thread
 from ge._compiler.cpu.pointers import Pointer
 from ge._runtime.context import RAISED_BY_SIGNAL, Pool, Word
 
 _PERIOD_NANOSECONDS = 100_000_000  # each check may wait 5 ms for the GIL if a thread is busy
-_COARSE_CLOCK = 6  # CLOCK_MONOTONIC_COARSE on Linux, and CLOCK_MONOTONIC on macOS
 
 
 def signal_check(context: Pointer) -> Callable[[], None]:
@@ -33,7 +32,7 @@ def signal_check(context: Pointer) -> Callable[[], None]:
 def _emit_check(module: Module) -> Function:
     function = Function(module, "check_signals")
     context, due = (function.pointer_parameter(INT64) for _ in range(2))
-    with function.when((time := now(function, _COARSE_CLOCK)) < due[0]):
+    with function.when((time := now(function, COARSE_CLOCK)) < due[0]):
         function.leave()
     is_first, due[0] = due[0].equal(0), time + _PERIOD_NANOSECONDS
     with function.when(is_first):
@@ -43,7 +42,7 @@ def _emit_check(module: Module) -> Function:
     def python(word: Pool) -> Pointer:
         return function.pointer(pool[word], INT64)
 
-    with function.when(function.call_for(INT64, "pthread_self").equal(pool[Pool.SIGNAL_THREAD])):
+    with function.when(this_thread(function).equal(pool[Pool.SIGNAL_THREAD])):
         state = function.call_for(INT32, python(Pool.ENTER_PYTHON))
         with function.when(function.call_for(INT32, python(Pool.HANDLE_SIGNALS)) < 0):
             record = context + Word.FAILURE
