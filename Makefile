@@ -19,6 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
+	$(BIN)/mypy --strict --platform win32 --cache-dir .mypy_cache/windows src
 	$(BIN)/lint-imports
 
 # Rewrites the ES functions, the C enumerations, the page of operators and the list of public names.

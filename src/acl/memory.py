@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import mmap
-import os
 from functools import partial
 
 from acl.codes import gives_code, gives_value_and_code, gives_values_and_code
 from acl.streams import stream_of
+from ge._base import system
 from ge._compat.device import memory
 from ge._compat.device.handles import whole_number
 from ge.error import InputError
@@ -64,8 +63,7 @@ def memset(dev_ptr: int, max_count: int, value: int, count: int) -> None:
 def get_mem_info(kind: int) -> tuple[int, int]:
     """The machine's free and total bytes, whichever kind of a card's memory is asked for."""
     whole_number(kind, "the kind")
-    free, total = (os.sysconf(pages) for pages in ("SC_AVPHYS_PAGES", "SC_PHYS_PAGES"))
-    return free * mmap.PAGESIZE, total * mmap.PAGESIZE
+    return system.memory_bytes()
 
 
 def _ends(

@@ -1,7 +1,6 @@
 """A cached ONNX file starts without the compiler, and is never mistaken for another."""
 
 import os
-import pty
 import subprocess
 import sys
 
@@ -100,7 +99,7 @@ print("done", end="", file=sys.stderr)
 """
     command, (screen, terminal) = (
         [sys.executable, "-c", script, save(tmp_path / "m.onnx")],
-        pty.openpty(),
+        pytest.importorskip("pty").openpty(),
     )
     subprocess.run(command, stderr=terminal, check=True)
     shown = os.read(screen, 2**16)

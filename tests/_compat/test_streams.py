@@ -254,6 +254,7 @@ GeApi.ge_finalize()
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no fork")
 def test_a_script_that_forks_and_ends_with_work_queued_and_frees_in_a_destructor():
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", UNTIDY]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)

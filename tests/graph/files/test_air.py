@@ -64,7 +64,7 @@ def test_large_weights_go_into_files_of_their_own(tmp_path, monkeypatch):
     with pytest.raises(FileError, match=r'Const "Const_0".*has 5 bytes, but 4800 are wanted'):
         loaded(path)
     file.unlink()
-    with pytest.raises(FileError, match="No such file"):
+    with pytest.raises(FileError, match=r"No such file|cannot find|not found"):
         loaded(path)
 
 
@@ -179,7 +179,9 @@ def test_weights_outside_the_folder_are_refused(tmp_path, location):
     X.tofile(tmp_path / "weights")
     (folder := tmp_path / "model").mkdir()
     (folder / "link").symlink_to(tmp_path / "weights")
-    place = f's: "{location.format(tmp_path)}"'
+    if location == "link" and not (folder / "link").is_symlink():
+        pytest.skip("Wine makes no links")
+    place = f's: "{location.format(tmp_path.as_posix())}"'
     external = const("", attr("location", place) + attr("length", "i: 4"))
     for text in (external, file_constant(attr("file_path", place))):
         with pytest.raises(FileError, match="outside the folder"):
@@ -246,7 +248,7 @@ def test_wrong_paths(tmp_path):
     (path := tmp_path / "model.bin").write_bytes(b"IMOD" + bytes(300))
     with pytest.raises(FileError, match=r"open it with ge\.load"):
         ge.compile(path)
-    with pytest.raises(FileError, match="No such file"):
+    with pytest.raises(FileError, match=r"No such file|cannot find|not found"):
         loaded(tmp_path / "missing.air")
     with pytest.raises(FileError, match="cannot write"):
         Graph().save_to_air(tmp_path / "no/folder.air")

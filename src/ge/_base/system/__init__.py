@@ -21,6 +21,7 @@ IMPORTS = (
 # Memory
 Pages = _form.Pages
 is_accessible = _form.is_accessible
+memory_bytes = _form.memory_bytes
 
 # Calls into and out of generated code
 as_function = _form.as_function

@@ -65,6 +65,17 @@ def is_accessible(address: int, writing: bool) -> bool:
         os.close(inlet)
 
 
+def memory_bytes() -> tuple[int, int]:
+    """The machine's free memory, and all of it."""
+    if sys.platform == "darwin":
+        count, size = ctypes.c_uint32(), c_size_t(4)
+        _libc.sysctlbyname(b"vm.page_free_count", *map(ctypes.byref, (count, size)), None, None)
+        free = count.value
+    else:
+        free = os.sysconf("SC_AVPHYS_PAGES")
+    return free * mmap.PAGESIZE, os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+
+
 def as_function(address: int) -> Callable[..., None]:
     """Generated code as a function of up to four pointers."""
     return _Function(address)

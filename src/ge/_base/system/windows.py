@@ -61,6 +61,12 @@ def is_accessible(address: int, writing: bool) -> bool:
     return bool(state == _COMMITTED and allowed)
 
 
+def memory_bytes() -> tuple[int, int]:
+    status = (ctypes.c_uint64 * 8)(64)  # a MEMORYSTATUSEX, which starts with its own size
+    _kernel.GlobalMemoryStatusEx(status)
+    return status[2], status[1]
+
+
 def _call(address: int) -> bytes:
     return _code("48b8") + struct.pack("<Q", address) + _code("ffd0")  # mov rax, address; call rax
 

@@ -51,54 +51,23 @@ const char *aclrtGetSocName(void) {
     return *fastest;
 }
 
-/* As Layout of ge._runtime.layouts. */
 typedef struct layout {
-    int64_t matrices, rows, columns, cell_bytes, width, terms, flip, size;
+    ge_layout order;
+    int64_t size;
 } layout;
 
-static bool read_layout(const es_json *listed, layout *own) {
+static bool read_layout(const es_json *listed, layout *read) {
+    ge_layout *own = &read->order;
+    int64_t *size = &read->size;
     int64_t *numbers[] = {&own->matrices, &own->rows,  &own->columns, &own->cell_bytes,
                           &own->width,    &own->terms, &own->flip};
     for (int n = 0; n < 7; n++)
         if ((uint64_t)(*numbers[n] = es_item(listed, n)->integer) > (uint64_t)1 << 48) return false;
     return own->width && own->terms && own->rows % own->terms == 0 &&
            !__builtin_mul_overflow((own->columns + own->width - 1) / own->width * own->width,
-                                   own->matrices, &own->size) &&
-           !__builtin_mul_overflow(own->size, own->rows, &own->size) &&
-           !__builtin_mul_overflow(own->size, own->cell_bytes, &own->size) && own->size < 1LL << 48;
-}
-
-static int64_t offset_of(const layout *own, int64_t matrix, int64_t row, int64_t column) {
-    const int64_t panel =
-        matrix * ((own->columns + own->width - 1) / own->width) + column / own->width;
-    const int64_t group = panel * (own->rows / own->terms) + row / own->terms;
-    return ((group * own->width + column % own->width) * own->terms + row % own->terms) *
-           own->cell_bytes;
-}
-
-static void rearrange(const unsigned char *source, const layout *from, unsigned char *target,
-                      const layout *to) {
-    const int64_t cell = to->cell_bytes;
-    for (int64_t matrix = 0; matrix < to->matrices; matrix++)
-        for (int64_t row = 0; row < to->rows; row++)
-            for (int64_t column = 0, run; column < to->columns; column += run) {
-                /* So many columns lie in one panel of each. */
-                run = to->columns - column;
-                if (run > to->width - column % to->width) run = to->width - column % to->width;
-                if (run > from->width - column % from->width)
-                    run = from->width - column % from->width;
-                const unsigned char *given = source + offset_of(from, matrix, row, column);
-                unsigned char *made = target + offset_of(to, matrix, row, column);
-                if (from->terms == 1 && to->terms == 1 && from->flip == to->flip) {
-                    memcpy(made, given, (size_t)(run * cell));
-                    continue;
-                }
-                for (int64_t n = 0; n < run; n++)
-                    for (int64_t byte = 0; byte < cell; byte++)
-                        made[n * to->terms * cell + byte] =
-                            (unsigned char)(given[n * from->terms * cell + byte] ^ from->flip ^
-                                            to->flip);
-            }
+                                   own->matrices, size) &&
+           !__builtin_mul_overflow(*size, own->rows, size) &&
+           !__builtin_mul_overflow(*size, own->cell_bytes, size) && *size < 1LL << 48;
 }
 
 /* The sources are the first target's weights, and then the spare ones. */
@@ -114,10 +83,10 @@ static bool copy_weight(const acl_model *model, int64_t number, unsigned char *t
     if (!read_layout(
             spare->kind ? es_item(spare, 1) : es_item(es_member(first, "weight_layouts"), number),
             &from) ||
-        memcmp(&from, to, offsetof(layout, width)) || start > model->block.size ||
+        memcmp(&from, to, offsetof(ge_layout, width)) || start > model->block.size ||
         (uint64_t)from.size > model->block.size - start)
         return false;
-    rearrange(model->block.data + start, &from, target, to);
+    ge_rearrange_((const char *)model->block.data + start, &from.order, (char *)target, &to->order);
     return true;
 }
 
