@@ -72,6 +72,14 @@ GROWING = """g (float[n, 3] x, int64 trips) => (seq(float[]) items)
             else_branch = e () => (seq(float[]) more) { more = SequenceInsert(old, item) }> }> }"""
 
 
+def test_the_items_that_a_loop_gives_can_be_read():
+    outputs = "(float[] joined, float[] last)"
+    text = GROWING.replace("(seq(float[]) items)", outputs).removesuffix("}")
+    text += """joined = ConcatFromSequence<axis=0>(items)
+        back = Constant<value_int=-1>()  last = SequenceAt(items, back) }"""
+    check_onnx(text, {"x": random(4, 3), "trips": np.array(5)})
+
+
 def test_a_loop_and_a_branch_grow_a_sequence(tmp_path):
     calls = [{"x": random(4, 3), "trips": np.array(n)} for n in (5, 0, 2)]
     model = check_onnx(GROWING, *calls)

@@ -97,7 +97,7 @@ def EraseItem(rows: Tensor, shapes: Tensor, position: Tensor | None) -> tuple[Te
 def _item_shape(rows: Tensor, shapes: Tensor, place: Size) -> list[Size]:
     """An item's sizes. Where a formula makes the table, they may be known without a kernel."""
     columns, source = [0, *range(_WIDTH - rows.rank + 1, _WIDTH)], shapes.source
-    has_formula = isinstance(source, Stage) and not source.reduction
+    has_formula = type(source) is Stage and not source.reduction
     known = [as_size(source.at((place, k))) if has_formula else None for k in columns]  # type: ignore[attr-defined]
     if None in known:
         values = [_padded(shapes, (place, k)) for k in columns]
