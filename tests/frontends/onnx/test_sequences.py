@@ -117,3 +117,10 @@ def test_a_container_is_refused_where_a_tensor_belongs(tmp_path):
         ge.compile(onnx_model("g (seq(float[2]) x) => (float[] y) { y = Relu(x) }"))
     with pytest.raises(UnsupportedError, match='"x": it is a sequence within a sequence'):
         ge.compile(onnx_model("g (seq(seq(float[2])) x) => (int64 y) { y = SequenceLength(x) }"))
+
+
+def test_a_map_over_pieces_whose_lengths_come_from_the_call():
+    text = """g (float[n, 3] x, int64[k] lengths) => (seq(float[]) mapped) {
+        items = SplitToSequence(x, lengths)
+        mapped = SequenceMap(items)<body = b (float[?, 3] a) => (float[?, 3] y) { y = Neg(a) }> }"""
+    check_onnx(text, {"x": random(5, 3), "lengths": np.array([2, 0, 3])})

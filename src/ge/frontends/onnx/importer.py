@@ -12,6 +12,7 @@ from functools import partial
 import onnx
 from onnx import AttributeProto, helper
 
+from ge._base.types import FLOAT32
 from ge._runtime.description import Form
 from ge._runtime.text import Strings
 from ge.error import GeError, GraphError, UnsupportedError
@@ -238,7 +239,9 @@ class Scope:
             for name, attribute in attributes.items():
                 call.attribute.append(attribute)
                 call.attribute[-1].name = name
-            function = library.standard_function(call, self.opsets, lambda: self._types(inputs))
+            function = library.standard_function(
+                call, self.opsets, partial(self._types, node, inputs)
+            )
             opsets = {**self.opsets, **library.opsets_of(function.opset_import)}
             self.library.refuse_unsupported(function.node, opsets)
         if len(inputs) > len(function.input):
@@ -253,7 +256,7 @@ class Scope:
         inner._convert_all(function.node)
         return [inner.values.get(name) for name in function.output]
 
-    def _types(self, inputs: Sequence[Value | None]) -> list[onnx.TypeProto]:
+    def _types(self, node: onnx.NodeProto, inputs: Sequence[Value | None]) -> list[onnx.TypeProto]:
         """Some bodies depend on these. Inferring them is slow, so it is put off until then."""
         for holder, outer in self.undeclared.items():
             if outer.shape is not None and outer.dtype is not None:
@@ -264,9 +267,10 @@ class Scope:
         for position, given in enumerate(inputs):
             if given is not None:
                 form, holder = form_of(given), parts_of(given)[0]
-                if holder.dtype is None:
+                # The body of SequenceMap depends only on which inputs are sequences.
+                if holder.dtype is None and node.op_type != "SequenceMap":
                     raise UnsupportedError(f"the type of input {position} must be known on import")
-                types[position] = type_of(form, holder.dtype, holder.shape)
+                types[position] = type_of(form, holder.dtype or FLOAT32, holder.shape)
         return types
 
 
