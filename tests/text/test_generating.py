@@ -93,6 +93,11 @@ def test_an_offline_model_needs_no_weights_beside_it(folder, model, tmp_path, mo
     assert list(ended := ge.generate(own, "Hello", chat=False)) == [] and ended.has_ended
 
 
+def test_a_prompt_that_ends_in_a_replacement_character_is_not_given_again(model):
+    prompt, tokens = map(model._vocabulary.of_text, ("caf\ufffd\ufffd", " au lait"))
+    assert "".join(model._vocabulary.pieces(prompt, iter(tokens))) == " au lait"
+
+
 def test_the_context_ends_a_text(model):
     list(answer := model.generate("x" * (CONTEXT - 2), chat=False))
     assert (len(answer.tokens), answer.has_ended) == (3, False)
@@ -108,8 +113,10 @@ def test_the_context_ends_a_text(model):
         (["Hello"], {}, "each message must be a dict"),
         ("Hello", {"temperature": float("nan")}, "temperature"),
         ("Hello", {"top_p": 0}, "top_p"),
+        ([], {}, "the prompt is empty"),
+        ("Hello", {"seed": -1}, "the seed must be 0 or more"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_requests(model, prompt, settings, message):
     with pytest.raises(InputError, match=message):

@@ -57,6 +57,8 @@ class LanguageModel:
         """
         if max_tokens < 0:
             raise InputError(f"max_tokens must be 0 or more, not {max_tokens}")
+        if seed is not None and seed < 0:
+            raise InputError(f"the seed must be 0 or more, not {seed}")
         tokens = self._encoded(prompt, chat)
         if not tokens:
             raise InputError("the prompt is empty")
@@ -68,7 +70,7 @@ class LanguageModel:
 
     def _encoded(self, prompt: Prompt, chat: bool) -> list[int]:
         if not isinstance(prompt, str):
-            return self._vocabulary.of_messages([*prompt])
+            return self._vocabulary.of_messages(messages) if (messages := [*prompt]) else []
         if chat and self._vocabulary.template:
             return self._vocabulary.of_messages([{"role": "user", "content": prompt}])
         return self._vocabulary.of_text(prompt)

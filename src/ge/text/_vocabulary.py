@@ -73,7 +73,11 @@ class Vocabulary:
 
     def pieces(self, prompt: list[int], tokens: Iterator[int]) -> Iterator[str]:
         """A token may be part of a character, and its spaces may depend on the token before it."""
-        stream = DecodeStream(prompt, skip_special_tokens=True)
+        # The stream takes a last U+FFFD for part of a character, and would give the prompt again.
+        end = len(prompt)
+        while self._tokenizer.decode(prompt[:end]).endswith("\ufffd"):
+            end -= 1
+        stream = DecodeStream(prompt[:end], skip_special_tokens=True)
         return filter(None, (stream.step(self._tokenizer, token) for token in tokens))
 
 
