@@ -9,7 +9,7 @@ import pytest
 from support import assert_same, onnx_model, random
 
 import ge
-from ge.error import InputError, ShapeError
+from ge.error import InputError, ShapeError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as es
 
@@ -95,7 +95,7 @@ def test_a_failed_append_changes_nothing(model):
     state = model.new_state({"past": (first := random(1, 5, 4))})
     with pytest.raises(InputError, match="index 999 is out of range"):
         step(model, state, random(1, 200, 4), 999)
-    with pytest.raises(ShapeError, match="batch"):
+    with pytest.raises(ShapeError, match="sizes 1 and 2 differ on axis 0"):
         step(model, state, random(2, 1, 4))
     assert_same(state["past"], first, 0)
 
@@ -273,3 +273,65 @@ def test_a_state_gives_what_feeding_the_outputs_back_does(body, appends):
     for count in (1, 0, 90, 3):
         y, held["s"], held["t"] = plain.run({"x": (x := random(count, 3)), **held})
         assert_same([model(x, state=state), *state.values()], [y, *held.values()], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("past", "mask"), [("length", "length"), ("old", "length"), ("old", "old")]
+)
+def test_the_names_of_sizes_only_label_them(past, mask):
+    text = f"""
+    masked (float[1, length] x, float[1, {mask}] mask, float[1, {past}] past)
+        => (float[1, all] y, float[1, all] present) {{
+        present = Concat<axis = 1>(past, x)
+        y = Mul(present, mask)
+    }}"""
+    model = ge.compile(onnx_model(text), carry={"present": "past"})
+    state, whole = model.new_state(), random(1, 0)
+    for count in (3, 1, 100):
+        whole = np.concatenate([whole, x := random(1, count)], 1)
+        weights = random(*whole.shape)
+        assert_same(model(x, weights, state=state), whole * weights, 0)
+        with pytest.raises(ShapeError):
+            model(x, random(1, 2), state=state)
+        assert state.length == whole.shape[1]
+    assert_same(state["past"], whole, 0)
+
+
+def one_step(shape, body, more=""):
+    text = f"""step (float[?, 4] x, float[{shape}] held{more})
+        => (float[?, 4] y, float[{shape}] next) <float[1] default = {{1}}> {{
+        y = Identity(x)
+        {body}
+    }}"""
+    return onnx_model(text)
+
+
+@pytest.mark.parametrize(
+    ("shape", "body", "more", "first"),
+    [
+        ("?, 4", "next = Concat<axis = 0>(x, held)", "", (0, 4)),
+        ("?, 4", "next = Concat<axis = 0>(held, x)", ", float[1] default", (0, 4)),
+        ("?, 4", "next = Add(held, x)", "", (1, 4)),
+        ("2, ?, 4", "next = Add(held, x)", "", (2, 1, 4)),
+    ],
+)
+def test_a_state_starts_empty_or_as_a_batch_of_one(shape, body, more, first):
+    model = ge.compile(one_step(shape, body, more), carry={"next": "held"})
+    assert model.new_state()["held"].shape == first
+
+
+def test_a_first_size_that_the_code_does_not_show_is_not_guessed():
+    body = """next = If(goes_on)<
+        then_branch = long () => (float[?, 4] a) { a = Concat<axis = 0>(held, x) },
+        else_branch = short () => (float[?, 4] b) { b = Identity(x) }>"""
+    model = ge.compile(one_step("old, 4", body, ", bool goes_on"), carry={"next": "held"})
+    with pytest.raises(InputError, match='a size for "old"'):
+        model.new_state()
+    with pytest.raises(InputError, match="go by name: held"):
+        model.new_state(random(2, 4))
+
+
+def test_an_input_with_an_initialiser_is_not_carried():
+    source = one_step("1", "next = Add(held, default)", ", float[1] default")
+    with pytest.raises(UnsupportedError, match='"default", since it has an initialiser'):
+        ge.compile(source, carry={"next": "default"})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ge._base.spelling import suggestion
-from ge._build.inputs import description_of, output_names
+from ge._build.inputs import description_of, optional_inputs, output_names
 from ge._runtime.signature import TensorInfo, expect_inputs
 from ge.error import InputError, UnsupportedError
 from ge.graph import Graph
@@ -20,6 +20,11 @@ def carried_pairs(
     outputs = output_names(graph)
     pairs = tuple(pair for given in carry for pair in _matches(*given, outputs))
     given, taken = zip(*pairs, strict=True)
+    for name in filter(optional_inputs(graph).__contains__, taken):
+        raise UnsupportedError(
+            f'nothing can be carried to input "{name}", since it has an initialiser'
+            "\n  hint: take that out of the file, and give its value to new_state"
+        )
     expect_inputs(taken, [info.name for info in inputs])
     for name in (name for name in taken if taken.count(name) > 1):
         raise InputError(f'two outputs are carried to input "{name}"')

@@ -20,11 +20,13 @@ from ge._runtime.signature import (
     KernelInfo,
     TensorInfo,
     bind_symbols,
+    carried_name,
     in_order,
+    unequal_symbols,
 )
-from ge._runtime.state import Carried, State, advance, make_room, parts_of
+from ge._runtime.state import Carried, State, advance, make_room, parts_of, refill, views_of
 from ge._runtime.variants import Code, Further, Loaded, Question, Variants
-from ge.error import CapacityError, GeError, InputError, UnsupportedError
+from ge.error import CapacityError, GeError, InputError, ShapeError, UnsupportedError
 
 if TYPE_CHECKING:
     from ge._base.types import Array
@@ -80,11 +82,14 @@ class Model:
         if self._native:
             own, binary = self._native.compiled.inputs, self._native.compiled.binary
             self._written = [own[position].name for _, position in binary.in_place]
-        if names := set(offline.options.get("carry", {}).values()):
-            held = [info for info in offline.inputs if info.name in names]
-            self._carried = Carried.of(held, self._native.compiled if self._native else None)
-            self._inputs = tuple(x for x in offline.inputs if x.name not in self._carried.growing)
+        names, self._code = set(offline.options.get("carry", {}).values()), code
         self._fed = tuple(info for info in offline.inputs if info.name not in names)
+        if names:
+            held = [info for info in offline.inputs if info.name in names]
+            self._carried = Carried(
+                held, self._fed, self._native.compiled if self._native else None
+            )
+            self._inputs = tuple(x for x in offline.inputs if x.name not in self._carried.growing)
         self._description, self._boundary = offline.description, None
         if offline.description.strings or offline.description.structured_ports:
             self._boundary = Boundary(offline.description, self._fed, offline.outputs)
@@ -144,7 +149,11 @@ class Model:
         """
         if self._carried is None:
             raise InputError("the model carries nothing: compile it with carry={output: input}")
-        return State(self._carried, self._carried.first_values(first_values or {}, sizes or {}))
+        if not isinstance(given := {} if first_values is None else first_values, Mapping):
+            raise InputError(
+                f"a state's first values go by name: {', '.join(self._carried.inputs)}"
+            )
+        return State(self._carried, self._carried.first_values(given, sizes or {}, self._code))
 
     def run(
         self, inputs: Feeds, sizes: Mapping[str, int] | None = None, *, state: State | None = None
@@ -193,6 +202,10 @@ class Model:
                     break
                 except CapacityError as error:
                     make_room(state, error)
+                except ShapeError:
+                    if (copied := self._run_copying(state, feeds, sizes or {})) is None:
+                        raise
+                    return copied[:count]
             advance(state, code.outputs, results, self._engine.on_host)
         return results[:count]
 
@@ -206,6 +219,24 @@ class Model:
             return native.compiled, native.run(arrays, sizes, addresses)
         loaded, results = self._run_whole(feeds, sizes)
         return loaded.compiled, results
+
+    def _run_copying(
+        self, state: State, feeds: Mapping[str, Any], sizes: Mapping[str, int]
+    ) -> list[Array] | None:
+        """The code that appends in place takes one size for each name. If the call gives a name
+        several, a variant serves it."""
+        assert self._carried
+        inputs = self._offline.inputs
+        if not self._carried.growing:
+            return None
+        arrays = list(map(self._accept, in_order({**feeds, **views_of(state)}, inputs), inputs))
+        if not unequal_symbols(inputs, [array.shape for array in arrays]):
+            return None
+        variant = self._variants.choose((), arrays, sizes)
+        results = variant.run(arrays, sizes)
+        named = {x.name: y for x, y in zip(variant.compiled.outputs, results, strict=True)}
+        refill(state, {name: named[carried_name(name)] for name in state})
+        return results
 
     def _by_name(self, inputs: Feeds) -> Mapping[str, Any]:
         """The inputs of a call that has a state."""

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 import numpy as np
 
 from ge._base.arrays import ALIGNMENT, aligned_zeros
+from ge._runtime.formulas import evaluate
 from ge._runtime.signature import (
     CAPACITY,
-    Growth,
     TensorInfo,
     as_array,
     bind_symbols,
@@ -26,25 +26,23 @@ from ge.error import CapacityError, GeError, InputError
 if TYPE_CHECKING:
     from ge._base.types import Array
     from ge._runtime.executable import Compiled
+    from ge._runtime.variants import Code
 
 _SPARE_ROOM = 64  # beyond half as much again
+_LONG = 2**16
 
 
 class Carried:
     """What one model carries. Of those tensors that grow in place, it has the code's own form."""
 
     def __init__(
-        self, inputs: Sequence[TensorInfo], buffers: Sequence[TensorInfo], growths: Sequence[Growth]
+        self, inputs: Sequence[TensorInfo], fed: Sequence[TensorInfo], compiled: Compiled | None
     ) -> None:
-        self.inputs = {info.name: info for info in inputs}
+        growths = compiled.binary.growths if compiled else ()
+        buffers = compiled.inputs[-len(growths) :] if compiled and growths else ()
+        self.inputs, self._fed = {info.name: info for info in inputs}, fed
         self.growing = {x.name: (x, growth) for x, growth in zip(buffers, growths, strict=True)}
         self.markers = {(growth.length, growth.marker) for growth in growths}
-
-    @classmethod
-    def of(cls, inputs: Sequence[TensorInfo], compiled: Compiled | None) -> Carried:
-        if compiled and (growths := compiled.binary.growths):
-            return cls(inputs, compiled.inputs[-len(growths) :], growths)
-        return cls(inputs, (), ())
 
     def lock_of(self, state: object) -> threading.RLock:
         if not isinstance(state, State) or state._carried is not self:
@@ -53,8 +51,11 @@ class Carried:
             raise InputError(f"the model {problem}\n  hint: {hint}")
         return state._lock
 
-    def first_values(self, given: Mapping[str, Any], sizes: Mapping[str, int]) -> dict[str, Array]:
-        """What is not given is zeros. Its open sizes follow from the others, or are stated."""
+    def first_values(
+        self, given: Mapping[str, Any], sizes: Mapping[str, int], code: Code | None
+    ) -> dict[str, Array]:
+        """What is not given is zeros. Its open sizes follow from the others, or are stated, or
+        follow from what the `code` makes of them."""
         expect_inputs(given, list(self.inputs))
         shapes = [info.shape or () for info in self.inputs.values()]
         expect_sizes(sizes, sorted({n for shape in shapes for n in shape if isinstance(n, str)}))
@@ -68,19 +69,49 @@ class Carried:
                 **{str(x): n for x, n in pairs if isinstance(n, int)},
                 **known,
             }
+        known = self._usual_sizes(code) | known
         for name, info in self.inputs.items():
             if name not in values:
                 values[name] = np.zeros(_shape_of(info, known), info.dtype)
         return values
 
+    def _usual_sizes(self, code: Code | None) -> dict[str, int]:
+        """0 for a size that runs add to, and 1 for a batch. Any other size is not guessed, since
+        a row of zeros too many would change the answers."""
+        fed = [info.shape for info in self._fed if info.shape]
+        batches, usual = {shape[0] for shape in fed}, dict[str, int]()
+        following = {info.name: info.shape for info in code.outputs} if code else {}
+        shapes = [info.shape or () for info in self.inputs.values()]
+        symbols = [n for shape in (*fed, *shapes) for n in shape if isinstance(n, str)]
+        for name, shape in zip(self.inputs, shapes, strict=True):
+            later = following.get(carried_name(name))
+            for axis, size in ((a, n) for a, n in enumerate(shape) if isinstance(n, str)):
+                # After the first axis, only a size that follows the inputs' batch is one.
+                sources = [x for x in symbols if not axis or x == size or x in batches]
+                if later and _grows(size, later[axis], symbols):
+                    usual[size] = 0
+                elif size in batches or (later and _is_one_of(later[axis], sources)):
+                    usual.setdefault(size, 1)
+        return usual
+
+
+def _grows(size: str, later: int | str, symbols: Sequence[str]) -> bool:
+    """Whether the formula adds something to the size, tried with short and with long inputs."""
+    trials = (dict.fromkeys(symbols, others) for others in (1, _LONG))
+    pairs = ([evaluate(later, trial | {size: n}) for n in (0, 2)] for trial in trials)
+    return any(0 < from_nothing < from_two for from_nothing, from_two in pairs)
+
+
+def _is_one_of(size: int | str, symbols: Sequence[str]) -> bool:
+    return all(evaluate(size, dict.fromkeys(symbols, n)) in (1, n) for n in (1, _LONG))
+
 
 def _shape_of(info: TensorInfo, known: Mapping[str, int]) -> list[int]:
-    """A first axis that nothing decides is a batch of one."""
     if info.shape is None:
         raise InputError(f'the state "{info.name}" has no declared shape: give its first value')
-    for size in (n for n in info.shape[1:] if isinstance(n, str) and n not in known):
+    for size in (n for n in info.shape if isinstance(n, str) and n not in known):
         raise InputError(f'the state {info} needs a first value, or a size for "{size}"')
-    return [size if isinstance(size, int) else known.get(size, 1) for size in info.shape]
+    return [size if isinstance(size, int) else known[size] for size in info.shape]
 
 
 class State(Mapping[str, "Array"]):
@@ -200,6 +231,16 @@ def parts_of(state: State) -> tuple[dict[str, Array], dict[str, int], list[int]]
 def make_room(state: State, error: CapacityError) -> None:
     needed = cast(int, error.context["needed"])
     state._move({name: state._view(name) for name in state._buffers}, needed)
+
+
+def views_of(state: State) -> dict[str, Array]:
+    return {name: state._view(name) for name in state}
+
+
+def refill(state: State, values: Mapping[str, Array]) -> None:
+    """Take the next values from code that did not write them in place."""
+    new = State(state._carried, values)
+    vars(state).update(vars(new), _lock=state._lock)
 
 
 def advance(

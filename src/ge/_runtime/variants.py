@@ -98,7 +98,7 @@ class Variants:
                 shapes = [array.shape for array in arrays]
                 if not (usual.has_guessed or unequal_symbols(usual.compiled.inputs, shapes)):
                     raise
-        self.latest = variant = self._choose(tuple(map(self._generalised, further)), arrays, sizes)
+        self.latest = variant = self.choose(tuple(map(self._generalised, further)), arrays, sizes)
         return variant, variant.run(arrays, sizes)
 
     def _generalised(self, info: TensorInfo) -> TensorInfo:
@@ -109,9 +109,7 @@ class Variants:
             info, shape=tuple(n if n == old else f"{info.name}.{i}" for i, (n, old) in pairs)
         )
 
-    def _choose(
-        self, further: Further, arrays: Sequence[Array], sizes: Mapping[str, int]
-    ) -> Loaded:
+    def choose(self, further: Further, arrays: Sequence[Array], sizes: Mapping[str, int]) -> Loaded:
         path, now = _Path([further]), next(self._clock)
         node = self._node(path, self._first_question, now)
         while question := node.question:

@@ -127,10 +127,13 @@ def _fields(
 
 def _carried(compiled: Compiled, state: Sequence[TensorInfo]) -> Iterator[str]:
     """The entries of type `ge_carried`."""
-    carried, first = Carried.of(state, compiled), len(compiled.inputs)
+    fed = [info for info in compiled.inputs if all(info.name != x.name for x in state)]
+    carried, first = Carried(state, fed, compiled), len(compiled.inputs)
     names = [info.name for info in (*compiled.inputs, *compiled.outputs)]
     try:
-        shapes = {name: value.shape for name, value in carried.first_values({}, {}).items()}
+        shapes = {
+            name: value.shape for name, value in carried.first_values({}, {}, compiled).items()
+        }
     except InputError:
         shapes = {info.name: (-1,) for info in state}
     for name, shape in shapes.items():
