@@ -98,6 +98,35 @@ def test_a_prompt_that_ends_in_a_replacement_character_is_not_given_again(model)
     assert "".join(model._vocabulary.pieces(prompt, iter(tokens))) == " au lait"
 
 
+def test_weights_that_are_missing_are_not_made_up(folder, tmp_path):
+    shutil.copytree(folder, own := tmp_path / "own")
+    transformers.AutoModel.from_pretrained(folder).save_pretrained(own)
+    with pytest.raises(FileError, match=r"lacks 1 weights .* lm_head\.weight"):
+        LanguageModel(own)
+
+
+def test_a_text_that_outgrows_the_short_form_of_longrope(folder, tmp_path):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4}
+    sizes = {"vocab_size": 258, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
+    config = transformers.Phi3Config(
+        **sizes,
+        num_attention_heads=4,
+        original_max_position_embeddings=600,
+        rope_scaling=rope,
+        initializer_range=0.3,
+        pad_token_id=0,
+    )
+    torch.manual_seed(0)
+    (decoder := transformers.Phi3ForCausalLM(config)).save_pretrained(tmp_path)
+    shutil.copy(folder / "tokenizer.json", tmp_path)
+    model = LanguageModel(tmp_path)
+    for length in (595, 620):
+        list(answer := model.generate((TEMPLATE * 3)[:length], 12))
+        whole = answer.prompt_tokens + answer.tokens
+        scores = (decoder(torch.tensor([whole[: length + n]])).logits for n in range(12))
+        assert answer.tokens == [each[0, -1].argmax() for each in scores]
+
+
 def test_the_context_ends_a_text(model):
     list(answer := model.generate("x" * (CONTEXT - 2), chat=False))
     assert (len(answer.tokens), answer.has_ended) == (3, False)

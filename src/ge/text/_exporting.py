@@ -55,12 +55,19 @@ def export_step(folder: Path) -> ExportedProgram:
     transformers.AttentionInterface.register(_ATTENTION, _attend)
     transformers.AttentionMaskInterface.register(_ATTENTION, _mask)
     try:
-        decoder = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+        decoder, found = transformers.AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
         )
     except Exception as problem:  # the library's errors have no common base
         cause = str(problem).partition("\n")[0]
         raise FileError(f"cannot read {folder} as a causal language model: {cause}") from None
+    if missing := sorted(found["missing_keys"]):  # the library has made up random ones
+        name = type(decoder).__name__
+        raise FileError(f"{folder} lacks {len(missing)} weights of {name}, such as {missing[0]}")
     decoder.set_attn_implementation(_ATTENTION)
     step, tokens = _Step(decoder).eval(), torch.zeros(1, 3, dtype=torch.int64)
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -111,8 +112,14 @@ class Generation(Iterator[str]):
         state = decoder.new_state()
         while len(self.tokens) < most:
             began = time.perf_counter()
-            for start in range(0, len(unread), _LONGEST_PIECE):
-                scores = decoder.scores(state, unread[start:][:_LONGEST_PIECE], length + start)
+            first = _LONGEST_PIECE
+            if length <= (short := model._vocabulary.short_length) < length + len(unread):
+                # The keys of a short text are of no use, so the first piece must be a long one.
+                state, unread, length = decoder.new_state(), self.prompt_tokens + self.tokens, 0
+                first = short + 1
+            cuts = [0, *range(first, len(unread), _LONGEST_PIECE), len(unread)]
+            for start, end in pairwise(cuts):
+                scores = decoder.scores(state, unread[start:end], length + start)
             self._reading_seconds = self._reading_seconds or time.perf_counter() - began
             length, unread = length + len(unread), [sampling.choose(scores, random)]
             if self.tokens:

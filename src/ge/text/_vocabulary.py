@@ -21,6 +21,7 @@ except ImportError:
     raise UnsupportedError('ge.text needs an extra: pip install "anyge[text]"') from None
 
 _CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "context_length")
+_SHORT_KEY = "original_max_position_embeddings"
 # These tags only mark the assistant's words for training.
 _TRAINING_TAG = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
 
@@ -44,6 +45,7 @@ class Vocabulary:
         self.end_tokens = {x for end in ends for x in (end if isinstance(end, list) else [end])}
         lengths = (each.get(key) for each in tables for key in _CONTEXT_KEYS)
         self.context_length: int = next(filter(None, lengths), sys.maxsize)
+        self.short_length = _short_length(tables[1])
 
     def of_text(self, text: str, with_special_tokens: bool = True) -> list[int]:
         try:
@@ -79,6 +81,14 @@ class Vocabulary:
             end -= 1
         stream = DecodeStream(prompt[:end], skip_special_tokens=True)
         return filter(None, (stream.step(self._tokenizer, token) for token in tokens))
+
+
+def _short_length(config: Mapping[str, Any]) -> int:
+    """In a text that is longer than this, LongRoPE encodes all positions in another way."""
+    rope = config.get("rope_parameters") or config.get("rope_scaling")
+    if not isinstance(rope, dict) or "long_factor" not in rope:
+        return sys.maxsize
+    return config.get(_SHORT_KEY) or rope.get(_SHORT_KEY) or sys.maxsize
 
 
 def _as_condition(tag: re.Match[str]) -> str:
