@@ -55,8 +55,19 @@ def memcpy_async(
 
 @gives_code
 def memset(dev_ptr: int, max_count: int, value: int, count: int) -> None:
-    span = _destination(dev_ptr, max_count, count)
-    ctypes.memset(span.address, int(value & 0xFF), span.size)
+    _fill(_destination(dev_ptr, max_count, count), int(value & 0xFF))
+
+
+@gives_code
+def memset_async(dev_ptr: int, max_count: int, value: int, count: int, stream: int | None) -> None:
+    queue, span = stream_of(stream), _destination(dev_ptr, max_count, count)
+    queue.submit(partial(_fill, span, int(value & 0xFF)))
+    if span.owner is memory.FOREIGN:
+        queue.wait()
+
+
+def _fill(span: memory.Span, byte: int) -> None:
+    ctypes.memset(span.address, byte, span.size)
 
 
 @gives_values_and_code(0, 0)

@@ -22,6 +22,7 @@ from acl.memory import (
     memcpy,
     memcpy_async,
     memset,
+    memset_async,
 )
 from acl.streams import (
     create_event,
@@ -40,7 +41,8 @@ __all__ = [
     "create_context", "create_event", "create_stream", "destroy_context", "destroy_event",
     "destroy_stream", "event_elapsed_time", "free", "free_host", "get_context", "get_device",
     "get_device_count", "get_mem_info", "get_run_mode", "launch_callback", "malloc", "malloc_host",
-    "memcpy", "memcpy_async", "memset", "process_report", "record_event", "reset_device",
-    "reset_event", "set_context", "set_device", "stream_wait_event", "subscribe_report",
-    "synchronize_device", "synchronize_event", "synchronize_stream", "unsubscribe_report",
+    "memcpy", "memcpy_async", "memset", "memset_async", "process_report", "record_event",
+    "reset_device", "reset_event", "set_context", "set_device", "stream_wait_event",
+    "subscribe_report", "synchronize_device", "synchronize_event", "synchronize_stream",
+    "unsubscribe_report",
 ]  # fmt: skip

@@ -29,6 +29,14 @@ def test_a_round_trip_through_the_middle_of_a_block():
     assert (rt.free(device), rt.free_host(host), acl.get_recent_err_msg()) == (0, 0, None)
 
 
+def test_a_stream_fills_memory_in_its_turn():
+    (block, _), (stream, _), seen = rt.malloc(4), rt.create_stream(), np.zeros(4, np.uint8)
+    assert rt.memset_async(block, 4, 7, 4, stream) == rt.memset_async(block, 4, 9, 1, stream) == 0
+    assert rt.memcpy_async(seen.ctypes.data, 4, block, 4, 2, stream) == 0
+    assert seen.tolist() == [9, 7, 7, 7]
+    assert rt.destroy_stream(stream) == rt.free(block) == 0
+
+
 def test_bad_pointers_are_codes():
     (block, _), (stale, _), (host, _) = rt.malloc(8), rt.malloc(8), rt.malloc_host(8)
     assert rt.free(stale) == 0
