@@ -63,6 +63,13 @@ def test_a_row_that_is_not_finite_spoils_only_itself(precision):
     assert (y[0] == 0).all() and np.isnan(y[1:3]).all() and error(y[3], x[3] @ SECOND) < 0.2
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_weights_beyond_the_range_of_float16_stay_as_they_are(scale):
+    x, weights = random(4, 96), SECOND * np.float32(scale)
+    y = ge.compile(graph_of(lambda x: x @ weights, x), precision="float16")(x)
+    assert error(y, x @ weights) < 1e-5
+
+
 def test_the_mixed_modes_of_ge():
     graph = graph_of(network, ([5], np.int64))
     settings = Settings.parse({"precision_mode_v2": "mixed_bfloat16"})

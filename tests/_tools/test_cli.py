@@ -568,3 +568,20 @@ def test_quantize_keeps_the_layer_that_hurts(ge):
     assert gap == pytest.approx(report["error"], 0.01)
     assert_refused(ge(f"{command} --max-error 0"), "no layer can be int8")
     assert "int8 * int4" in ge("explain layers.onnx --precision int4").out
+
+
+def test_quantize_finds_the_layer_that_hurts_within_a_branch(ge):
+    source = onnx_model("""layers (float[n, 64] x, bool is_deep) => (float[n, 64] y) {
+        [first] a = MatMul(x, u)
+        y = If(is_deep)<
+            then_branch = deep () => (float[n, 64] b) { [second] b = MatMul(a, v) },
+            else_branch = shallow () => (float[n, 64] c) { c = Identity(a) }>
+    }""")
+    u, v = (random(64, 64, seed=seed) for seed in range(2))
+    u[:, 0], v[0] = 0, 1000
+    source.graph.initializer.append(onnx.numpy_helper.from_array(u, "u"))
+    source.graph.node[1].attribute[0].g.initializer.append(onnx.numpy_helper.from_array(v, "v"))
+    onnx.save(source, "layers.onnx")
+    np.savez("sample.npz", x=random(9, 64), is_deep=True)
+    report = ge("quantize layers.onnx --sample sample.npz --json --max-error 0.03").json
+    assert (report["kept"], report["layers"]) == (["second"], 2) and report["error"] <= 0.03

@@ -113,6 +113,7 @@ def narrowed(
     """A copy with narrow layers, but for those whose nodes are `kept`.
 
     With `switches`, a last input has a boolean for each layer, which says whether it is narrow.
+    No layer may then be in a subgraph.
     """
     graph = copy_graph(graph)
     if last := graph.output_node():
@@ -129,7 +130,7 @@ def narrowed(
         for port, narrow in editor.narrow_operands(layer, precision):
             wide = layer.node.inputs[port].source
             assert wide
-            if flags and homes[layer.node] is graph:
+            if flags:
                 flag = editor.add("GatherV2", flags, np.array(number), np.array(0))
                 narrow = editor.add("SelectV2", flag, narrow, wide)
             layer.node.inputs[port].description.set_format(
@@ -180,7 +181,9 @@ class _Editor:
         if precision in ("float16", "bfloat16"):
             with np.errstate(over="ignore"):
                 narrow = weights.astype(FLOAT16 if precision == "float16" else BFLOAT16)
-            if np.isfinite(narrow).all():
+            ranged = FLOAT16 if precision == "float16" else FLOAT32  # bfloat16 has float32's
+            is_normal = np.abs(weights).max() >= np.finfo(ranged).smallest_normal
+            if is_normal and np.isfinite(narrow).all():
                 yield layer.port, self.add("Cast", narrow, dst_type=int(DataType.DT_FLOAT))
             return
         axis = 1 - layer.feature_axis

@@ -55,7 +55,8 @@ def quantise(
     ports = presented(inputs, description_of(graph).inputs)
     samples = [read_inputs([file], ports) for file in sample_files]
     graph = apply_passes(bound_by(graph, shapes), inputs, options)
-    names = [layer.node.name for layer in layers_of(graph)]
+    nodes = [layer.node for layer in layers_of(graph)]
+    names = [node.name for node in nodes]
     if not names:
         raise InputError(f"{path} has no layer with float32 weights that is large enough to narrow")
 
@@ -76,10 +77,16 @@ def quantise(
         """The layers to keep, more each time. One model with a switch for each layer finds them."""
         yield []
         progress("Finding the layers that hurt most")
-        switched, numbers = compiled(narrowed(graph, precision, switches=True)), range(len(names))
+        numbers, switched = range(len(names)), None
+        if all(node.graph is graph for node in nodes):
+            switched = compiled(narrowed(graph, precision, switches=True))
 
         def error_with(narrow: Sequence[int]) -> float:
-            return error_of(switched, {SWITCHES: np.isin(numbers, narrow)})
+            if switched:
+                return error_of(switched, {SWITCHES: np.isin(numbers, narrow)})
+            # No switch reaches into a branch or a loop, so each trial is compiled.
+            others = {*names} - {names[number] for number in narrow}
+            return error_of(compiled(narrowed(graph, precision, others)), {})
 
         ranked = sorted(numbers, key=lambda number: -error_with([number]))
         count = bisect.bisect(numbers, False, key=lambda n: error_with(ranked[n:]) <= most_error)
