@@ -67,6 +67,13 @@ def assert_refused(result, *parts):
     assert all(part in result.error for part in parts), result.error
 
 
+def test_an_output_that_cannot_encode_a_character_gets_its_escape(monkeypatch):
+    Path("猫.onnx").write_bytes(Path("m.onnx").read_bytes())
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    done = subprocess.run([sys.executable, "-m", "ge", "compile", "猫.onnx"], capture_output=True)
+    assert done.returncode == 0 and rb"\u732b.om" in done.stdout
+
+
 def test_as_a_process():
     def command(*arguments):
         line = [sys.executable, "-m", "ge", *arguments]

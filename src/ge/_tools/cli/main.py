@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import sys
@@ -460,6 +461,9 @@ def _print(report: Report, as_json: bool, as_text: Callable[[Report], str] = run
 
 
 def main() -> None:
+    # A redirected output may have a narrow encoding, as on Windows, and a model writes anything.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with plain_warnings():
             app(prog_name="ge")
