@@ -2,6 +2,7 @@
 
 import _thread
 import ctypes
+import signal
 import threading
 import time
 
@@ -61,7 +62,10 @@ def test_workers_fall_asleep_and_are_woken():
             time.sleep(0.01)
 
 
-def test_an_endless_loop_hears_an_interrupt():
+def test_an_endless_loop_hears_an_interrupt(request):
+    # A shell starts its background jobs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     model = ge.compile(graph_of(counted_down, ([], np.int64)))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, _thread.interrupt_main).start()

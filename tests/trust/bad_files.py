@@ -127,12 +127,12 @@ class Trial:
 
 
 def om(trial):
-    """Any damage is refused before LLVM sees the code."""
+    """Any damage is refused before the code is mapped."""
     whole = trial.draw.choice(originals.offline_models())
     if (data := of_bytes(whole, trial.draw)) == whole:
         data = whole[:-1]
     trial.inspect(path := trial.write("m.om", data))
-    with mock.patch("ge._runtime.executable.Library", side_effect=AssertionError("it was linked")):
+    with mock.patch("ge._runtime.executable.LoadedImage", side_effect=AssertionError("was mapped")):
         (ge.load if trial.draw.random() < 0.5 else ge.load_bundle)(path)
     raise AssertionError("a damaged file was loaded")
 

@@ -136,7 +136,7 @@ def test_causal_attention_stores_no_scores():
         ({"input_layout": "BNSD"}, ShapeError, "rank"),
         ({"input_layout": "TND"}, UnsupportedError, "input_layout"),
         ({"sparse_mode": 10}, UnsupportedError, "sparse_mode"),
-        ({"quant_scale2": 1.0}, UnsupportedError, "quant_scale2"),
+        ({"quant_scale1": 1.0}, UnsupportedError, "quant_scale1"),
         ({"atten_mask": np.ones((5, 4), bool)}, ShapeError, "broadcast"),
         ({"actual_seq_lengths": [1, 2, 3]}, ShapeError, "broadcast"),
     ],
