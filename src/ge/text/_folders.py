@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from ge._base.paths import path_of
 from ge.error import FileError, UnsupportedError
-from ge.frontends.hub import SCHEME, model_path
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+")
 _DESCRIPTIONS = ["*.json", "*.jinja"]
@@ -25,7 +24,11 @@ class Files(NamedTuple):
 def find_files(source: str | os.PathLike[str]) -> Files:
     """A graph file needs neither PyTorch nor exporting, so a folder's is preferred. The hub's
     `onnx` folders are not, since their files are often stale conversions."""
-    if isinstance(source, str) and source.startswith(SCHEME):
+    if isinstance(source, str) and "://" in source:
+        from ge.frontends.hub import SCHEME, model_path  # slow to import, and an .om needs none
+
+        if not source.startswith(SCHEME):
+            raise FileError(f"{source} is no local path, and does not start with {SCHEME}")
         owner, _, rest = source.removeprefix(SCHEME).partition("/")
         name, _, file = rest.partition("/")
         if not file:

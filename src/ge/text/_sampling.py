@@ -1,4 +1,4 @@
-"""Chooses the next token from its scores, in compiled code."""
+"""Chooses the next token from its scores."""
 
 from __future__ import annotations
 
@@ -9,11 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ge._api import compile
 from ge._runtime.model import Model
 from ge.error import InputError
-from ge.es import GraphBuilder
-from ge.es import all as es
 
 if TYPE_CHECKING:
     from ge._base.types import Array, DType
@@ -35,22 +32,20 @@ class Sampling:
 
     def choose(self, scores: Array, random: np.random.Generator) -> int:
         if not self.temperature:
-            return int(_best(scores.dtype, scores.size)(scores))
+            return int(scores.argmax())
         count = min(self.top_k or scores.size, scores.size)
         model = _drawing(scores.dtype, scores.size, count)
         return int(model(scores, self.temperature, self.top_p, random.random()))
 
 
 @functools.lru_cache(8)
-def _best(dtype: DType, words: int) -> Model:
-    builder = GraphBuilder("best")
-    scores = builder.create_input(0, shape=[words], data_type=dtype)
-    return compile(builder.build_and_reset([es.ArgMaxV2(scores, 0)]), threads=1)
-
-
-@functools.lru_cache(8)
 def _drawing(dtype: DType, words: int, count: int) -> Model:
     """Of the `count` best tokens, the fewest whose chances add up to `top_p` take part."""
+    # A greedy text from an .om file needs no compiler, which takes a second to import.
+    from ge._api import compile
+    from ge.es import GraphBuilder
+    from ge.es import all as es
+
     builder = GraphBuilder("drawing")
     scores = builder.create_input(0, shape=[words], data_type=dtype)
     temperature, top_p, drawn = (

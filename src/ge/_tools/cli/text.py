@@ -72,7 +72,8 @@ def _engine_text(engine: Report) -> str:
 def generation_text(text: Generation) -> str:
     return (
         f"read {len(text.prompt_tokens)} tokens at {text.prompt_tokens_per_second:,.0f} a second, "
-        f"wrote {len(text.tokens)} at {text.tokens_per_second:,.1f} a second"
+        f"wrote {len(text.tokens)}"
+        + (f" at {text.tokens_per_second:,.1f} a second" if text.tokens_per_second else "")
         + ("" if text.has_ended else ", and stopped at the limit")
     )
 
