@@ -31,6 +31,7 @@ from ge._compiler.planning.integer_products import multiply_integers
 from ge._compiler.planning.layout import order_axes
 from ge._compiler.planning.narrow_weights import keep_weights_narrow
 from ge._compiler.planning.normalising import delay_normalisation
+from ge._compiler.planning.requantising import fold_output_scales
 from ge._compiler.planning.splitting import split_reductions
 from ge._compiler.planning.subnormals import lift_subnormals
 
@@ -57,6 +58,7 @@ CPU_STEPS: tuple[Step, ...] = (
     lift_subnormals,  # which would make a matrix product many times slower
     multiply_integers,  # takes the scales and zero points out of quantised sums
     inline_stages,  # which stages need memory at all, and which are matrix products
+    fold_output_scales,  # so that requantising is one multiply-add
     keep_weights_narrow,  # for their products to decode
     _within(CacheCapacity(), split_reductions),  # needs the loads as inlining leaves them
     _within(CacheCapacity(), fuse_stages),  # which stages share a kernel

@@ -33,7 +33,7 @@ _ENOUGH_TILES = 8
 _LONGEST_STRIP = 1024
 _FEWEST_STRIPS, _MOST_PANELS = 4, 6  # for an operand whose every row lies in another page
 _FEWEST_ROWS, _STREAMED_ROWS, _MOST_ROWS = 48, 96, 256
-_LEAST_BORDERED_ROWS = 4
+_LEAST_BORDERED_ROWS = 8
 _DEPTH_PER_ELEMENT = 8
 
 
@@ -203,8 +203,8 @@ def _wants_square_tiles(stage: Contraction, target: Target) -> bool:
 
 
 def _has_border(kernel: Kernel, axis: int) -> bool:
-    """Whether tiles overlap along the axis by as much as they would advance in one period."""
-    return any(estimate(x[axis].overlap) >= x[axis].step for x in kernel.reaches.values())
+    """Whether tiles overlap along the axis by half of what they would advance in one period."""
+    return any(2 * estimate(x[axis].overlap) >= x[axis].step for x in kernel.reaches.values())
 
 
 def _has_distant_terms(stage: Contraction, target: Target) -> bool:
