@@ -574,6 +574,8 @@ def test_quantize_keeps_the_layer_that_hurts(ge):
     gap = np.linalg.norm(np.load("y.npy") - x @ u @ v @ w) / np.linalg.norm(x @ u @ v @ w)
     assert gap == pytest.approx(report["error"], 0.01)
     assert_refused(ge(f"{command} --max-error 0"), "no layer can be int8")
+    np.savez("blank.npz", x=x * np.nan)
+    assert_refused(ge(f"{command} --sample blank.npz"), "gives NaN for blank.npz")
     assert "int8 * int4" in ge("explain layers.onnx --precision int4").out
 
 

@@ -68,6 +68,9 @@ def quantise(
     progress("Compiling the model as it is")
     wide = compiled(graph)
     answers = [wide.run(sample) for sample in samples]
+    for file, answer in zip(sample_files, answers, strict=True):
+        if any(is_float(x.dtype) and np.isnan(x).any() for x in arrays_of([*answer]).values()):
+            raise InputError(f"the model gives NaN for {file}, so no error can be measured on it")
 
     def error_of(model: Model, more: Mapping[str, Any]) -> float:
         pairs = zip(samples, answers, strict=True)
