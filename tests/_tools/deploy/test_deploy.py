@@ -20,6 +20,7 @@ from ge._tools.deploy import emit_c
 from ge.error import InputError, UnsupportedError
 from ge.es import GraphBuilder
 from ge.es import all as es
+from ge.frontends import read_graph
 
 WEIGHT = random(200, 300)
 
@@ -197,3 +198,28 @@ def test_a_state(tmp_path, language):
     sources = ["-x", language, Path(__file__).with_name("state.c"), "-x", "none", "net.o"]
     run(*LANGUAGES[language], *STRICT, "-I.", *sources, "-pthread", "-o", "main", folder=tmp_path)
     run("./main", folder=tmp_path)
+
+
+CUTTING = """#include "net.h"
+int main(void) {
+    const float x[2][3] = {{1, 2, 3}, {4, 5, 6}};
+    const ge_tensor input = {x, 2, {2, 3}};
+    ge_tensor y;
+    ge_model model;
+    if (ge_open(&model, &net_program, "net.weights", 1) || ge_run(&model, &input, &y)) return 1;
+    if (!ge_truncate(&model, 4) || ge_truncate(&model, 1) || ge_run(&model, &input, &y)) return 2;
+    for (int n = 0; n < 2 * y.shape[1]; n++) printf("%g ", ((const float *)y.data)[n]);
+    ge_close(&model);
+    return 0;
+}"""
+
+
+def test_a_state_is_cut_back(tmp_path):
+    text = """g (float[2, n] x, float[2, old] past) => (float[2, all] y, float[2, all] present) {
+        present = Concat<axis = 1>(past, x)  y = Identity(present) }"""
+    graph = read_graph(onnx_model(text), {})
+    options = Options(carry=(("present", "past"),))
+    emit_c(graph, describe_inputs(graph, {}), options, tmp_path, "net")
+    (tmp_path / "main.c").write_text(CUTTING)
+    run(*LANGUAGES["c"], *STRICT, "main.c", "net.o", "-pthread", "-o", "main", folder=tmp_path)
+    assert subprocess.check_output("./main", cwd=tmp_path, text=True) == "1 1 2 3 4 4 5 6 "
