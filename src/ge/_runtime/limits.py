@@ -27,6 +27,8 @@ class Limits:
     gear_sizes: Sequence[Sequence[int]] = ()
 
     def check_shapes(self, inputs: Sequence[TensorInfo], shapes: Sequence[Sequence[int]]) -> None:
+        if not (self.shapes or self.gears):
+            return
         given = {info.name: list(shape) for info, shape in zip(inputs, shapes, strict=True)}
         for name, ranges in self.shapes.items():
             for axis, (size, (low, high)) in enumerate(zip(given[name], ranges, strict=False)):

@@ -241,7 +241,7 @@ class Model:
     def _by_name(self, inputs: Feeds) -> Mapping[str, Any]:
         """The inputs of a call that has a state."""
         assert self._carried
-        if not isinstance(inputs, dict | Mapping):
+        if type(inputs) is not dict and not isinstance(inputs, Mapping):
             return {x.name: y for x, y in zip(self._fed, in_order(inputs, self._fed), strict=True)}
         if twice := inputs.keys() & self._carried.inputs.keys():
             raise InputError(f'input "{min(twice)}" comes from the state: give it to new_state')

@@ -104,8 +104,10 @@ def expect_inputs(given: Iterable[str], names: Sequence[str]) -> None:
 
 
 def expect_sizes(given: Iterable[str], symbols: Sequence[str]) -> None:
-    for name in (name for name in given if name not in symbols):
-        raise InputError(f'there is no size "{name}": the model has {", ".join(symbols) or "none"}')
+    for name in given:
+        if name not in symbols:
+            known = ", ".join(symbols) or "none"
+            raise InputError(f'there is no size "{name}": the model has {known}')
 
 
 def _naming_problem(given: list[str], inputs: Sequence[TensorInfo]) -> str:
@@ -152,7 +154,10 @@ def bind_symbols(
     """The value of each symbol, from the shapes that were fed and the sizes that were stated."""
     values, witnesses = dict(sizes), dict.fromkeys(sizes, "sizes")
     for name, size in sizes.items():
-        if not isinstance(size, int | np.integer) or not 0 <= size <= LARGEST_SIZE:
+        if (
+            not (type(size) is int or isinstance(size, int | np.integer))
+            or not 0 <= size <= LARGEST_SIZE
+        ):
             raise InputError(f'size "{name}" must be a whole number up to 2**48, not {size!r}')
     for info, shape in zip(inputs, shapes, strict=True):
         assert info.shape is not None

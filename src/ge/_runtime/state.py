@@ -250,7 +250,8 @@ def advance(
     on_host: Callable[[Array, TensorInfo], Array],
 ) -> None:
     """Take the next values from all of the results of a run."""
-    sizes, lengths = state._sizes.copy(), dict[str, int]()
+    sizes = state._sizes.copy()
+    lengths: dict[str, int] = {}
     for name, marker in state._carried.markers:
         sizes[name] = length = len(results[marker])
         if lengths.setdefault(name, length) != length:
